@@ -1,0 +1,30 @@
+"""The names that the manual shows. Programs rely on them, so one goes only with an upgrade step in the changelog."""
+
+import lungrisk
+from lungrisk import stats
+from lungrisk.cli import main
+
+VERBS = "check demo develop impute plot_models read recalibrate risk score select simulate validate"
+CATALOGUES = "install_model list_criteria list_layouts list_models"
+CLASSES = "Check Development Risk Validation InputError LungriskError UsageError"
+STATISTICS = """
+    Outcome Survey auc harrell_c difference pr_auc royston_d r2_of_d capture_curve expected_to_observed
+    relative_improvement calibration smooth_calibration brier risk_groups calibration_groups hosmer_lemeshow
+    incidence_over_time log_rank risk_ratio accuracy number_selected share_selected match_number match_sensitivity
+    sensitivity_difference number_difference mcnemar compare_counts mann_whitney net_benefit net_benefit_of_selection
+    average_net_benefit better_range needless_per_case cox pool rubin bootstrap with_percentiles permutation_test
+"""
+COMMANDS = "check criteria demo develop impute layouts models recalibrate risk score select serve simulate validate"
+
+
+def test_the_library_offers_exactly_these_names():
+    assert set(lungrisk.__all__) == {*f"{VERBS} {CATALOGUES} {CLASSES}".split(), "stats", "__version__"}
+    assert all(getattr(lungrisk, name) for name in lungrisk.__all__)
+
+
+def test_every_documented_statistic_is_offered():
+    assert [name for name in STATISTICS.split() if name not in stats.__all__ or not callable(getattr(stats, name))] == []
+
+
+def test_the_command_line_has_exactly_these_commands():
+    assert sorted(main.list_commands(None)) == COMMANDS.split()
