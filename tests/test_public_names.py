@@ -23,7 +23,9 @@ def test_the_library_offers_exactly_these_names():
 
 
 def test_every_documented_statistic_is_offered():
-    assert [name for name in STATISTICS.split() if name not in stats.__all__ or not callable(getattr(stats, name))] == []
+    assert [
+        name for name in STATISTICS.split() if name not in stats.__all__ or not callable(getattr(stats, name))
+    ] == []
 
 
 def test_the_command_line_has_exactly_these_commands():

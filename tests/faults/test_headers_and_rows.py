@@ -9,7 +9,7 @@ import pytest
 
 import lungrisk
 from lungrisk import InputError
-from lungrisk.files.formats.options import Opening
+from lungrisk.files.formats.options import ReadOptions
 from lungrisk.files.reading import open_table
 from lungrisk.files.table import PLAIN
 from lungrisk.people.vocabulary import VARIABLES
@@ -31,7 +31,7 @@ def read(request, tmp_path):
             for row in csv.reader(io.StringIO(text)):
                 book.active.append([int(cell) if cell.isdecimal() else cell or None for cell in row])
             book.save(path)
-        with open_table(path, Opening(known={"id", *VARIABLES})) as table:
+        with open_table(path, ReadOptions(known={"id", *VARIABLES})) as table:
             return table, table.frame.collect()
 
     return read
@@ -159,7 +159,7 @@ def test_excels_text_files_open_with_no_option(tmp_path, run, encoding, said, se
 def test_the_only_accent_may_be_on_the_last_line(tmp_path):
     text = "id,age,remark\n" + f"a,62,{'x' * 1000}\n" * 5000 + "Røe,63,\n"
     (tmp_path / "a.csv.gz").write_bytes(gzip.compress(text.encode("cp1252")))
-    with open_table(tmp_path / "a.csv.gz", Opening(known=VARIABLES)) as table:
+    with open_table(tmp_path / "a.csv.gz", ReadOptions(known=VARIABLES)) as table:
         assert table.frame.collect()["id"][-1] == "Røe"
 
 

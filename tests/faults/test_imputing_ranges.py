@@ -6,8 +6,8 @@ import pytest
 from examples import result
 
 import lungrisk
+from lungrisk.cohorts.imputation.chain import Imputer
 from lungrisk.errors import InputError
-from lungrisk.imputation.chain import Imputer
 from lungrisk.people.variable import Variable
 
 STUDY = {"models": "plcom2012", "criteria": "uspstf2021", "outcome": "lung_cancer", "imputations": 2}

@@ -14,7 +14,7 @@ import pytest
 
 import lungrisk
 from lungrisk import InputError
-from lungrisk.files.formats.options import Opening
+from lungrisk.files.formats.options import ReadOptions
 from lungrisk.files.formats.workbooks import xlsx
 from lungrisk.files.labels import top_code
 from lungrisk.files.reading import open_table
@@ -25,7 +25,7 @@ JULY, JANUARY = date(1976, 7, 1), date(1976, 1, 1)
 
 
 def cells(path):
-    with open_table(path, Opening(known={"id", *VARIABLES})) as table:
+    with open_table(path, ReadOptions(known={"id", *VARIABLES})) as table:
         return table.frame.collect()
 
 

@@ -14,7 +14,7 @@ from starlette.testclient import TestClient
 import lungrisk
 from lungrisk.criteria.rules import published_rules
 from lungrisk.web.app import create_app
-from lungrisk.web.offer import Offer
+from lungrisk.web.catalogue import ServerCatalogue
 
 MODEL_FILE = GOLDEN.parent / "models/format_1/logistic.json"
 TOKEN = "made-up-for-this-test"
@@ -22,7 +22,7 @@ FORM = {name: str(it) for name, it in A.items()} | {"baseline_date": "2026-03-01
 
 
 def client_of(**options):
-    app = create_app(Offer.of(MODEL_FILE, "ours: my_logistic >= 0.02"), **options)
+    app = create_app(ServerCatalogue.of(MODEL_FILE, "ours: my_logistic >= 0.02"), **options)
     return TestClient(app, base_url="http://localhost:8000")
 
 

@@ -8,8 +8,8 @@ import polars as pl
 import pytest
 
 import lungrisk
+from lungrisk.cohorts.sample import Sample
 from lungrisk.validation.disclosure import Ledger
-from lungrisk.validation.sample import Sample
 
 LEAST = 10
 

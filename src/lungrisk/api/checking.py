@@ -11,7 +11,7 @@ from lungrisk.api.opening import Data, Reading, input_files, like, opened
 from lungrisk.api.options import FilePath, Models, Names, as_path, chosen_models, split
 from lungrisk.checking.canonical import canonical_columns, stream_canonical
 from lungrisk.checking.draft import draft_layout
-from lungrisk.checking.survey import Survey, plan_for_everything, survey
+from lungrisk.checking.profile import FileProfile, plan_for_everything, survey
 from lungrisk.errors import InputError, UsageError
 from lungrisk.files.formats.pandas import is_pandas, to_pandas
 from lungrisk.files.spreadsheet import as_inert
@@ -28,7 +28,7 @@ from lungrisk.scoring.results import ResultColumns, choose_columns
 class Check:
     """What a file holds. Print it for the summary. Its tables are pandas frames if the data was one."""
 
-    def __init__(self, found: Survey, *, as_pandas: bool) -> None:
+    def __init__(self, found: FileProfile, *, as_pandas: bool) -> None:
         self._found, self._as_pandas = found, as_pandas
 
     @property

@@ -16,11 +16,11 @@ from lungrisk.development.job import Listeners, develop_model
 from lungrisk.development.model_file import MODEL_FILE_NAME
 from lungrisk.development.predictors import split_predictors
 from lungrisk.development.recipe import Recipe
-from lungrisk.development.recipes.boosting import Owl
-from lungrisk.development.recipes.canpredict import CanPredict
-from lungrisk.development.recipes.cox import Cox, Hunt
-from lungrisk.development.recipes.mechanistic import Knoke, Tsce
-from lungrisk.development.recipes.updating import Update
+from lungrisk.development.recipes.boosting import OwlRecipe
+from lungrisk.development.recipes.canpredict import CanPredictRecipe
+from lungrisk.development.recipes.cox import CoxRecipe, HuntRecipe
+from lungrisk.development.recipes.mechanistic import KnokeRecipe, TsceRecipe
+from lungrisk.development.recipes.updating import UpdateRecipe
 from lungrisk.development.settings import Settings
 from lungrisk.errors import UsageError
 from lungrisk.files.formats.pandas import is_pandas, to_pandas
@@ -34,7 +34,9 @@ from lungrisk.scoring.request import Request
 from lungrisk.stats.risk_sets import Ties
 from lungrisk.wording import listed
 
-RECIPES: dict[str, type[Recipe]] = {it.name: it for it in (Cox, CanPredict, Owl, Hunt, Tsce, Knoke)}
+RECIPES: dict[str, type[Recipe]] = {
+    it.name: it for it in (CoxRecipe, CanPredictRecipe, OwlRecipe, HuntRecipe, TsceRecipe, KnokeRecipe)
+}
 _OWN_FILES = (MODEL_FILE_NAME, PERFORMANCE_FILE)
 
 
@@ -156,11 +158,11 @@ def recalibrate(
     options["holdout"] = options.get("holdout") if rate is None else 0
     settings = _settings(options, predictors=added, level=level or ("slope" if added else "overall"), rate=rate)
     # Any further model would narrow the comparison to the people whom it can score too.
-    return _run(data, Update(bases[0], settings), settings, Request(models=bases), options)
+    return _run(data, UpdateRecipe(bases[0], settings), settings, Request(models=bases), options)
 
 
 def _verb_of(recipe: Recipe) -> str:
-    return "recalibrate" if isinstance(recipe, Update) else "develop"
+    return "recalibrate" if isinstance(recipe, UpdateRecipe) else "develop"
 
 
 def _settings(options: Options, **own: Any) -> Settings:

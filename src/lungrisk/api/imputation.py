@@ -9,12 +9,12 @@ import polars as pl
 from lungrisk.api.opening import Data, Reading, input_files, opened
 from lungrisk.api.options import FilePath, Names, as_path, split
 from lungrisk.checking.canonical import canonical_variables
-from lungrisk.checking.survey import plan_for_everything
+from lungrisk.checking.profile import plan_for_everything
+from lungrisk.cohorts.imputation.records import DEFAULT_IMPUTATIONS, check_draws
+from lungrisk.cohorts.imputation.stacking import PERSON, SET, stack
 from lungrisk.errors import InputError
 from lungrisk.files.formats.pandas import is_pandas, to_pandas
 from lungrisk.files.table_writing import check_table_target, write_blocks
-from lungrisk.imputation.records import DEFAULT_IMPUTATIONS, check_draws
-from lungrisk.imputation.stacking import PERSON, SET, stack
 from lungrisk.scoring.request import Request
 from lungrisk.scoring.results import choose_columns
 from lungrisk.wording import listed

@@ -12,7 +12,7 @@ import polars as pl
 
 from lungrisk.api.options import Assume, FilePath, as_path, assumed, day_of
 from lungrisk.errors import UsageError
-from lungrisk.files.formats.options import Opening, is_day_first, one_character, text_encoding
+from lungrisk.files.formats.options import ReadOptions, is_day_first, one_character, text_encoding
 from lungrisk.files.formats.pandas import from_pandas, is_pandas, to_pandas
 from lungrisk.files.joining import joined
 from lungrisk.files.labels import with_labels_as_text
@@ -72,7 +72,7 @@ def opened(data: Data, request: Request, **reading: Unpack[Reading]) -> Iterator
         day_first=is_day_first(reading.get("date_order")),
         allow_repeated_ids=reading.get("allow_repeated_ids", False),
     )
-    opening = Opening(
+    opening = ReadOptions(
         layout=layout,
         known=request.known_columns,
         separator=one_character(reading.get("separator")),
@@ -90,7 +90,7 @@ def opened(data: Data, request: Request, **reading: Unpack[Reading]) -> Iterator
         yield table, request
 
 
-def _table(data: Data, name: str, opening: Opening, stack: ExitStack) -> Table:
+def _table(data: Data, name: str, opening: ReadOptions, stack: ExitStack) -> Table:
     if isinstance(data, str | PathLike):
         table = stack.enter_context(open_table(as_path(data), opening))
         ids = {*map(plain_name, opening.layout.id or ["id", *ID_NAMES])}

@@ -16,8 +16,8 @@ from lungrisk.files.targets import check_file_target
 from lungrisk.files.writing import write_bytes
 from lungrisk.models.catalogue import DEFAULT_HORIZON, at_usual_horizon, published_models
 from lungrisk.models.model import RISK, UNVERIFIED, ModelAt
+from lungrisk.report.example_risks import ExampleRisks, risk_figure, risk_table
 from lungrisk.report.opening import assumptions_in_words
-from lungrisk.report.portraits import Portrait, risk_figure, risk_table
 from lungrisk.scoring.coverage import by_reason, commonest
 from lungrisk.scoring.plan import Scored
 from lungrisk.scoring.planning import Planned, checked_plan, make_plan
@@ -63,7 +63,7 @@ def plot_models(
     if not drawn:
         raise InputError(f"No model can score these people. Supply what they lack, or use --assume.\n{tally}")
     people = [
-        Portrait(
+        ExampleRisks(
             f"Person {row + 1}" if data is None else f"Row {row + 1}",
             examples["description"][row].replace("|", "\n") if data is None else "",
             {it.column: None if np.isnan(risk := scored.risks[it.column].values[place]) else risk for it in drawn},

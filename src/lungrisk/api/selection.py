@@ -18,10 +18,10 @@ from lungrisk.files.writing import all_or_nothing, write_folder
 from lungrisk.people.variable import plain_name
 from lungrisk.report.record import InputFile, Run, earlier_outputs
 from lungrisk.report.selection import Selection
+from lungrisk.results.identifying import shown_condition
 from lungrisk.scoring.planning import Planned, checked_plan
 from lungrisk.scoring.request import Request
 from lungrisk.scoring.results import choose_columns
-from lungrisk.selection.disclosure import shown_condition
 from lungrisk.selection.output import stream_decisions
 from lungrisk.selection.selector import Selector
 from lungrisk.selection.summary import start_summary

@@ -12,12 +12,14 @@ import polars as pl
 
 from lungrisk.api.opening import Data, Reading, input_files, opened, several
 from lungrisk.api.options import FilePath, Models, Names, as_path, chosen_models, chosen_rules, figure_formats, split
+from lungrisk.cohorts.design import Design
+from lungrisk.cohorts.imputation.histories import NEVER_IMPUTED
+from lungrisk.cohorts.sampling import common_design
 from lungrisk.errors import UsageError
 from lungrisk.files.formats.pandas import is_pandas, to_pandas
 from lungrisk.files.parts import is_pattern
 from lungrisk.files.targets import check_folder_target
 from lungrisk.files.writing import write_folder
-from lungrisk.imputation.histories import NEVER_IMPUTED
 from lungrisk.models.catalogue import DEFAULT_HORIZON
 from lungrisk.people.variable import plain_name
 from lungrisk.report.record import InputFile, Run, earlier_outputs
@@ -28,10 +30,8 @@ from lungrisk.scoring.request import Request
 from lungrisk.stats.calibration import Interval
 from lungrisk.stats.outcome import Method
 from lungrisk.validation.comparison import OnResample
-from lungrisk.validation.design import Design
 from lungrisk.validation.findings import Study
 from lungrisk.validation.intake import Intake, take_in, with_mixed_weights_noted
-from lungrisk.validation.sampling import common_design
 from lungrisk.validation.study import COMBINED, run_study
 
 

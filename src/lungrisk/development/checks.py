@@ -8,10 +8,10 @@ import numpy as np
 
 from lungrisk import stats
 from lungrisk.arrays import Floats
-from lungrisk.development.recipe import Brief, Row
+from lungrisk.cohorts.imputation.histories import asked_of
+from lungrisk.development.recipe import FitContext, Row
 from lungrisk.development.rounding import inner_range
-from lungrisk.development.training import Trainees
-from lungrisk.imputation.histories import asked_of
+from lungrisk.development.training import TrainingData
 from lungrisk.models.model import Model, ModelAt
 from lungrisk.people.vocabulary import VARIABLES
 from lungrisk.stats.proportional import CannotFit, CoxFit, fit_cox
@@ -24,7 +24,7 @@ from lungrisk.validation.thresholds import shortest_between
 _SHAPE_PEOPLE, _SHAPE_POINTS, _FEWEST_VALUES = 400, 25, 5
 
 
-def as_one_term(risks: Floats, people: Trainees) -> CoxFit | None:
+def as_one_term(risks: Floats, people: TrainingData) -> CoxFit | None:
     """A Cox model of the log cumulative hazard that the risks imply."""
     time, weights = people.follow_up.time, people.likelihood_weights
     if time is None or not people.is_case.any():
@@ -34,7 +34,7 @@ def as_one_term(risks: Floats, people: Trainees) -> CoxFit | None:
     return None
 
 
-def sample_size(fit: CoxFit, people: Trainees, parameters: int, horizon: float) -> Row:
+def sample_size(fit: CoxFit, people: TrainingData, parameters: int, horizon: float) -> Row:
     events, time = int(people.is_case.sum()), float(np.sum(np.asarray(people.follow_up.time)))
     r2 = adjusted_r2(2 * (fit.log_likelihood - fit.null_log_likelihood), parameters, people.size)
     least = least_sample(parameters, r2, events / time, time / people.size, horizon)
@@ -51,12 +51,12 @@ def sample_size(fit: CoxFit, people: Trainees, parameters: int, horizon: float) 
     }
 
 
-def shapes(model: ModelAt, people: Trainees, brief: Brief, *, by_sex: bool) -> Iterator[Row]:
+def shapes(model: ModelAt, people: TrainingData, context: FitContext, *, by_sex: bool) -> Iterator[Row]:
     """The mean log hazard ratio against the median, as one input is moved in people whose others stay as they are."""
     groups = {"all": people}
     if by_sex:
         groups = {sex: people.take(people.values["sex"] == code) for code, sex in enumerate(VARIABLES["sex"].levels)}
-    for name in (it for it in model.model.inputs if brief.variables[it].kind == "number" and it in people.values):
+    for name in (it for it in model.model.inputs if context.variables[it].kind == "number" and it in people.values):
         for label, group in groups.items():
             rows = np.flatnonzero(asked_of(name, group.values) & ~np.isnan(group.values[name]))
             values = group.values[name][rows].astype(float)
@@ -77,11 +77,15 @@ def shapes(model: ModelAt, people: Trainees, brief: Brief, *, by_sex: bool) -> I
 
 
 def thresholds(
-    model: Model, risks_at: Callable[[float], Floats], people: Trainees, brief: Brief, targets: Sequence[float]
+    model: Model,
+    risks_at: Callable[[float], Floats],
+    people: TrainingData,
+    context: FitContext,
+    targets: Sequence[float],
 ) -> Iterator[Row]:
-    for horizon in (it for it in brief.horizons(people) if model.horizons.supports(it) and targets):
+    for horizon in (it for it in context.horizons(people) if model.horizons.supports(it) and targets):
         risks = risks_at(horizon)
-        outcome, risks = people.take(~np.isnan(risks)).outcome(horizon, brief.design.method), risks[~np.isnan(risks)]
+        outcome, risks = people.take(~np.isnan(risks)).outcome(horizon, context.design.method), risks[~np.isnan(risks)]
         for target in targets if outcome.events and outcome.weights[~outcome.is_case].any() else ():
             match = stats.match_sensitivity(risks, outcome, target)
             found = stats.accuracy(match.places == 1, outcome)
@@ -94,16 +98,16 @@ def thresholds(
             }
 
 
-def described(people: Trainees, recorded: Trainees, brief: Brief, names: Sequence[str]) -> Iterator[Row]:
+def described(people: TrainingData, recorded: TrainingData, context: FitContext, names: Sequence[str]) -> Iterator[Row]:
     """The mean of each input, or the share at each level, in all and among the cases."""
     for name in names:
-        variable, values = brief.variables[name], people.values[name].astype(float)
+        variable, values = context.variables[name], people.values[name].astype(float)
         gaps = float(np.mean(np.isnan(recorded.values[name]) & asked_of(name, recorded.values)))
         known = ~np.isnan(values)
         if known.sum() < FEWEST_DESCRIBED:
             continue
         for level in np.unique(values[known]).tolist() if variable.levels else [None]:
-            if level is not None and variable.spell(level) in brief.rare_labels.get(name, ()):
+            if level is not None and variable.spell(level) in context.rare_labels.get(name, ()):
                 continue
             measure = values if level is None else values == level
             cases = measure[known & people.is_case]

@@ -10,8 +10,8 @@ import numpy as np
 from lungrisk import stats
 from lungrisk.arrays import Bools, Floats, Indices
 from lungrisk.development.predictors import Predictor, equals
-from lungrisk.development.recipe import Brief, Row, require_events
-from lungrisk.development.training import Trainees
+from lungrisk.development.recipe import FitContext, Row, require_events
+from lungrisk.development.training import TrainingData
 from lungrisk.errors import InputError
 from lungrisk.models.conditions import Equal
 from lungrisk.models.engines.regression import values_of
@@ -36,7 +36,7 @@ class Term:
     is_level: bool = False
 
 
-def terms_of(predictor: Predictor, people: Trainees) -> list[Term]:
+def terms_of(predictor: Predictor, people: TrainingData) -> list[Term]:
     variable, text = predictor.variable, predictor.text
     if variable is None or not variable.levels:
         return [Term(text, partial(values_of, predictor.node), text, predictor.is_named)]
@@ -45,7 +45,7 @@ def terms_of(predictor: Predictor, people: Trainees) -> list[Term]:
 
 
 def levels_beside_reference(
-    values: Floats, people: Trainees, spell: Callable[[float], str], is_named: bool
+    values: Floats, people: TrainingData, spell: Callable[[float], str], is_named: bool
 ) -> list[float]:
     """The reference is the first level with some cases. A lone level is its own term, to be refused as constant."""
     levels = np.unique(values).tolist()
@@ -80,29 +80,29 @@ def _explained(fault: CannotFit, terms: Sequence[Term]) -> tuple[str, str]:
     }[fault.fault]
 
 
-def risk_sets(people: Trainees, brief: Brief) -> RiskSets:
-    time, ties = np.asarray(people.follow_up.time), brief.settings.ties or "efron"
-    strata = np.unique(people.values[brief.strata.name], return_inverse=True)[1] if brief.strata else None
+def risk_sets(people: TrainingData, context: FitContext) -> RiskSets:
+    time, ties = np.asarray(people.follow_up.time), context.settings.ties or "efron"
+    strata = np.unique(people.values[context.strata.name], return_inverse=True)[1] if context.strata else None
     return RiskSets(time, people.is_case, people.likelihood_weights, strata, ties)
 
 
-def robust_by(people: Trainees) -> Indices | None:
+def robust_by(people: TrainingData) -> Indices | None:
     return np.arange(people.size) if people.clusters is None and people.weights is not None else people.clusters
 
 
-def fit_robustly(x: Floats, people: Trainees, brief: Brief, start: Floats | None = None) -> CoxFit:
+def fit_robustly(x: Floats, people: TrainingData, context: FitContext, start: Floats | None = None) -> CoxFit:
     """With a survey's strata, the variance is that of R's `svycoxph`; otherwise that of `coxph`."""
     if people.strata is None:
-        return fit_cox(x, risk_sets(people, brief), robust_by(people), start=start)
-    fit = fit_cox(x, risk_sets(people, brief), start=start)
+        return fit_cox(x, risk_sets(people, context), robust_by(people), start=start)
+    fit = fit_cox(x, risk_sets(people, context), start=start)
     return replace(fit, variance=people.survey.covariance(fit.influences().T))
 
 
-def fit_terms(terms: Sequence[Term], people: Trainees, brief: Brief, start: Floats | None = None) -> CoxFit:
-    return fit_robustly(people.table([term.of for term in terms]), people, brief, start)
+def fit_terms(terms: Sequence[Term], people: TrainingData, context: FitContext, start: Floats | None = None) -> CoxFit:
+    return fit_robustly(people.table([term.of for term in terms]), people, context, start)
 
 
-def proportionality(fit: CoxFit, groups: dict[str, list[int]], people: Trainees) -> list[Row]:
+def proportionality(fit: CoxFit, groups: dict[str, list[int]], people: TrainingData) -> list[Row]:
     """The test takes each case for one, so it is scaled down to the effective number of cases."""
     weights = people.likelihood_weights
     scale = 1.0 if weights is None else float(weights[people.is_case].mean())
@@ -116,7 +116,7 @@ def proportionality(fit: CoxFit, groups: dict[str, list[int]], people: Trainees)
     ]
 
 
-def with_enough_cases(terms: Sequence[Term], people: Trainees, notes: list[str]) -> list[Term]:
+def with_enough_cases(terms: Sequence[Term], people: TrainingData, notes: list[str]) -> list[Term]:
     kept, merged, left_out = list[Term](), list[str](), list[str]()
     for term, of_cases in zip(terms, people.take(people.is_case).table([term.of for term in terms]).T, strict=True):
         is_rare = np.isin(of_cases, (0, 1)).all() and np.count_nonzero(of_cases) < (
@@ -188,7 +188,7 @@ def columns_by_group(terms: Sequence[Term]) -> dict[str, list[int]]:
     return {group: [n for n, it in enumerate(terms) if it.group == group] for group in (it.group for it in terms)}
 
 
-def pooled_fit(terms: Sequence[Term], sets: Sequence[Trainees], brief: Brief, notes: list[str]) -> Pooled:
+def pooled_fit(terms: Sequence[Term], sets: Sequence[TrainingData], context: FitContext, notes: list[str]) -> Pooled:
     first = sets[0]
     require_events(first, [it.text for it in terms if it.is_named])
     kept = with_enough_cases(terms, first, notes)
@@ -198,16 +198,16 @@ def pooled_fit(terms: Sequence[Term], sets: Sequence[Trainees], brief: Brief, no
     del first
     while True:
         try:
-            return _pooled(kept, sets, brief)
+            return _pooled(kept, sets, context)
         except CannotFit as fault:
             kept = dropping(kept, fault, notes)
 
 
-def _pooled(terms: list[Term], sets: Sequence[Trainees], brief: Brief) -> Pooled:
+def _pooled(terms: list[Term], sets: Sequence[TrainingData], context: FitContext) -> Pooled:
     coefficients, variances = list[Floats](), list[Floats]()
     for number, people in enumerate(sets):
-        brief.on_step(f"Fitting: {number + 1} of {len(sets)}")
-        fit = fit_terms(terms, people, brief, coefficients[0] if coefficients else None)
+        context.on_step(f"Fitting: {number + 1} of {len(sets)}")
+        fit = fit_terms(terms, people, context, coefficients[0] if coefficients else None)
         if not number:
             centre, groups = fit.centre, {**columns_by_group(terms), "all terms": list(range(len(terms)))}
             checks = proportionality(fit, groups, people)
@@ -222,11 +222,11 @@ def _pooled(terms: list[Term], sets: Sequence[Trainees], brief: Brief) -> Pooled
 
 
 def baseline_hazards(
-    predictor: Callable[[People], Floats], sets: Sequence[Trainees], brief: Brief, horizons: Sequence[float]
+    predictor: Callable[[People], Floats], sets: Sequence[TrainingData], context: FitContext, horizons: Sequence[float]
 ) -> Floats:
     """A row for each stratum. It is estimated anew for the final coefficients, and pooled on the log scale."""
     found = [
-        [it.at(np.array(horizons)) for it in risk_sets(people, brief).baselines(people.table([predictor])[:, 0])]
+        [it.at(np.array(horizons)) for it in risk_sets(people, context).baselines(people.table([predictor])[:, 0])]
         for people in sets
     ]
     with np.errstate(divide="ignore"):
@@ -239,19 +239,19 @@ def predictor_of(terms: Sequence[Term], coefficients: Floats, centre: float) -> 
 
 
 @dataclass
-class Derived(Sequence[Trainees]):
+class Derived(Sequence[TrainingData]):
     """The same sets, each changed as it is visited."""
 
-    sets: Sequence[Trainees]
-    change: Callable[[Trainees], Trainees]
+    sets: Sequence[TrainingData]
+    change: Callable[[TrainingData], TrainingData]
 
     def __len__(self) -> int:
         return len(self.sets)
 
-    def __getitem__(self, number: int) -> Trainees:  # type: ignore[override]
+    def __getitem__(self, number: int) -> TrainingData:  # type: ignore[override]
         return self.change(self.sets[number])
 
 
-def for_other_death(people: Trainees) -> Trainees:
+def for_other_death(people: TrainingData) -> TrainingData:
     died = people.follow_up.other_death & ~people.is_case
     return replace(people, follow_up=replace(people.follow_up, event=died.astype(float)))

@@ -1,20 +1,20 @@
 """Whether the people held out are enough to judge a model on."""
 
-from lungrisk.development.training import Sets, Split, Trainees
-from lungrisk.validation.design import Design
-from lungrisk.validation.sampling import has_enough_clusters, too_few_clusters
+from lungrisk.cohorts.design import Design
+from lungrisk.cohorts.sampling import has_enough_clusters, too_few_clusters
+from lungrisk.development.training import HoldoutSplit, TrainingData, TrainingSets
 
 # With fewer, a test set's figures depend more on the seed than on the model.
 FEWEST_TEST_CASES = 100
 
 
-def _has_too_few_clusters(people: Trainees) -> bool:
+def _has_too_few_clusters(people: TrainingData) -> bool:
     if people.clusters is None or not people.size:
         return False
     return people.cluster_count < 2 or not has_enough_clusters(people.survey)
 
 
-def why_not_to_hold_out(split: Split, sets: Sets, design: Design) -> str | None:
+def why_not_to_hold_out(split: HoldoutSplit, sets: TrainingSets, design: Design) -> str | None:
     """What the random quarter would lack, as the end of a sentence; None if it will do."""
     cases = split.test.cases_within(design.horizon)
     # The recipe would leave out the same share of the test cases as of the others. That takes an imputation to know.
@@ -27,7 +27,7 @@ def why_not_to_hold_out(split: Split, sets: Sets, design: Design) -> str | None:
     return None
 
 
-def require_clusters(split: Split, design: Design) -> None:
+def require_clusters(split: HoldoutSplit, design: Design) -> None:
     cure = "Give --holdout 0, which uses them all." if split.test.size else ""
     for who, people in {"the training people": split.training, "the people held out": split.test}.items():
         if _has_too_few_clusters(people):

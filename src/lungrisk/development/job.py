@@ -9,10 +9,13 @@ from typing import Any
 import numpy as np
 
 from lungrisk.arrays import Bools, Floats
+from lungrisk.cohorts.cohort import EVERYONE
+from lungrisk.cohorts.design import Design
+from lungrisk.cohorts.sampling import design_for, without_body_weight
 from lungrisk.development import cautions, checks, optimism
 from lungrisk.development.cox_fitting import proportionality
 from lungrisk.development.holdout import require_clusters, why_not_to_hold_out
-from lungrisk.development.model_file import Heading, content_of, model_of
+from lungrisk.development.model_file import ModelIdentity, content_of, model_of
 from lungrisk.development.preparation import (
     flow_of,
     gathered,
@@ -21,23 +24,20 @@ from lungrisk.development.preparation import (
     refuse_telling_levels,
     require_follow_up,
 )
-from lungrisk.development.recipe import Brief, Fitted, Recipe, Row
-from lungrisk.development.recipes.updating import Update
+from lungrisk.development.recipe import FitContext, Fitted, Recipe, Row
+from lungrisk.development.recipes.updating import UpdateRecipe
 from lungrisk.development.settings import Settings
-from lungrisk.development.training import Sets, Trainees, only
+from lungrisk.development.training import TrainingData, TrainingSets, only
 from lungrisk.errors import InputError, UsageError
 from lungrisk.files.table import Table
 from lungrisk.models.catalogue import RESULT_COLUMN, known_variables, published_models
 from lungrisk.models.model import ModelAt
 from lungrisk.people.vocabulary import outcome_name
+from lungrisk.results.identifying import shown_condition
 from lungrisk.scoring.request import Request
-from lungrisk.selection.disclosure import shown_condition
-from lungrisk.validation.cohort import EVERYONE
 from lungrisk.validation.description import FEWEST_DESCRIBED
-from lungrisk.validation.design import Design
 from lungrisk.validation.findings import Analysis, Study
 from lungrisk.validation.intake import take_in
-from lungrisk.validation.sampling import design_for, without_body_weight
 from lungrisk.validation.study import run_study
 from lungrisk.wording import counted, listed, people_count, years
 
@@ -93,7 +93,7 @@ def develop_model(
     design = design_for(table, plan, request, design)
     outcome = None if settings.rate else outcome_for(table, plan, recipe, design)
     planned = replace(planned, design=design, on_step=told.on_step)
-    split, sets, brief, sparse = gathered(table, request, plan, outcome, recipe, planned, told.on_progress)
+    split, sets, context, sparse = gathered(table, request, plan, outcome, recipe, planned, told.on_progress)
     why_not_held_out = None
     if settings.holdout is None and not settings.holdout_where:
         why_not_held_out = why_not_to_hold_out(split, sets, design)
@@ -101,12 +101,12 @@ def develop_model(
     if why_not_held_out:
         del split, sets
         planned = replace(planned, settings=settings)
-        split, sets, brief, sparse = gathered(table, request, plan, outcome, recipe, planned, told.on_progress)
+        split, sets, context, sparse = gathered(table, request, plan, outcome, recipe, planned, told.on_progress)
     if outcome:
         require_clusters(split, design)
-    flow, first = flow_of(split, sets, recipe, brief), sets[0]
+    flow, first = flow_of(split, sets, recipe, context), sets[0]
     require_follow_up(first, flow, outcome, design)
-    refuse_telling_levels(first, brief)
+    refuse_telling_levels(first, context)
 
     event = outcome.event if outcome else (design.outcomes or recipe.outcomes)[0]
     within, cases = first.cases_within(design.horizon), ""
@@ -115,14 +115,14 @@ def develop_model(
     if within < first.is_case.sum():
         cases += f" in all follow-up ({within:,} within {years(design.horizon)})"
     trained_on = f"{people_count(first.size)}{cases}."
-    heading = Heading(model_id, event, f"Synthetic data: {trained_on}" if split.synthetic else trained_on)
-    fitted, tables = _fitted(recipe, sets, brief, heading, is_tested=bool(split.is_held_out.any()) or not outcome)
-    content = content_of(heading, fitted, first, brief)
+    heading = ModelIdentity(model_id, event, f"Synthetic data: {trained_on}" if split.synthetic else trained_on)
+    fitted, tables = _fitted(recipe, sets, context, heading, is_tested=bool(split.is_held_out.any()) or not outcome)
+    content = content_of(heading, fitted, first, context)
     model = _at_horizon(content, design)
     told.on_step("Checking the model")
-    tables |= _checked(model, fitted, first, split.training, recipe, brief)
+    tables |= _checked(model, fitted, first, split.training, recipe, context)
     tables["training_flow"] = [{"step": step, "people": it} for step, it in flow.items()]
-    events = within if isinstance(recipe, Update) else int(first.is_case.sum())
+    events = within if isinstance(recipe, UpdateRecipe) else int(first.is_case.sum())
     warnings = [
         *fitted.warnings,
         *plan.hints,
@@ -144,7 +144,7 @@ def develop_model(
         warnings += cautions.on_test_set(judged)
     elif judged:
         tables["optimism"] = optimism.from_validation(tables["optimism"], judged, model.column)
-    unused = list(_unused(absent, sparse, brief, model))
+    unused = list(_unused(absent, sparse, context, model))
     shown = {"where": (request.where, plan.where)}
     shown["holdout_where"] = (settings.holdout_where, plan.rules[0].condition if plan.rules else None)
     return Developed(
@@ -173,12 +173,12 @@ def develop_model(
     )
 
 
-def _unused(absent: list[str], sparse: list[str], brief: Brief, model: ModelAt) -> Iterator[str]:
+def _unused(absent: list[str], sparse: list[str], context: FitContext, model: ModelAt) -> Iterator[str]:
     if absent:
         yield f"We could not use {listed(absent)}, which the file lacks."
     if sparse:
         yield f"We did not use {listed(sparse)}, which most people had no value of."
-    for name, labels in brief.rare_labels.items():
+    for name, labels in context.rare_labels.items():
         if labels and name in model.model.inputs:
             yield (
                 f"The model file omits {counted(len(labels), 'label')} of {name} that under {FEWEST_DESCRIBED} people "
@@ -186,7 +186,7 @@ def _unused(absent: list[str], sparse: list[str], brief: Brief, model: ModelAt) 
             )
 
 
-def _is_read(model: ModelAt, recorded: Trainees, name: str, rows: Bools) -> bool:
+def _is_read(model: ModelAt, recorded: TrainingData, name: str, rows: Bools) -> bool:
     who = model.model.needed_by.get(name)
     return who is None or bool(recorded.take(rows).table([who]).any())
 
@@ -207,33 +207,33 @@ def _at_horizon(content: dict[str, Any], design: Design) -> ModelAt:
 
 
 def _fitted(
-    recipe: Recipe, sets: Sets, brief: Brief, heading: Heading, *, is_tested: bool
+    recipe: Recipe, sets: TrainingSets, context: FitContext, heading: ModelIdentity, *, is_tested: bool
 ) -> tuple[Fitted, dict[str, list[Row]]]:
     """With its optimism, where nobody is held out or where that gives the shrinkage."""
-    fitted, design = recipe.fit(sets, brief), brief.design
-    shrinks = recipe.shrinks if brief.settings.shrink is None else brief.settings.shrink
+    fitted, design = recipe.fit(sets, context), context.design
+    shrinks = recipe.shrinks if context.settings.shrink is None else context.settings.shrink
     if is_tested and not shrinks:
         return fitted, {}
 
-    def model_from(fitted: Fitted, people: Trainees) -> ModelAt:
-        return _at_horizon(content_of(heading, fitted, people, brief), design)
+    def model_from(fitted: Fitted, people: TrainingData) -> ModelAt:
+        return _at_horizon(content_of(heading, fitted, people, context), design)
 
-    def judge_of(fitted: Fitted, trained_on: Trainees) -> optimism.Judge:
+    def judge_of(fitted: Fitted, trained_on: TrainingData) -> optimism.Judge:
         model, linear = model_from(fitted, trained_on), fitted.linear_predictor
         return lambda people: optimism.performance(
-            people.risks(model), people, brief, people.table([linear])[:, 0] if linear else None
+            people.risks(model), people, context, people.table([linear])[:, 0] if linear else None
         )
 
-    first, quiet = sets[0], replace(brief, on_step=lambda _: None)
+    first, quiet = sets[0], replace(context, on_step=lambda _: None)
     judge = judge_of(fitted, first)
     if fitted.out_of_fold:
-        seen, unseen = judge(first), optimism.performance(fitted.out_of_fold(design.horizon), first, brief)
+        seen, unseen = judge(first), optimism.performance(fitted.out_of_fold(design.horizon), first, context)
         return fitted, {
             "optimism": [optimism.optimism_row(name, seen[name], seen[name] - unseen[name]) for name in seen]
         }
     resamples = design.resamples or min(max(_PEOPLE_RESAMPLED // first.size, _FEWEST_RESAMPLES), recipe.most_resamples)
     rows, on_failures = optimism.by_bootstrap(
-        judge, lambda drawn: judge_of(recipe.fit([drawn], quiet), drawn), sets, brief, resamples
+        judge, lambda drawn: judge_of(recipe.fit([drawn], quiet), drawn), sets, context, resamples
     )
     if shrinks and fitted.shrunk:
         (slope,) = (row for row in rows if row["metric"] == optimism.SLOPE)
@@ -253,21 +253,23 @@ def _fitted(
 
 
 def _checked(
-    model: ModelAt, fitted: Fitted, people: Trainees, recorded: Trainees, recipe: Recipe, brief: Brief
+    model: ModelAt, fitted: Fitted, people: TrainingData, recorded: TrainingData, recipe: Recipe, context: FitContext
 ) -> dict[str, list[Row]]:
     def risks_at(horizon: float) -> Floats:
         return people.risks(replace(model, horizon=horizon))
 
-    risks, targets = people.risks(model), brief.design.sensitivity or recipe.sensitivities
+    risks, targets = people.risks(model), context.design.sensitivity or recipe.sensitivities
     scored = people.take(~np.isnan(risks))
     tables = {
         "training": [
-            *checks.described(people, recorded, brief, [it for it in model.model.inputs if it in people.values])
+            *checks.described(people, recorded, context, [it for it in model.model.inputs if it in people.values])
         ],
-        "shapes": [*checks.shapes(model, people, brief, by_sex=fitted.content["type"] == "canpredict")],
+        "shapes": [*checks.shapes(model, people, context, by_sex=fitted.content["type"] == "canpredict")],
     }
     if people.is_case.any():
-        tables["thresholds"] = [*checks.thresholds(model.model, fitted.out_of_fold or risks_at, people, brief, targets)]
+        tables["thresholds"] = [
+            *checks.thresholds(model.model, fitted.out_of_fold or risks_at, people, context, targets)
+        ]
     if fit := checks.as_one_term(risks[~np.isnan(risks)], scored):
         tables["sample_size"] = [checks.sample_size(fit, scored, fitted.parameters, model.horizon)]
         if "proportional_hazards" not in fitted.tables:

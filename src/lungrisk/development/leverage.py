@@ -4,7 +4,7 @@ import numpy as np
 
 from lungrisk import stats
 from lungrisk.arrays import Bools, Floats
-from lungrisk.development.training import Trainees
+from lungrisk.development.training import TrainingData
 from lungrisk.models.model import ModelAt
 from lungrisk.validation.model_ranges import range_cautions
 
@@ -15,7 +15,7 @@ _FAILING_SHARE = 0.25
 _CLEAR_CHANGE = 0.1
 
 
-def far_outside(model: ModelAt, people: Trainees, results: Floats) -> dict[str, Bools]:
+def far_outside(model: ModelAt, people: TrainingData, results: Floats) -> dict[str, Bools]:
     """By the text of each caution that puts someone there. `results` are on the scale of the regression."""
     cautions, groups = range_cautions([model]), dict[str, Bools]()
     for caution, is_outside in zip(cautions, people.table(cautions).T == 1, strict=True):

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from lungrisk.development.recipe import Brief, Fitted
+from lungrisk.development.recipe import FitContext, Fitted
 from lungrisk.development.rounding import covering_range
-from lungrisk.development.training import Trainees
+from lungrisk.development.training import TrainingData
 from lungrisk.models.catalogue import MADE_ELSEWHERE, from_file, known_variables
 from lungrisk.models.file_format import FORMAT_VERSION
 from lungrisk.models.model import Model
@@ -21,17 +21,17 @@ MODEL_FILE_NAME = "model.json"
 
 
 @dataclass(frozen=True)
-class Heading:
+class ModelIdentity:
     id: str
     outcome: str
     population: str
 
 
-def content_of(heading: Heading, fitted: Fitted, people: Trainees, brief: Brief) -> dict[str, Any]:
+def content_of(heading: ModelIdentity, fitted: Fitted, people: TrainingData, context: FitContext) -> dict[str, Any]:
     """The model is defined only for the levels that it has seen."""
-    own = {name: brief.variables[name] for it in brief.predictors for name in it.inputs}
-    own |= {brief.strata.name: brief.strata} if brief.strata else {}
-    own = {name: _without_rare_labels(variable, brief) for name, variable in own.items()}
+    own = {name: context.variables[name] for it in context.predictors for name in it.inputs}
+    own |= {context.strata.name: context.strata} if context.strata else {}
+    own = {name: _without_rare_labels(variable, context) for name, variable in own.items()}
     status = people.values.get("smoking_status")
     content: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
@@ -46,12 +46,12 @@ def content_of(heading: Heading, fitted: Fitted, people: Trainees, brief: Brief)
             for name, it in own.items()
             if name not in known_variables() and it.description != MADE_ELSEWHERE
         },
-        **({} if fitted.content["type"] in ("tsce", "knoke") else {"horizon": brief.design.horizon}),
+        **({} if fitted.content["type"] in ("tsce", "knoke") else {"horizon": context.design.horizon}),
     }
     used = [it for it in model_of(content | fitted.content).inputs if it in own]
     seen = {name: np.unique(people.values[name][~np.isnan(people.values[name])]) for name in used}
     seen = {
-        name: codes[codes < len(own[name].levels)] if brief.rare_labels.get(name) else codes
+        name: codes[codes < len(own[name].levels)] if context.rare_labels.get(name) else codes
         for name, codes in seen.items()
     }
     # That never-smokers are outside is said already.
@@ -78,8 +78,8 @@ def _declared(variable: Variable) -> dict[str, Any]:
     }
 
 
-def _without_rare_labels(variable: Variable, brief: Brief) -> Variable:
-    rare = brief.rare_labels.get(variable.name, ())
+def _without_rare_labels(variable: Variable, context: FitContext) -> Variable:
+    rare = context.rare_labels.get(variable.name, ())
     return replace(variable, levels=tuple(label for label in variable.levels if label not in rare))
 
 

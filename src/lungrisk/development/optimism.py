@@ -13,22 +13,24 @@ from lungrisk import stats
 from lungrisk.arrays import Floats, Indices
 from lungrisk.development.checks import as_one_term
 from lungrisk.development.cox_fitting import risk_sets
-from lungrisk.development.recipe import Brief, Row
-from lungrisk.development.training import Trainees
+from lungrisk.development.recipe import FitContext, Row
+from lungrisk.development.training import TrainingData
 from lungrisk.errors import InputError
 from lungrisk.stats.proportional import CannotFit, fit_cox
 from lungrisk.validation.findings import Analysis
 
 SLOPE = "cox_slope"
 # One fitted model's performance in any people, by metric.
-Judge = Callable[[Trainees], dict[str, float]]
+Judge = Callable[[TrainingData], dict[str, float]]
 
 
-def performance(risks: Floats, people: Trainees, brief: Brief, predictor: Floats | None = None) -> dict[str, float]:
+def performance(
+    risks: Floats, people: TrainingData, context: FitContext, predictor: Floats | None = None
+) -> dict[str, float]:
     """The Cox slope is of the linear `predictor`, if there is one. Competing deaths and strata bend the risks'."""
     is_scored = ~np.isnan(risks)
     people, risks = people.take(is_scored), risks[is_scored]
-    outcome = people.outcome(brief.design.horizon, brief.design.method)
+    outcome = people.outcome(context.design.horizon, context.design.method)
     metrics = {
         "auc": stats.auc(risks, outcome).estimate,
         "eo": stats.expected_to_observed(risks, outcome).estimate,
@@ -38,7 +40,7 @@ def performance(risks: Floats, people: Trainees, brief: Brief, predictor: Floats
         fit = as_one_term(risks, people) if predictor is None else None
         if predictor is not None:
             with suppress(CannotFit):
-                fit = fit_cox(predictor[is_scored, None], risk_sets(people, brief))
+                fit = fit_cox(predictor[is_scored, None], risk_sets(people, context))
         metrics["harrell_c"] = stats.harrell_c(risks, outcome).estimate
         metrics[SLOPE] = float(fit.coefficients[0]) if fit else math.nan
     return metrics
@@ -49,15 +51,19 @@ def optimism_row(metric: str, apparent: float, optimism: float) -> Row:
 
 
 def by_bootstrap(
-    judge: Judge, refit: Callable[[Trainees], Judge], sets: Sequence[Trainees], brief: Brief, resamples: int
+    judge: Judge,
+    refit: Callable[[TrainingData], Judge],
+    sets: Sequence[TrainingData],
+    context: FitContext,
+    resamples: int,
 ) -> tuple[list[Row], list[str]]:
     """With a note on any resamples that fail. Each repeats every step of the fit; the imputed sets share them."""
     failures = Counter[str]()
-    random, apparent, differences = np.random.default_rng([brief.design.seed, 0, 5]), [], []
+    random, apparent, differences = np.random.default_rng([context.design.seed, 0, 5]), [], []
     for people, numbers in zip(sets, np.array_split(np.arange(resamples), len(sets)), strict=True):
         apparent.append(judge(people))
         for number in numbers:
-            brief.on_step(f"Resampling for optimism: {number + 1} of {resamples}")
+            context.on_step(f"Resampling for optimism: {number + 1} of {resamples}")
             resample = _resample(people, random)
             try:
                 judge_again = refit(resample)
@@ -102,7 +108,7 @@ def _mean(results: list[dict[str, float]], metric: str) -> float:
     return fmean(known) if known else math.nan
 
 
-def _resample(people: Trainees, random: np.random.Generator) -> Trainees:
+def _resample(people: TrainingData, random: np.random.Generator) -> TrainingData:
     """Across strata: drawing two clusters from a stratum of two would show half of the true variance."""
     people = replace(people, strata=None)
     if people.clusters is None:

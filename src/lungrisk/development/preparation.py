@@ -7,15 +7,18 @@ from dataclasses import replace
 import numpy as np
 
 from lungrisk.arrays import Bools
+from lungrisk.cohorts.columns import NamedColumns
+from lungrisk.cohorts.design import Design
+from lungrisk.cohorts.follow_up import OutcomeColumns, find_outcomes
+from lungrisk.cohorts.imputation.histories import NEVER_IMPUTED, asked_of, with_relatives
 from lungrisk.criteria.rules import Rule
 from lungrisk.development.predictors import Predictor, Vocabulary
-from lungrisk.development.recipe import Brief, Recipe
-from lungrisk.development.recipes.updating import Update
+from lungrisk.development.recipe import FitContext, Recipe
+from lungrisk.development.recipes.updating import UpdateRecipe
 from lungrisk.development.settings import Settings
-from lungrisk.development.training import HELD_OUT, Sets, Split, Trainees, imputer_for, split_people
+from lungrisk.development.training import HELD_OUT, HoldoutSplit, TrainingData, TrainingSets, imputer_for, split_people
 from lungrisk.errors import InputError, UsageError
 from lungrisk.files.table import Table
-from lungrisk.imputation.histories import NEVER_IMPUTED, asked_of, with_relatives
 from lungrisk.models.catalogue import MADE_ELSEWHERE, known_variables, published_models
 from lungrisk.models.model import ModelAt
 from lungrisk.people.variable import Variable
@@ -24,10 +27,7 @@ from lungrisk.scoring.coverage import require_someone_scored
 from lungrisk.scoring.plan import Plan
 from lungrisk.scoring.planning import checked_plan
 from lungrisk.scoring.request import Request
-from lungrisk.validation.columns import NamedColumns
 from lungrisk.validation.description import DESCRIBED, FEWEST_DESCRIBED
-from lungrisk.validation.design import Design
-from lungrisk.validation.follow_up import OutcomeColumns, find_outcomes
 from lungrisk.wording import listed, years
 
 TRAINED_ON = "trained on"
@@ -36,7 +36,7 @@ _MOST_GAPS = 0.5
 
 def planned_for(
     table: Table, request: Request, recipe: Recipe, settings: Settings, design: Design
-) -> tuple[Plan, Brief, list[str]]:
+) -> tuple[Plan, FitContext, list[str]]:
     """A plan that reads every predictor; and the inputs of the recipe's own that the file lacks."""
     names = Vocabulary(table, request, design.outcomes, settings.predictors)
     wanted = recipe.wanted(settings.predictors)
@@ -50,7 +50,7 @@ def planned_for(
         *(name for it in predictors if it.is_named for name in it.inputs),
         *([strata.name] if strata else []),
     ]
-    bases = (recipe.base,) if isinstance(recipe, Update) else ()
+    bases = (recipe.base,) if isinstance(recipe, UpdateRecipe) else ()
     own = tuple(it for it in names.variables.values() if it.name not in VARIABLES)
     reader = replace(
         published_models()["knoke"], id="new", inputs=(*names.variables, *recipe.required), own_variables=own
@@ -76,7 +76,7 @@ def planned_for(
         raise InputError(
             f"{table.name} has none of the recipe's predictors: {listed(lacking)}. Map them with --layout."
         )
-    brief = Brief(
+    context = FitContext(
         settings=settings,
         design=design,
         predictors=kept,
@@ -84,7 +84,7 @@ def planned_for(
         variables=variables,
         rare_labels=names.rare_labels,
     )
-    return replace(plan, models=()), brief, list(dict.fromkeys(lacking))
+    return replace(plan, models=()), context, list(dict.fromkeys(lacking))
 
 
 def outcome_for(table: Table, plan: Plan, recipe: Recipe, design: Design) -> OutcomeColumns:
@@ -92,7 +92,7 @@ def outcome_for(table: Table, plan: Plan, recipe: Recipe, design: Design) -> Out
         raise UsageError("A model has one outcome. Give --outcome once.")
     events = design.outcomes or tuple(it for it in recipe.outcomes if it in plan.available)[:1]
     if not events:
-        cure = ", or give a registry's --rate" * isinstance(recipe, Update)
+        cure = ", or give a registry's --rate" * isinstance(recipe, UpdateRecipe)
         raise InputError(
             f"{table.name} has no outcome. Add lung_cancer with followup_years, or name a column with --outcome{cure}."
         )
@@ -108,23 +108,23 @@ def gathered(
     plan: Plan,
     outcome: OutcomeColumns | None,
     recipe: Recipe,
-    brief: Brief,
+    context: FitContext,
     on_progress: Callable[[int], None] | None,
-) -> tuple[Split, Sets, Brief, list[str]]:
+) -> tuple[HoldoutSplit, TrainingSets, FitContext, list[str]]:
     """The brief loses the recipe's own predictors that are mostly gaps; their inputs come last."""
-    design, base = brief.design, recipe.base.model if isinstance(recipe, Update) else None
+    design, base = context.design, recipe.base.model if isinstance(recipe, UpdateRecipe) else None
 
     def needed_for(predictors: list[Predictor]) -> list[str]:
         of_base = (*base.inputs, *(it.variable for it in base.stand_ins.values())) if base else ()
         names = (*recipe.required, *(name for it in predictors for name in it.inputs), *of_base)
-        return list(dict.fromkeys((*names, *([brief.strata.name] if brief.strata else []))))
+        return list(dict.fromkeys((*names, *([context.strata.name] if context.strata else []))))
 
-    needed, at_hand = needed_for([*brief.predictors]), plan.available | {it.variable.name for it in plan.assumptions}
+    needed, at_hand = needed_for([*context.predictors]), plan.available | {it.variable.name for it in plan.assumptions}
     held = list(dict.fromkeys([*needed, *(it for it in (*with_relatives(needed), *DESCRIBED) if it in at_hand)]))
     named = NamedColumns.find(table, plan, design, request.layout.spelling)
     imputes = design.imputes and recipe.imputes
     split = split_people(
-        table, plan, held, needed, outcome, design, brief.settings, named, on_progress, imputes=imputes
+        table, plan, held, needed, outcome, design, context.settings, named, on_progress, imputes=imputes
     )
     people = split.training
 
@@ -136,47 +136,47 @@ def gathered(
             bool(gaps.size and gaps.mean() > (_MOST_GAPS if recipe.imputes else 0.99)) and name not in recipe.required
         )
 
-    sparse = {it.text: [*filter(is_mostly_gaps, it.inputs)] for it in brief.predictors if not it.is_named}
-    brief = replace(brief, predictors=[it for it in brief.predictors if not sparse.get(it.text)])
+    sparse = {it.text: [*filter(is_mostly_gaps, it.inputs)] for it in context.predictors if not it.is_named}
+    context = replace(context, predictors=[it for it in context.predictors if not sparse.get(it.text)])
 
-    def usable(people: Trainees) -> Bools:
+    def usable(people: TrainingData) -> Bools:
         return np.asarray(
-            ~np.any([np.zeros(people.size, dtype=bool), *recipe.obstacles(people, brief).values()], axis=0)
+            ~np.any([np.zeros(people.size, dtype=bool), *recipe.obstacles(people, context).values()], axis=0)
         )
 
     drawable: dict[str, Variable] = {
         name: it
         for name in held
-        if (it := brief.variables[name]).description != MADE_ELSEWHERE and name not in NEVER_IMPUTED
+        if (it := context.variables[name]).description != MADE_ELSEWHERE and name not in NEVER_IMPUTED
     }
     imputer = None
     if imputes and drawable and people.size and not usable(people).all():
         imputer = imputer_for(
-            people, drawable, [it for it in needed_for([*brief.predictors]) if it in drawable], design
+            people, drawable, [it for it in needed_for([*context.predictors]) if it in drawable], design
         )
-    sets = Sets(
+    sets = TrainingSets(
         people,
         usable,
         imputer if imputer and imputer.targets else None,
         design.imputations,
         plan.assumptions,
-        lambda number, count: brief.on_step(f"Imputing: {number} of {count}"),
+        lambda number, count: context.on_step(f"Imputing: {number} of {count}"),
     )
-    return split, sets, brief, list(dict.fromkeys(name for names in sparse.values() for name in names))
+    return split, sets, context, list(dict.fromkeys(name for names in sparse.values() for name in names))
 
 
-def flow_of(split: Split, sets: Sets, recipe: Recipe, brief: Brief) -> Counter[str]:
+def flow_of(split: HoldoutSplit, sets: TrainingSets, recipe: Recipe, context: FitContext) -> Counter[str]:
     flow, people = split.flow.copy(), sets.completed(0)
     left = np.ones(people.size, dtype=bool)
-    for reason, rows in recipe.obstacles(people, brief).items():
+    for reason, rows in recipe.obstacles(people, context).items():
         flow[f"left out: {reason}"], left = int((left & rows).sum()), left & ~rows
     return Counter({**+flow, TRAINED_ON: int(left.sum())})
 
 
-def refuse_telling_levels(people: Trainees, brief: Brief) -> None:
+def refuse_telling_levels(people: TrainingData, context: FitContext) -> None:
     """A label and its coefficient would go into the model file, and tell what became of those few."""
-    for it in filter(None, (brief.strata, *(one.variable for one in brief.predictors))):
-        if (it.levels and it.name not in known_variables()) or it is brief.strata:
+    for it in filter(None, (context.strata, *(one.variable for one in context.predictors))):
+        if (it.levels and it.name not in known_variables()) or it is context.strata:
             levels, counts = np.unique(people.values[it.name], return_counts=True)
             if rare := [it.spell(level) for level in levels[(counts < FEWEST_DESCRIBED) & ~np.isnan(levels)]]:
                 raise InputError(
@@ -185,7 +185,7 @@ def refuse_telling_levels(people: Trainees, brief: Brief) -> None:
                 )
 
 
-def require_follow_up(people: Trainees, flow: Counter[str], outcome: OutcomeColumns | None, design: Design) -> None:
+def require_follow_up(people: TrainingData, flow: Counter[str], outcome: OutcomeColumns | None, design: Design) -> None:
     if not people.size:
         steps = "; ".join(f"{step} ({count:,})" for step, count in flow.items() if count)
         raise InputError(f"Nobody is left to train on: {steps}. Widen --where, or name other predictors.")

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 
 from lungrisk.arrays import Bools, Floats
+from lungrisk.cohorts.design import Design
 from lungrisk.development.predictors import Predictor
 from lungrisk.development.settings import Settings
-from lungrisk.development.training import Trainees
+from lungrisk.development.training import TrainingData
 from lungrisk.errors import InputError
 from lungrisk.models.engines.regression import values_of
 from lungrisk.people.batch import People
 from lungrisk.people.variable import Variable
 from lungrisk.people.vocabulary import NEVER
-from lungrisk.validation.design import Design
 from lungrisk.wording import counted
 
 Row = dict[str, Any]
@@ -37,7 +37,7 @@ def _say_nothing(text: str) -> None:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Brief:
+class FitContext:
     settings: Settings
     design: Design
     predictors: Sequence[Predictor]
@@ -47,7 +47,7 @@ class Brief:
     rare_labels: Mapping[str, Sequence[str]]
     on_step: Callable[[str], None] = _say_nothing
 
-    def horizons(self, people: Trainees) -> list[float]:
+    def horizons(self, people: TrainingData) -> list[float]:
         """Whole years as far as follow-up reaches in every stratum, and the study's."""
         whole = range(1, max(LONGEST_YEARS, int(self.design.horizon)) + 1)
         strata = people.values[self.strata.name] if self.strata else np.zeros(people.size)
@@ -103,22 +103,22 @@ class Recipe(ABC):
         """Each predictor, with whether the user named it."""
         return dict.fromkeys(self.predictors, False) | dict.fromkeys(named, True)
 
-    def obstacles(self, people: Trainees, brief: Brief) -> dict[str, Bools]:
+    def obstacles(self, people: TrainingData, context: FitContext) -> dict[str, Bools]:
         """Who cannot be used, by reason."""
         found = {"under 18": people.values["age"] < 18} if "age" in people.values else {}
         if self.only_smokers:
             found[NOT_A_SMOKER] = ~(people.values["smoking_status"] > NEVER)
-        for it in brief.predictors:
+        for it in context.predictors:
             found[f"{NO_VALUE}{it.text}"] = np.isnan(people.table([partial(values_of, it.node)])[:, 0])
-        if brief.strata:
-            found[f"{NO_VALUE}{brief.strata.name}"] = np.isnan(people.values[brief.strata.name])
+        if context.strata:
+            found[f"{NO_VALUE}{context.strata.name}"] = np.isnan(people.values[context.strata.name])
         return found
 
     @abstractmethod
-    def fit(self, sets: Sequence[Trainees], brief: Brief) -> Fitted: ...
+    def fit(self, sets: Sequence[TrainingData], context: FitContext) -> Fitted: ...
 
 
-def require_events(people: Trainees, terms: Sequence[str], who: str = "to train on") -> None:
+def require_events(people: TrainingData, terms: Sequence[str], who: str = "to train on") -> None:
     events, needed = int(people.is_case.sum()), max(FEWEST_EVENTS, _EVENTS_A_PARAMETER * len(terms))
     if events < needed:
         named = f" ({', '.join(terms[:8])}{', …' * (len(terms) > 8)})" * bool(terms)
@@ -134,8 +134,8 @@ def qualified(opening: str, sentences: Sequence[str]) -> list[str]:
     return [f"{opening}, {sentence[0].lower()}{sentence[1:]}" for sentence in sentences]
 
 
-def ties_of(brief: Brief) -> str:
-    return f"{(brief.settings.ties or 'efron').capitalize()}'s method for ties"
+def ties_of(context: FitContext) -> str:
+    return f"{(context.settings.ties or 'efron').capitalize()}'s method for ties"
 
 
 def by_horizon(horizons: Sequence[float], hazards: Floats) -> dict[str, float]:

@@ -10,12 +10,16 @@ import polars as pl
 
 from lungrisk import stats
 from lungrisk.arrays import Bools, Floats, Indices
+from lungrisk.cohorts.columns import NamedColumns
+from lungrisk.cohorts.design import Design
+from lungrisk.cohorts.follow_up import FollowUp, OutcomeColumns
+from lungrisk.cohorts.imputation.chain import Imputer, Values, outcome_predictors
+from lungrisk.cohorts.imputation.histories import complete
+from lungrisk.cohorts.imputation.ranges import Ranges, joined_ranges, ranges_of_gaps, without_top_codes
+from lungrisk.cohorts.sampling import NOBODY_SAMPLED
 from lungrisk.development.settings import Settings
 from lungrisk.errors import InputError
 from lungrisk.files.table import BATCH_ROWS, ROW, Table
-from lungrisk.imputation.chain import Imputer, Values, outcome_predictors
-from lungrisk.imputation.histories import complete
-from lungrisk.imputation.ranges import Ranges, joined_ranges, ranges_of_gaps, without_top_codes
 from lungrisk.memory import Budget
 from lungrisk.models.application import Scorer
 from lungrisk.models.model import ModelAt
@@ -25,17 +29,13 @@ from lungrisk.people.variable import Variable
 from lungrisk.scoring.plan import Plan
 from lungrisk.stats.outcome import Method
 from lungrisk.threads import in_threads
-from lungrisk.validation.columns import NamedColumns
-from lungrisk.validation.design import Design
-from lungrisk.validation.follow_up import FollowUp, OutcomeColumns
-from lungrisk.validation.sampling import NOBODY_SAMPLED
 
 HELD_OUT = "held_out"
 _BYTES_EACH = 200
 
 
 @dataclass(frozen=True)
-class Trainees:
+class TrainingData:
     # In 32 bits where that loses nothing.
     values: Mapping[str, Values]
     # All NaN where the file has no outcome.
@@ -75,13 +75,13 @@ class Trainees:
         of_cases = self.weights[self.is_case]
         return np.asarray(self.weights * (of_cases.sum() / (of_cases @ of_cases)))
 
-    def take(self, rows: Bools | Indices) -> "Trainees":
+    def take(self, rows: Bools | Indices) -> "TrainingData":
         places = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.intp)
         if rows.dtype == bool and places.size == self.size:
             return self
         values = {name: it[places] for name, it in self.values.items()}
         design = (None if column is None else column[places] for column in (self.weights, self.clusters, self.strata))
-        return Trainees(values, self.follow_up.take(places), *design)  # type: ignore[arg-type]
+        return TrainingData(values, self.follow_up.take(places), *design)  # type: ignore[arg-type]
 
     def batches(self) -> Iterator[tuple[slice, People]]:
         for rows in (slice(start, start + BATCH_ROWS) for start in range(0, self.size, BATCH_ROWS)):
@@ -105,10 +105,10 @@ class Trainees:
 
 
 @dataclass(frozen=True)
-class Split:
-    training: Trainees
+class HoldoutSplit:
+    training: TrainingData
     # Those held out who could be judged, without their predictors.
-    test: Trainees
+    test: TrainingData
     # By the row's position in the file.
     is_held_out: Bools
     # The people at each step, from all in the file.
@@ -128,7 +128,7 @@ def split_people(
     on_progress: Callable[[int], None] | None,
     *,
     imputes: bool,
-) -> Split:
+) -> HoldoutSplit:
     """Holds the variables in `names`. The plan's one rule, if any, says who is held out."""
     values, follow_ups, frames, flow = {name: list[Values]() for name in names}, [], [], Counter[str]()
     synthetic, faults, ranges = False, list[str](), list[tuple[int, Ranges]]()
@@ -183,11 +183,11 @@ def split_people(
     is_held_out[rows[ROW].to_numpy()[held == 1]] = True
     if settings.holdout_where and not flow["held out"]:
         raise InputError("--holdout-where is true of nobody. Check its values.")
-    everyone = Trainees({}, follow_up, weights if design.weights else None, clusters, strata)
+    everyone = TrainingData({}, follow_up, weights if design.weights else None, clusters, strata)
     training = replace(everyone.take(trains), values={name: np.concatenate(values.pop(name))[trains] for name in names})
     training = replace(training, ranges=joined_ranges(ranges, trains))
     test = everyone.take((held == 1) & ~np.any(list(unusable.values()), axis=0))
-    return Split(training, test, is_held_out, +flow, synthetic)
+    return HoldoutSplit(training, test, is_held_out, +flow, synthetic)
 
 
 def _numbered(rows: pl.DataFrame, *columns: str) -> Indices:
@@ -222,7 +222,9 @@ def only(table: Table, rows: Bools) -> Table:
     )
 
 
-def imputer_for(recorded: Trainees, variables: Mapping[str, Variable], needed: list[str], design: Design) -> Imputer:
+def imputer_for(
+    recorded: TrainingData, variables: Mapping[str, Variable], needed: list[str], design: Design
+) -> Imputer:
     follow_up = recorded.follow_up
     has_outcome = not design.impute_without_outcome and recorded.is_case.any()
     return Imputer(
@@ -240,11 +242,11 @@ def imputer_for(recorded: Trainees, variables: Mapping[str, Variable], needed: l
 
 
 @dataclass
-class Sets(Sequence[Trainees]):
+class TrainingSets(Sequence[TrainingData]):
     """The usable people of each imputed set, or of the one set. Only the values drawn are kept between visits."""
 
-    recorded: Trainees
-    usable: Callable[[Trainees], Bools] | None = None
+    recorded: TrainingData
+    usable: Callable[[TrainingData], Bools] | None = None
     imputer: Imputer | None = None
     imputations: int = 1
     assumptions: tuple[Assumption, ...] = ()
@@ -256,7 +258,7 @@ class Sets(Sequence[Trainees]):
     def __len__(self) -> int:
         return self.imputations if self.imputer else 1
 
-    def __getitem__(self, number: int) -> Trainees:  # type: ignore[override]
+    def __getitem__(self, number: int) -> TrainingData:  # type: ignore[override]
         if number not in range(len(self)):
             raise IndexError(number)
         people = self.completed(number)
@@ -264,7 +266,7 @@ class Sets(Sequence[Trainees]):
             self._usable[number] = self.usable(people)
         return people.take(self._usable[number]) if self.usable else people
 
-    def completed(self, number: int) -> Trainees:
+    def completed(self, number: int) -> TrainingData:
         if self.imputer is None:
             return self.recorded
         if number not in self._drawn:

@@ -32,7 +32,7 @@ APPROXIMATE = "check_approximate"
 
 
 @dataclass(frozen=True)
-class Source:
+class MappedColumn:
     variable: Variable
     column: str | None = None
     expression: Node | None = None
@@ -169,7 +169,7 @@ def file_references(expressions: Iterable[Node | None]) -> list[Reference]:
 
 @dataclass(frozen=True, kw_only=True)
 class ColumnMapping:
-    sources: Mapping[str, Source]
+    sources: Mapping[str, MappedColumn]
     id_columns: tuple[str, ...]
     # Whether the id is read by a usual name, such as "Patient ID".
     has_usual_id: bool

@@ -10,7 +10,7 @@ from lungrisk.files.cells import as_words, code_key
 from lungrisk.files.labels import through_labels, top_code
 from lungrisk.files.layouts.layout import Entry, Layout
 from lungrisk.files.layouts.scope import ColumnAbsent, LayoutScope
-from lungrisk.files.mapping import APPROXIMATE, EMPTIED, ColumnMapping, Source, id_columns
+from lungrisk.files.mapping import APPROXIMATE, EMPTIED, ColumnMapping, MappedColumn, id_columns
 from lungrisk.files.names import ColumnNames
 from lungrisk.files.table import PLAIN, Table
 from lungrisk.people.derivation import with_derivable
@@ -54,7 +54,7 @@ def map_columns(names: ColumnNames, layout: Layout, variables: Mapping[str, Vari
     )
 
 
-def _says_whether_hispanic(sources: Mapping[str, Source], table: Table) -> bool:
+def _says_whether_hispanic(sources: Mapping[str, MappedColumn], table: Table) -> bool:
     """In the US, a column Ethnicity beside the race holds nothing else."""
     if "ethnicity" not in sources or "race" not in sources:
         return False
@@ -65,7 +65,7 @@ def _says_whether_hispanic(sources: Mapping[str, Source], table: Table) -> bool:
 
 def _by_the_layout(
     names: ColumnNames, layout: Layout, variables: Mapping[str, Variable]
-) -> tuple[dict[str, Source], dict[str, str]]:
+) -> tuple[dict[str, MappedColumn], dict[str, str]]:
     """The entries that can be read; and for each that lacks a column, that column."""
     scope, sources, skipped = LayoutScope(names, layout), {}, {}
     for name in (name for name in variables if name in layout.entries):
@@ -76,7 +76,7 @@ def _by_the_layout(
             else:
                 wants: dict[str, Type] = {"category": "text", "date": "number"}
                 node = scope.entry(entry.sql, f"the layout's expression for {name}", wants.get(variable.kind))
-                sources[name] = Source(variable, expression=node)
+                sources[name] = MappedColumn(variable, expression=node)
                 if lacking := scope.lacking(entry.sql):
                     skipped[name] = lacking
         except ColumnAbsent as absence:
@@ -87,8 +87,8 @@ def _by_the_layout(
 
 
 def _by_own_name(
-    names: ColumnNames, layout: Layout, variables: Mapping[str, Variable], stated: Mapping[str, Source]
-) -> dict[str, Source]:
+    names: ColumnNames, layout: Layout, variables: Mapping[str, Variable], stated: Mapping[str, MappedColumn]
+) -> dict[str, MappedColumn]:
     taken, sources = {column for source in stated.values() for column in source.columns}, {}
     for name, variable in variables.items():
         if name in stated or name in layout.ignore or _is_coded(name, layout) or not (column := names.find(name)):
@@ -107,8 +107,8 @@ def _by_usual_name(
     names: ColumnNames,
     layout: Layout,
     variables: Mapping[str, Variable],
-    sources: Mapping[str, Source],
-    stated: Mapping[str, Source],
+    sources: Mapping[str, MappedColumn],
+    stated: Mapping[str, MappedColumn],
 ) -> dict[str, list[str]]:
     """The columns that bear a usual name of each variable that has none yet."""
     taken = {column for source in sources.values() for column in source.columns}
@@ -144,7 +144,7 @@ def _is_coded(name: str, layout: Layout) -> bool:
     return name in map(plain_name, re.findall(r"\w+", sql))
 
 
-def _from_column(variable: Variable, entry: Entry, names: ColumnNames) -> Source:
+def _from_column(variable: Variable, entry: Entry, names: ColumnNames) -> MappedColumn:
     column = next(filter(None, map(names.find, entry.columns)), None)
     if column is None:
         raise ColumnAbsent("/".join(entry.columns) or variable.name)
@@ -153,7 +153,7 @@ def _from_column(variable: Variable, entry: Entry, names: ColumnNames) -> Source
         unit for unit in (squashed(style.unit), _unit_in_header(variable, column)) if unit not in IN_CELLS_ONLY
     )
     unit = next((unit for unit in stated_units if variable.units.get(unit, 1) != 1 and entry.scale is None), "")
-    source = Source(variable, column, entry=through_labels(entry, variable, column, style.labels), unit=unit)
+    source = MappedColumn(variable, column, entry=through_labels(entry, variable, column, style.labels), unit=unit)
     unexplained = {
         code: label for code, label in style.labels.items() if entry.codes.keys().isdisjoint((code, code_key(label)))
     }

@@ -19,7 +19,7 @@ import polars as pl
 
 from lungrisk.errors import InputError, UsageError
 from lungrisk.files.formats import parquet
-from lungrisk.files.formats.options import Opening
+from lungrisk.files.formats.options import ReadOptions
 from lungrisk.files.formats.text import read_text, stray_quote
 from lungrisk.files.parts import PARQUET_ENDINGS, is_pattern, refuse_new_part
 from lungrisk.files.table import Table
@@ -35,7 +35,7 @@ _NOT_TABLES = (".zip", ".7z", ".tar", ".bz2", ".xz", ".zst", ".json", ".pdf", ".
 
 
 @contextmanager
-def open_table(path: Path, opening: Opening) -> Iterator[Table]:
+def open_table(path: Path, opening: ReadOptions) -> Iterator[Table]:
     """The table is read lazily, so the block that uses it is covered by the messages too."""
     name = STANDARD_INPUT if str(path) == "-" else str(path)
     with _explained(path, name, opening), TemporaryDirectory(prefix="lungrisk-") as folder:
@@ -80,7 +80,7 @@ def _refuse_source_of_copy(copy: Path, name: str, target: Path) -> None:
         raise UsageError(f"The output would replace the input {target}, which came by {name}. Give -o another name.")
 
 
-def _read(path: Path, name: str, opening: Opening, scratch: Path) -> Table:
+def _read(path: Path, name: str, opening: ReadOptions, scratch: Path) -> Table:
     # BRFSS's files have a space after the ending.
     ending = Path(path.name.strip().lower().removesuffix(".gz")).suffix
     if ending in _NOT_TABLES:
@@ -120,7 +120,7 @@ def _copy(source: "IO[bytes] | gzip.GzipFile", target: Path, stop_after: float =
 
 
 @contextmanager
-def _explained(path: Path, name: str, opening: Opening) -> Iterator[None]:
+def _explained(path: Path, name: str, opening: ReadOptions) -> Iterator[None]:
     try:
         yield
     except BrokenPipeError:

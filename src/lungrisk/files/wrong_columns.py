@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from lungrisk.files.cells import as_text, by_labels
-from lungrisk.files.mapping import Source, Styles
+from lungrisk.files.mapping import MappedColumn, Styles
 from lungrisk.files.table import PLAIN, Table
 from lungrisk.people.batch import People
 from lungrisk.people.column_checks import Finding
@@ -27,7 +27,7 @@ _USUAL_SCALES = {
 }
 
 
-def explain(finding: Finding, source: Source, table: Table, styles: Styles, *, is_extra: bool) -> str:
+def explain(finding: Finding, source: MappedColumn, table: Table, styles: Styles, *, is_extra: bool) -> str:
     """`is_extra` says that no model declares the variable, so that a layout gives it under [extra]."""
     name, section = source.variable.name, "extra" if is_extra else "columns"
     if source.column is None:
@@ -52,7 +52,7 @@ def explain(finding: Finding, source: Source, table: Table, styles: Styles, *, i
     return f"{problem}\n{mixed}{_cure(source, section, _meaning(source, sorted(found[:_VALUES_SHOWN])))}"
 
 
-def _commonest_cells(finding: Finding, source: Source, table: Table, styles: Styles) -> list[str]:
+def _commonest_cells(finding: Finding, source: MappedColumn, table: Table, styles: Styles) -> list[str]:
     """Every code needs a meaning, but of a measurement the values that fail say most."""
     variable, column = source.variable, str(source.column)
     is_measurement = variable.kind == "date" or (variable.kind == "number" and not variable.whole)
@@ -72,7 +72,7 @@ def _commonest_cells(finding: Finding, source: Source, table: Table, styles: Sty
     return telling.sort("len", "cell", descending=[True, False])["cell"].to_list()
 
 
-def _code(source: Source, code: float, *further: float) -> str:
+def _code(source: MappedColumn, code: float, *further: float) -> str:
     if source.variable.kind == "date":
         meaning = "if it means that there was no such event" if source.variable.is_event else "if it means a gap"
         return f'missing = ["{spell_date(code)}"] }}  # {meaning}'
@@ -81,7 +81,7 @@ def _code(source: Source, code: float, *further: float) -> str:
     return f"missing = [{', '.join(codes)}] }}  # if it means a gap; if it is real, write codes = {{ {as_real} }}"
 
 
-def _meaning(source: Source, found: list[str]) -> str:
+def _meaning(source: MappedColumn, found: list[str]) -> str:
     variable = source.variable
     if variable.kind == "number" and not variable.whole:
         other = ("0.01", "for per cent") if variable.high == 1 else ("...", f"to {variable.unit or 'the right unit'}")
@@ -91,12 +91,12 @@ def _meaning(source: Source, found: list[str]) -> str:
     return f"codes = {{ {codes} }} }}  # each ... is {variable.allowed}"
 
 
-def _cure(source: Source, section: str, entry: str) -> str:
+def _cure(source: MappedColumn, section: str, entry: str) -> str:
     return (
         "Say what the values mean in a file such as my.toml, and add --layout my.toml:\n"
         f"  [{section}]\n  {source.variable.name} = {{ from = {json.dumps(source.column)}, {entry}\n{_or_else(source)}"
     )
 
 
-def _or_else(source: Source) -> str:
+def _or_else(source: MappedColumn) -> str:
     return f"If the column holds something else, start a layout with: ignore = [{json.dumps(source.column)}]"

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from lungrisk.checking.survey import Occurrence, Survey, VariableSurvey
+from lungrisk.checking.profile import FileProfile, Occurrence, VariableProfile
 from lungrisk.people.dates import spell_date
 from lungrisk.people.vocabulary import VARIABLES
 from lungrisk.report.formats import aligned
@@ -16,16 +16,16 @@ _STATES = ("given", "derived", "assumed", "missing", "impossible")
 _MOST_UNUSED_NAMED, _MOST_LACKS_NAMED, _FEW_MODELS = 60, 4, 5
 
 
-def _source(found: VariableSurvey) -> str:
+def _source(found: VariableProfile) -> str:
     return first_few(found.columns, 3) or "(derived)"
 
 
-def _values(found: VariableSurvey) -> str:
+def _values(found: VariableProfile) -> str:
     ranged = f"{found.counts['range']:,} known only as a range" if found.counts["range"] else ""
     return "; ".join(filter(None, (_known_values(found), ranged)))
 
 
-def _known_values(found: VariableSurvey) -> str:
+def _known_values(found: VariableProfile) -> str:
     variable = found.variable
     if found.low > found.high:
         return ""
@@ -38,7 +38,7 @@ def _known_values(found: VariableSurvey) -> str:
     return f"{found.low:,.6g} to {found.high:,.6g} {variable.unit}".strip()
 
 
-def _shown(found: Survey) -> list[VariableSurvey]:
+def _shown(found: FileProfile) -> list[VariableProfile]:
     return [it for it in found.variables if it.columns or it.counts["derived"] or it.counts["given"]]
 
 
@@ -56,7 +56,7 @@ def _share(count: int, of: int) -> str:
     return f"{min(max(count / of, 0.001), 0.999):.1%}"
 
 
-def check_text(found: Survey) -> str:
+def check_text(found: FileProfile) -> str:
     plan = found.plan
     lines = [f"Read {people_count(found.rows_read)} from {found.table}.", *plan.remarks]
     if plan.where is not None:
@@ -87,7 +87,7 @@ def check_text(found: Survey) -> str:
     return "\n\n".join(filter(None, blocks))
 
 
-def _reach(found: Survey) -> str:
+def _reach(found: FileProfile) -> str:
     most = _MOST_LACKS_NAMED if len(found.models) > _FEW_MODELS else len(VARIABLES)
     rows = [
         [it.model.model.id, f"{it.scorable:,}", f"{it.out_of_scope:,}" * bool(it.out_of_scope), _lacks(it, most)]
@@ -110,7 +110,7 @@ def _paragraph(text: str) -> str:
     return textwrap.fill(text, 118, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)
 
 
-def check_tables(found: Survey) -> dict[str, pl.DataFrame]:
+def check_tables(found: FileProfile) -> dict[str, pl.DataFrame]:
     variables = [
         (it.variable.name, ", ".join(it.columns), *(it.counts[state] for state in _STATES), _values(it))
         for it in _shown(found)

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from lungrisk.cohorts.sampling import WEIGHT
 from lungrisk.development.job import Developed
 from lungrisk.development.model_file import MODEL_FILE_NAME, as_text
 from lungrisk.development.optimism import SLOPE
-from lungrisk.development.recipes.updating import Update
+from lungrisk.development.recipes.updating import UpdateRecipe
 from lungrisk.report import formats
 from lungrisk.report.development_methods import methods_of
 from lungrisk.report.equation import equation
@@ -22,7 +23,6 @@ from lungrisk.report.summary import model_rows
 from lungrisk.report.tables import as_csv, finite, report_tables
 from lungrisk.validation.findings import Analysis, Findings
 from lungrisk.validation.populations import IN_ALL, LEFT_OUT
-from lungrisk.validation.sampling import WEIGHT
 from lungrisk.validation.study import COMPARED
 from lungrisk.wording import listed, years
 
@@ -68,7 +68,7 @@ class DevelopmentReport:
 
     @property
     def is_recalibration(self) -> bool:
-        return isinstance(self.found.recipe, Update)
+        return isinstance(self.found.recipe, UpdateRecipe)
 
     @property
     def whose(self) -> str:
@@ -135,7 +135,7 @@ class DevelopmentReport:
 
     @property
     def equation(self) -> str:
-        base = self.found.recipe.base if isinstance(self.found.recipe, Update) else None
+        base = self.found.recipe.base if isinstance(self.found.recipe, UpdateRecipe) else None
         return equation(self.found.content, base.column if base else "", base_is_risk=bool(base and base.is_risk))
 
     def __str__(self) -> str:

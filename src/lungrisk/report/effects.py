@@ -8,7 +8,7 @@ from matplotlib.ticker import LogLocator, NullFormatter
 
 from lungrisk.report import formats
 from lungrisk.report.drawing import DASHED, GREY, WIDTH_INCHES, Look, new_figure, place, shortened, text_inches
-from lungrisk.report.forest import Panel, forest
+from lungrisk.report.forest import ForestPanel, forest
 from lungrisk.report.plots import grid
 from lungrisk.stats import Estimate
 
@@ -19,7 +19,7 @@ def hazard_ratios(coefficients: pl.DataFrame) -> Figure:
     rows = {it: Look(shortened(it), _COLOURS["all"], "o") for it in coefficients["term"]}
     parts = coefficients.partition_by("sex") if "sex" in coefficients.columns else [coefficients]
     panels = [
-        Panel(
+        ForestPanel(
             title=part["sex"][0].capitalize() if "sex" in part.columns else "For one unit of each term",
             axis="Hazard ratio",
             results={

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from lungrisk.report import formats, plots
 from lungrisk.report.arranging import subgroups
 from lungrisk.report.drawing import INK, Look, shortened
-from lungrisk.report.forest import Panel, forest
+from lungrisk.report.forest import ForestPanel, forest
 from lungrisk.report.gains import Matching, matchings
 from lungrisk.report.phrases import paragraph
 from lungrisk.report.verdicts import slope_within_ranges
@@ -60,16 +60,18 @@ def _by_model(lines: Sequence[Line], metric: str) -> dict[str, Estimate]:
     return {str(it.model): it[metric] for it in lines[::-1]}
 
 
-def _auc_panel(title: str, axis: str, results: Mapping[str, Estimate]) -> Panel:
-    return Panel(title=title, axis=axis, results=results, show=formats.three)
+def _auc_panel(title: str, axis: str, results: Mapping[str, Estimate]) -> ForestPanel:
+    return ForestPanel(title=title, axis=axis, results=results, show=formats.three)
 
 
-def _ratio_panel(title: str, axis: str, results: Mapping[str, Estimate]) -> Panel:
-    return Panel(title=title, axis=axis, results=results, show=formats.two, reference=1, is_log=True)
+def _ratio_panel(title: str, axis: str, results: Mapping[str, Estimate]) -> ForestPanel:
+    return ForestPanel(title=title, axis=axis, results=results, show=formats.two, reference=1, is_log=True)
 
 
-def _share_panel(title: str, axis: str, results: Mapping[str, Estimate], reference: float | None = None) -> Panel:
-    return Panel(title=title, axis=axis, results=results, show=formats.per_cent, reference=reference, is_share=True)
+def _share_panel(title: str, axis: str, results: Mapping[str, Estimate], reference: float | None = None) -> ForestPanel:
+    return ForestPanel(
+        title=title, axis=axis, results=results, show=formats.per_cent, reference=reference, is_share=True
+    )
 
 
 def _summary(analysis: Analysis, rows: Mapping[str, Look], compared: Mapping[str, str]) -> Figure:
@@ -86,9 +88,11 @@ def _summary(analysis: Analysis, rows: Mapping[str, Look], compared: Mapping[str
     return forest(rows, panels, across=len(panels), with_limits=len(panels) < 3)
 
 
-def _extra_cases(matching: Matching, title: str, rule_name: str) -> Panel:
+def _extra_cases(matching: Matching, title: str, rule_name: str) -> ForestPanel:
     results = matching.by_model("extra_cases")
-    return Panel(title=title, axis=f"More cases than {rule_name}", results=results, show=formats.signed, reference=0)
+    return ForestPanel(
+        title=title, axis=f"More cases than {rule_name}", results=results, show=formats.signed, reference=0
+    )
 
 
 def _ranking(analysis: Analysis, rows: Mapping[str, Look]) -> Figure:
@@ -125,12 +129,12 @@ def _level(analysis: Analysis, rows: Mapping[str, Look]) -> Figure:
     slopes = {key: it["slope"] for key, it in judged.items()}
     panels = [
         _ratio_panel("Predicted / observed", "E/O", {key: it["eo"] for key, it in judged.items()}),
-        Panel(title="Calibration slope", axis="Slope", results=slopes, show=formats.two, reference=1),
+        ForestPanel(title="Calibration slope", axis="Slope", results=slopes, show=formats.two, reference=1),
     ]
     if any(line.has("slope") for line in analysis.lines("ranges_calibration")):
         inside = {key: slope_within_ranges(analysis, line) for key, line in judged.items()}
         panels.append(
-            Panel(title="Slope within the ranges", axis="Slope", results=inside, show=formats.two, reference=1)
+            ForestPanel(title="Slope within the ranges", axis="Slope", results=inside, show=formats.two, reference=1)
         )
     return forest(looks, panels, across=2, with_limits=True)
 

@@ -28,7 +28,7 @@ _RATIO_TICKS = (
 
 
 @dataclass(frozen=True, kw_only=True)
-class Panel:
+class ForestPanel:
     title: str
     axis: str
     # By row. A row without a result shows its remark instead.
@@ -49,9 +49,14 @@ class Panel:
 
 
 def forest(
-    rows: Mapping[str, Look], panels: Sequence[Panel], *, across: int, with_limits: bool, width: float = WIDTH_INCHES
+    rows: Mapping[str, Look],
+    panels: Sequence[ForestPanel],
+    *,
+    across: int,
+    with_limits: bool,
+    width: float = WIDTH_INCHES,
 ) -> Figure:
-    def number(panel: Panel, row: str) -> str:
+    def number(panel: ForestPanel, row: str) -> str:
         result = panel.drawn(row)
         return (
             ""
@@ -88,7 +93,7 @@ def forest(
     return figure
 
 
-def _draw(axes: Axes, rows: Mapping[str, Look], panel: Panel, inches: float) -> None:
+def _draw(axes: Axes, rows: Mapping[str, Look], panel: ForestPanel, inches: float) -> None:
     span = [*panel.reach, *([] if panel.reference is None else [panel.reference])]
     along = axes.get_yaxis_transform()
     axes.hlines(range(len(rows)), 0, 1, transform=along, color=FAINT, linewidth=0.6, zorder=0)
@@ -112,7 +117,7 @@ def _draw(axes: Axes, rows: Mapping[str, Look], panel: Panel, inches: float) -> 
     axes.spines["left"].set_visible(False)
 
 
-def _scale(axes: Axes, panel: Panel, span: list[float], inches: float) -> None:
+def _scale(axes: Axes, panel: ForestPanel, span: list[float], inches: float) -> None:
     low, high = min(span), max(span)
     if panel.is_log:
         axes.set_xscale("log")

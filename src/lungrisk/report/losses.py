@@ -3,12 +3,12 @@
 import math
 from collections import Counter
 
-from lungrisk.imputation.histories import PARENTS
+from lungrisk.cohorts.cohort import NOT_SCORED
+from lungrisk.cohorts.design import Design
+from lungrisk.cohorts.imputation.histories import PARENTS
 from lungrisk.report import formats
 from lungrisk.report.phrases import ModelNames, named_or_counted, paragraph
 from lungrisk.scoring.coverage import commonest
-from lungrisk.validation.cohort import NOT_SCORED
-from lungrisk.validation.design import Design
 from lungrisk.validation.findings import LOSSES, Analysis
 from lungrisk.validation.losses import Loss
 from lungrisk.validation.populations import IN_ALL, LEFT_OUT, UNSCORED, WHERE_UNKNOWN

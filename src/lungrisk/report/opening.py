@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 
+from lungrisk.cohorts.design import Design
 from lungrisk.criteria.rules import Rule
 from lungrisk.models.model import UNVERIFIED
 from lungrisk.people.vocabulary import CANCER_SITES, outcome_name
@@ -14,8 +15,7 @@ from lungrisk.report.phrases import TOO_FEW_EVENTS, model_names, paragraph
 from lungrisk.report.verdicts import calibration_verdict, ranking_verdict
 from lungrisk.validation.calibration import FEW_EVENTS
 from lungrisk.validation.comparison import TOO_SMALL
-from lungrisk.validation.design import Design
-from lungrisk.validation.findings import Analysis, Findings, Line, Source, Study
+from lungrisk.validation.findings import Analysis, CohortSource, Findings, Line, Study
 from lungrisk.validation.gaps import NO_GAP
 from lungrisk.validation.populations import CENSORED, FOLLOWED
 from lungrisk.wording import counted, listed, people_count, years
@@ -104,7 +104,7 @@ def assumptions_in_words(assumed: Iterable[str]) -> str:
 @dataclass(frozen=True)
 class _Writer:
     design: Design
-    source: Source
+    source: CohortSource
     analysis: Analysis
 
     @property

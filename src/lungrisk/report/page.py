@@ -11,8 +11,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
+from lungrisk.cohorts.imputation.chain import CYCLES, MOST_FITTED
 from lungrisk.criteria.rules import NEVER_ASKED
-from lungrisk.imputation.chain import CYCLES, MOST_FITTED
 from lungrisk.people.dates import spell_date
 from lungrisk.people.vocabulary import outcome_name
 from lungrisk.report import arranging, formats

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
+from lungrisk.consultation.assessment import Assessment, Figure, Verdict
 from lungrisk.models.model import DAYS
 from lungrisk.models.published.screening import BENEFITS
 from lungrisk.people.assumptions import ASSUMED
@@ -11,7 +12,6 @@ from lungrisk.people.batch import People
 from lungrisk.people.variable import Variable
 from lungrisk.people.vocabulary import CURRENT, NEVER, outcome_name
 from lungrisk.scoring.typed import variables_for
-from lungrisk.selection.person import Assessment, Figure, Verdict
 from lungrisk.selection.reasons import in_words
 from lungrisk.wording import listed, years
 

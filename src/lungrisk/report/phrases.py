@@ -3,7 +3,7 @@
 from collections import Counter
 
 from lungrisk.report import formats
-from lungrisk.validation.findings import Analysis, Source
+from lungrisk.validation.findings import Analysis, CohortSource
 from lungrisk.wording import listed
 
 # With fewer events than this the intervals themselves are unreliable, so no model is preferred.
@@ -13,7 +13,7 @@ MOST_NAMED = 5
 ModelNames = dict[str | None, str]
 
 
-def model_names(source: Source, analysis: Analysis) -> ModelNames:
+def model_names(source: CohortSource, analysis: Analysis) -> ModelNames:
     """With its horizon, where a model is run at several."""
     runs = Counter(run.model.name for run in source.models)
     return {run.column: run.label if runs[run.model.name] > 1 else run.model.name for run in analysis.models}

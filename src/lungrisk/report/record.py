@@ -9,11 +9,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from lungrisk.cohorts.cohort import NOT_SCORED
 from lungrisk.errors import UsageError
 from lungrisk.models.model import UNVERIFIED
 from lungrisk.people.dates import spell_date
 from lungrisk.report.tables import FITTED_HERE
-from lungrisk.validation.cohort import NOT_SCORED
 from lungrisk.validation.findings import Analysis, Findings, Line, Study
 from lungrisk.validation.populations import IN_ALL, LEFT_OUT
 from lungrisk.version import __version__

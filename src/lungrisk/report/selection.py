@@ -12,7 +12,7 @@ from lungrisk.people.vocabulary import outcome_name
 from lungrisk.report import formats
 from lungrisk.report.record import RECORD_FILE, Run, common_record
 from lungrisk.report.tables import as_csv
-from lungrisk.selection.disclosure import OTHER_VALUES, SMALLEST_GROUP
+from lungrisk.results.identifying import OTHER_VALUES, SMALLEST_GROUP
 from lungrisk.selection.reasons import in_words
 from lungrisk.selection.selector import Selector
 from lungrisk.selection.summary import Summary

@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass
 
+from lungrisk.cohorts.design import Design
 from lungrisk.people.vocabulary import outcome_name
 from lungrisk.report import formats
 from lungrisk.report.phrases import MOST_NAMED, TOO_FEW_EVENTS, ModelNames, each_model, named_or_counted, paragraph
 from lungrisk.stats import Estimate
-from lungrisk.validation.design import Design
 from lungrisk.validation.findings import RANGE_CHECK, Analysis, Line
 from lungrisk.wording import counted, listed, people_count, years
 
 
 @dataclass(frozen=True)
-class Verdict:
+class RankingVerdict:
     headline: str
     text: str
     # Whether the people within the models' ranges tell another story, or too little of one.
@@ -71,7 +71,7 @@ def has_people_outside_ranges(analysis: Analysis) -> bool:
     return analysis.line(RANGE_CHECK, model=None)["people_outside"].estimate > 0
 
 
-def ranking_verdict(analysis: Analysis, names: ModelNames) -> Verdict:
+def ranking_verdict(analysis: Analysis, names: ModelNames) -> RankingVerdict:
     """A verdict stands only if it also holds within the models' ranges."""
     overall = _Ranking.of([*analysis.lines("ranking"), *analysis.lines("auc_differences")])
     headline, text = _in_everyone(overall, names)
@@ -79,18 +79,20 @@ def ranking_verdict(analysis: Analysis, names: ModelNames) -> Verdict:
     if backwards and overall.has_enough_cases:
         text += f" Worse than chance, so perhaps reversed: {listed(backwards)}."
     if not (has_people_outside_ranges(analysis) and overall.has_enough_cases):
-        return Verdict(headline, text)
+        return RankingVerdict(headline, text)
 
     inside, name, is_alone = _Ranking.of(analysis.lines(RANGE_CHECK)), names[overall.first], len(overall.aucs) == 1
     ranges = "its range" if is_alone else "the models' ranges"
     if overall.is_borne_out_by(inside):
-        return Verdict(headline, f"{text} That also holds within {ranges}." if overall.winners else text)
+        return RankingVerdict(headline, f"{text} That also holds within {ranges}." if overall.winners else text)
     if not inside.has_enough_cases:
         question = f"judge how well {name} ranks people" if is_alone else "say which model is best"
         headline = f"Too few cases within {ranges} to {question}"
-        return Verdict(headline, f"{text} But that rests on people outside {ranges}, with too few cases within.", True)
+        return RankingVerdict(
+            headline, f"{text} But that rests on people outside {ranges}, with too few cases within.", True
+        )
     text += f" But within {ranges}{_shown_size(analysis)}, {_within_ranges(analysis, overall, inside, names)}"
-    return Verdict(_both_sides(overall, inside, names, ranges), text, is_in_doubt=True)
+    return RankingVerdict(_both_sides(overall, inside, names, ranges), text, is_in_doubt=True)
 
 
 def _both_sides(overall: _Ranking, inside: _Ranking, names: ModelNames, ranges: str) -> str:

@@ -18,7 +18,7 @@ from lungrisk.people.batch import People
 from lungrisk.people.derivation import with_derivable
 from lungrisk.people.variable import Variable
 from lungrisk.people.vocabulary import NEVER, VARIABLES
-from lungrisk.scoring.panel import SHARE_FOR_A_DEFAULT
+from lungrisk.scoring.model_set import SHARE_FOR_A_DEFAULT
 from lungrisk.scoring.plan import Plan
 from lungrisk.scoring.request import Request
 from lungrisk.wording import listed, people_count

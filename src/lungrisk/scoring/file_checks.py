@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from lungrisk.errors import InputError
 from lungrisk.files.cells import as_text, is_number
-from lungrisk.files.mapping import Source, ids_of, variable_for
+from lungrisk.files.mapping import MappedColumn, ids_of, variable_for
 from lungrisk.files.table import Table
 from lungrisk.files.wrong_columns import explain
 from lungrisk.models.catalogue import known_variables, own_variables
@@ -66,13 +66,15 @@ def _filled(ids: pl.Series) -> pl.Series:
     return text.filter(text.str.len_bytes() > 0)
 
 
-def _of_expressions(plan: Plan) -> list[Source]:
+def _of_expressions(plan: Plan) -> list[MappedColumn]:
     """The file's own columns that expressions read as numbers, dates or conditions."""
     variables = (variable_for(part) for part in plan.file_references if part.type != "text" and not part.test)
-    return [Source(variable, variable.name) for variable in variables if variable.name not in plan.mapping.sources]
+    return [
+        MappedColumn(variable, variable.name) for variable in variables if variable.name not in plan.mapping.sources
+    ]
 
 
-def _sources(plan: Plan) -> list[Source]:
+def _sources(plan: Plan) -> list[MappedColumn]:
     return [
         *{source.variable.name: source for source in (*_of_expressions(plan), *plan.mapping.sources.values())}.values()
     ]
@@ -96,13 +98,13 @@ def count_file(table: Table, plan: Plan) -> FileCounts:
     return counts
 
 
-def wrong_columns(plan: Plan, request: Request, counts: FileCounts) -> dict[str, tuple[Source, Finding]]:
+def wrong_columns(plan: Plan, request: Request, counts: FileCounts) -> dict[str, tuple[MappedColumn, Finding]]:
     """By variable."""
     findings = ((source, _finding(source, plan, request, counts.columns)) for source in _sources(plan))
     return {source.variable.name: (source, finding) for source, finding in findings if finding is not None}
 
 
-def _finding(source: Source, plan: Plan, request: Request, counts: ColumnCounts) -> Finding | None:
+def _finding(source: MappedColumn, plan: Plan, request: Request, counts: ColumnCounts) -> Finding | None:
     variable, entry = source.variable, source.entry
     is_in_use = (variable.of if isinstance(variable, RangeColumn) else variable.name) in plan.in_use
     # An expression, or a layout for a known data set, has said what the column holds.
@@ -136,7 +138,7 @@ def column_problems(table: Table, plan: Plan, request: Request, counts: FileCoun
     }
 
 
-def refuse_heaped_codes(table: Table, plan: Plan, source: Source) -> None:
+def refuse_heaped_codes(table: Table, plan: Plan, source: MappedColumn) -> None:
     """For a user's own number that no model reads, such as a marker."""
     if source.column is None or not is_own_number(source.variable):
         return

@@ -26,7 +26,7 @@ _IMPLIES = (("family_lung_cancer", "family_lung_cancer_count"), ("family_lung_ca
 
 
 @dataclass(frozen=True)
-class Boxes:
+class InputBounds:
     """A person's boxes are next to one another. In each, every category has one value."""
 
     owner: Indices
@@ -40,11 +40,11 @@ class Boxes:
     def size(self) -> int:
         return self.owner.size
 
-    def take(self, rows: Bools | Indices | slice) -> "Boxes":
+    def take(self, rows: Bools | Indices | slice) -> "InputBounds":
         rows = np.flatnonzero(rows) if isinstance(rows, np.ndarray) and rows.dtype == bool else rows
         low = {name: it[rows] for name, it in self.low.items()}
         high = {name: low[name] if it is self.low[name] else it[rows] for name, it in self.high.items()}
-        return Boxes(self.owner[rows], low, high, self.is_product[rows])
+        return InputBounds(self.owner[rows], low, high, self.is_product[rows])
 
     def is_open(self, name: str) -> Bools:
         low, high = self.low[name], self.high[name]
@@ -63,7 +63,7 @@ class Boxes:
         }
         return People(self.size, values)
 
-    def within(self, name: str, rows: Bools, low: Floats | float, high: Floats | float) -> "Boxes":
+    def within(self, name: str, rows: Bools, low: Floats | float, high: Floats | float) -> "InputBounds":
         """Narrow a variable, in the rows where it is open."""
         rows = rows & self.is_open(name)
         if not rows.any():
@@ -72,13 +72,13 @@ class Boxes:
         highs = np.where(rows, np.clip(high, lows, self.high[name]), self.high[name])
         return replace(self, low={**self.low, name: lows}, high={**self.high, name: highs})
 
-    def repeated(self, rows: Bools, times: int) -> tuple["Boxes", Indices, Bools]:
+    def repeated(self, rows: Bools, times: int) -> tuple["InputBounds", Indices, Bools]:
         """Those rows so many times over; each box's number among its copies; and which boxes are copies."""
         counts = np.where(rows, times, 1)
         places = np.repeat(np.arange(self.size), counts)
         return self.take(places), np.arange(places.size) - (np.cumsum(counts) - counts)[places], rows[places]
 
-    def split(self, name: str, rows: Bools) -> "Boxes":
+    def split(self, name: str, rows: Bools) -> "InputBounds":
         """Into pieces that grow along the range, since risks change fastest at its low end."""
         if not (rows := rows & self.is_open(name) & np.isfinite(self.high[name] - self.low[name])).any():
             return self
@@ -90,7 +90,7 @@ class Boxes:
         return boxes.within(name, is_piece, start, np.where(piece == _PIECES - 1, np.inf, end))
 
 
-def cover(people: People, variables: Mapping[str, Variable], to_split: Collection[str] = ()) -> Boxes:
+def cover(people: People, variables: Mapping[str, Variable], to_split: Collection[str] = ()) -> InputBounds:
     """Boxes that between them hold every allowed set of answers. `variables` must include the smoking history."""
     low, high = {}, {}
     for name, variable in variables.items():
@@ -100,7 +100,9 @@ def cover(people: People, variables: Mapping[str, Variable], to_split: Collectio
             ends = people.ranges.get(name, (np.nan, np.nan))
             low[name] = np.where(unknown, np.fmax(ends[0], least), low[name])
             high[name] = np.where(unknown, np.fmin(ends[1], most), high[name])
-    boxes = Boxes(np.arange(people.size), low, high, people.unknown("pack_years") & np.isnan(people.high("pack_years")))
+    boxes = InputBounds(
+        np.arange(people.size), low, high, people.unknown("pack_years") & np.isnan(people.high("pack_years"))
+    )
     for name in (name for name, it in variables.items() if it.levels and boxes.is_open(name).any()):
         boxes, level, is_copy = boxes.repeated(boxes.is_open(name), len(variables[name].levels))
         is_allowed = ~is_copy | ((level >= boxes.low[name]) & (level <= boxes.high[name]))
@@ -117,7 +119,7 @@ def cover(people: People, variables: Mapping[str, Variable], to_split: Collectio
     return _with_pack_years(boxes)
 
 
-def _by_status(boxes: Boxes, people: People) -> Boxes:
+def _by_status(boxes: InputBounds, people: People) -> InputBounds:
     """A status that contradicts a known amount is no possible answer, unless every status does."""
     status, low, high = boxes.low["smoking_status"], boxes.low, boxes.high
     if people.unknown("smoking_status").any():
@@ -131,7 +133,7 @@ def _by_status(boxes: Boxes, people: People) -> Boxes:
     return boxes.within("cigarettes_per_day", status > NEVER, _LEAST_AMOUNT, np.inf)
 
 
-def _within_a_life(boxes: Boxes) -> Boxes:
+def _within_a_life(boxes: InputBounds) -> InputBounds:
     everyone, low, oldest = np.ones(boxes.size, dtype=bool), boxes.low, boxes.high["age"]
     start, years, quit = (low[it] for it in ("smoking_start_age", "smoking_years", "quit_years"))
     since_starting = np.minimum(oldest, oldest + HISTORY_SLACK_YEARS - start)
@@ -141,7 +143,7 @@ def _within_a_life(boxes: Boxes) -> Boxes:
     return boxes.within("age", everyone, without_float_noise(years + quit), np.inf)
 
 
-def _with_pack_years(boxes: Boxes) -> Boxes:
+def _with_pack_years(boxes: InputBounds) -> InputBounds:
     low, high = boxes.low, boxes.high
     if boxes.is_product.any():
         least, most = (without_float_noise(it["cigarettes_per_day"] * it["smoking_years"] / 20) for it in (low, high))
@@ -151,7 +153,7 @@ def _with_pack_years(boxes: Boxes) -> Boxes:
     return boxes
 
 
-def _agreeing_with_pack_years(boxes: Boxes) -> Boxes:
+def _agreeing_with_pack_years(boxes: InputBounds) -> InputBounds:
     """Where they are given, only the amounts that would not contradict them."""
     low, high = boxes.low, boxes.high
     if (given := ~boxes.is_product & boxes.is_open("cigarettes_per_day")).any():
@@ -164,7 +166,7 @@ def _agreeing_with_pack_years(boxes: Boxes) -> Boxes:
     return boxes
 
 
-def a_year_on(boxes: Boxes) -> Boxes:
+def a_year_on(boxes: InputBounds) -> InputBounds:
     """If each person's smoking stays as it is. What is known stays one array."""
     status = boxes.low["smoking_status"]
 
@@ -181,7 +183,7 @@ def a_year_on(boxes: Boxes) -> Boxes:
     return replace(boxes, low={**boxes.low, **low}, high={**boxes.high, **high})
 
 
-def over_the_years(boxes: Boxes, years: int) -> Boxes:
+def over_the_years(boxes: InputBounds, years: int) -> InputBounds:
     """Boxes that hold every one of the coming years. Nothing falls with time, so only the upper ends move."""
     status, high = boxes.low["smoking_status"], boxes.high
     # A little more, since the years are added one by one.

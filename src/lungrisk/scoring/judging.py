@@ -14,7 +14,7 @@ from lungrisk.models.model import ModelAt
 from lungrisk.people.batch import People
 from lungrisk.people.variable import Variable
 from lungrisk.scoring.checked_rule import Cells, CheckedRule
-from lungrisk.scoring.input_bounds import HISTORY, Boxes, cover
+from lungrisk.scoring.input_bounds import HISTORY, InputBounds, cover
 from lungrisk.scoring.risk_bounds import risk_bounds
 from lungrisk.scoring.scope import RISK
 
@@ -52,7 +52,7 @@ class Judge:
         return Judge(self.rule, self.variables, self.rule.models, part, self.cells, self.places[rows])
 
     @cached_property
-    def boxes(self) -> Boxes:
+    def boxes(self) -> InputBounds:
         return cover(
             self.people, self.variables, dict.fromkeys(it for one in self.models for it in one.model.split_for_bounds)
         )
@@ -70,7 +70,7 @@ class Judge:
         low, high = np.fmin.reduceat(found.low, firsts), np.fmax.reduceat(found.high, firsts)
         return Possible(low, high, np.logical_or.reduceat(found.may_be_null, firsts))
 
-    def columns(self, boxes: Boxes, risks: Mapping[str, Possible]) -> Columns:
+    def columns(self, boxes: InputBounds, risks: Mapping[str, Possible]) -> Columns:
         """A risk that is not given could be anything."""
         # A function that held `self` would form a cycle with `now`, and keep every batch's arrays alive.
         cells, people, never = self.cells, self.places, np.zeros(boxes.size, dtype=bool)
@@ -97,7 +97,7 @@ class Judge:
     def decisions(self) -> Indices:
         return decided(self.each_person(possible(self.rule.condition, self.now)))
 
-    def decisions_in(self, boxes: Boxes) -> Indices:
+    def decisions_in(self, boxes: InputBounds) -> Indices:
         """Computing a risk only where the rest of the rule leaves it open. Someone without a box is told NO."""
         found = possible(self.rule.condition, self.columns(boxes, {}))
         can_hold, must_hold = found.can_hold, found.must_hold

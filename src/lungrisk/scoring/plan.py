@@ -20,7 +20,7 @@ from lungrisk.people.follow_up import derive_follow_up
 from lungrisk.people.preparation import prepare_people
 from lungrisk.people.vocabulary import VARIABLES
 from lungrisk.scoring.checked_rule import Cells
-from lungrisk.scoring.panel import Panel, Results, answer
+from lungrisk.scoring.model_set import ModelSet, Results, answer
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Scored(Results):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan(Panel):
+class Plan(ModelSet):
     mapping: ColumnMapping
     as_of: float | None
     censor_date: float | None

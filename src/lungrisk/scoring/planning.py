@@ -32,7 +32,7 @@ from lungrisk.scoring.file_checks import (
     wrong_columns,
 )
 from lungrisk.scoring.header_checks import with_remarks
-from lungrisk.scoring.panel import Panel
+from lungrisk.scoring.model_set import ModelSet
 from lungrisk.scoring.plan import Plan
 from lungrisk.scoring.request import Request
 from lungrisk.scoring.scope import RuleScope, WhereScope
@@ -146,8 +146,8 @@ def _plan_for(table: Table, request: Request, models: tuple[ModelAt, ...]) -> tu
     variables |= own_variables(chosen.model for chosen in models)
     by_column = {chosen.column: chosen for chosen in models}
     rules = tuple(CheckedRule.of(rule, RuleScope(variables, columns, by_column)) for rule in request.rules)
-    panel = Panel(assumptions=(), models=models, rules=rules)
-    variables |= own_variables(chosen.model for chosen in panel.results)
+    model_set = ModelSet(assumptions=(), models=models, rules=rules)
+    variables |= own_variables(chosen.model for chosen in model_set.results)
 
     mapping = _without_idle_dates(map_columns(columns, layout, variables), request)
     has_own_start = "baseline_date" in mapping.given and is_cohort(mapping.given)
@@ -164,7 +164,7 @@ def _plan_for(table: Table, request: Request, models: tuple[ModelAt, ...]) -> tu
         scope = WhereScope(variables, with_derivable(in_file) & variables.keys(), columns)
         where = parse(request.where, scope, what="--where", want="truth")
 
-    asked_for = {*panel.inputs, *(variable.name for variable in request.also_read), *map(plain_name, request.keep)}
+    asked_for = {*model_set.inputs, *(variable.name for variable in request.also_read), *map(plain_name, request.keep)}
     asked_for |= {reference.key for reference in (references(where) if where else ())}
     reads_outcomes = request.reads_everything or not asked_for.isdisjoint(OUTCOME_VARIABLES)
     of_exclusions = {name for one in EXCLUSIONS for name in (one.flag, one.date)} | {*undated_outcomes(in_file)}
@@ -178,7 +178,7 @@ def _plan_for(table: Table, request: Request, models: tuple[ModelAt, ...]) -> tu
         as_of=as_of,
         censor_date=request.censor_date,
         where=where,
-        assumptions=parse_assumptions(request.assume, variables, in_file | request.elsewhere, panel.inputs),
+        assumptions=parse_assumptions(request.assume, variables, in_file | request.elsewhere, model_set.inputs),
         models=models,
         rules=rules,
         knows_exclusions=not in_file.isdisjoint(of_exclusions),

@@ -20,7 +20,7 @@ from lungrisk.people.derivation import with_derivable
 from lungrisk.people.variable import Variable, plain_name
 from lungrisk.people.vocabulary import VARIABLES
 from lungrisk.scoring.file_checks import FileCounts
-from lungrisk.scoring.panel import ANSWERS, Answers, spell_note
+from lungrisk.scoring.model_set import ANSWERS, Answers, spell_note
 from lungrisk.scoring.plan import Plan, Prepared, Scored
 from lungrisk.scoring.tally import Tally
 

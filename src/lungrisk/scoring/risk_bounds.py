@@ -8,7 +8,7 @@ from lungrisk.arrays import Floats, Indices
 from lungrisk.expressions.possibilities import Possible
 from lungrisk.models.application import FORMULA_ROWS, limits_of
 from lungrisk.models.model import ModelAt, NotBundled
-from lungrisk.scoring.input_bounds import Boxes
+from lungrisk.scoring.input_bounds import InputBounds
 from lungrisk.spans import NotBoundable, Span, as_span
 
 # A bound is not computed in quite the steps of the value that it bounds.
@@ -17,7 +17,7 @@ _ROUNDING = 1e-12
 _ROWS = 2 * FORMULA_ROWS
 
 
-def risk_bounds(chosen: ModelAt, boxes: Boxes) -> Possible:
+def risk_bounds(chosen: ModelAt, boxes: InputBounds) -> Possible:
     model, everyone = chosen.model, boxes.as_people(boxes.low)
     may_be_outside, is_outside = np.zeros((2, boxes.size), dtype=bool)
     for limit in limits_of(model):
@@ -44,14 +44,14 @@ def risk_bounds(chosen: ModelAt, boxes: Boxes) -> Possible:
     return Possible(low, high, may_be_outside | has_none)
 
 
-def _bound(chosen: ModelAt, boxes: Boxes, rows: Indices, low: Floats, high: Floats) -> None:
+def _bound(chosen: ModelAt, boxes: InputBounds, rows: Indices, low: Floats, high: Floats) -> None:
     """Where a formula cannot be bounded, its result could be anything on its scale."""
     model = chosen.model
     assert not isinstance(model.formula, NotBundled), "a model is made ready when it is chosen"
     names = dict.fromkeys(model.inputs)
     low_ends, high_ends = ({it: ends[it] for it in names} for ends in (boxes.low, boxes.high))
     places = slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] < rows.size else rows
-    part = Boxes(boxes.owner, low_ends, high_ends, boxes.is_product).take(places)
+    part = InputBounds(boxes.owner, low_ends, high_ends, boxes.is_product).take(places)
     try:
         with np.errstate(all="ignore"):
             result = as_span(model.formula(part.as_people(names), chosen.horizon))

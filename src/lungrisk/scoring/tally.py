@@ -9,7 +9,7 @@ from lungrisk.models.application import Note
 from lungrisk.models.model import UNVERIFIED
 from lungrisk.people.assumptions import ASSUMED
 from lungrisk.scoring.coverage import by_reason, commonest, count_notes
-from lungrisk.scoring.panel import SHARE_FOR_A_DEFAULT
+from lungrisk.scoring.model_set import SHARE_FOR_A_DEFAULT
 from lungrisk.scoring.plan import Scored
 from lungrisk.scoring.planning import Planned
 from lungrisk.wording import counted, people_count

@@ -23,11 +23,11 @@ from lungrisk.people.ranges import give_range, range_columns, takes_a_range
 from lungrisk.people.variable import Variable, plain_name
 from lungrisk.people.vocabulary import OUTCOME_VARIABLES
 from lungrisk.scoring.checked_rule import CheckedRule
-from lungrisk.scoring.panel import (
+from lungrisk.scoring.model_set import (
     ANSWERS,
     SHARE_FOR_A_DEFAULT,
     Answers,
-    Panel,
+    ModelSet,
     Results,
     spell_note,
 )
@@ -51,10 +51,10 @@ def variables_for(models: Collection[ModelAt]) -> dict[str, Variable]:
     return {name: variable for name, variable in everything.items() if name not in (*OUTCOME_VARIABLES, "synthetic")}
 
 
-def panel_of(models: tuple[ModelAt, ...], rules: Sequence[Rule]) -> Panel:
+def model_set_of(models: tuple[ModelAt, ...], rules: Sequence[Rule]) -> ModelSet:
     variables, chosen = variables_for(models), {it.column: it for it in models}
     checked = tuple(CheckedRule.of(it, RuleScope(variables, None, chosen)) for it in rules)
-    return Panel(assumptions=(), models=models, rules=checked)
+    return ModelSet(assumptions=(), models=models, rules=checked)
 
 
 def read_people(
@@ -132,17 +132,17 @@ def faults_of(people: People) -> dict[str, list[str]]:
     return found
 
 
-def with_assumptions(panel: Panel, people: People, items: Sequence[str], *, with_defaults: bool) -> Panel:
+def with_assumptions(model_set: ModelSet, people: People, items: Sequence[str], *, with_defaults: bool) -> ModelSet:
     """They are applied to the people at once. `reference` may also serve the default models."""
-    models = [*panel.results, *(default_models(None)[0] if with_defaults and items else ())]
-    needed = replace(panel, models=tuple(models)).inputs
+    models = [*model_set.results, *(default_models(None)[0] if with_defaults and items else ())]
+    needed = replace(model_set, models=tuple(models)).inputs
     assumptions = parse_assumptions(items, variables_for(models), people.values, needed)
     assume(people, assumptions)
-    return replace(knowing(panel, people), assumptions=assumptions)
+    return replace(knowing(model_set, people), assumptions=assumptions)
 
 
-def knowing(panel: Panel, people: People) -> Panel:
-    return replace(panel, knows_exclusions=any(people.has(exclusion.flag) for exclusion in EXCLUSIONS))
+def knowing(model_set: ModelSet, people: People) -> ModelSet:
+    return replace(model_set, knows_exclusions=any(people.has(exclusion.flag) for exclusion in EXCLUSIONS))
 
 
 def able_defaults(people: People, defaults: Sequence[ModelAt] | None = None) -> tuple[ModelAt, ...]:
@@ -155,10 +155,10 @@ def able_defaults(people: People, defaults: Sequence[ModelAt] | None = None) -> 
     )
 
 
-def as_records(panel: Panel, results: Results) -> list[dict[str, Any]]:
+def as_records(model_set: ModelSet, results: Results) -> list[dict[str, Any]]:
     """With the columns of `score`."""
     columns: dict[str, list[Any]] = {}
-    for name, it in panel.result_columns(results):
+    for name, it in model_set.result_columns(results):
         if isinstance(it, Answers):
             columns[name] = [ANSWERS[code] for code in it.codes]
         elif isinstance(it, list):

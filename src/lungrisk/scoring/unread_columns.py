@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from lungrisk.files.layouts.layout import Layout
-from lungrisk.files.mapping import ColumnMapping, Source
+from lungrisk.files.mapping import ColumnMapping, MappedColumn
 from lungrisk.models.catalogue import RESULT_COLUMN, known_variables
 from lungrisk.people.derivation import with_derivable, with_sources
 from lungrisk.people.exclusions import EXCLUSIONS, is_cohort
@@ -154,7 +154,7 @@ def columns_read(mapping: ColumnMapping) -> str:
     return f"Columns read: {'; '.join(each)}."
 
 
-def _read_as(source: Source) -> str:
+def _read_as(source: MappedColumn) -> str:
     name, unit = source.variable.name, f" (from {source.unit})" if source.unit else ""
     if source.column is None:
         return f"{name} from {first_few(source.columns, _MOST_PARTS_NAMED) or 'the layout'}"

@@ -11,7 +11,7 @@ from lungrisk.files.table import Table
 from lungrisk.scoring.judging import ASK, DECISIONS
 from lungrisk.scoring.plan import Scored
 from lungrisk.scoring.results import ResultColumns, spell_notes
-from lungrisk.selection.deciding import Decided
+from lungrisk.selection.decisions import Decided
 from lungrisk.selection.reasons import in_words
 from lungrisk.selection.selector import Selector
 from lungrisk.selection.summary import Summary

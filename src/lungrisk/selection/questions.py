@@ -13,7 +13,7 @@ from lungrisk.people.batch import People
 from lungrisk.people.checks import would_be_impossible
 from lungrisk.people.derivation import derive
 from lungrisk.people.ranges import limits_of
-from lungrisk.scoring.input_bounds import AMOUNTS, Boxes, a_year_on, over_the_years
+from lungrisk.scoring.input_bounds import AMOUNTS, InputBounds, a_year_on, over_the_years
 from lungrisk.scoring.judging import ASK, INVITE, NO, Judge
 from lungrisk.scoring.scope import RISK
 from lungrisk.spans import NotBoundable, as_span
@@ -113,7 +113,7 @@ def _open_inputs(judge: Judge, node: Node, rows: Bools) -> Iterator[tuple[str, B
             yield reference.key, rows & judge.boxes.is_open(reference.key)
 
 
-def _open_inputs_of(chosen: ModelAt, boxes: Boxes) -> Iterator[tuple[str, Bools]]:
+def _open_inputs_of(chosen: ModelAt, boxes: InputBounds) -> Iterator[tuple[str, Bools]]:
     everyone = boxes.as_people(boxes.low)
     for name in (it for it in chosen.model.inputs if boxes.is_open(it).any()):
         lacking = everyone.with_constants({name: np.nan})
@@ -216,7 +216,7 @@ def years_until_eligible(judge: Judge) -> Floats:
     return found
 
 
-def _first_year(judge: Judge, boxes: Boxes) -> Floats:
+def _first_year(judge: Judge, boxes: InputBounds) -> Floats:
     found = np.full(judge.people.size, np.nan)
     for year in range(1, YEARS_AHEAD + 1):
         if not boxes.size:

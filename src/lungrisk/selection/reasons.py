@@ -12,7 +12,7 @@ from lungrisk.models.application import Note
 from lungrisk.people.vocabulary import NEVER
 from lungrisk.scoring.checked_rule import CheckedRule
 from lungrisk.scoring.judging import ASK, INVITE, NO, WAIT, Judge
-from lungrisk.scoring.panel import Results
+from lungrisk.scoring.model_set import Results
 from lungrisk.scoring.scope import RISK
 from lungrisk.wording import listed
 

@@ -9,7 +9,7 @@ from lungrisk.errors import UsageError
 from lungrisk.files.table import ROW, Table
 from lungrisk.scoring.judging import INVITE
 from lungrisk.scoring.plan import Plan, Scored
-from lungrisk.selection.deciding import Cutoff, Decided, Decider, Judged
+from lungrisk.selection.decisions import Cutoff, Decided, Decider, Judged
 
 
 @dataclass(frozen=True, kw_only=True)

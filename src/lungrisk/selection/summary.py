@@ -7,20 +7,20 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
+from lungrisk.cohorts.imputation.records import as_observed
 from lungrisk.errors import UsageError
 from lungrisk.files.cells import as_words
 from lungrisk.files.names import ColumnNames
 from lungrisk.files.table import PLAIN, Table
-from lungrisk.imputation.records import as_observed
 from lungrisk.people.bands import MOST_LEVELS, UNKNOWN, Bands, bands_for, refuse_many
 from lungrisk.people.variable import plain_name
 from lungrisk.people.vocabulary import VARIABLES
+from lungrisk.results.identifying import OTHER_VALUES, with_small_groups_pooled
 from lungrisk.scoring.judging import DECISIONS, INVITE
 from lungrisk.scoring.plan import Plan, Prepared, Scored
 from lungrisk.scoring.planning import Planned
 from lungrisk.scoring.tally import Tally
-from lungrisk.selection.deciding import Decided
-from lungrisk.selection.disclosure import OTHER_VALUES, with_small_groups_pooled
+from lungrisk.selection.decisions import Decided
 
 _USUAL = (("sex",), ("age",), ("ethnicity", "race"), ("imd_decile", "townsend"))
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lungrisk.arrays import Bools
+from lungrisk.cohorts.cohort import OLDEST
+from lungrisk.cohorts.sample import Sample
 from lungrisk.expressions.evaluation import evaluate
 from lungrisk.expressions.tree import Call, Constant, Node, references
-from lungrisk.validation.cohort import OLDEST
-from lungrisk.validation.sample import Sample
 
 _AGES = np.arange(151.0)
 

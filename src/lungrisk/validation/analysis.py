@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from lungrisk.cohorts.cohort import EVERYONE
 from lungrisk.memory import Budget
 from lungrisk.validation.benefit import benefit
 from lungrisk.validation.calibration import calibration, find_targets
-from lungrisk.validation.cohort import EVERYONE
 from lungrisk.validation.description import describe
 from lungrisk.validation.eligibility import eligibility
-from lungrisk.validation.findings import LOSSES, Analysis, Line, Source, Tables, together
+from lungrisk.validation.findings import LOSSES, Analysis, CohortSource, Line, Tables, together
 from lungrisk.validation.gaps import complete_cases, distributions, patterns
 from lungrisk.validation.losses import losses
 from lungrisk.validation.model_ranges import within_ranges
@@ -42,7 +42,7 @@ _BY_RANK = (
 
 
 def analyse(
-    chosen: Chosen, source: Source, *, with_reasons: bool, with_records: bool, in_full: bool = True
+    chosen: Chosen, source: CohortSource, *, with_reasons: bool, with_records: bool, in_full: bool = True
 ) -> Analysis:
     """Not `in_full`, it leaves out the rules and resampling, and the subgroups unless `--by` asks for them.
 
@@ -122,7 +122,7 @@ def in_order(analysis: Analysis) -> Analysis:
     return replace(analysis, models=tuple(models), tables=tables)
 
 
-def _people(chosen: Chosen, source: Source, with_reasons: bool, with_records: bool) -> Tables:
+def _people(chosen: Chosen, source: CohortSource, with_reasons: bool, with_records: bool) -> Tables:
     c = chosen.comparison
     tables = {"flow": flow(chosen, source.filtered), "totals": [totals(chosen)]}
     if with_records:

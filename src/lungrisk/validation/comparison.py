@@ -11,15 +11,15 @@ from numpy.typing import ArrayLike
 
 from lungrisk import stats
 from lungrisk.arrays import Bools, Floats, Indices
+from lungrisk.cohorts.design import Design
+from lungrisk.cohorts.follow_up import FollowUp
+from lungrisk.cohorts.sample import Sample
 from lungrisk.criteria.rules import Rule
 from lungrisk.models.model import ModelAt
 from lungrisk.stats.outcome import exit_order
 from lungrisk.threads import Result, in_threads
-from lungrisk.validation.design import Design
 from lungrisk.validation.disclosure import Ledger
 from lungrisk.validation.findings import ALL, WITHHELD, Line, Results
-from lungrisk.validation.follow_up import FollowUp
-from lungrisk.validation.sample import Sample
 
 # Is told what is being resampled, the resamples done and their number.
 OnResample = Callable[[str, int, int], None]

@@ -7,13 +7,13 @@ import numpy as np
 
 from lungrisk import stats
 from lungrisk.arrays import Bools, Floats
+from lungrisk.cohorts.sample import Sample
 from lungrisk.people.bands import UNKNOWN
 from lungrisk.people.variable import Variable
 from lungrisk.people.vocabulary import FORMER, NEVER, VARIABLES, code
 from lungrisk.stats.survey import quantiles
 from lungrisk.validation.comparison import Comparison, withheld
 from lungrisk.validation.findings import Line, Results
-from lungrisk.validation.sample import Sample
 
 FEWEST_DESCRIBED = 10
 DESCRIBED = {

@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from lungrisk.arrays import Bools, Indices
-from lungrisk.validation.sample import BUCKETS, Sample
+from lungrisk.cohorts.sample import BUCKETS, Sample
 
 Label = TypeVar("Label")
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from lungrisk.cohorts.design import Design
 from lungrisk.criteria.rules import Rule
 from lungrisk.models.model import ModelAt
 from lungrisk.stats import Estimate
 from lungrisk.validation.age_limits import AgeLimits
-from lungrisk.validation.design import Design
 
 ALL = "all"
 NOTHING = Estimate(math.nan)
@@ -132,7 +132,7 @@ class Analysis:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Source:
+class CohortSource:
     """How a cohort was read and scored."""
 
     models: tuple[ModelAt, ...]
@@ -172,7 +172,7 @@ class Findings:
     """On one cohort."""
 
     cohort: str
-    source: Source
+    source: CohortSource
     analyses: list[Analysis]
     # With `--own-population`: one for each model and outcome.
     own: list[Analysis]

@@ -6,7 +6,7 @@ import numpy as np
 
 from lungrisk import stats
 from lungrisk.arrays import Bools
-from lungrisk.imputation.histories import PARENTS, asked_of
+from lungrisk.cohorts.imputation.histories import PARENTS, asked_of
 from lungrisk.models.catalogue import known_variables
 from lungrisk.people.variable import Variable
 from lungrisk.validation.calibration import Targets, levels

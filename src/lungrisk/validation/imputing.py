@@ -8,19 +8,19 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from lungrisk.arrays import Bools, Floats
-from lungrisk.imputation.chain import FEWEST_DONORS, Imputer, Values, outcome_predictors
-from lungrisk.imputation.histories import children_of
-from lungrisk.imputation.records import Records, as_observed, to_impute_from
+from lungrisk.cohorts.cohort import EVER_SMOKERS, EVERYONE, NOT_SCORED, NOTED, Cohort, combined
+from lungrisk.cohorts.design import Design
+from lungrisk.cohorts.groups import levels_of
+from lungrisk.cohorts.imputation.chain import FEWEST_DONORS, Imputer, Values, outcome_predictors
+from lungrisk.cohorts.imputation.histories import children_of
+from lungrisk.cohorts.imputation.records import Records, as_observed, to_impute_from
+from lungrisk.cohorts.sample import Sample
 from lungrisk.models.application import missing_reason
 from lungrisk.people.bands import UNKNOWN
 from lungrisk.people.vocabulary import CURRENT, FORMER, NEVER, VARIABLES
 from lungrisk.scoring.coverage import count_notes
 from lungrisk.scoring.plan import Plan, Scored
-from lungrisk.validation.cohort import EVER_SMOKERS, EVERYONE, NOT_SCORED, NOTED, Cohort, combined
-from lungrisk.validation.design import Design
-from lungrisk.validation.grouping import levels_of
 from lungrisk.validation.intake import Intake
-from lungrisk.validation.sample import Sample
 from lungrisk.wording import listed
 
 

@@ -7,39 +7,39 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from lungrisk.errors import InputError, UsageError
-from lungrisk.files.mapping import Source as MappedColumn
-from lungrisk.files.table import Table
-from lungrisk.imputation.histories import NEVER_IMPUTED, with_relatives
-from lungrisk.imputation.records import Records
-from lungrisk.memory import Budget
-from lungrisk.models.application import missing_reason
-from lungrisk.models.catalogue import MADE_ELSEWHERE, known_variables, own_variables
-from lungrisk.people.derivation import with_derivable
-from lungrisk.people.variable import Variable, plain_name
-from lungrisk.scoring.checked_rule import CheckedRule
-from lungrisk.scoring.coverage import by_reason
-from lungrisk.scoring.file_checks import refuse_heaped_codes
-from lungrisk.scoring.panel import SHARE_FOR_A_DEFAULT
-from lungrisk.scoring.plan import Plan
-from lungrisk.scoring.planning import make_plan
-from lungrisk.scoring.request import Request
-from lungrisk.scoring.tally import Tally
-from lungrisk.selection.disclosure import shown_condition
-from lungrisk.validation.cohort import Cohort, Gatherer
-from lungrisk.validation.columns import NamedColumns
-from lungrisk.validation.description import DESCRIBED
-from lungrisk.validation.design import Design
-from lungrisk.validation.findings import Source
-from lungrisk.validation.follow_up import find_outcomes
-from lungrisk.validation.populations import companion_of
-from lungrisk.validation.sampling import (
+from lungrisk.cohorts.cohort import Cohort, Gatherer
+from lungrisk.cohorts.columns import NamedColumns
+from lungrisk.cohorts.design import Design
+from lungrisk.cohorts.follow_up import find_outcomes
+from lungrisk.cohorts.imputation.histories import NEVER_IMPUTED, with_relatives
+from lungrisk.cohorts.imputation.records import Records
+from lungrisk.cohorts.sampling import (
     FEWEST_CLUSTERS,
     design_for,
     has_enough_clusters,
     too_few_clusters,
     without_body_weight,
 )
+from lungrisk.errors import InputError, UsageError
+from lungrisk.files.mapping import MappedColumn
+from lungrisk.files.table import Table
+from lungrisk.memory import Budget
+from lungrisk.models.application import missing_reason
+from lungrisk.models.catalogue import MADE_ELSEWHERE, known_variables, own_variables
+from lungrisk.people.derivation import with_derivable
+from lungrisk.people.variable import Variable, plain_name
+from lungrisk.results.identifying import shown_condition
+from lungrisk.scoring.checked_rule import CheckedRule
+from lungrisk.scoring.coverage import by_reason
+from lungrisk.scoring.file_checks import refuse_heaped_codes
+from lungrisk.scoring.model_set import SHARE_FOR_A_DEFAULT
+from lungrisk.scoring.plan import Plan
+from lungrisk.scoring.planning import make_plan
+from lungrisk.scoring.request import Request
+from lungrisk.scoring.tally import Tally
+from lungrisk.validation.description import DESCRIBED
+from lungrisk.validation.findings import CohortSource
+from lungrisk.validation.populations import companion_of
 from lungrisk.wording import listed, people_count
 
 _MOST_OPEN_ENDED = 0.05
@@ -51,7 +51,7 @@ class Intake:
     # As messages call the file.
     table: str
     cohort: Cohort
-    source: Source
+    source: CohortSource
     # With this file's own weights, strata and clusters.
     design: Design
     # Why an outcome that the file has cannot be studied.
@@ -119,7 +119,7 @@ def take_in(
 
     hides_counts = design.min_cell > 1
     vague = {it.model.model.id: f"can score too few. {it.cure}".strip() for it in planned.passed_over if hides_counts}
-    source = Source(
+    source = CohortSource(
         models=tuple(it for it in plan.models if it.column not in companions),
         results=tuple(plan.results),
         rules=tuple(it.rule for it in rules),

@@ -6,7 +6,7 @@ import numpy as np
 
 from lungrisk import stats
 from lungrisk.arrays import Bools
-from lungrisk.validation.findings import Line, Source
+from lungrisk.validation.findings import CohortSource, Line
 from lungrisk.validation.gaps import recorded_and_imputed
 from lungrisk.validation.populations import NEVER_SMOKED, WHERE_UNKNOWN, Chosen
 
@@ -21,7 +21,7 @@ class Loss(Enum):
     MARKER = auto()
 
 
-def losses(chosen: Chosen, source: Source) -> list[Line]:
+def losses(chosen: Chosen, source: CohortSource) -> list[Line]:
     """A share for each. They are not guarded, so under `--min-cell` they may be given only in words."""
     c, lines = chosen.comparison, []
 

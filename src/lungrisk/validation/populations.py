@@ -8,16 +8,16 @@ import numpy as np
 
 from lungrisk import stats
 from lungrisk.arrays import Bools
+from lungrisk.cohorts.cohort import EVER_SMOKERS, EVERYONE, NOT_SCORED, NOTED
+from lungrisk.cohorts.sample import Sample
 from lungrisk.models.application import limits_of
 from lungrisk.models.conditions import Outside
 from lungrisk.models.model import ModelAt
 from lungrisk.people.vocabulary import NEVER, outcome_name
-from lungrisk.scoring.panel import SHARE_FOR_A_DEFAULT
-from lungrisk.validation.cohort import EVER_SMOKERS, EVERYONE, NOT_SCORED, NOTED
+from lungrisk.scoring.model_set import SHARE_FOR_A_DEFAULT
 from lungrisk.validation.comparison import TOO_SMALL, Comparison
 from lungrisk.validation.description import FEWEST_DESCRIBED
 from lungrisk.validation.findings import WITHHELD, Line
-from lungrisk.validation.sample import Sample
 from lungrisk.wording import people_count, years
 
 IN_ALL, STUDIED, CASES = "in all", "studied", "cases by the horizon"

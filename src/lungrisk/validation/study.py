@@ -7,20 +7,21 @@ from itertools import accumulate
 
 import numpy as np
 
+from lungrisk.cohorts.cohort import combined
+from lungrisk.cohorts.design import Design
+from lungrisk.cohorts.groups import levels_of
+from lungrisk.cohorts.lost_outcomes import refuse_blank_non_cases
+from lungrisk.cohorts.sample import Sample
 from lungrisk.errors import InputError, UsageError
 from lungrisk.people.bands import UNKNOWN
 from lungrisk.threads import in_threads
 from lungrisk.validation.age_limits import age_limits_of
 from lungrisk.validation.analysis import analyse
-from lungrisk.validation.cohort import combined
 from lungrisk.validation.comparison import Comparison, OnResample
-from lungrisk.validation.design import Design
 from lungrisk.validation.disclosure import Ledger
-from lungrisk.validation.findings import Findings, Source, Study
-from lungrisk.validation.grouping import levels_of
+from lungrisk.validation.findings import CohortSource, Findings, Study
 from lungrisk.validation.imputing import completed, imputer_for
 from lungrisk.validation.intake import Intake
-from lungrisk.validation.lost_outcomes import refuse_blank_non_cases
 from lungrisk.validation.pooling import pooled
 from lungrisk.validation.populations import (
     Chosen,
@@ -31,7 +32,6 @@ from lungrisk.validation.populations import (
     populations,
     whole_population,
 )
-from lungrisk.validation.sample import Sample
 
 COMBINED, COMPARED, IMPUTING = "combined", "compared", "imputation"
 MOST_COHORTS = 20
@@ -41,7 +41,7 @@ MOST_COHORTS = 20
 class _Part:
     name: str
     sample: Sample
-    source: Source
+    source: CohortSource
     skipped: list[str]
     # Reasons for not scoring are counted file by file.
     is_whole_files: bool = True
@@ -158,7 +158,7 @@ def _combination(intakes: Sequence[Intake], parts: Sequence[_Part], design: Desi
     if len(sources) > 1:
         # A total would give away the one file's count that is withheld.
         hides_filtered = any(0 < people < design.min_cell for one in sources for people in one.filtered.values())
-        source = Source(
+        source = CohortSource(
             models=tuple(it for it in source.models if it.column in cohort.risks),
             results=source.results,
             rules=source.rules,

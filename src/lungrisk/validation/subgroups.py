@@ -8,12 +8,12 @@ import numpy as np
 
 from lungrisk import stats
 from lungrisk.arrays import Bools
+from lungrisk.cohorts.groups import levels_of, usual_groupings
 from lungrisk.validation.benefit import benefit
 from lungrisk.validation.calibration import Targets, calibration, levels
 from lungrisk.validation.comparison import Comparison, withheld
 from lungrisk.validation.description import FEWEST_DESCRIBED
 from lungrisk.validation.findings import NOTHING, Line, Tables, together
-from lungrisk.validation.grouping import levels_of, usual_groupings
 from lungrisk.validation.ranking import aucs, ranking
 from lungrisk.validation.selection import Matched, yields
 

@@ -9,13 +9,13 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from lungrisk.version import __version__
 from lungrisk.web import consultation, endpoints, upload
+from lungrisk.web.catalogue import ServerCatalogue
 from lungrisk.web.guard import Guard
-from lungrisk.web.offer import Offer
 
 MOST_BYTES = 2_000_000
 
 
-def create_app(offer: Offer, *, token: str | None = None, own_host: str = "127.0.0.1") -> Guard:
+def create_app(offer: ServerCatalogue, *, token: str | None = None, own_host: str = "127.0.0.1") -> Guard:
     app = FastAPI(
         title="lungrisk",
         version=__version__,

@@ -7,13 +7,13 @@ from typing import Any
 from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
 
+from lungrisk.consultation.assessment import Assessment, Figure, assess, figure_of, published
+from lungrisk.consultation.what_if import Screening, drivers, quitting
 from lungrisk.people.batch import People
-from lungrisk.scoring.panel import Panel
+from lungrisk.scoring.model_set import ModelSet
 from lungrisk.scoring.typed import faults_of, read_people
-from lungrisk.selection.counsel import Screening, drivers, quitting
-from lungrisk.selection.person import Assessment, Figure, assess, figure_of, published
 from lungrisk.web.answers import DATE, Answers
-from lungrisk.web.offer import Offer
+from lungrisk.web.catalogue import ServerCatalogue
 from lungrisk.web.pages import page
 from lungrisk.web.questions import EQUIVALENTS_SOURCE, asked_as, questions_for
 
@@ -23,7 +23,7 @@ _LONGEST_ANSWER = 60
 _WIDEST_USEFUL = 2
 
 
-def routes(offer: Offer) -> APIRouter:
+def routes(offer: ServerCatalogue) -> APIRouter:
     router = APIRouter(include_in_schema=False)
 
     def choice(status: int = 200) -> HTMLResponse:
@@ -53,16 +53,16 @@ def routes(offer: Offer) -> APIRouter:
     return router
 
 
-def _consultation(offer: Offer, name: str, typed: Mapping[str, str] | None) -> HTMLResponse:
-    panel = offer.programme(name)
-    (checked,), models = panel.rules, [*panel.results]
+def _consultation(offer: ServerCatalogue, name: str, typed: Mapping[str, str] | None) -> HTMLResponse:
+    model_set = offer.programme(name)
+    (checked,), models = model_set.rules, [*model_set.results]
     needed = ["prior_lung_cancer", "age", "smoking_status", *checked.variables]
     needed += [it for model in models for it in model.model.inputs]
     further = [it for model in (published("lcrat"), published("bach"), *offer.own_models) for it in model.model.inputs]
     questions, every = (questions_for(it, name, offer.variables) for it in (needed, needed + further))
     answers = Answers({DATE: date.today().isoformat()} if typed is None else typed, offer.variables)
     people = None if typed is None else answers.read(every)
-    result = None if people is None else _result(offer, panel, people, answers)
+    result = None if people is None else _result(offer, model_set, people, answers)
     if result:
         shown = [*result["found"].others, *(result["quitting"] or ()), *vars(result["screening"]).values()]
         models += [it.model for it in shown if it.model.model.id in offer.models]
@@ -80,8 +80,8 @@ def _consultation(offer: Offer, name: str, typed: Mapping[str, str] | None) -> H
     )
 
 
-def _result(offer: Offer, panel: Panel, people: People, answers: Answers) -> dict[str, Any]:
-    found = assess(panel, people, with_others=True)
+def _result(offer: ServerCatalogue, model_set: ModelSet, people: People, answers: Answers) -> dict[str, Any]:
+    found = assess(model_set, people, with_others=True)
     shown = {it.model.column for it in (*found.figures, *found.others)}
     found.others.extend(figure_of(it, people) for it in offer.own_models if it.column not in shown)
     verdict, screening, on_and_off = found.verdicts[0], Screening.of(people), quitting(people)
@@ -93,7 +93,7 @@ def _result(offer: Offer, panel: Panel, people: People, answers: Answers) -> dic
         "screening": screening,
         "can_weigh": _is_useful(screening.deaths) and _is_useful(screening.diagnoses),
         "quitting": on_and_off if on_and_off and _is_useful(on_and_off[0]) else None,
-        "is_borderline": answers.is_quit_rough and _turns_on_a_year(panel, answers, found),
+        "is_borderline": answers.is_quit_rough and _turns_on_a_year(model_set, answers, found),
     }
 
 
@@ -101,11 +101,11 @@ def _is_useful(figure: Figure) -> bool:
     return bool(figure.low and figure.high and figure.high <= _WIDEST_USEFUL * figure.low)
 
 
-def _turns_on_a_year(panel: Panel, answers: Answers, found: Assessment) -> bool:
+def _turns_on_a_year(model_set: ModelSet, answers: Answers, found: Assessment) -> bool:
     for shift in (-0.9, 0.9):
         record = {**answers.record, "quit_years": max(float(answers.record["quit_years"]) + shift, 0)}
         if faults_of(people := read_people([record], answers.variables)):
             continue
-        if assess(panel, people, with_others=False).verdicts[0].decision != found.verdicts[0].decision:
+        if assess(model_set, people, with_others=False).verdicts[0].decision != found.verdicts[0].decision:
             return True
     return False

@@ -15,7 +15,7 @@ from lungrisk.people.ranges import range_columns
 from lungrisk.people.variable import Variable, plain_name, squashed
 from lungrisk.report.catalogue import model_facts, rule_facts
 from lungrisk.scoring.typed import WrongValue, able_defaults, as_records, knowing, read_people
-from lungrisk.web.offer import Offer, panel
+from lungrisk.web.catalogue import ServerCatalogue, model_set
 
 MOST_PEOPLE, MOST_NAMES, _LONGEST_TEXT, _MOST_ERRORS = 5000, 50, 200, 20
 # Fewer are scored sooner than a thread could take them over.
@@ -65,7 +65,7 @@ def _each(field: str, names: list[str], find: Callable[[str], Found]) -> list[Fo
     return found
 
 
-def _worth(offer: Offer, name: str, unit: str) -> float:
+def _worth(offer: ServerCatalogue, name: str, unit: str) -> float:
     known = offer.variables[name].units if name in offer.variables else {}
     if squashed(unit) not in known:
         cure = f"Give one of {', '.join(known)}." if known else "Name a measurement, such as weight."
@@ -74,7 +74,11 @@ def _worth(offer: Offer, name: str, unit: str) -> float:
 
 
 def _scored(
-    offer: Offer, people: list[dict[str, Any]], models: list[str] | None, rules: list[str], units: dict[str, str]
+    offer: ServerCatalogue,
+    people: list[dict[str, Any]],
+    models: list[str] | None,
+    rules: list[str],
+    units: dict[str, str],
 ) -> JSONResponse:
     chosen, checked = _each("models", models or [], offer.model), _each("criteria", rules, offer.rule)
     ids = []
@@ -92,14 +96,14 @@ def _scored(
         )
     except WrongValue as error:
         raise _fault(str(error), "people", error.row, error.name) from None
-    wanted = knowing(panel(able_defaults(batch, offer.defaults) if models is None else chosen, checked), batch)
+    wanted = knowing(model_set(able_defaults(batch, offer.defaults) if models is None else chosen, checked), batch)
     records = as_records(wanted, wanted.apply(batch))
     if any(ids):
         records = [{"id": own[0] if own else None} | it for own, it in zip(ids, records, strict=True)]
     return JSONResponse({"results": records})
 
 
-def routes(offer: Offer) -> APIRouter:
+def routes(offer: ServerCatalogue) -> APIRouter:
     router, variables = APIRouter(), {**offer.variables, **range_columns(offer.variables)}
     properties = {name: _schema_of(variable) for name, variable in variables.items()}
     properties["id"] = {"type": ["string", "integer", "null"], "maxLength": _LONGEST_TEXT}

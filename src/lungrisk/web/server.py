@@ -10,7 +10,7 @@ from lungrisk.api.options import Models, Names
 from lungrisk.errors import UsageError
 from lungrisk.files.stopping import on_stop_signals
 from lungrisk.web.app import create_app
-from lungrisk.web.offer import Offer
+from lungrisk.web.catalogue import ServerCatalogue
 
 SHORTEST_TOKEN = 16
 
@@ -25,7 +25,7 @@ def run(
             f"{SHORTEST_TOKEN} or more plain letters and digits{', or leave out --host' * (not is_local)}."
         )
     name = f"[{host}]" if ":" in host else host
-    app = create_app(Offer.of(models, criteria), token=token, own_host=name)
+    app = create_app(ServerCatalogue.of(models, criteria), token=token, own_host=name)
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:

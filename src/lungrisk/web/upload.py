@@ -15,7 +15,7 @@ from lungrisk.api.checking import check
 from lungrisk.api.scoring import score
 from lungrisk.errors import InputError, LungriskError
 from lungrisk.files.layouts.loading import built_in_layouts
-from lungrisk.web.offer import Offer
+from lungrisk.web.catalogue import ServerCatalogue
 from lungrisk.web.pages import page
 from lungrisk.wording import listed
 
@@ -26,7 +26,7 @@ _TYPES = {"xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.s
 _TURN = Lock()
 
 
-def routes(offer: Offer) -> APIRouter:
+def routes(offer: ServerCatalogue) -> APIRouter:
     router = APIRouter(include_in_schema=False)
 
     @router.get("/file")
@@ -41,7 +41,7 @@ def routes(offer: Offer) -> APIRouter:
     return router
 
 
-def _page(offer: Offer, status: int = 200, **found: Any) -> Response:
+def _page(offer: ServerCatalogue, status: int = 200, **found: Any) -> Response:
     facts = {"error": None, "checked": None} | found
     options = {"rules": [it.rule for it in offer.rules.values()], "layouts": built_in_layouts(), "endings": ENDINGS}
     limits = {"most_bytes": MOST_BYTES, "most_rows": MOST_ROWS}
@@ -53,7 +53,7 @@ def _within_limit(rows: int) -> None:
         raise InputError(f"This page takes up to {MOST_ROWS:,} people. For more, use `lungrisk score`.")
 
 
-def _answer(offer: Offer, form: FormData) -> Response:
+def _answer(offer: ServerCatalogue, form: FormData) -> Response:
     sent, typed = form.get("file"), {name: it for name, it in form.items() if isinstance(it, str) and it}
     ending = Path(sent.filename or "").suffix.lower() if isinstance(sent, UploadFile) else ""
     if not isinstance(sent, UploadFile) or ending not in ENDINGS:
@@ -81,7 +81,7 @@ def _answer(offer: Offer, form: FormData) -> Response:
             return _page(offer, 422, error=plain(error))
 
 
-def _scored(offer: Offer, source: Path, typed: dict[str, str], reading: dict[str, Any]) -> Response:
+def _scored(offer: ServerCatalogue, source: Path, typed: dict[str, str], reading: dict[str, Any]) -> Response:
     if "rule" not in typed:
         raise InputError("Choose the programme whose rule to apply.")
     rule, kind = offer.rules[typed["rule"]].rule, typed.get("format", "xlsx")

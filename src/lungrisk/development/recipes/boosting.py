@@ -16,7 +16,7 @@ from lungrisk.development.recipe import (
     CENSORS_DEATH,
     IGNORES_DEATH,
     NO_VALUE,
-    Brief,
+    FitContext,
     Fitted,
     Recipe,
     Row,
@@ -24,7 +24,7 @@ from lungrisk.development.recipe import (
     require_events,
 )
 from lungrisk.development.rounding import Cuts
-from lungrisk.development.training import Trainees
+from lungrisk.development.training import TrainingData
 from lungrisk.development.weighted_boosting import LOSS, WeightedCox
 from lungrisk.errors import InputError, UsageError
 from lungrisk.models.conditions import Equal
@@ -42,7 +42,7 @@ _FEWEST_GAPS = 50
 _START_AGE = "CASE WHEN smoking_status = 'never' THEN 99 ELSE smoking_start_age END"
 
 
-class Owl(Recipe):
+class OwlRecipe(Recipe):
     name = "owl"
     predictors = (
         *("age", "sex", "bmi", "education", "smoking_status", _START_AGE, "smoking_years", "cigarettes_per_day"),
@@ -52,37 +52,37 @@ class Owl(Recipe):
     imputes = False
     sensitivities = (0.8, 0.9)
 
-    def obstacles(self, people: Trainees, brief: Brief) -> dict[str, Bools]:
-        gaps = super().obstacles(people, brief)
+    def obstacles(self, people: TrainingData, context: FitContext) -> dict[str, Bools]:
+        gaps = super().obstacles(people, context)
         return {text: rows for text, rows in gaps.items() if rows.sum() < _FEWEST_GAPS or not text.startswith(NO_VALUE)}
 
-    def fit(self, sets: Sequence[Trainees], brief: Brief) -> Fitted:
-        (people,), seed = sets, brief.design.seed
-        features = {text: of for it in brief.predictors for text, of in _features(it, people)}
+    def fit(self, sets: Sequence[TrainingData], context: FitContext) -> Fitted:
+        (people,), seed = sets, context.design.seed
+        features = {text: of for it in context.predictors for text, of in _features(it, people)}
         require_events(people, list(features))
         x, tuning = people.table(list(features.values())), list[Row]()
         chosen: dict[str, Any] = _OF_THE_PAPER
-        if brief.settings.tune is not False:
+        if context.settings.tune is not False:
             rows = np.flatnonzero(
                 np.random.default_rng([seed, 0, 2]).random(people.size) < _MOST_TUNED_ON / people.size
             )
             for number, settings in enumerate(_GRID, 1):
-                brief.on_step(f"Tuning: {number} of {len(_GRID)}")
+                context.on_step(f"Tuning: {number} of {len(_GRID)}")
                 _, rounds, concordance = _cross_validated(x[rows], people.take(rows), settings, seed)
                 tuning.append(settings | {"rounds": rounds, "harrell_c": concordance})
             chosen = _GRID[int(np.argmax([it["harrell_c"] for it in tuning]))]
-        brief.on_step("Fitting the trees")
+        context.on_step("Fitting the trees")
         held_out, rounds, _ = _cross_validated(x, people, chosen, seed)
         everyone = _matrix(x, people)
         booster = _xgboost().train(dtrain=everyone, num_boost_round=rounds, **_learning(people, chosen, seed))
         try:
-            fit = fit_robustly(held_out[:, None], people, brief)
+            fit = fit_robustly(held_out[:, None], people, context)
         except CannotFit:
             raise InputError("The trees found no split. Use a larger cohort, or the cox recipe.") from None
         slope = stats.Estimate(float(fit.coefficients[0]), float(fit.se[0])).with_normal_interval().with_test_against(0)
-        horizons, (baseline,) = brief.horizons(people), fit.baselines
+        horizons, (baseline,) = context.horizons(people), fit.baselines
         centre = float(booster.predict(everyone, output_margin=True).mean(dtype=float) + fit.centre[0])
-        have_gaps = [it for it in brief.predictors if np.isnan(people.table([partial(values_of, it.node)])).any()]
+        have_gaps = [it for it in context.predictors if np.isnan(people.table([partial(values_of, it.node)])).any()]
         content = {
             "type": "trees",
             "features": list(features),
@@ -96,7 +96,7 @@ class Owl(Recipe):
         tables |= _explained(booster, x, people.weights, list(features), slope.estimate, seed)
         size = f"The model has {rounds} trees, with {listed(f'{name} {value}' for name, value in chosen.items())}."
         search = f"the best of {len(_GRID)} settings and " if tuning else ""
-        names = listed("smoking_start_age" if one.text == _START_AGE else one.text for one in brief.predictors)
+        names = listed("smoking_start_age" if one.text == _START_AGE else one.text for one in context.predictors)
         notes = [IGNORES_DEATH, size]
         methods = [
             "Following Pan 2023, we fitted gradient-boosted trees to Cox's partial likelihood with XGBoost.",
@@ -127,7 +127,7 @@ def _xgboost() -> Any:
     return xgboost
 
 
-def _features(predictor: Predictor, people: Trainees) -> Iterator[tuple[str, Any]]:
+def _features(predictor: Predictor, people: TrainingData) -> Iterator[tuple[str, Any]]:
     variable = predictor.variable
     if variable is None or not variable.levels:
         yield predictor.text, partial(values_of, predictor.node)
@@ -139,7 +139,7 @@ def _features(predictor: Predictor, people: Trainees) -> Iterator[tuple[str, Any
         yield equals(variable, level), lambda it, of=is_level: np.where(it.unknown(of.variable), np.nan, of(it))
 
 
-def _matrix(x: Floats, people: Trainees) -> Any:
+def _matrix(x: Floats, people: TrainingData) -> Any:
     """Dense, so that a 0 is no gap. A label below 0 is a censored time."""
     time = np.maximum(np.asarray(people.follow_up.time), 1e-6)
     return _xgboost().DMatrix(
@@ -147,7 +147,7 @@ def _matrix(x: Floats, people: Trainees) -> Any:
     )
 
 
-def _learning(people: Trainees, settings: dict[str, Any], seed: int) -> dict[str, Any]:
+def _learning(people: TrainingData, settings: dict[str, Any], seed: int) -> dict[str, Any]:
     """The arguments that XGBoost's `train` and `cv` share."""
     parameters = _FIXED | settings | {"seed": seed}
     if people.weights is None:
@@ -160,7 +160,7 @@ def _learning(people: Trainees, settings: dict[str, Any], seed: int) -> dict[str
     }
 
 
-def _folds(people: Trainees, seed: int) -> Indices:
+def _folds(people: TrainingData, seed: int) -> Indices:
     """With as many cases in each as can be; a cluster stays whole."""
     units = np.arange(people.size) if people.clusters is None else np.unique(people.clusters, return_inverse=True)[1]
     cases = np.bincount(units, people.is_case)
@@ -168,7 +168,7 @@ def _folds(people: Trainees, seed: int) -> Indices:
     return (np.argsort(order) % _FOLDS)[units]
 
 
-def _cross_validated(x: Floats, people: Trainees, settings: dict[str, Any], seed: int) -> tuple[Floats, int, float]:
+def _cross_validated(x: Floats, people: TrainingData, settings: dict[str, Any], seed: int) -> tuple[Floats, int, float]:
     """Each person's margin from the trees that did not see them, the best number of trees, and the mean C."""
     xgboost, fold, everyone = _xgboost(), _folds(people, seed), _matrix(x, people)
     parts = [(np.flatnonzero(fold != it), np.flatnonzero(fold == it)) for it in range(_FOLDS)]

@@ -26,7 +26,7 @@ from lungrisk.development.cox_fitting import (
 from lungrisk.development.recipe import (
     CENSORS_DEATH,
     IGNORES_DEATH,
-    Brief,
+    FitContext,
     Fitted,
     Recipe,
     Row,
@@ -35,7 +35,7 @@ from lungrisk.development.recipe import (
     require_events,
     ties_of,
 )
-from lungrisk.development.training import Trainees
+from lungrisk.development.training import TrainingData
 from lungrisk.errors import UsageError
 from lungrisk.models.engines.qresearch import AMOUNTS, Equation, Polynomial, parse_term
 from lungrisk.people.batch import People
@@ -56,24 +56,24 @@ _FEWEST_VALUES = 5
 _SEARCHED_CASES, _SEARCHED_OTHERS = 10_000, 40_000
 
 
-class CanPredict(Recipe):
+class CanPredictRecipe(Recipe):
     name = "canpredict"
     predictors = ("age", "sex", _AMOUNT, "bmi", "townsend", "ethnicity", "alcohol", *_FLAGS)
     required = ("age", "sex", "smoking_status", "cigarettes_per_day")
     takes = ("predictors", "ties", "fp_alpha")
     imputations, most_resamples = 5, 25
 
-    def fit(self, sets: Sequence[Trainees], brief: Brief) -> Fitted:
-        if odd := [it.text for it in brief.predictors if it.variable is None and it.text != _AMOUNT]:
+    def fit(self, sets: Sequence[TrainingData], context: FitContext) -> Fitted:
+        if odd := [it.text for it in context.predictors if it.variable is None and it.text != _AMOUNT]:
             raise UsageError(f"The canpredict recipe finds each shape itself. Name a column in place of {odd[0]}.")
         equations, tables, notes, parameters = {}, dict[str, list[Row]](), list[str](), 0
         first = sets[0]
         sexes = {VARIABLES["sex"].spell(it): it for it in np.unique(first.values["sex"]).tolist()}
-        horizons = brief.horizons(first)
+        horizons = context.horizons(first)
         del first
         for sex, code in sexes.items():
             own, remarks = Derived(sets, partial(_of_sex, code)), list[str]()
-            equations[sex], fit, candidates = _equation(own, brief, horizons, sex, remarks)
+            equations[sex], fit, candidates = _equation(own, context, horizons, sex, remarks)
             for name, rows in {"coefficients": fit.rows(), "proportional_hazards": fit.proportionality}.items():
                 tables.setdefault(name, []).extend({"sex": sex} | it for it in rows)
             notes += qualified("For women" if sex == "female" else "For men", remarks)
@@ -85,24 +85,24 @@ class CanPredict(Recipe):
             parameters=parameters,
             tables=tables,
             notes=[IGNORES_DEATH, *notes],
-            methods=[*_methods(brief, list(sexes)), *notes, *_powers_chosen(equations), CENSORS_DEATH],
+            methods=[*_methods(context, list(sexes)), *notes, *_powers_chosen(equations), CENSORS_DEATH],
         )
 
 
-def _methods(brief: Brief, sexes: list[str]) -> list[str]:
+def _methods(context: FitContext, sexes: list[str]) -> list[str]:
     whom = "each sex" if len(sexes) > 1 else f"the one sex in training ({sexes[0]})"
-    candidates = ("smoking" if one.text == _AMOUNT else one.text for one in brief.predictors if one.text != "sex")
-    alpha = brief.settings.fp_alpha or 1
+    candidates = ("smoking" if one.text == _AMOUNT else one.text for one in context.predictors if one.text != "sex")
+    alpha = context.settings.fp_alpha or 1
     simplified = f", simplified where that fitted no worse at the {alpha:g} level" if alpha < 1 else ""
     methods = [
-        f"Following Liao 2023, we fitted a Cox model for {whom}, with {ties_of(brief)}.",
+        f"Following Liao 2023, we fitted a Cox model for {whom}, with {ties_of(context)}.",
         f"The candidate predictors were {listed(candidates)}.",
         f"Continuous ones were fractional polynomials of two terms{simplified}, and age was crossed with the classes "
         "of smoking.",
         "The retention rule kept a flag or category if a hazard ratio was below 0.91 or above 1.10 and its Wald p "
         "was below 0.01, and kept the interaction at that p.",
     ]
-    if named := listed(one.text for one in brief.predictors if one.is_named):
+    if named := listed(one.text for one in context.predictors if one.is_named):
         methods.append(f"We exempted {named} from that rule.")
     return methods
 
@@ -117,16 +117,16 @@ def _powers_chosen(equations: dict[str, Any]) -> Iterator[str]:
             yield f"For {'women' if sex == 'female' else 'men'}, the powers were {powers}."
 
 
-def _of_sex(code: float, people: Trainees) -> Trainees:
+def _of_sex(code: float, people: TrainingData) -> TrainingData:
     return people.take(people.values["sex"] == code)
 
 
 def _equation(
-    sets: Sequence[Trainees], brief: Brief, horizons: list[float], sex: str, notes: list[str]
+    sets: Sequence[TrainingData], context: FitContext, horizons: list[float], sex: str, notes: list[str]
 ) -> tuple[dict[str, Any], Pooled, int]:
     first = sets[0]
-    variables = {it.text: it.variable for it in brief.predictors if it.variable and it.text != "sex"}
-    named = {it.text for it in brief.predictors if it.is_named} | {"age", "smoking"}
+    variables = {it.text: it.variable for it in context.predictors if it.variable and it.text != "sex"}
+    named = {it.text for it in context.predictors if it.is_named} | {"age", "smoking"}
     numbers = [
         name
         for name, it in variables.items()
@@ -134,12 +134,12 @@ def _equation(
     ]
 
     def term(text: str, group: str, polynomials: dict[str, Polynomial], *, is_level: bool = False) -> Term:
-        factors, equation = parse_term(text, polynomials, brief.variables), Equation(polynomials, (), {})
+        factors, equation = parse_term(text, polynomials, context.variables), Equation(polynomials, (), {})
         of = partial(_product, [partial(equation.value, factor=it) for it in factors])
         return Term(text, of, group, group in named, is_level)
 
     require_events(first, [*numbers, *_CLASSES[1:]], f"to train on whose sex is {sex}")
-    seen, classes = _classes(first, brief)
+    seen, classes = _classes(first, context)
     smoking, unseen = [f"smoking={it}" for it in classes], [it for it in AMOUNTS if it not in seen]
     if unseen:
         notes.append(f"No current smoker in training was {listed(unseen, 'or')}, so those get no risk.")
@@ -150,31 +150,31 @@ def _equation(
     steps = with_enough_cases(steps, first, notes)
     require_events(first, [*numbers, *numbers, *(it.text for it in steps)], f"to train on whose sex is {sex}")
 
-    brief.on_step(f"Choosing the powers: {sex}")
-    sample, linear = _to_search(first, brief), {it: _polynomial(it, first, LINEAR) for it in numbers}
+    context.on_step(f"Choosing the powers: {sex}")
+    sample, linear = _to_search(first, context), {it: _polynomial(it, first, LINEAR) for it in numbers}
     terms = [*(term(f"{it}_1", it, linear) for it in numbers), *steps]
     while True:
         try:
-            fit_terms(terms, sample, brief)
+            fit_terms(terms, sample, context)
             break
         except CannotFit as fault:
             terms = dropping(terms, fault, notes)
     steps, numbers = [it for it in terms if it.group not in numbers], [it.group for it in terms if it.group in numbers]
     scaled = {name: (_values(name, sample) + linear[name].shift) / linear[name].scale for name in numbers}
-    fixed, alpha = sample.table([it.of for it in steps]), brief.settings.fp_alpha or 1
-    powers = fractional_powers(scaled, fixed, risk_sets(sample, brief), alpha)
+    fixed, alpha = sample.table([it.of for it in steps]), context.settings.fp_alpha or 1
+    powers = fractional_powers(scaled, fixed, risk_sets(sample, context), alpha)
     polynomials = {name: _polynomial(name, first, it) for name, it in powers.items()}
     del first
 
     curves = {name: [f"{name}_{n + 1}" for n in range(len(it))] for name, it in powers.items()}
     terms = [*(term(it, name, polynomials) for name, texts in curves.items() for it in texts), *steps]
     terms += [term(f"{age}:{it}", _INTERACTION, polynomials) for age in curves.get("age", ()) for it in smoking]
-    full = pooled_fit(terms, sets, brief, notes)
+    full = pooled_fit(terms, sets, context, notes)
     kept = _retained(full, always={*numbers, *(named - {"smoking"})})
     if dropped := [it for it in columns_by_group(full.terms) if it not in kept]:
         notes.append(f"The retention rule dropped {listed(dropped)}.")
-    fit = pooled_fit([it for it in full.terms if it.group in kept], sets, brief, notes) if dropped else full
-    hazards = baseline_hazards(predictor_of(fit.terms, fit.coefficients, 0), sets, brief, horizons)
+    fit = pooled_fit([it for it in full.terms if it.group in kept], sets, context, notes) if dropped else full
+    hazards = baseline_hazards(predictor_of(fit.terms, fit.coefficients, 0), sets, context, horizons)
     equation = {
         "polynomials": {
             name: {key: it for key, it in asdict(one).items() if it is not None} for name, one in polynomials.items()
@@ -190,10 +190,10 @@ def _product(factors: Sequence[Any], people: People) -> Floats:
     return math.prod((it(people) for it in factors), start=np.ones(people.size))
 
 
-def _classes(people: Trainees, brief: Brief) -> tuple[list[str], list[str]]:
+def _classes(people: TrainingData, context: FitContext) -> tuple[list[str], list[str]]:
     """Those that these people have, and those of them that get a term."""
     equation = Equation({}, (), {})
-    factors = (parse_term(f"smoking={it}", {}, brief.variables)[0] for it in _CLASSES[1:])
+    factors = (parse_term(f"smoking={it}", {}, context.variables)[0] for it in _CLASSES[1:])
     codes = people.table([partial(equation.value, factor=it) for it in factors]) @ np.arange(1.0, len(_CLASSES))
     # Never-smokers have no term, so they are the reference wherever there are any.
     levels = levels_beside_reference(codes, people, lambda it: f"smoking={_CLASSES[int(it)]}", is_named=True)
@@ -201,7 +201,7 @@ def _classes(people: Trainees, brief: Brief) -> tuple[list[str], list[str]]:
     return seen, seen[1:] if 0 in levels else [_CLASSES[int(it)] for it in levels]
 
 
-def _levels(variable: Variable, people: Trainees, is_named: bool) -> list[str]:
+def _levels(variable: Variable, people: TrainingData, is_named: bool) -> list[str]:
     def spell(level: float) -> str:
         return f"{variable.name}={variable.spell(level)}"
 
@@ -210,12 +210,12 @@ def _levels(variable: Variable, people: Trainees, is_named: bool) -> list[str]:
     return list(map(spell, levels_beside_reference(people.values[variable.name], people, spell, is_named)))
 
 
-def _values(name: str, people: Trainees) -> Floats:
+def _values(name: str, people: TrainingData) -> Floats:
     values = people.values[name].astype(float)
     return np.floor(values) if name == "age" else values
 
 
-def _polynomial(name: str, people: Trainees, powers: tuple[float, ...]) -> Polynomial:
+def _polynomial(name: str, people: TrainingData, powers: tuple[float, ...]) -> Polynomial:
     """Its terms are 0 at the mean."""
     shift, scale = shift_and_scale(values := _values(name, people))
     if values.min() < 0:
@@ -225,12 +225,12 @@ def _polynomial(name: str, people: Trainees, powers: tuple[float, ...]) -> Polyn
     return replace(plain, centres=tuple(float(plain.term(values.mean(), it)) for it in range(len(powers))))
 
 
-def _to_search(people: Trainees, brief: Brief) -> Trainees:
+def _to_search(people: TrainingData, context: FitContext) -> TrainingData:
     cases = people.is_case.sum()
     chances = np.minimum(
         np.where(people.is_case, _SEARCHED_CASES / cases, _SEARCHED_OTHERS / max(people.size - cases, 1)), 1
     )
-    rows = np.random.default_rng([brief.design.seed, 0, 2]).random(people.size) < chances
+    rows = np.random.default_rng([context.design.seed, 0, 2]).random(people.size) < chances
     weights = ((1 if people.weights is None else people.weights) / chances)[rows]
     sample = people.take(rows)
     return replace(sample, weights=weights, clusters=None, strata=None)

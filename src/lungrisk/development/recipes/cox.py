@@ -24,7 +24,7 @@ from lungrisk.development.predictors import equals
 from lungrisk.development.recipe import (
     CENSORS_DEATH,
     IGNORES_DEATH,
-    Brief,
+    FitContext,
     Fitted,
     Recipe,
     by_horizon,
@@ -32,7 +32,7 @@ from lungrisk.development.recipe import (
     ties_of,
 )
 from lungrisk.development.settings import Settings
-from lungrisk.development.training import Trainees
+from lungrisk.development.training import TrainingData
 from lungrisk.errors import InputError, UsageError
 from lungrisk.people.bands import refuse_many
 from lungrisk.people.variable import plain_name
@@ -40,7 +40,7 @@ from lungrisk.stats.cox_search import backward
 from lungrisk.wording import listed
 
 
-class Cox(Recipe):
+class CoxRecipe(Recipe):
     name = "cox"
     opening = "We fitted a Cox proportional hazards model to all follow-up"
     takes = ("predictors", "ties", "strata", "select", "shrink")
@@ -56,30 +56,32 @@ class Cox(Recipe):
             raise UsageError(f"The {self.name} recipe takes --select backward or none.")
         return settings.select == "backward" or (settings.select is None and not settings.predictors)
 
-    def fit(self, sets: Sequence[Trainees], brief: Brief) -> Fitted:
+    def fit(self, sets: Sequence[TrainingData], context: FitContext) -> Fitted:
         first, notes = sets[0], list[str]()
-        horizons, strata = brief.horizons(first), _strata(first, brief)
-        candidates = [term for it in brief.predictors for term in terms_of(it, first)]
-        selects = self.selects(brief.settings)
-        own = pooled_fit(candidates, [first] if selects else sets, brief, notes)
+        horizons, strata = context.horizons(first), _strata(first, context)
+        candidates = [term for it in context.predictors for term in terms_of(it, first)]
+        selects = self.selects(context.settings)
+        own = pooled_fit(candidates, [first] if selects else sets, context, notes)
         if selects:
-            own = pooled_fit(_selected(own.terms, sets, brief, notes), sets, brief, notes)
+            own = pooled_fit(_selected(own.terms, sets, context, notes), sets, context, notes)
         methods = [
-            f"{self.opening}, with {ties_of(brief)} and Breslow's baseline hazard.",
-            f"The {'candidate ' if notes else ''}predictors were {listed(one.text for one in brief.predictors)}.",
+            f"{self.opening}, with {ties_of(context)} and Breslow's baseline hazard.",
+            f"The {'candidate ' if notes else ''}predictors were {listed(one.text for one in context.predictors)}.",
             *notes,
         ]
         if notes:
             methods.append(f"The final terms were {listed(term.text for term in own.terms)}.")
-        if brief.strata:
-            methods.append(f"Each level of {brief.strata.name} had its own baseline hazard.")
-        notes += _references(own.terms, first, brief)
+        if context.strata:
+            methods.append(f"Each level of {context.strata.name} had its own baseline hazard.")
+        notes += _references(own.terms, first, context)
         tables = {"proportional_hazards": own.proportionality}
         content: dict[str, Any] = {"type": "cox"}
 
-        def hazard(terms: list[Term], coefficients: Floats, means: Floats, of: Sequence[Trainees]) -> dict[str, Any]:
+        def hazard(
+            terms: list[Term], coefficients: Floats, means: Floats, of: Sequence[TrainingData]
+        ) -> dict[str, Any]:
             centre = float(means @ coefficients)
-            hazards = baseline_hazards(predictor_of(terms, coefficients, centre), of, brief, horizons)
+            hazards = baseline_hazards(predictor_of(terms, coefficients, centre), of, context, horizons)
             survivals = [by_horizon(horizons, it) for it in hazards]
             baseline = (
                 {"strata": dict(zip(strata, survivals, strict=True))} if strata else {"baseline_survival": survivals[0]}
@@ -90,9 +92,9 @@ class Cox(Recipe):
         deaths, on_deaths = Derived(sets, for_other_death), list[str]()
         if not self.lets_death_compete:
             notes.append(IGNORES_DEATH)
-        elif brief.design.method != "aj" or not deaths[0].is_case.any():
+        elif context.design.method != "aj" or not deaths[0].is_case.any():
             notes.append("Deaths from other causes do not compete in this model.")
-        elif other := _other_death(own.terms, deaths, brief, on_deaths):
+        elif other := _other_death(own.terms, deaths, context, on_deaths):
             content["other_death"] = hazard(other.terms, other.coefficients, other.centre, deaths)
             tables["other_death_coefficients"] = other.rows()
         else:
@@ -115,40 +117,40 @@ class Cox(Recipe):
         return shrunk(1)
 
 
-def _references(terms: list[Term], people: Trainees, brief: Brief) -> list[str]:
+def _references(terms: list[Term], people: TrainingData, context: FitContext) -> list[str]:
     texts, groups = {it.text for it in terms}, {it.group for it in terms}
-    categories = (it.variable for it in brief.predictors if it.variable and it.variable.levels and it.text in groups)
+    categories = (it.variable for it in context.predictors if it.variable and it.variable.levels and it.text in groups)
     others = (equals(it, level) for it in categories for level in np.unique(people.values[it.name]))
     references = listed(it for it in others if it not in texts)
     return [f"Hazard ratios are against {references}."] * bool(references)
 
 
-def _strata(people: Trainees, brief: Brief) -> list[str]:
+def _strata(people: TrainingData, context: FitContext) -> list[str]:
     """Their conditions."""
-    if brief.strata is None:
+    if context.strata is None:
         return []
-    values = people.values[brief.strata.name]
-    refuse_many(brief.strata.name, len(levels := np.unique(values).tolist()))
+    values = people.values[context.strata.name]
+    refuse_many(context.strata.name, len(levels := np.unique(values).tolist()))
     for level in levels:
         if not people.is_case[values == level].any():
             raise InputError(
-                f"There is no case in the stratum {equals(brief.strata, level)}, so its risk would be 0. Merge it with "
-                "another, or leave it out with --where."
+                f"There is no case in the stratum {equals(context.strata, level)}, so its risk would be 0. "
+                "Merge it with another, or leave it out with --where."
             )
-        if not people.take(values == level).follow_up.reaches(brief.design.horizon):
+        if not people.take(values == level).follow_up.reaches(context.design.horizon):
             raise InputError(
-                f"The stratum {equals(brief.strata, level)} is not followed to the horizon. Merge it with "
+                f"The stratum {equals(context.strata, level)} is not followed to the horizon. Merge it with "
                 "another, or give a shorter --horizon."
             )
-    return [equals(brief.strata, it) for it in levels]
+    return [equals(context.strata, it) for it in levels]
 
 
-def _selected(terms: list[Term], sets: Sequence[Trainees], brief: Brief, notes: list[str]) -> list[Term]:
+def _selected(terms: list[Term], sets: Sequence[TrainingData], context: FitContext, notes: list[str]) -> list[Term]:
     """Those that backward selection keeps in at least half of the sets."""
     groups, votes = columns_by_group(terms), Counter[str]()
     for number, people in enumerate(sets, 1):
-        brief.on_step(f"Selecting: {number} of {len(sets)}")
-        votes.update(backward(people.table([it.of for it in terms]), risk_sets(people, brief), groups))
+        context.on_step(f"Selecting: {number} of {len(sets)}")
+        votes.update(backward(people.table([it.of for it in terms]), risk_sets(people, context), groups))
     kept = [it for it in groups if 2 * votes[it] >= len(sets)] or [votes.most_common(1)[0][0]]
     dropped = listed(group for group in groups if group not in kept) or "nothing"
     rule = f", keeping what at least half of the {len(sets)} imputed sets kept," if len(sets) > 1 else ""
@@ -156,10 +158,12 @@ def _selected(terms: list[Term], sets: Sequence[Trainees], brief: Brief, notes: 
     return [it for it in terms if it.group in kept]
 
 
-def _other_death(terms: list[Term], deaths: Sequence[Trainees], brief: Brief, notes: list[str]) -> Pooled | None:
+def _other_death(
+    terms: list[Term], deaths: Sequence[TrainingData], context: FitContext, notes: list[str]
+) -> Pooled | None:
     remarks: list[str] = []
     try:
-        fit = pooled_fit([replace(it, is_named=False) for it in terms], deaths, brief, remarks)
+        fit = pooled_fit([replace(it, is_named=False) for it in terms], deaths, context, remarks)
     except InputError:
         notes.append("Deaths from other causes were too few to model, so they compete at one rate for everyone.")
         return None
@@ -177,7 +181,7 @@ def _as_in_hunt(text: str) -> str:
     return f"LN({plain_name(text)} + 1)" if plain_name(text) in _LOGGED else text
 
 
-class Hunt(Cox):
+class HuntRecipe(CoxRecipe):
     name = "hunt"
     opening = "Following Røe 2019, we fitted a Cox proportional hazards model to all follow-up of ever-smokers"
     predictors = tuple(map(_as_in_hunt, _OF_HUNT))

@@ -11,8 +11,8 @@ import numpy as np
 from lungrisk import stats
 from lungrisk.arrays import Floats
 from lungrisk.development.cox_fitting import coefficient_row, pooled_estimates, robust_by
-from lungrisk.development.recipe import CENSORS_DEATH, IGNORES_DEATH, Brief, Fitted, Recipe, Row, require_events
-from lungrisk.development.training import Trainees
+from lungrisk.development.recipe import CENSORS_DEATH, IGNORES_DEATH, FitContext, Fitted, Recipe, Row, require_events
+from lungrisk.development.training import TrainingData
 from lungrisk.errors import InputError, UsageError
 from lungrisk.models.catalogue import published_models
 from lungrisk.models.engines import knoke, tsce
@@ -47,14 +47,14 @@ class _ByLikelihood(Recipe):
     free: Mapping[str, Free]
 
     @abstractmethod
-    def likelihood(self, people: Trainees) -> Likelihood:
+    def likelihood(self, people: TrainingData) -> Likelihood:
         """Each person's, before weights."""
 
     @abstractmethod
     def natural(self, point: Point) -> dict[str, float]:
         """The parameters that the model file holds, by name."""
 
-    def maximum(self, names: Sequence[str], people: Trainees, start: Floats | None = None) -> Maximum:
+    def maximum(self, names: Sequence[str], people: TrainingData, start: Floats | None = None) -> Maximum:
         each, weights = self.likelihood(people), 1 if people.likelihood_weights is None else people.likelihood_weights
         bounds = np.array([(self.free[it].low, self.free[it].high) for it in names])
         usual = np.array([self.free[it].start for it in names])
@@ -70,12 +70,12 @@ class _ByLikelihood(Recipe):
         return found
 
     def pooled(
-        self, names: Sequence[str], sets: Sequence[Trainees], brief: Brief, notes: list[str]
+        self, names: Sequence[str], sets: Sequence[TrainingData], context: FitContext, notes: list[str]
     ) -> tuple[Point, list[Row]]:
         """Pooled as they were searched for. The errors of the parameters follow by the delta method."""
         fits: list[Maximum] = []
         for number, people in enumerate(sets, 1):
-            brief.on_step(f"Maximising the likelihood: {number} of {len(sets)}")
+            context.on_step(f"Maximising the likelihood: {number} of {len(sets)}")
             fits.append(self.maximum(names, people, fits[0].at if fits else None))
         at = np.array([it.estimate for it in pooled_estimates([it.at for it in fits], [it.variance for it in fits])])
         variance = np.mean([it.variance for it in fits], axis=0)
@@ -99,13 +99,13 @@ class _ByLikelihood(Recipe):
         return point, rows
 
 
-def _people(people: Trainees) -> People:
+def _people(people: TrainingData) -> People:
     return People(
         people.size, {name: it.astype(float) for name, it in people.values.items() if name in (*tsce.INPUTS, "sex")}
     )
 
 
-class Tsce(_ByLikelihood):
+class TsceRecipe(_ByLikelihood):
     name = "tsce"
     takes = ("select",)
     free = {  # noqa: RUF012 - never changed
@@ -147,7 +147,7 @@ class Tsce(_ByLikelihood):
         women = tsce.Parameters(cells=1e7, alpha0=3, mu0=found["nu0"], lag=5, conv_p=power, init_p=power, **found)
         return tsce.BySex(women, replace(women, cells=1e7 * male))
 
-    def likelihood(self, people: Trainees) -> Likelihood:
+    def likelihood(self, people: TrainingData) -> Likelihood:
         person, time, is_case = _people(people), np.asarray(people.follow_up.time), people.is_case
         cases = person.take(is_case)
 
@@ -161,11 +161,11 @@ class Tsce(_ByLikelihood):
 
         return each
 
-    def fit(self, sets: Sequence[Trainees], brief: Brief) -> Fitted:
+    def fit(self, sets: Sequence[TrainingData], context: FitContext) -> Fitted:
         first, names, notes = sets[0], list(self.free)[:4], [IGNORES_DEATH.replace("As in the paper, d", "D")]
-        has_sex, is_few = any(it.text == "sex" for it in brief.predictors), first.is_case.sum() < _FEW_EVENTS
+        has_sex, is_few = any(it.text == "sex" for it in context.predictors), first.is_case.sum() < _FEW_EVENTS
         require_events(first, [])
-        if brief.settings.select == "backward":
+        if context.settings.select == "backward":
             raise UsageError("The tsce recipe takes --select forward or none.")
         if is_few and not has_sex:
             raise InputError(
@@ -177,10 +177,10 @@ class Tsce(_ByLikelihood):
             notes.append(
                 f"With fewer than {_FEW_EVENTS} events, we fitted only a multiplier of tsce_cps_death's hazard."
             )
-        elif brief.settings.select == "forward":
+        elif context.settings.select == "forward":
             best = self.maximum(names, first)
             for extra in ("conversion", "initiation", *["ln male"] * has_sex):
-                brief.on_step(f"Trying a further term: {extra}")
+                context.on_step(f"Trying a further term: {extra}")
                 try:
                     trial = self.maximum([*names, extra], first, np.append(best.at, self.free[extra].start))
                 except InputError:
@@ -190,7 +190,7 @@ class Tsce(_ByLikelihood):
             notes.append(f"Forward selection by AIC added {listed(names[4:]) or 'nothing'}.")
         if not (first.values["smoking_status"] == NEVER).any():
             notes.append("The cohort has no never-smokers, so the background rates rest on the form of the model.")
-        point, rows = self.pooled(names, sets, brief, notes)
+        point, rows = self.pooled(names, sets, context, notes)
         content = {"type": "tsce", **asdict(self.by_sex(point))}
         methods = [
             "We fitted the two-stage clonal expansion model by maximum likelihood, with age as the time scale and "
@@ -209,7 +209,7 @@ class Tsce(_ByLikelihood):
         )
 
 
-class Knoke(_ByLikelihood):
+class KnokeRecipe(_ByLikelihood):
     name = "knoke"
     outcomes = ("lung_cancer_death", "lung_cancer")
     # Each level is that of a typical person, which removes most of its correlation with the powers.
@@ -238,7 +238,7 @@ class Knoke(_ByLikelihood):
             "c1": lost / 200,
         }
 
-    def likelihood(self, people: Trainees) -> Likelihood:
+    def likelihood(self, people: TrainingData) -> Likelihood:
         person, time, is_case = _people(people), np.asarray(people.follow_up.time), people.is_case
         cases, last_year = person.take(is_case), np.maximum(np.ceil(time[is_case]) - 1, 0)
         years = np.arange(math.ceil(time.max()), dtype=float)[:, None]
@@ -252,7 +252,7 @@ class Knoke(_ByLikelihood):
 
         return each
 
-    def fit(self, sets: Sequence[Trainees], brief: Brief) -> Fitted:
+    def fit(self, sets: Sequence[TrainingData], context: FitContext) -> Fitted:
         first, names, notes = sets[0], list(self.free), [IGNORES_DEATH]
         status = first.values["smoking_status"][first.is_case]
         for group, who, own, held in (
@@ -266,7 +266,7 @@ class Knoke(_ByLikelihood):
                     "keep their starting values, which are unverified."
                 )
         require_events(first, names)
-        point, rows = self.pooled(names, sets, brief, notes)
+        point, rows = self.pooled(names, sets, context, notes)
         content = {"type": "knoke", "parameters": self.natural(point) | {"lag": 0}}
         methods = [
             "We fitted Knoke's equation, with no lag, by the Poisson likelihood of each person's years of follow-up.",

@@ -21,9 +21,9 @@ from lungrisk.development.cox_fitting import (
     terms_of,
 )
 from lungrisk.development.leverage import clearly_differs, far_outside
-from lungrisk.development.recipe import Brief, Fitted, Recipe, Row, require_events, ties_of
+from lungrisk.development.recipe import FitContext, Fitted, Recipe, Row, require_events, ties_of
 from lungrisk.development.settings import Settings
-from lungrisk.development.training import Trainees
+from lungrisk.development.training import TrainingData
 from lungrisk.errors import InputError, UsageError
 from lungrisk.models.application import Scorer, limits_of
 from lungrisk.models.conditions import Condition
@@ -36,7 +36,7 @@ from lungrisk.wording import listed, people_count, years
 
 _SLOPE = "slope"
 # Those who count towards the coefficients. Everyone counts towards the level.
-Counted = Callable[[Trainees], Bools]
+Counted = Callable[[TrainingData], Bools]
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class _Regression:
     methods: list[str] = field(default_factory=list)
 
 
-class Update(Recipe):
+class UpdateRecipe(Recipe):
     name = "recalibrate"
     takes = ("predictors",)
     needs_times = False
@@ -59,8 +59,8 @@ class Update(Recipe):
         self.base, self._has_slope = base, settings.level == "slope" or bool(settings.predictors)
         self.outcomes = tuple(dict.fromkeys(filter(None, (base.model.outcome, *self.outcomes))))
 
-    def _method(self, link: Link, brief: Brief) -> str:
-        base, rate, horizon = self.base.label, brief.settings.rate, years(brief.design.horizon)
+    def _method(self, link: Link, context: FitContext) -> str:
+        base, rate, horizon = self.base.label, context.settings.rate, years(context.design.horizon)
         if not self._has_slope:
             target = "the observed risk" if rate is None else f"a rate of {rate:g} in 100,000 a year"
             start = f"everyone's cumulative hazard under {base}"
@@ -69,9 +69,9 @@ class Update(Recipe):
             return f"We multiplied {start} by one factor, so that the mean risk within {horizon} matched {target}."
         scale = "logit" if link == "logit" else "log cumulative hazard"
         result = f"the {scale} of the risk" if self.base.is_risk else "the score"
-        added = f", and on {listed(one.text for one in brief.predictors)}" if brief.predictors else ""
-        how = f"a Cox model with {ties_of(brief)}" if link == "cloglog" else "logistic regression"
-        if brief.design.method == "aj":
+        added = f", and on {listed(one.text for one in context.predictors)}" if context.predictors else ""
+        how = f"a Cox model with {ties_of(context)}" if link == "cloglog" else "logistic regression"
+        if context.design.method == "aj":
             how += ", weighted for any censoring"
         return f"We regressed the outcome within {horizon} on {result} of {base}{added}, by {how}."
 
@@ -86,39 +86,41 @@ class Update(Recipe):
     def out_of_scope(self) -> tuple[str, ...]:
         return tuple(self._limits)
 
-    def obstacles(self, people: Trainees, brief: Brief) -> dict[str, Bools]:
+    def obstacles(self, people: TrainingData, context: FitContext) -> dict[str, Bools]:
         undefined = {reason: people.table([limit])[:, 0] == 1 for reason, limit in self._limits.items()}
         unscored = {f"no result of {self.base.column}": np.isnan(people.risks(self.base))}
-        return undefined | unscored | super().obstacles(people, brief)
+        return undefined | unscored | super().obstacles(people, context)
 
     def _before(self, link: Link, people: People) -> Floats:
         return on_link(Scorer(people).apply(self.base).values, link, is_risk=self.base.is_risk)
 
-    def _with_slope(self, link: Link, terms: list[Term], sets: Sequence[Trainees], brief: Brief) -> _Regression:
+    def _with_slope(
+        self, link: Link, terms: list[Term], sets: Sequence[TrainingData], context: FitContext
+    ) -> _Regression:
         """On everyone, unless people far outside the model's range would decide the slope."""
 
-        def outsiders(people: Trainees) -> dict[str, Bools]:
+        def outsiders(people: TrainingData) -> dict[str, Bools]:
             return far_outside(self.base, people, people.table([terms[0].of])[:, 0])
 
-        def counted(people: Trainees) -> Bools:
+        def counted(people: TrainingData) -> Bools:
             return np.asarray(~np.any([np.zeros(people.size, dtype=bool), *outsiders(people).values()], axis=0))
 
         regress = _logistic if link == "logit" else _by_cox
-        everyone, groups = regress(terms, sets, brief, None), outsiders(sets[0])
+        everyone, groups = regress(terms, sets, context, None), outsiders(sets[0])
         if not groups:
             return _Regression(everyone)
         reasons = "; ".join(groups)
         who = f"{people_count(sum(int(rows.sum()) for rows in groups.values()))} far outside the range"
         who += f" of {self.base.model.name} ({reasons})"
         try:
-            others = regress(terms, sets, brief, counted)
+            others = regress(terms, sets, context, counted)
         except InputError:
             warning = f"The slope may be decided by {who}, and cannot be fitted without them. Compare --level overall."
             return _Regression(everyone, [warning])
         with_them, without_them = _slope_in(everyone), _slope_in(others)
         if not clearly_differs(with_them.estimate, without_them):
             return _Regression(everyone)
-        fitted = "slope and the added coefficients" if brief.predictors else "slope"
+        fitted = "slope and the added coefficients" if context.predictors else "slope"
         slopes = f"{without_them.estimate:.3f} without them, and {with_them.estimate:.3f} with them"
         warning = (
             f"We fitted the {fitted} without {who}. The slope is {slopes}. The level fits everyone. Those people's "
@@ -132,15 +134,15 @@ class Update(Recipe):
         )
         return _Regression(others, [warning], [method])
 
-    def fit(self, sets: Sequence[Trainees], brief: Brief) -> Fitted:
-        link: Link = "logit" if self._has_slope and brief.design.method != "km" else "cloglog"
+    def fit(self, sets: Sequence[TrainingData], context: FitContext) -> Fitted:
+        link: Link = "logit" if self._has_slope and context.design.method != "km" else "cloglog"
         terms = [Term(_SLOPE, lambda people: self._before(link, people), _SLOPE, is_named=True)]
-        terms += [term for it in brief.predictors for term in terms_of(it, sets[0])]
-        cut = Derived(sets, lambda people: _up_to(people, brief.design.horizon))
+        terms += [term for it in context.predictors for term in terms_of(it, sets[0])]
+        cut = Derived(sets, lambda people: _up_to(people, context.design.horizon))
         if self._has_slope:
-            regression = self._with_slope(link, terms, cut, brief)
+            regression = self._with_slope(link, terms, cut, context)
         else:
-            regression = _Regression(_overall(terms[0], cut, brief))
+            regression = _Regression(_overall(terms[0], cut, context))
         rows = regression.rows
         found, model = {it["term"]: it["estimate"] for it in rows}, self.base.model
         if (slope := found.pop(_SLOPE, 1)) <= 0:
@@ -166,8 +168,8 @@ class Update(Recipe):
         notes = []
         if self.base.is_risk:
             notes.append(f"A threshold published for {model.name} no longer selects the same people.")
-        if rate := brief.settings.rate:
-            mean = -math.expm1(-rate * brief.design.horizon / 100_000)
+        if rate := context.settings.rate:
+            mean = -math.expm1(-rate * context.design.horizon / 100_000)
             notes.append(f"At {rate:g} in 100,000 a year, these people's mean risk is now {mean:.2%}.")
         return Fitted(
             content=content,
@@ -175,7 +177,7 @@ class Update(Recipe):
             tables={"coefficients": rows},
             notes=notes,
             warnings=regression.warnings,
-            methods=[self._method(link, brief), *regression.methods],
+            methods=[self._method(link, context), *regression.methods],
         )
 
 
@@ -184,11 +186,11 @@ def _slope_in(rows: list[Row]) -> stats.Estimate:
     return stats.Estimate(row["estimate"], row["se"])
 
 
-def _only(counted: Counted | None, people: Trainees) -> Trainees:
+def _only(counted: Counted | None, people: TrainingData) -> TrainingData:
     return people.take(counted(people)) if counted else people
 
 
-def _up_to(people: Trainees, horizon: float) -> Trainees:
+def _up_to(people: TrainingData, horizon: float) -> TrainingData:
     """Later events are not this model's to predict."""
     follow_up = people.follow_up
     if follow_up.time is None:
@@ -203,13 +205,13 @@ def _up_to(people: Trainees, horizon: float) -> Trainees:
     return replace(people, follow_up=cut)
 
 
-def _overall(before: Term, sets: Sequence[Trainees], brief: Brief) -> list[Row]:
-    shifts, variances, rate, horizon = [], [], brief.settings.rate, brief.design.horizon
+def _overall(before: Term, sets: Sequence[TrainingData], context: FitContext) -> list[Row]:
+    shifts, variances, rate, horizon = [], [], context.settings.rate, context.design.horizon
     for people in sets:
         log_hazard = people.table([before.of])[:, 0]
         if rate is None:
             require_events(people, ["the level"])
-            target = people.outcome(horizon, brief.design.method).observed_risk()
+            target = people.outcome(horizon, context.design.method).observed_risk()
         else:
             target = stats.Estimate(-math.expm1(-rate * horizon / 100_000))
         shifts.append(np.array([level_for(log_hazard, target.estimate, people.weights)]))
@@ -219,10 +221,10 @@ def _overall(before: Term, sets: Sequence[Trainees], brief: Brief) -> list[Row]:
     return [coefficient_row("intercept", shift)]
 
 
-def _by_cox(terms: list[Term], sets: Sequence[Trainees], brief: Brief, counted: Counted | None) -> list[Row]:
-    fit = pooled_fit(terms, Derived(sets, partial(_only, counted)), brief, [])
+def _by_cox(terms: list[Term], sets: Sequence[TrainingData], context: FitContext, counted: Counted | None) -> list[Row]:
+    fit = pooled_fit(terms, Derived(sets, partial(_only, counted)), context, [])
     centre = float(fit.centre @ fit.coefficients)
-    hazard = baseline_hazards(predictor_of(terms, fit.coefficients, centre), sets, brief, [brief.design.horizon])
+    hazard = baseline_hazards(predictor_of(terms, fit.coefficients, centre), sets, context, [context.design.horizon])
     return [coefficient_row("intercept", stats.Estimate(math.log(hazard.item()) - centre), None), *fit.rows()]
 
 
@@ -242,14 +244,19 @@ def _solve(columns: Floats, outcome: stats.Outcome, is_counted: Bools | None) ->
     return coefficients, influences
 
 
-def _logistic(terms: list[Term], sets: Sequence[Trainees], brief: Brief, counted: Counted | None) -> list[Row]:
+def _logistic(
+    terms: list[Term], sets: Sequence[TrainingData], context: FitContext, counted: Counted | None
+) -> list[Row]:
     first = _only(counted, sets[0])
     # A Cox fit meets the same obstacles, and names the predictor at fault.
     time = first.follow_up.time if first.follow_up.time is not None else 2 - first.follow_up.event
-    pooled_fit(terms, [replace(first, follow_up=replace(first.follow_up, time=time))], brief, [])
+    pooled_fit(terms, [replace(first, follow_up=replace(first.follow_up, time=time))], context, [])
     coefficients, variances = [], []
     for people in sets:
-        outcome, x = people.outcome(brief.design.horizon, brief.design.method), people.table([it.of for it in terms])
+        outcome, x = (
+            people.outcome(context.design.horizon, context.design.method),
+            people.table([it.of for it in terms]),
+        )
         mean, spread = x.mean(axis=0), x.std(axis=0)
         columns = np.vstack([np.ones(people.size), ((x - mean) / spread).T])
         solved = _solve(columns, outcome, counted(people) if counted else None)

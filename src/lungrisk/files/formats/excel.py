@@ -18,7 +18,7 @@ from lungrisk.errors import InputError, LungriskError, UsageError
 from lungrisk.files.cells import day_count
 from lungrisk.files.formats.header import WITHIN_LINES, Row, best_header
 from lungrisk.files.formats.heading import read_heading
-from lungrisk.files.formats.options import Opening
+from lungrisk.files.formats.options import ReadOptions
 from lungrisk.files.formats.summary_rows import without_summary_rows
 from lungrisk.files.formats.workbooks import ods, xls, xlsb, xlsx
 from lungrisk.files.formats.workbooks.sheet import Merge, Sheet, is_too_sparse, too_large
@@ -43,7 +43,7 @@ class _Found:
     header: Row
 
 
-def read_excel(path: Path, name: str, opening: Opening) -> Table:
+def read_excel(path: Path, name: str, opening: ReadOptions) -> Table:
     try:
         sheets = _sheets(path, name)
         found = _sheet_of_people(sheets, name, opening)
@@ -76,7 +76,7 @@ def _sheets(path: Path, name: str) -> list[Sheet]:
         return ods.sheets_of_ods(archive, name)
 
 
-def _sheet_of_people(sheets: list[Sheet], name: str, opening: Opening) -> _Found:
+def _sheet_of_people(sheets: list[Sheet], name: str, opening: ReadOptions) -> _Found:
     """The one named, or else the only one whose header has known names."""
     asked_for = [sheet for sheet in sheets if opening.sheet is None or sheet.title.lower() == opening.sheet.lower()]
     if opening.sheet is not None and not asked_for:
@@ -95,7 +95,7 @@ def _sheet_of_people(sheets: list[Sheet], name: str, opening: Opening) -> _Found
     return likely[0]
 
 
-def _with_header(sheet: Sheet, name: str, opening: Opening) -> _Found | None:
+def _with_header(sheet: Sheet, name: str, opening: ReadOptions) -> _Found | None:
     content = sheet.load()
     cells = content.as_shown()
     if cells.is_empty():
@@ -133,7 +133,7 @@ def _grid(cells: pl.DataFrame, columns: list[int]) -> pl.DataFrame:
     return pl.DataFrame(grid)
 
 
-def _table(found: _Found, name: str, opening: Opening) -> Table:
+def _table(found: _Found, name: str, opening: ReadOptions) -> Table:
     heading = read_heading(found.header, found.first_rows, opening.known, name)
     names = dict(zip(found.columns, usable_names(heading.names, name), strict=True))
     body = _filled_down(found.cells.filter(pl.col("row") > heading.last_line), found.merges)

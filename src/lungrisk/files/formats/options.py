@@ -9,7 +9,7 @@ from lungrisk.files.layouts.layout import Layout
 
 
 @dataclass(frozen=True, kw_only=True)
-class Opening:
+class ReadOptions:
     layout: Layout = field(default_factory=Layout)
     # The names by which a header is recognised.
     known: Container[str] = ()

@@ -16,7 +16,7 @@ from pyreadstat._readstat_parser import parser_entry_point
 from lungrisk.errors import InputError
 from lungrisk.files.formats.codes import Codes
 from lungrisk.files.formats.date_formats import AsDates, date_format
-from lungrisk.files.formats.options import Opening
+from lungrisk.files.formats.options import ReadOptions
 from lungrisk.files.labels import labelled
 from lungrisk.files.table import Table, usable_names
 
@@ -31,7 +31,7 @@ _READERS: dict[str, Callable[..., Any]] = {
 _XPT_LINE = 80
 
 
-def read_package(path: Path, name: str, ending: str, opening: Opening) -> Table:
+def read_package(path: Path, name: str, ending: str, opening: ReadOptions) -> Table:
     read = partial(_read, _READERS[ending], path, name, opening.encoding)
     _, about = read(metadataonly=True)
     names = usable_names(about.column_names, name)

@@ -16,14 +16,14 @@ from lungrisk.errors import InputError, UsageError
 from lungrisk.files.dates import look_like_midnights
 from lungrisk.files.formats.codes import Codes
 from lungrisk.files.formats.date_formats import SECONDS_A_DAY, AsDates, as_dates, as_times
-from lungrisk.files.formats.options import Opening
+from lungrisk.files.formats.options import ReadOptions
 from lungrisk.files.formats.pandas import from_pandas, is_pandas
 from lungrisk.files.labels import labelled
 from lungrisk.files.table import Table
 from lungrisk.wording import listed
 
 
-def read_r(path: Path, name: str, opening: Opening) -> Table:
+def read_r(path: Path, name: str, opening: ReadOptions) -> Table:
     try:
         import rdata
     except ImportError:

@@ -21,7 +21,7 @@ from lungrisk.errors import InputError
 from lungrisk.files.cells import GROUPED
 from lungrisk.files.formats.header import WITHIN_LINES, Row, best_header
 from lungrisk.files.formats.heading import Heading, read_heading
-from lungrisk.files.formats.options import Opening
+from lungrisk.files.formats.options import ReadOptions
 from lungrisk.files.formats.summary_rows import is_note, may_be_summary, without_summary_rows
 from lungrisk.files.layouts.layout import FixedWidth
 from lungrisk.files.table import PLAIN, SAMPLE_ROWS, Style, Table, usable_names, without_blank_rows
@@ -37,7 +37,7 @@ HEADER_WITHIN_CHARACTERS = 4_000_000
 LONGEST_FIELD = 131_072
 
 
-def read_text(path: Path, name: str, opening: Opening, scratch: Path) -> Table:
+def read_text(path: Path, name: str, opening: ReadOptions, scratch: Path) -> Table:
     """Polars reads only UTF-8, so any other text is copied first."""
     encoding, remarks = opening.encoding, list[str]()
     form = next((form for form in opening.layout.fixed_width if _is_named(path, form.files)), None)
@@ -74,7 +74,7 @@ def _encoding_of(path: Path) -> str:
     return best.encoding
 
 
-def _read_utf8(path: Path, name: str, opening: Opening, form: FixedWidth | None) -> Table:
+def _read_utf8(path: Path, name: str, opening: ReadOptions, form: FixedWidth | None) -> Table:
     if form:
         _refuse_cut_line(path, name, form)
         return Table(_scan_fixed_width(path, form), name)
@@ -107,7 +107,7 @@ def _scan_fixed_width(path: Path, form: FixedWidth) -> pl.LazyFrame:
     return without_blank_rows(pl.scan_lines(path, glob=False).select(**fields))
 
 
-def _first_rows(path: Path, name: str, opening: Opening) -> list[Row]:
+def _first_rows(path: Path, name: str, opening: ReadOptions) -> list[Row]:
     """Each of the first lines, as each separator splits it."""
     with _open(path) as text:
         lines = text.read(HEADER_WITHIN_CHARACTERS).split("\n")[:WITHIN_LINES]

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from lungrisk import stats
 from lungrisk.arrays import Bools, Floats, Indices
+from lungrisk.cohorts.cohort import Cohort
+from lungrisk.cohorts.follow_up import FollowUp
 from lungrisk.stats.discrimination import ranks_among
-from lungrisk.validation.cohort import Cohort
-from lungrisk.validation.follow_up import FollowUp
 
 BUCKETS = 512
 

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lungrisk.arrays import Bools, Floats
-from lungrisk.imputation.blanks import refuse_blanks_that_are_answers
-from lungrisk.imputation.equations import Equations
-from lungrisk.imputation.histories import PARENTS, asked_of, children_of, to_draw, with_relatives
+from lungrisk.cohorts.imputation.blanks import refuse_blanks_that_are_answers
+from lungrisk.cohorts.imputation.equations import Equations
+from lungrisk.cohorts.imputation.histories import PARENTS, asked_of, children_of, to_draw, with_relatives
 from lungrisk.people.derivation import with_sources
 from lungrisk.people.variable import Variable
 from lungrisk.people.vocabulary import CURRENT, FORMER, VARIABLES

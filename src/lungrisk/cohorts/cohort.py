@@ -12,18 +12,18 @@ from numpy.typing import NDArray
 
 from lungrisk import stats
 from lungrisk.arrays import Bools, Floats, Indices
+from lungrisk.cohorts.columns import NamedColumns
+from lungrisk.cohorts.design import Design
+from lungrisk.cohorts.follow_up import FollowUp, OutcomeColumns
+from lungrisk.cohorts.imputation.records import Records, as_observed, have_gaps
+from lungrisk.cohorts.sampling import FEWEST_CLUSTERS, NOBODY_SAMPLED
 from lungrisk.errors import InputError
 from lungrisk.files.table import ROW, Table
-from lungrisk.imputation.records import Records, as_observed, have_gaps
 from lungrisk.models.conditions import Outside
 from lungrisk.people.vocabulary import NEVER, VARIABLES
 from lungrisk.scoring.coverage import count_notes
 from lungrisk.scoring.planning import Planned
 from lungrisk.scoring.tally import Tally
-from lungrisk.validation.columns import NamedColumns
-from lungrisk.validation.design import Design
-from lungrisk.validation.follow_up import FollowUp, OutcomeColumns
-from lungrisk.validation.sampling import FEWEST_CLUSTERS, NOBODY_SAMPLED
 
 EVER_SMOKERS, EVERYONE = "ever_smokers", "everyone"
 NOT_SCORED, NOTED = "not scored", "scored with a note"

@@ -39,7 +39,7 @@ class Occurrence:
 
 
 @dataclass
-class VariableSurvey:
+class VariableProfile:
     variable: Variable
     # Empty where it is only derived.
     columns: list[str]
@@ -69,12 +69,12 @@ class VariableSurvey:
 
 
 @dataclass
-class Survey:
+class FileProfile:
     table: str
     plan: Plan
     # What would stop a run, by the variable concerned.
     problems: dict[str, str]
-    variables: list[VariableSurvey]
+    variables: list[VariableProfile]
     unused: list[str]
     models: list[Shortfall]
     rows_read: int = 0
@@ -100,21 +100,21 @@ def plan_for_everything(table: Table, request: Request, *, one_row_each: bool = 
     return replace(plan, mapping=plan.mapping.without(namesakes)), {**plan.problems, **problems}
 
 
-def survey(table: Table, request: Request, on_progress: Callable[[int], None] | None = None) -> Survey:
+def survey(table: Table, request: Request, on_progress: Callable[[int], None] | None = None) -> FileProfile:
     plan, problems = plan_for_everything(table, request)
     sources, ids = plan.mapping.sources, list(plan.mapping.id_columns)
     read = {
-        name: VariableSurvey(one, []) for name, one in canonical_variables(plan).items() if name in plan.mapping.given
+        name: VariableProfile(one, []) for name, one in canonical_variables(plan).items() if name in plan.mapping.given
     }
     for source in sources.values():
         name = source.variable.of if isinstance(source.variable, RangeColumn) else source.variable.name
-        read.setdefault(name, VariableSurvey(source.variable, [])).columns += source.columns
+        read.setdefault(name, VariableProfile(source.variable, [])).columns += source.columns
     derived = [one for name, one in VARIABLES.items() if name in plan.available and name not in (*read, *CANCER_SITES)]
-    found = Survey(
+    found = FileProfile(
         table.name,
         plan,
         problems,
-        [*read.values(), *(VariableSurvey(variable, []) for variable in derived)],
+        [*read.values(), *(VariableProfile(variable, []) for variable in derived)],
         [column for column in table.columns if column not in {*plan.columns, *ids}],
         [Shortfall(model, "people") for model in plan.models],
     )
@@ -137,7 +137,7 @@ def survey(table: Table, request: Request, on_progress: Callable[[int], None] | 
     return found
 
 
-def _add(found: Survey, frame: pl.DataFrame, people: People) -> None:
+def _add(found: FileProfile, frame: pl.DataFrame, people: People) -> None:
     found.people += people.size
     as_read, scorer = found.plan.mapping.read(frame), Scorer(people)
     for variable in found.variables:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lungrisk.arrays import Bools, Floats, Indices
-from lungrisk.imputation.draws import (
+from lungrisk.cohorts.imputation.draws import (
     DONORS,
     LevelModel,
     Limits,
@@ -19,8 +19,8 @@ from lungrisk.imputation.draws import (
     matched_values,
     normal_within,
 )
-from lungrisk.imputation.histories import PARENTS, asked_of, children_of
-from lungrisk.imputation.limits import limits_of
+from lungrisk.cohorts.imputation.histories import PARENTS, asked_of, children_of
+from lungrisk.cohorts.imputation.limits import limits_of
 from lungrisk.people.batch import People
 from lungrisk.people.checks import would_be_impossible
 from lungrisk.people.variable import Variable

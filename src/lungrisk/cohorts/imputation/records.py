@@ -9,13 +9,13 @@ import numpy as np
 import polars as pl
 
 from lungrisk.arrays import Bools, Indices
+from lungrisk.cohorts.imputation.chain import Values
+from lungrisk.cohorts.imputation.histories import asked_of, complete
+from lungrisk.cohorts.imputation.ranges import ranges_of_gaps, without_top_codes
 from lungrisk.errors import UsageError
 from lungrisk.expressions.tree import column_of
 from lungrisk.files.mapping import file_references
 from lungrisk.files.table import ROW
-from lungrisk.imputation.chain import Values
-from lungrisk.imputation.histories import asked_of, complete
-from lungrisk.imputation.ranges import ranges_of_gaps, without_top_codes
 from lungrisk.people.assumptions import assume
 from lungrisk.people.batch import People
 from lungrisk.people.vocabulary import NOT_PREDICTORS

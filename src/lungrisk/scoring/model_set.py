@@ -54,7 +54,7 @@ class Answers:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Panel:
+class ModelSet:
     assumptions: tuple[Assumption, ...]
     models: tuple[ModelAt, ...]
     rules: tuple[CheckedRule, ...]

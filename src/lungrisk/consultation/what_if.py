@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lungrisk.consultation.assessment import Figure, figure_of, published
 from lungrisk.models.application import Scorer
 from lungrisk.models.catalogue import at_usual_horizon
 from lungrisk.models.model import ModelAt
@@ -14,7 +15,6 @@ from lungrisk.people.checks import would_be_impossible
 from lungrisk.people.derivation import derive
 from lungrisk.people.vocabulary import CURRENT, FORMER
 from lungrisk.scoring.typed import variables_for
-from lungrisk.selection.person import Figure, figure_of, published
 from lungrisk.selection.reasons import in_words
 
 _STEPS: dict[str, tuple[Callable[[float], float], str]] = {

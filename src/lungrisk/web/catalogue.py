@@ -6,31 +6,31 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from lungrisk.api.options import Models, Names, chosen_models, chosen_rules
+from lungrisk.consultation.assessment import with_a_lead
 from lungrisk.criteria.rules import Rule, published_rules
 from lungrisk.errors import UsageError
 from lungrisk.models.catalogue import at_horizon, default_models, published_models
 from lungrisk.models.model import Model, ModelAt
 from lungrisk.people.variable import Variable
 from lungrisk.scoring.checked_rule import CheckedRule
-from lungrisk.scoring.panel import Panel
-from lungrisk.scoring.typed import panel_of, variables_for
-from lungrisk.selection.person import with_a_lead
+from lungrisk.scoring.model_set import ModelSet
+from lungrisk.scoring.typed import model_set_of, variables_for
 from lungrisk.wording import suggestion
 
 _MODEL = re.compile(r"(?P<id>[a-z0-9_]{1,40})(@(?P<horizon>[0-9]{1,3}(\.[0-9]{1,3})?))?")
 
 
 @dataclass(frozen=True)
-class Offer:
+class ServerCatalogue:
     # Those given at start-up.
     own_models: tuple[ModelAt, ...]
     rules: Mapping[str, CheckedRule]
 
     @classmethod
-    def of(cls, models: Models = None, criteria: Names = None) -> "Offer":
+    def of(cls, models: Models = None, criteria: Names = None) -> "ServerCatalogue":
         own = chosen_models(models) or ()
         rules: dict[str, Rule] = {it.id: it for it in chosen_rules(criteria or [])} | published_rules()
-        return cls(own, {it.rule.id: it for it in panel_of(own, [*rules.values()]).rules})
+        return cls(own, {it.rule.id: it for it in model_set_of(own, [*rules.values()]).rules})
 
     @cached_property
     def models(self) -> dict[str, Model]:
@@ -66,9 +66,9 @@ class Offer:
             raise UsageError(f"This is not the id of a rule.{cure}")
         return self.rules[name]
 
-    def programme(self, name: str) -> Panel:
-        return with_a_lead(panel((), [self.rule(name)]))
+    def programme(self, name: str) -> ModelSet:
+        return with_a_lead(model_set((), [self.rule(name)]))
 
 
-def panel(models: Sequence[ModelAt], rules: Sequence[CheckedRule]) -> Panel:
-    return Panel(assumptions=(), models=tuple(models), rules=tuple(rules))
+def model_set(models: Sequence[ModelAt], rules: Sequence[CheckedRule]) -> ModelSet:
+    return ModelSet(assumptions=(), models=tuple(models), rules=tuple(rules))

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from lungrisk.arrays import Bools, Floats, anyone
-from lungrisk.imputation.limits import limits_of
-from lungrisk.imputation.ranges import ranges_of_gaps
+from lungrisk.cohorts.imputation.limits import limits_of
+from lungrisk.cohorts.imputation.ranges import ranges_of_gaps
 from lungrisk.people.batch import People
 from lungrisk.people.checks import would_be_impossible
 from lungrisk.people.derivation import derive

@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 
 from lungrisk.arrays import Floats
+from lungrisk.cohorts.design import Design
 from lungrisk.errors import InputError, UsageError
 from lungrisk.files.cells import as_words, read_values
 from lungrisk.files.names import ColumnNames
 from lungrisk.files.table import PLAIN, ROW, Table
 from lungrisk.people.variable import Variable, plain_name
 from lungrisk.scoring.plan import Plan
-from lungrisk.validation.design import Design
 
 _OTHER_NAMES = {"deprivation": ("imd_decile", "townsend"), "smoking": ("smoking_status",)}
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from lungrisk.arrays import Floats
-from lungrisk.imputation.draws import Limits
+from lungrisk.cohorts.imputation.draws import Limits
 from lungrisk.people.variable import Variable
 
 # The lowest and the highest that a variable can be for each person: the same if it is known, NaN for an open end.

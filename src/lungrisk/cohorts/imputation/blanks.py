@@ -9,8 +9,8 @@ from itertools import islice
 import numpy as np
 
 from lungrisk.arrays import Bools, Floats
+from lungrisk.cohorts.imputation.histories import PARENTS, children_of
 from lungrisk.errors import InputError
-from lungrisk.imputation.histories import PARENTS, children_of
 from lungrisk.people.variable import Variable
 from lungrisk.people.vocabulary import NEVER, VARIABLES
 from lungrisk.wording import people_count

@@ -10,7 +10,7 @@ from lungrisk.stats import Estimate
 
 
 @dataclass(frozen=True)
-class Portrait:
+class ExampleRisks:
     name: str
     description: str
     # By result column; None where the model gives this person no risk.
@@ -30,7 +30,7 @@ def _in_order(models: Sequence[ModelAt]) -> list[ModelAt]:
     return sorted(models, key=lambda it: (_is_of_death(it), -it.horizon))
 
 
-def risk_table(models: Sequence[ModelAt], people: Sequence[Portrait]) -> str:
+def risk_table(models: Sequence[ModelAt], people: Sequence[ExampleRisks]) -> str:
     rows = [
         [
             it.column + _says_death(it, " (death)"),
@@ -42,9 +42,9 @@ def risk_table(models: Sequence[ModelAt], people: Sequence[Portrait]) -> str:
     return formats.aligned([["", *(person.name for person in people)], *rows])
 
 
-def risk_figure(models: Sequence[ModelAt], people: Sequence[Portrait], kind: str, *, assumes: bool) -> bytes:
+def risk_figure(models: Sequence[ModelAt], people: Sequence[ExampleRisks], kind: str, *, assumes: bool) -> bytes:
     from lungrisk.report.drawing import house_style, looks_for, notices_for, to_bytes
-    from lungrisk.report.forest import Panel, forest
+    from lungrisk.report.forest import ForestPanel, forest
 
     models = _in_order(models)
     looks = looks_for(models)
@@ -53,7 +53,7 @@ def risk_figure(models: Sequence[ModelAt], people: Sequence[Portrait], kind: str
     }
     every = [100 * risk for person in people for risk in person.risks.values() if risk]
     panels = [
-        Panel(
+        ForestPanel(
             title="\n".join(filter(None, (person.name, person.description))),
             axis="Risk, % (log scale)",
             results={column: Estimate(100 * risk) for column, risk in person.risks.items() if risk is not None},

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 
 from lungrisk.arrays import Bools
+from lungrisk.cohorts.sample import Sample
 from lungrisk.files.cells import code_key, is_number
 from lungrisk.people.bands import MOST_CODES, UNKNOWN, bands_for, refuse_many
-from lungrisk.validation.sample import Sample
 
 _USUAL = (
     *(("sex",), ("age",), ("imd_decile", "townsend"), ("ethnicity", "race")),

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from lungrisk.cohorts.imputation.chain import Imputer, outcome_predictors
+from lungrisk.cohorts.imputation.histories import NEVER_IMPUTED
+from lungrisk.cohorts.imputation.ranges import without_top_codes
+from lungrisk.cohorts.imputation.records import Records, as_observed, to_impute_from
 from lungrisk.errors import InputError
 from lungrisk.files.table import ROW, Table
-from lungrisk.imputation.chain import Imputer, outcome_predictors
-from lungrisk.imputation.histories import NEVER_IMPUTED
-from lungrisk.imputation.ranges import without_top_codes
-from lungrisk.imputation.records import Records, as_observed, to_impute_from
 from lungrisk.memory import Budget
 from lungrisk.models.catalogue import known_variables
 from lungrisk.people.variable import Variable

@@ -17,7 +17,7 @@ from lungrisk.people.ranges import as_ranges, in_any
 from lungrisk.people.variable import Variable
 from lungrisk.scoring.checked_rule import Cells, CheckedRule, no_cells
 from lungrisk.scoring.judging import ASK, EXCLUDED, INVITE, NO, WAIT, Judge, bounded_variables, widened
-from lungrisk.scoring.panel import Panel, Results
+from lungrisk.scoring.model_set import ModelSet, Results
 from lungrisk.scoring.scope import RISK
 from lungrisk.selection.questions import (
     Question,
@@ -60,7 +60,7 @@ class Judged:
 
 @dataclass(frozen=True, kw_only=True)
 class Decider:
-    plan: Panel
+    plan: ModelSet
     rule: CheckedRule
     # The variables that the data has a place for.
     given: Collection[str]

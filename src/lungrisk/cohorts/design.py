@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from lungrisk.cohorts.imputation.records import DEFAULT_IMPUTATIONS, check_draws
 from lungrisk.errors import UsageError
-from lungrisk.imputation.records import DEFAULT_IMPUTATIONS, check_draws
 from lungrisk.models.catalogue import DEFAULT_HORIZON
 from lungrisk.models.model import LONGEST_HORIZON
 from lungrisk.people.variable import Variable

@@ -7,11 +7,11 @@ import numpy as np
 
 from lungrisk import stats
 from lungrisk.arrays import Bools, Floats, Indices
+from lungrisk.cohorts.design import Design
+from lungrisk.cohorts.lost_outcomes import OutcomeCounts, refuse_blank_non_cases, refuse_unequal_loss
 from lungrisk.errors import InputError
 from lungrisk.people.batch import People
 from lungrisk.stats.outcome import Method
-from lungrisk.validation.design import Design
-from lungrisk.validation.lost_outcomes import OutcomeCounts, refuse_blank_non_cases, refuse_unequal_loss
 
 # Two times that mean the same day may have been rounded differently.
 _SAME_TIME_YEARS = 1 / 365

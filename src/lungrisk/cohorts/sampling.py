@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from lungrisk.cohorts.design import Design
 from lungrisk.errors import InputError, UsageError
 from lungrisk.files.names import ColumnNames
 from lungrisk.files.table import Table
@@ -10,7 +11,6 @@ from lungrisk.people.variable import plain_name
 from lungrisk.scoring.plan import Plan
 from lungrisk.scoring.request import Request
 from lungrisk.stats.survey import Survey
-from lungrisk.validation.design import Design
 from lungrisk.wording import counted
 
 WEIGHT, STRATUM, PSU = "survey_weight", "survey_stratum", "survey_psu"

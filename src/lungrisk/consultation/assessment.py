@@ -15,9 +15,9 @@ from lungrisk.models.model import ModelAt
 from lungrisk.people.batch import People
 from lungrisk.scoring.checked_rule import CheckedRule
 from lungrisk.scoring.judging import DECISIONS
-from lungrisk.scoring.panel import Panel, Results, spell_note
+from lungrisk.scoring.model_set import ModelSet, Results, spell_note
 from lungrisk.scoring.typed import able_defaults, as_records
-from lungrisk.selection.deciding import Decider, Judged
+from lungrisk.selection.decisions import Decider, Judged
 from lungrisk.selection.reasons import checklist, in_words
 from lungrisk.wording import listed
 
@@ -71,22 +71,22 @@ class Assessment:
     scored: dict[str, Any]
 
 
-def with_a_lead(panel: Panel) -> Panel:
+def with_a_lead(model_set: ModelSet) -> ModelSet:
     """Where neither the user nor a rule names a model, the risk is PLCOm2012's."""
-    return panel if panel.results else replace(panel, models=(published("plcom2012"),))
+    return model_set if model_set.results else replace(model_set, models=(published("plcom2012"),))
 
 
 def published(model_id: str) -> ModelAt:
     return at_usual_horizon(published_models()[model_id], None)
 
 
-def assess(panel: Panel, people: People, *, with_others: bool) -> Assessment:
-    columns = {it.column for it in panel.results}
+def assess(model_set: ModelSet, people: People, *, with_others: bool) -> Assessment:
+    columns = {it.column for it in model_set.results}
     others = [it for it in (able_defaults(people) if with_others else ()) if it.column not in columns]
-    whole = replace(panel, models=(*panel.results, *others))
+    whole = replace(model_set, models=(*model_set.results, *others))
     results, verdicts, bounds = whole.apply(people), [], dict[str, Possible]()
-    for rule in panel.rules:
-        decider, judged = _judged(replace(panel, models=(), rules=(rule,)), rule, results)
+    for rule in model_set.rules:
+        decider, judged = _judged(replace(model_set, models=(), rules=(rule,)), rule, results)
         verdicts.append(_verdict(decider, judged))
         bounds |= judged.bounds
     figures = [_figure(it, results, bounds.get(it.column)) for it in whole.results]
@@ -94,11 +94,11 @@ def assess(panel: Panel, people: People, *, with_others: bool) -> Assessment:
 
 
 def figure_of(model: ModelAt, people: People) -> Figure:
-    return _figure(model, Panel(assumptions=(), models=(model,), rules=()).apply(people), None)
+    return _figure(model, ModelSet(assumptions=(), models=(model,), rules=()).apply(people), None)
 
 
-def _judged(panel: Panel, rule: CheckedRule, results: Results) -> tuple[Decider, Judged]:
-    decider = Decider(plan=panel, rule=rule, given=results.people.values.keys())
+def _judged(model_set: ModelSet, rule: CheckedRule, results: Results) -> tuple[Decider, Judged]:
+    decider = Decider(plan=model_set, rule=rule, given=results.people.values.keys())
     return decider, decider.judged(results)
 
 
@@ -126,7 +126,7 @@ def _figure(model: ModelAt, results: Results, bounds: Possible | None) -> Figure
     low = high = float(risks.values[0])
     if bounds is None and (math.isnan(low) or model.model.may_be_unknown or results.people.ranges):
         anyone = replace(results, answers={_ANYONE.rule.id: np.ones(1)})
-        bounds = _judged(Panel(assumptions=(), models=(model,), rules=()), _ANYONE, anyone)[1].bounds[model.column]
+        bounds = _judged(ModelSet(assumptions=(), models=(model,), rules=()), _ANYONE, anyone)[1].bounds[model.column]
     if bounds is not None:
         low, high = float(bounds.low[0]), float(bounds.high[0])
     gaps = {missing_reason(name): name for name in model.model.inputs}

@@ -1,0 +1,1 @@
+"""One person: their eligibility and risks, and what would change them."""
