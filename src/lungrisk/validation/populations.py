@@ -245,6 +245,7 @@ def coverage(chosen: Chosen, *, with_reasons: bool) -> Iterator[Line]:
         yield Line(model=model.column, details={"status": NOT_SCORED, "reason": None}, results=results)
         for status in (NOT_SCORED, NOTED) if with_reasons else ():
             notes = whole.sample.cohort.notes.get((chosen.population.name, model.column, status), Counter())
-            for text, people in sorted(notes.items(), key=lambda it: (0 if whole.ledger.is_on else -it[1], it[0])):
+            texts = {str(reason): people for reason, people in notes.items()}
+            for text, people in sorted(texts.items(), key=lambda it: (0 if whole.ledger.is_on else -it[1], it[0])):
                 results = {"people": WITHHELD if whole.ledger.is_on else stats.Estimate(float(people))}
                 yield Line(model=model.column, details={"status": status, "reason": text}, results=results)
