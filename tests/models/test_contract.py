@@ -67,9 +67,10 @@ def test_a_missing_input_empties_the_results_that_need_it_and_changes_no_other(m
         empty = np.isnan(blanked.values)
         if model.id == "owl" and (name in ("bmi", "education") or known_variables()[name].kind == "flag"):
             assert not empty.any()
-            assert any(text.startswith(f"{name} unknown") and rows.all() for text, rows in blanked.notes)
+            assert any(str(note).startswith(f"{name} unknown") and rows.all() for note, rows in blanked.notes)
             continue
-        explained = np.any([empty & False, *(rows for text, rows in blanked.reasons if text == f"{name} missing")], 0)
+        missing = [rows for reason, rows in blanked.reasons if str(reason) == f"{name} missing"]
+        explained = np.any([empty & False, *missing], 0)
         assert np.array_equal(empty, explained), name
         assert np.array_equal(blanked.values[~empty], whole[~empty]), name
 

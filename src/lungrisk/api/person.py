@@ -70,7 +70,7 @@ def risk(
         values["smoking_years"] = round(float(people["smoking_years"][0]) - break_years, 6)
         people = read_people([values], variables_for(model_set.results), day_of("--as-of", as_of))
     if faults := faults_of(people):
-        raise InputError(f"These cannot all be right: {'; '.join(faults)}. Correct a value, or leave it out.")
+        raise InputError(f"These cannot all be right: {'; '.join(map(str, faults))}. Correct a value, or leave it out.")
     model_set = with_assumptions(model_set, people, assumed(assume), with_defaults=named is None)
     return Risk(
         assess(model_set, people, with_others=named is None), [_NO_BREAK] * (is_worked_out and break_years is None)

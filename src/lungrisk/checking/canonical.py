@@ -1,5 +1,6 @@
 """A table as lungrisk reads it: under its names, in its codes and units."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -8,10 +9,10 @@ import polars as pl
 from lungrisk.arrays import Bools, Floats
 from lungrisk.files.mapping import APPROXIMATE, EMPTIED
 from lungrisk.files.table import Table
-from lungrisk.models.application import Note
 from lungrisk.models.catalogue import known_variables
 from lungrisk.people.batch import People
 from lungrisk.people.ranges import RangeColumn, range_columns
+from lungrisk.people.reasons import Note, Reason
 from lungrisk.people.variable import Variable
 from lungrisk.people.vocabulary import VARIABLES
 from lungrisk.scoring.plan import Plan
@@ -75,7 +76,7 @@ def stream_canonical(table: Table, plan: Plan, columns: ResultColumns, names: li
             if name in as_read.ranges:
                 ends = np.where(is_impossible & as_read.has_range(name), as_read.ranges[name], ends)
             out |= _range_cells(variable, out[name], ends, people.marked(name, "capped"), names)
-        lists = {
+        lists: dict[str, Sequence[tuple[Reason | str, Bools]]] = {
             APPROXIMATE: [(name, people.marked(name, "approximate")) for name in variables],
             NOTE: _notes(people),
             EMPTIED: emptied,
@@ -102,4 +103,4 @@ def _range_cells(
 
 
 def _notes(people: People) -> list[Note]:
-    return [(it.text, it.rows) for name in people.remarks for it in people.remarks_on(name, "impossible", "assumed")]
+    return [note for name in people.remarks for note in people.notes_on(name, "impossible", "assumed")]

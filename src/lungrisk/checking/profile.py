@@ -12,10 +12,11 @@ from lungrisk.checking.canonical import canonical_variables
 from lungrisk.files.cells import as_text
 from lungrisk.files.mapping import ids_of
 from lungrisk.files.table import ROW, Table
-from lungrisk.models.application import Scorer, merged
+from lungrisk.models.application import Scorer
 from lungrisk.models.catalogue import at_usual_horizon, known_variables, published_models
 from lungrisk.people.batch import People
 from lungrisk.people.ranges import RangeColumn
+from lungrisk.people.reasons import Reason, merged
 from lungrisk.people.variable import Variable
 from lungrisk.people.vocabulary import CANCER_SITES, NEVER, VARIABLES
 from lungrisk.scoring.coverage import Shortfall
@@ -79,7 +80,7 @@ class FileProfile:
     models: list[Shortfall]
     rows_read: int = 0
     people: int = 0
-    impossible: dict[str, Occurrence] = field(default_factory=dict)
+    impossible: dict[Reason, Occurrence] = field(default_factory=dict)
     repeated_ids: Occurrence = field(default_factory=Occurrence)
 
 
@@ -142,9 +143,9 @@ def _add(found: FileProfile, frame: pl.DataFrame, people: People) -> None:
     as_read, scorer = found.plan.mapping.read(frame), Scorer(people)
     for variable in found.variables:
         variable.add(as_read[variable.variable.name], people)
-    faults = [(it.text, it.rows) for name in people.remarks for it in people.remarks_on(name, "impossible")]
-    for text, rows in merged(faults).items():
+    faults = [note for name in people.remarks for note in people.notes_on(name, "impossible")]
+    for reason, rows in merged(faults).items():
         if rows.any():
-            found.impossible.setdefault(text, Occurrence()).add(rows, frame[ROW])
+            found.impossible.setdefault(reason, Occurrence()).add(rows, frame[ROW])
     for shortfall in found.models:
         shortfall.add(scorer.readiness(shortfall.model.model), np.ones(people.size, dtype=bool))

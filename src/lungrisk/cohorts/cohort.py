@@ -20,6 +20,7 @@ from lungrisk.cohorts.sampling import FEWEST_CLUSTERS, NOBODY_SAMPLED
 from lungrisk.errors import InputError
 from lungrisk.files.table import ROW, Table
 from lungrisk.models.conditions import Outside
+from lungrisk.people.reasons import Reason
 from lungrisk.people.vocabulary import NEVER, VARIABLES
 from lungrisk.scoring.coverage import count_notes
 from lungrisk.scoring.planning import Planned
@@ -50,8 +51,8 @@ class Cohort:
     meanings: Mapping[str, str]
     # The survey's design, for those whom `--where` left out as well.
     design_rows: pl.DataFrame | None
-    # By population, result column and NOT_SCORED or NOTED: the people for each text.
-    notes: dict[tuple[str, str, str], Counter[str]] = field(default_factory=dict)
+    # By population, result column and NOT_SCORED or NOTED: the people for each reason.
+    notes: dict[tuple[str, str, str], Counter[Reason]] = field(default_factory=dict)
     # In an imputed set: the same people as they were recorded.
     observed: "Cohort | None" = None
     # By result column, once they have been asked for.
@@ -207,5 +208,5 @@ def _stacked(parts: Sequence[Cohort], *, emptying: bool) -> Cohort:
         words={name: pl.concat([it.words[name] for it in parts]) for name in in_all("words")},
         meanings={name: it for part in parts for name, it in part.meanings.items()},
         design_rows=pl.concat(designs) if designs else None,
-        notes={key: sum((it.notes.get(key, Counter()) for it in parts), Counter[str]()) for key in noted},
+        notes={key: sum((it.notes.get(key, Counter()) for it in parts), Counter[Reason]()) for key in noted},
     )

@@ -9,17 +9,16 @@ import numpy as np
 from lungrisk.criteria.rules import Rule
 from lungrisk.expressions.possibilities import Possible
 from lungrisk.expressions.tree import Constant
-from lungrisk.models.application import missing_reason, range_note
 from lungrisk.models.catalogue import at_usual_horizon, published_models
 from lungrisk.models.model import ModelAt
 from lungrisk.people.batch import People
+from lungrisk.people.reasons import Reason, ReasonKind
 from lungrisk.scoring.checked_rule import CheckedRule
 from lungrisk.scoring.judging import DECISIONS
-from lungrisk.scoring.model_set import ModelSet, Results, spell_note
+from lungrisk.scoring.model_set import ModelSet, Results
 from lungrisk.scoring.typed import able_defaults, as_records
 from lungrisk.selection.decisions import Decider, Judged
-from lungrisk.selection.reasons import checklist, in_words
-from lungrisk.wording import listed
+from lungrisk.selection.reasons import checklist
 
 _ANYONE = CheckedRule(Rule("anyone", "", ""), Constant(1.0, "truth"), ())
 
@@ -32,12 +31,12 @@ class Figure:
     low: float | None
     high: float | None
     unknown: list[str]
-    notes: list[str]
+    notes: list[Reason]
 
     @property
     def needs_care(self) -> bool:
         """Whether the model itself has a caution for such a person."""
-        return any(it.text in self.notes for it in self.model.model.cautions)
+        return any(note.kind is ReasonKind.CAUTION for note in self.notes)
 
     @property
     def is_exact(self) -> bool:
@@ -48,7 +47,7 @@ class Figure:
 class Verdict:
     rule: Rule
     decision: str
-    reason: str
+    reasons: list[Reason]
     # The most decisive first.
     questions: list[str]
     # Each condition in words, and whether it holds; None if that is open.
@@ -106,11 +105,10 @@ def _verdict(decider: Decider, judged: Judged) -> Verdict:
     decided = decider.decide(judged, np.zeros(1, dtype=np.intp))
     ranks = {name: it.rank[0] for name, it in sorted(decided.questions.items()) if not np.isnan(it.rank[0])}
     questions, years = sorted(ranks, key=lambda name: -ranks[name]), decided.eligible_in_years[0]
-    parts = (questions and f"depends on {listed(map(in_words, questions))}", spell_note(decided.reasons, 0))
     return Verdict(
         rule=decider.rule.rule,
         decision=DECISIONS[decided.decisions[0]],
-        reason="; ".join(str(it) for it in parts if it),
+        reasons=list(dict.fromkeys(reason for reason, rows in decided.reasons if rows[0])),
         questions=questions,
         conditions=checklist(judged.judge),
         eligible_in_years=None if math.isnan(years) else int(years),
@@ -129,9 +127,8 @@ def _figure(model: ModelAt, results: Results, bounds: Possible | None) -> Figure
         bounds = _judged(ModelSet(assumptions=(), models=(model,), rules=()), _ANYONE, anyone)[1].bounds[model.column]
     if bounds is not None:
         low, high = float(bounds.low[0]), float(bounds.high[0])
-    gaps = {missing_reason(name): name for name in model.model.inputs}
+    reasons = dict.fromkeys(reason for reason, _ in risks.reasons + risks.notes)
+    unknown = [reason.variable for reason in reasons if reason.kind is ReasonKind.MISSING]
     # The figure is itself a range, and the facts below it give each input's.
-    unsaid = set(map(range_note, model.model.inputs))
-    texts = dict.fromkeys(text for text, _ in risks.reasons + risks.notes if text not in unsaid)
-    unknown, notes = [gaps[it] for it in texts if it in gaps], [it for it in texts if it not in gaps]
+    notes = [reason for reason in reasons if reason.kind not in (ReasonKind.MISSING, ReasonKind.ONLY_A_RANGE)]
     return Figure(model, None, None, [], notes) if math.isnan(low) else Figure(model, low, high, unknown, notes)

@@ -50,7 +50,7 @@ def drivers(figure: Figure, people: People) -> list[Driver]:
         derive(other := other.with_constants({name: value}))
         scored = Scorer(other).apply(figure.model)
         # A contrast that brings a new caution says more of the model than of the person.
-        is_trusted, risk = all(text in figure.notes for text, _ in scored.notes), float(scored.values[0])
+        is_trusted, risk = all(reason in figure.notes for reason, _ in scored.notes), float(scored.values[0])
         if is_trusted and risk > 0 and not 1 / _LEAST_RATIO < (ratio := float(figure.low or 0) / risk) < _LEAST_RATIO:
             found.append(Driver(contrast, risk, ratio))
     return sorted(found, key=lambda it: -abs(np.log(it.ratio)))[:_MOST_DRIVERS]

@@ -25,6 +25,7 @@ from lungrisk.models.application import Scorer
 from lungrisk.models.model import ModelAt
 from lungrisk.people.assumptions import Assumption, assume
 from lungrisk.people.batch import People
+from lungrisk.people.reasons import Reason
 from lungrisk.people.variable import Variable
 from lungrisk.scoring.plan import Plan
 from lungrisk.stats.outcome import Method
@@ -131,7 +132,7 @@ def split_people(
 ) -> HoldoutSplit:
     """Holds the variables in `names`. The plan's one rule, if any, says who is held out."""
     values, follow_ups, frames, flow = {name: list[Values]() for name in names}, [], [], Counter[str]()
-    synthetic, faults, ranges = False, list[str](), list[tuple[int, Ranges]]()
+    synthetic, faults, ranges = False, list[Reason](), list[tuple[int, Ranges]]()
     # Each value is held as it was recorded, and in a completed set.
     budget = Budget((_BYTES_EACH + 8 * len(names)) * (1 - settings.held_share), "Name fewer predictors")
     budget.check(table.count() if plan.where is None else 0)
@@ -174,7 +175,7 @@ def split_people(
         "left out: no weight, stratum or cluster": ~in_design,
         "left out: had lung cancer before": rows["had"].to_numpy(),
         "left out: outcome or follow-up time unknown or impossible": ~follow_up.known & (outcome is not None),
-        **{f"left out: {text}": rows["wrong"].to_numpy() == number for number, text in enumerate(faults)},
+        **{f"left out: {fault}": rows["wrong"].to_numpy() == number for number, fault in enumerate(faults)},
     }
     steps = {"held out": held == 1, "left out: not known whether held out": np.isnan(held), **unusable}
     trains, is_held_out = np.ones(rows.height, dtype=bool), np.zeros(flow["in the file"], dtype=bool)
@@ -197,13 +198,14 @@ def _numbered(rows: pl.DataFrame, *columns: str) -> Indices:
     return rows.select(ranks.fill_null(0)).to_series().to_numpy().astype(np.intp) - 1
 
 
-def _first_fault(people: People, names: Sequence[str], texts: list[str]) -> Values:
-    """Its place in `texts`, which grows; -1 for none."""
+def _first_fault(people: People, names: Sequence[str], faults: list[Reason]) -> Values:
+    """Its place in `faults`, which grows; -1 for none."""
     places = np.full(people.size, -1, dtype=np.int16)
-    for remark in (it for name in names for it in people.remarks_on(name, "impossible")):
-        if remark.text not in texts:
-            texts.append(remark.text)
-        places[remark.rows & (places < 0)] = texts.index(remark.text)
+    for name in names:
+        for fault, rows in people.notes_on(name, "impossible"):
+            if fault not in faults:
+                faults.append(fault)
+            places[rows & (places < 0)] = faults.index(fault)
     return places
 
 

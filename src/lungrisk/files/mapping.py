@@ -19,6 +19,7 @@ from lungrisk.people.batch import People
 from lungrisk.people.dates import read_date
 from lungrisk.people.range_cells import Range, read_range
 from lungrisk.people.ranges import RangeColumn, give_range, mark_capped, takes_a_range
+from lungrisk.people.reasons import Reason, ReasonKind
 from lungrisk.people.variable import BLANK_WORDS, MISSING_WORDS, UNREADABLE, Kind, Variable, plain_name, squashed
 from lungrisk.people.vocabulary import ID_NAMES
 
@@ -202,7 +203,7 @@ class ColumnMapping:
         for name, rows in self._listed_in(frame, self.emptied):
             people.fill(name, UNREADABLE, rows & people.unknown(name))
         for name, rows in self._listed_in(frame, self.approximate):
-            people.remark(name, "approximate", f"{name} is approximate", rows)
+            people.remark(name, "approximate", Reason(ReasonKind.APPROXIMATE, name), rows)
         return people
 
     def _listed_in(self, frame: pl.DataFrame, column: str | None) -> Iterator[tuple[str, Bools]]:

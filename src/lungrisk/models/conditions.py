@@ -63,6 +63,10 @@ class Whenever:
         return self.who(people)
 
 
+class Contradictory(Whenever):
+    """A limit that is no part of the model's scope: values that cannot all be right, which someone should correct."""
+
+
 Condition = Outside | Equal | NotAmong | Whenever
 
 

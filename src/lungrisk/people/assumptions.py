@@ -10,12 +10,11 @@ from lungrisk.errors import UsageError
 from lungrisk.people.batch import People
 from lungrisk.people.checks import would_be_impossible
 from lungrisk.people.derivation import RACE_OF_ETHNICITY, derive
+from lungrisk.people.reasons import ASSUMED as ASSUMED
+from lungrisk.people.reasons import Reason, ReasonKind
 from lungrisk.people.variable import Variable, plain_name
 from lungrisk.people.vocabulary import CANCER_SITES, NOT_PREDICTORS, OTHER_FORMS, VARIABLES
 from lungrisk.wording import suggestion
-
-# Starts each note that records an assumption.
-ASSUMED = "assumed "
 
 # The columns that speak of a variable that has no column of its own. Where they have a gap, the
 # variable has a gap too, and `reference` fills no gaps.
@@ -109,7 +108,7 @@ def _fill(people: People, assumption: Assumption) -> None:
     if name == "family_lung_cancer_count" and assumption.value == 0:
         has_relative = rows & (people["family_lung_cancer"] == 1)
         people.fill(name, 1, has_relative)
-        people.remark(name, "assumed", f"{ASSUMED}{name}=1", has_relative)
+        people.remark(name, "assumed", Reason(ReasonKind.ASSUMED, name, assumption.variable.spell(1)), has_relative)
         rows &= ~has_relative
     if name == "ethnicity":
         rows &= people.unknown("race") | (people["race"] == RACE_OF_ETHNICITY[int(assumption.value)])
@@ -117,4 +116,6 @@ def _fill(people: People, assumption: Assumption) -> None:
         rows &= ~would_be_impossible(people, name, np.full(people.size, assumption.value))
         people.fill(name, assumption.value, rows)
         people.drop_range(name, rows)
-        people.remark(name, "assumed", f"{ASSUMED}{assumption}", rows)
+        people.remark(
+            name, "assumed", Reason(ReasonKind.ASSUMED, name, assumption.variable.spell(assumption.value)), rows
+        )

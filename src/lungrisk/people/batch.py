@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from lungrisk.arrays import Bools, Floats, anyone
+from lungrisk.people.reasons import Note, Reason
 
 # impossible: the value was emptied, and nothing may fill it. assumed: it rests on the user's
 # assumption. converted: it follows from another by a convention that the user should know of.
@@ -18,7 +19,7 @@ Standing = Literal["impossible", "assumed", "converted", "approximate", "capped"
 @dataclass(frozen=True)
 class Remark:
     standing: Standing
-    text: str
+    reason: Reason
     rows: Bools
 
 
@@ -83,15 +84,18 @@ class People:
     def remarks_on(self, name: str, *standings: Standing) -> Iterator[Remark]:
         return (remark for remark in self.remarks.get(name, ()) if remark.standing in standings)
 
+    def notes_on(self, name: str, *standings: Standing) -> list[Note]:
+        return [(remark.reason, remark.rows) for remark in self.remarks_on(name, *standings)]
+
     def marked(self, name: str, *standings: Standing) -> Bools:
         rows = np.zeros(self.size, dtype=bool)
         for remark in self.remarks_on(name, *standings):
             rows |= remark.rows
         return rows
 
-    def remark(self, name: str, standing: Standing, text: str, rows: Bools) -> None:
+    def remark(self, name: str, standing: Standing, reason: Reason, rows: Bools) -> None:
         if anyone(rows):
-            self.remarks[name] = (*self.remarks.get(name, ()), Remark(standing, text, rows))
+            self.remarks[name] = (*self.remarks.get(name, ()), Remark(standing, reason, rows))
 
     def forget_remarks(self, name: str, rows: Bools, *, but: Standing | None = None) -> None:
         if name in self.remarks:
@@ -103,18 +107,18 @@ class People:
     def inherit(self, name: str, sources: Iterable[str], rows: Bools, *standings: Standing) -> None:
         """Say of `name`, in these rows, what is said of the variables it comes from."""
         for remark in [remark for source in sources for remark in self.remarks_on(source, *standings)]:
-            self.remark(name, remark.standing, remark.text, remark.rows & rows)
+            self.remark(name, remark.standing, remark.reason, remark.rows & rows)
 
     def fill(self, name: str, values: Floats | float, rows: Bools) -> None:
         if anyone(rows):
             self.values[name] = np.where(rows, values, self.values.get(name, np.nan))
 
-    def reject(self, names: Iterable[str], text: str, rows: Bools) -> None:
+    def reject(self, names: Iterable[str], reason: Reason, rows: Bools) -> None:
         for name in names if anyone(rows) else ():
             # A range that was given beside the value does not come from it.
             self.drop_range(name, rows & self.inexact(name))
             self.fill(name, np.nan, rows)
-            self.remark(name, "impossible", text, rows)
+            self.remark(name, "impossible", reason, rows)
 
     def copy(self) -> "People":
         return People(self.size, dict(self.values), dict(self.remarks), dict(self.ranges))

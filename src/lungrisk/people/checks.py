@@ -8,6 +8,7 @@ import numpy as np
 from lungrisk.arrays import Bools, Floats, anyone
 from lungrisk.people.batch import People
 from lungrisk.people.ranges import corners, in_any, outside_range
+from lungrisk.people.reasons import Reason, ReasonKind
 from lungrisk.people.variable import Variable
 from lungrisk.people.vocabulary import CANCER_SITES, CURRENT, NEVER, VARIABLES
 
@@ -31,6 +32,10 @@ class Contradiction:
     text: str
     # By default nobody can tell which value is wrong, so all are emptied.
     blames: tuple[str, ...] = ()
+
+    @property
+    def reason(self) -> Reason:
+        return Reason(ReasonKind.CONTRADICTION, value=self.text)
 
     def rows(self, people: People) -> Bools:
         rows = self.holds(*(people[name] for name in self.variables))
@@ -191,7 +196,7 @@ def reject_not_allowed(people: People, variables: Iterable[Variable]) -> None:
             low, high = people.ranges[name]
             outside |= (low > high) | (low > variable.high) | (high < variable.low)
         if anyone(outside):
-            people.reject([name], f"{name} is not {variable.allowed}", outside)
+            people.reject([name], Reason(ReasonKind.NOT_ALLOWED, name, variable.allowed), outside)
 
 
 def reject_contradictions(people: People, involving: str | None = None) -> None:
@@ -200,7 +205,7 @@ def reject_contradictions(people: People, involving: str | None = None) -> None:
     # All look at the values as given, or the first to empty one would hide it from the rest.
     for contradiction, rows in [(contradiction, contradiction.rows(people)) for contradiction in wanted]:
         for name in (contradiction.blames or contradiction.variables) if anyone(rows) else ():
-            people.reject([name], contradiction.text, rows & (~people.unknown(name) | people.has_range(name)))
+            people.reject([name], contradiction.reason, rows & (~people.unknown(name) | people.has_range(name)))
 
 
 def _can_arise(contradiction: Contradiction, people: People) -> bool:

@@ -11,8 +11,8 @@ from lungrisk.people.checks import would_be_impossible
 from lungrisk.people.dates import DAYS_A_YEAR
 from lungrisk.people.follow_up import from_dates
 from lungrisk.people.ranges import corners, in_any, limits_of, outside_range
+from lungrisk.people.reasons import Reason, ReasonKind
 from lungrisk.people.vocabulary import CANCER_SITES, CURRENT, NEVER, VARIABLES, code
-from lungrisk.wording import listed
 
 _RACES = {
     "white": "white",
@@ -33,7 +33,7 @@ class Derivation:
     formula: Callable[..., Floats]
     # True where possible sources can still imply an impossible result.
     checked: bool = False
-    note: str = ""
+    note: Reason | None = None
     # For arithmetic on measurements: the formula for the ends of ranges, which gives a number at every end.
     at_ends: Callable[..., Floats] | None = None
     # False where it settles the target only for some people, such as never-smokers.
@@ -100,7 +100,7 @@ DERIVATIONS = (
         Derivation(f"{time}_years", (f"{time}_days",), lambda days: days / DAYS_A_YEAR)
         for time in ("followup", "death_followup")
     ),
-    Derivation("race", ("ethnicity",), _race, note="race taken from ethnicity"),
+    Derivation("race", ("ethnicity",), _race, note=Reason(ReasonKind.TAKEN_FROM, "race", "ethnicity")),
     Derivation(
         "family_lung_cancer",
         ("family_lung_cancer_count",),
@@ -150,7 +150,7 @@ def _apply(derivation: Derivation, people: People) -> None:
     rows &= ~np.isnan(values)
     if derivation.checked and anyone(rows):
         impossible = rows & would_be_impossible(people, target, values) & ~outside_range(people, target, values)
-        people.reject((target, *sources), f"{listed(sources)} imply an impossible {target}", impossible)
+        people.reject((target, *sources), Reason(ReasonKind.IMPLIED_IMPOSSIBLE, target, sources), impossible)
         rows &= ~impossible
     people.fill(target, values, rows)
     people.inherit(target, sources, rows, "assumed", "converted", "approximate")
@@ -176,7 +176,7 @@ def _with_ranges(
         is_outside &= (high < people.low(target)) | (low > people.high(target))
         nearest = np.where(high < people.low(target), people.low(target), people.high(target))
         contradicts = is_outside & would_be_impossible(people, target, nearest)
-        people.reject((target, *sources), f"{listed(sources)} contradict the range of {target}", contradicts)
+        people.reject((target, *sources), Reason(ReasonKind.CONTRADICTS_RANGE, target, sources), contradicts)
     people.narrow(target, low, high, gaps & ~is_outside & (people.has_range(target) | (is_ranged & (low < high))))
     return np.where(is_outside, np.nan, values)
 

@@ -8,6 +8,7 @@ import numpy as np
 from lungrisk.arrays import Bools, Floats
 from lungrisk.people.batch import People
 from lungrisk.people.dates import DAYS_A_YEAR
+from lungrisk.people.reasons import Note, Reason, ReasonKind
 from lungrisk.people.vocabulary import VARIABLES
 
 
@@ -17,16 +18,27 @@ class Exclusion(NamedTuple):
     # The variable that says the same of the time after the assessment.
     outcome: str
     subject: str
-    reason: str
+    reason: Reason
     # Beside a rule's answer.
-    note: str
+    note: Reason
 
 
 EXCLUSIONS = (
-    Exclusion("deceased", "death_date", "death", "death", "has died", "has died"),
     Exclusion(
-        *("prior_lung_cancer", "lung_cancer_date", "lung_cancer", "an earlier lung cancer"),
-        *("has had lung cancer", "has had lung cancer, so not for screening"),
+        flag="deceased",
+        date="death_date",
+        outcome="death",
+        subject="death",
+        reason=Reason(ReasonKind.DIED),
+        note=Reason(ReasonKind.DIED),
+    ),
+    Exclusion(
+        flag="prior_lung_cancer",
+        date="lung_cancer_date",
+        outcome="lung_cancer",
+        subject="an earlier lung cancer",
+        reason=Reason(ReasonKind.HAD_LUNG_CANCER),
+        note=Reason(ReasonKind.NOT_FOR_SCREENING),
     ),
 )
 FOLLOW_UP_TIMES = ("followup_years", "followup_days", "death_followup_years", "death_followup_days")
@@ -69,9 +81,10 @@ def mark_exclusions(people: People, events: PastEvents) -> None:
     """On the values as they were read. Without a date of assessment, any date is past."""
     for exclusion in EXCLUSIONS:
         flag, date = exclusion.flag, exclusion.date
+        unreadable = Reason(ReasonKind.UNREADABLE_EXCLUSION, flag)
         if people.has(flag):
             people.remark(flag, "excluded", exclusion.reason, people[flag] == 1)
-            people.remark(flag, "doubtful", _unreadable(flag), VARIABLES[flag].disallows(people[flag]))
+            people.remark(flag, "doubtful", unreadable, VARIABLES[flag].disallows(people[flag]))
         if people.has(date):
             assessed = people["baseline_date"] if events.until is None else events.until
             first, last = people.low(date), people.high(date)
@@ -79,7 +92,7 @@ def mark_exclusions(people: People, events: PastEvents) -> None:
             is_to_come = np.isfinite(first) & ((first > assessed) | (first > VARIABLES[date].high))
             is_past = (first >= VARIABLES[date].low) & np.isfinite(first) & ~is_to_come & ~(last > assessed)
             people.remark(flag, "excluded", exclusion.reason, is_past)
-            people.remark(flag, "doubtful", _unreadable(flag), ~np.isnan(first) & ~is_past & ~is_to_come)
+            people.remark(flag, "doubtful", unreadable, ~np.isnan(first) & ~is_past & ~is_to_come)
         if (
             events.until is not None
             and events.until < VARIABLES[date].high
@@ -87,12 +100,8 @@ def mark_exclusions(people: People, events: PastEvents) -> None:
         ):
             people.remark(flag, "excluded", exclusion.reason, _day_of_outcome(people, exclusion.outcome) < events.until)
         if exclusion.outcome in events.undated:
-            text = f"{exclusion.outcome} is recorded, and nothing says when"
-            people.remark(flag, "doubtful", text, np.abs(people[exclusion.outcome]) > 0)
-
-
-def _unreadable(flag: str) -> str:
-    return f"the record of {flag} cannot be read"
+            undated = Reason(ReasonKind.UNDATED_OUTCOME, exclusion.outcome)
+            people.remark(flag, "doubtful", undated, np.abs(people[exclusion.outcome]) > 0)
 
 
 def is_excluded(people: People, exclusion: Exclusion) -> Bools:
@@ -104,7 +113,7 @@ def anyone_excluded(people: People) -> Bools:
     return np.asarray(np.any([is_excluded(people, exclusion) for exclusion in EXCLUSIONS], axis=0))
 
 
-def doubts(people: People) -> list[tuple[str, Bools]]:
+def doubts(people: People) -> list[Note]:
     """Each reason why someone who is not excluded may have to be."""
     remarks = [remark for exclusion in EXCLUSIONS for remark in people.remarks_on(exclusion.flag, "doubtful")]
-    return [(remark.text, remark.rows & ~anyone_excluded(people)) for remark in remarks]
+    return [(remark.reason, remark.rows & ~anyone_excluded(people)) for remark in remarks]

@@ -7,13 +7,13 @@ import numpy as np
 from lungrisk.arrays import Bools, Floats
 from lungrisk.people.batch import People
 from lungrisk.people.dates import DAYS_A_YEAR
+from lungrisk.people.reasons import Reason, ReasonKind
 
 _FOLLOWS_FROM = {
     "lung_cancer_date": ("lung_cancer", "followup_years", "prior_lung_cancer"),
     "death_date": ("death", "death_followup_years"),
 }
 _EVENTS_BY_TIME = {"followup_years": ("lung_cancer",), "death_followup_years": ("death", "lung_cancer_death")}
-_ENTERED_LATE = "baseline_date is after the date of censoring"
 _LONGEST_MONTH_DAYS = 31
 
 
@@ -32,14 +32,14 @@ def settle_partial_date(people: People, date: str, as_of: float | None) -> None:
     is_month = is_partial & people.fillable(date) & (last - first < _LONGEST_MONTH_DAYS) & (first > start)
     people.fill(date, np.floor((first + last) / 2), is_month)
     people.drop_range(date, is_month)
-    people.remark(date, "converted", f"{date} has no day, so the middle of its month is used", is_month)
-    people.reject([date], f"{date} has no day", is_partial & ~is_month)
+    people.remark(date, "converted", Reason(ReasonKind.MIDDLE_OF_MONTH, date), is_month)
+    people.reject([date], Reason(ReasonKind.NO_DAY, date), is_partial & ~is_month)
 
 
 def entered_after_censoring(people: People) -> Bools:
     rows = np.zeros(people.size, dtype=bool)
     for remark in (remark for time in _EVENTS_BY_TIME for remark in people.remarks_on(time, "impossible")):
-        if remark.text == _ENTERED_LATE:
+        if remark.reason.kind is ReasonKind.ENTERED_AFTER_CENSORING:
             rows |= remark.rows
     return rows
 
@@ -94,6 +94,6 @@ def _censor(people: People, censor_day: float | None) -> None:
         people.fill(time, limit, cut)
         for event in filter(people.has, events[time]):
             people.fill(event, 0, cut & ~people.marked(event, "impossible"))
-        people.reject([time], _ENTERED_LATE, limit < 0)
+        people.reject([time], Reason(ReasonKind.ENTERED_AFTER_CENSORING), limit < 0)
         people.inherit(time, ["censor_date"], np.ones(people.size, dtype=bool), "impossible")
         people.fill(time, np.nan, people.marked("censor_date", "impossible"))

@@ -8,6 +8,7 @@ import numpy as np
 from lungrisk.arrays import Bools, Floats, anyone
 from lungrisk.people.batch import People
 from lungrisk.people.checks import HISTORY_SLACK_YEARS, too_few_pack_years
+from lungrisk.people.reasons import Reason, ReasonKind
 from lungrisk.people.vocabulary import CURRENT, NEVER
 
 
@@ -35,7 +36,7 @@ def doubt_zeros(people: People) -> None:
     )
     doubted = (is_zero["cigarettes_per_day"], no_years, is_zero["pack_years"] & may_have_smoked & ~is_little)
     for name, rows in zip(names, doubted, strict=True):
-        _at_least(people, name, np.nan, rows, f"{name} is 0, which may stand for a gap")
+        _at_least(people, name, np.nan, rows, Reason(ReasonKind.ZERO_MAY_BE_MISSING, name))
 
 
 def doubt_old_pack_years(people: People) -> None:
@@ -45,11 +46,10 @@ def doubt_old_pack_years(people: People) -> None:
         return
     amount, span = people["cigarettes_per_day"], _years_since_starting(people)
     rows = lacks_years & too_few_pack_years(people["pack_years"], amount, span)
-    note = "pack_years is less than the amount and the start age imply, and may be out of date"
-    _at_least(people, "pack_years", amount * span / 20, rows, note)
+    _at_least(people, "pack_years", amount * span / 20, rows, Reason(ReasonKind.PACK_YEARS_MAY_BE_OLD))
 
 
-def _at_least(people: People, name: str, most: Floats | float, rows: Bools, note: str) -> None:
+def _at_least(people: People, name: str, most: Floats | float, rows: Bools, note: Reason) -> None:
     rows = rows & ~people.has_range(name)
     people.set_range(name, people[name], most, rows)
     people.remark(name, "approximate", note, rows)

@@ -13,8 +13,11 @@ from lungrisk.people.exclusions import EXCLUSIONS, PastEvents, mark_exclusions
 from lungrisk.people.follow_up import settle_partial_date
 from lungrisk.people.placeholders import doubt_old_pack_years, doubt_zeros
 from lungrisk.people.ranges import fill_from_closed_ranges, take_range_columns
+from lungrisk.people.reasons import Reason, ReasonKind
 from lungrisk.people.variable import Variable
 from lungrisk.people.vocabulary import CURRENT, FORMER, NEVER, OTHER_FORMS, VARIABLES, code
+
+_EVER_SMOKED_CONTRADICTS = Reason(ReasonKind.CONTRADICTION, value="ever_smoked contradicts smoking_status")
 
 
 def prepare_people(
@@ -92,7 +95,7 @@ def _narrow_the_status(people: People, *, has_ever_smoked: bool) -> None:
     if has_ever_smoked:
         ever, people.values[name] = people["ever_smoked"], people[name]
         disagree = ((ever == 1) & (people.high(name) == NEVER)) | ((ever == 0) & (people.low(name) > NEVER))
-        people.reject([name, "ever_smoked"], "ever_smoked contradicts smoking_status", disagree)
+        people.reject([name, "ever_smoked"], _EVER_SMOKED_CONTRADICTS, disagree)
         people.narrow(name, FORMER, CURRENT, (ever == 1) & people.fillable(name))
         people.narrow(name, NEVER, NEVER, (ever == 0) & people.fillable(name))
         people.fill("ever_smoked", np.minimum(people[name], 1), people.fillable("ever_smoked") & ~people.unknown(name))

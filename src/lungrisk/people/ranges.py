@@ -9,6 +9,7 @@ import numpy as np
 
 from lungrisk.arrays import Bools, Floats, anyone
 from lungrisk.people.batch import People
+from lungrisk.people.reasons import Reason, ReasonKind
 from lungrisk.people.variable import Variable
 from lungrisk.people.vocabulary import NOT_PREDICTORS, VARIABLES
 
@@ -56,13 +57,13 @@ def take_range_columns(people: People, variables: Mapping[str, Variable]) -> Non
         low, high, capped = (people[given.get(part, "")] for part in ("low", "high", "capped"))
         people.values[name] = people[name]
         is_wrong = (low > high) | (people[name] > high)
-        people.reject([name], f"{name} does not agree with {name}_low and {name}_high", is_wrong)
+        people.reject([name], Reason(ReasonKind.DISAGREES_WITH_ENDS, name), is_wrong)
         people.narrow(name, low, high, ~is_wrong)
         mark_capped(people, name, capped == 1)
         for end in given.values():
             # The value would otherwise pass for exact.
             for fault in people.remarks_on(end, "impossible"):
-                people.reject([name], fault.text, fault.rows)
+                people.reject([name], fault.reason, fault.rows)
             del people.values[end]
 
 
@@ -76,7 +77,7 @@ def give_range(people: People, name: str, low: Floats, high: Floats) -> None:
 def mark_capped(people: People, name: str, rows: Bools) -> None:
     rows = rows & np.isfinite(people[name])
     people.narrow(name, people[name], np.nan, rows)
-    people.remark(name, "capped", f"{name} is a top code, and may be higher", rows)
+    people.remark(name, "capped", Reason(ReasonKind.TOP_CODE, name), rows)
 
 
 def fill_from_closed_ranges(people: People) -> None:

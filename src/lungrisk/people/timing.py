@@ -6,6 +6,7 @@ from lungrisk.arrays import Bools, Floats, anyone, without_float_noise
 from lungrisk.people.batch import People
 from lungrisk.people.dates import DAYS_A_YEAR
 from lungrisk.people.ranges import closed_ends
+from lungrisk.people.reasons import Reason, ReasonKind
 from lungrisk.people.vocabulary import CURRENT, FORMER, NEVER, VARIABLES
 
 # For this long after it was recorded, "current smoker" is taken to hold.
@@ -13,6 +14,7 @@ STILL_CURRENT_YEARS = 2
 # Two ages in completed years are each short of the truth by up to this.
 _NEARLY_A_YEAR = 1 - 1 / DAYS_A_YEAR
 _LONGEST_LIFE = VARIABLES["age"].high
+_QUIT_AGE_EXCEEDS_AGE = Reason(ReasonKind.CONTRADICTION, value="quit_age exceeds age")
 Ends = tuple[Floats, Floats]
 
 
@@ -49,15 +51,15 @@ def _from_date(people: People, name: str, date: str, years: Floats, ends: Ends) 
     """A number of years goes stale and a date does not, so the date wins where they differ."""
     (low, high), given, variable = ends, people[name], VARIABLES[name]
     is_wrong = variable.disallows(years) & people.fillable(name)
-    people.reject([name, date], f"{date} and baseline_date imply an impossible {name}", is_wrong)
+    people.reject([name, date], Reason(ReasonKind.IMPLIED_IMPOSSIBLE, name, (date, "baseline_date")), is_wrong)
     agrees = (np.floor(given) >= np.floor(low)) & (np.floor(given) <= np.floor(high))
     rows = ~np.isnan(years) & ~variable.disallows(years) & ~agrees
     people.forget_remarks(name, rows)
     people.drop_range(name, rows & ~np.isnan(given))
-    people.remark(name, "converted", f"{name} taken from {date}, since the two differ", rows & ~np.isnan(given))
+    people.remark(name, "converted", Reason(ReasonKind.TAKEN_FROM_DATE, name, date), rows & ~np.isnan(given))
     people.fill(name, years, rows)
     people.narrow(name, low, np.minimum(high, variable.high), rows & (low < high))
-    people.remark(name, "approximate", f"{name} is from a {date} with no day", rows & (low < high))
+    people.remark(name, "approximate", Reason(ReasonKind.FROM_PARTIAL_DATE, name, date), rows & (low < high))
     people.inherit(name, [date], people.fillable(name), "impossible")
 
 
@@ -79,13 +81,13 @@ def spans_from_quit_age(people: People) -> None:
         closed_ends(people, name, people.has_range(name)) for name in ("age", "quit_age")
     )
     rows = has_quit & people.fillable("quit_years") & ~np.isnan(youngest)
-    people.reject(["quit_age", "quit_years"], "quit_age exceeds age", rows & (earliest > oldest))
+    people.reject(["quit_age", "quit_years"], _QUIT_AGE_EXCEEDS_AGE, rows & (earliest > oldest))
     rows &= earliest <= oldest
     low, high = np.maximum(youngest - latest - _NEARLY_A_YEAR, 0), oldest - earliest + _NEARLY_A_YEAR
     people.narrow("quit_years", low, np.minimum(high, _LONGEST_LIFE), rows)
     rows &= ~people.marked("age", "capped") & ~people.marked("quit_age", "capped")
     people.fill("quit_years", np.maximum(without_float_noise(people["age"] - people["quit_age"]), 0), rows)
-    people.remark("quit_years", "approximate", "quit_years is from quit_age, so within a year", rows)
+    people.remark("quit_years", "approximate", Reason(ReasonKind.FROM_QUIT_AGE), rows)
     people.inherit("quit_years", ["quit_age"], people.fillable("quit_years"), "impossible")
 
     years = without_float_noise(people["quit_age"] - people["smoking_start_age"])
@@ -107,7 +109,7 @@ def move_age_on(people: People, years: Floats, ends: Ends) -> None:
     """An age in completed years may have passed one birthday more than the whole years that have gone by."""
     is_whole = ~(people["age"] % 1 > 0)
     least, most = np.where(is_whole, np.floor(ends[0]), ends[0]), np.where(is_whole, np.ceil(ends[1]), ends[1])
-    _shift(people, "age", np.where(is_whole, np.round(years), years), (least, most), "age moved on from baseline_date")
+    _shift(people, "age", np.where(is_whole, np.round(years), years), (least, most), Reason(ReasonKind.AGE_MOVED_ON))
 
 
 def move_smoking_on(people: People, years: Floats, ends: Ends) -> None:
@@ -119,7 +121,7 @@ def move_smoking_on(people: People, years: Floats, ends: Ends) -> None:
     may_smoke = (status != NEVER) & ~has_quit
     smoked = np.where(status == CURRENT, years, np.minimum(years + quit, 0) * (status == FORMER))
     could_smoke = (np.minimum(least, 0) * may_smoke, np.maximum(most, 0) * may_smoke)
-    note = "smoking taken to have stayed as it was on baseline_date"
+    note = Reason(ReasonKind.SMOKING_MOVED_ON)
     _shift(people, "smoking_years", smoked, could_smoke, note)
     most_packs = np.fmin(people.high("cigarettes_per_day"), VARIABLES["cigarettes_per_day"].high) / 20
     packs = np.nan_to_num(people["cigarettes_per_day"]) / 20
@@ -134,12 +136,12 @@ def move_smoking_on(people: People, years: Floats, ends: Ends) -> None:
     _either_status(people, is_stale | ((status == FORMER) & may_smoke), note)
 
 
-def _either_status(people: People, rows: Bools, note: str) -> None:
+def _either_status(people: People, rows: Bools, note: Reason) -> None:
     people.set_range("smoking_status", FORMER, CURRENT, rows)
     people.remark("smoking_status", "approximate", note, rows)
 
 
-def _shift(people: People, name: str, by: Floats, ends: Ends, note: str) -> None:
+def _shift(people: People, name: str, by: Floats, ends: Ends, note: Reason) -> None:
     least, most = ends
     rows = (least != 0) | (most != 0)
     if not anyone(rows) or not (people.has(name) or name in people.ranges):

@@ -115,7 +115,9 @@ def check_tables(found: FileProfile) -> dict[str, pl.DataFrame]:
         (it.variable.name, ", ".join(it.columns), *(it.counts[state] for state in _STATES), _values(it))
         for it in _shown(found)
     ]
-    faults = found.impossible | ({"id is repeated": found.repeated_ids} if found.repeated_ids.people else {})
+    faults = {str(reason): occurrence for reason, occurrence in found.impossible.items()}
+    if found.repeated_ids.people:
+        faults["id is repeated"] = found.repeated_ids
     models = [
         (it.model.model.id, it.scorable, it.out_of_scope, commonest(it.reasons, len(it.reasons)), it.cure)
         for it in found.models

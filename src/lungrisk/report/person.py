@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from lungrisk.consultation.assessment import Assessment, Figure, Verdict
 from lungrisk.models.model import DAYS
 from lungrisk.models.published.screening import BENEFITS
-from lungrisk.people.assumptions import ASSUMED
 from lungrisk.people.batch import People
+from lungrisk.people.reasons import ASSUMED, Reason, ReasonKind
 from lungrisk.people.variable import Variable
 from lungrisk.people.vocabulary import CURRENT, NEVER, outcome_name
 from lungrisk.scoring.typed import variables_for
@@ -17,6 +18,7 @@ from lungrisk.wording import listed, years
 
 NOT_A_DEVICE = "lungrisk is a research and decision aid, not a certified medical device."
 HEADLINES = {"invite": "eligible", "no": "not eligible", "ask": "it depends", "excluded": "not for screening"}
+_NAMING_THE_RULE = (ReasonKind.MEETS, ReasonKind.MEETS_WHATEVER_IS_UNKNOWN)
 _SMALLEST_SHOWN, _WIDEST_SHOWN = 0.0001, 0.5
 
 
@@ -63,7 +65,7 @@ def meaning(figure: Figure) -> str:
 
 def caveats(figure: Figure) -> str:
     unknown = [f"not known: {listed(map(in_words, figure.unknown))}"] * bool(figure.unknown)
-    return "; ".join([*unknown, *figure.notes])
+    return "; ".join([*unknown, *map(str, figure.notes)])
 
 
 def figure_line(figure: Figure, verdicts: Iterable[Verdict]) -> str:
@@ -72,8 +74,19 @@ def figure_line(figure: Figure, verdicts: Iterable[Verdict]) -> str:
     return f"{figure.model.model.name}: {result}" + f" ({caveats(figure)})" * bool(caveats(figure)) + "."
 
 
+def _reasons_in_words(questions: list[str], reasons: list[Reason]) -> str:
+    """As the column `reason` of `select`."""
+    parts = [f"depends on {listed(map(in_words, questions))}"] if questions else []
+    return "; ".join([*parts, *map(str, reasons)])
+
+
 def reason(verdict: Verdict) -> str:
-    text = verdict.reason.replace(f"meets {verdict.rule.name}", "meets every condition")
+    """For beside the rule's name, which it need not repeat."""
+    reasons = [
+        replace(reason, value="every condition") if reason.kind in _NAMING_THE_RULE else reason
+        for reason in verdict.reasons
+    ]
+    text = _reasons_in_words(verdict.questions, reasons)
     return text[:1].upper() + text[1:]
 
 
@@ -159,7 +172,7 @@ def as_flat(found: Assessment) -> dict[str, Any]:
     for it in found.verdicts:
         own = {
             "decision": it.decision,
-            "reason": it.reason,
+            "reason": _reasons_in_words(it.questions, it.reasons),
             "ask_about": ", ".join(it.questions) or None,
             "depends_on_assumption": int(it.rests_on_assumption),
             "eligible_in_years": it.eligible_in_years,

@@ -8,9 +8,9 @@ from lungrisk.errors import UsageError
 from lungrisk.expressions.binding import parse
 from lungrisk.expressions.evaluation import Column
 from lungrisk.expressions.tree import FILE_COLUMN, Node, Reference, references
-from lungrisk.models.application import Note
 from lungrisk.models.model import ModelAt
 from lungrisk.people.batch import People
+from lungrisk.people.reasons import Note
 from lungrisk.people.variable import Variable
 from lungrisk.scoring.scope import RISK, RuleScope
 
@@ -49,4 +49,4 @@ class CheckedRule:
         return [*dict.fromkeys((*self.variables, *(name for chosen in self.models for name in chosen.model.inputs)))]
 
     def assumed(self, people: People) -> list[Note]:
-        return [(remark.text, remark.rows) for name in self.variables for remark in people.remarks_on(name, "assumed")]
+        return [note for name in self.variables for note in people.notes_on(name, "assumed")]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,10 +13,11 @@ import polars as pl
 from lungrisk.arrays import Bools
 from lungrisk.errors import InputError
 from lungrisk.files.table import Table
-from lungrisk.models.application import Note, Readiness, Scorer, limits_of, merged, missing_reason
+from lungrisk.models.application import Readiness, Scorer, limit_reason, limits_of
 from lungrisk.models.model import ModelAt
 from lungrisk.people.batch import People
 from lungrisk.people.derivation import with_derivable
+from lungrisk.people.reasons import Note, Reason, ReasonKind, merged
 from lungrisk.people.variable import Variable
 from lungrisk.people.vocabulary import NEVER, VARIABLES
 from lungrisk.scoring.model_set import SHARE_FOR_A_DEFAULT
@@ -27,15 +29,18 @@ _MOST_IMPUTED = 0.5
 _REASONS_SHOWN = 4
 
 
-def count_notes(notes: list[Note], among: Bools | bool = True) -> Counter[str]:
-    """People for each text."""
-    return +Counter({text: int(np.count_nonzero(rows & among)) for text, rows in merged(notes).items()})
+def count_notes(notes: list[Note], among: Bools | bool = True) -> Counter[Reason]:
+    """The people of whom each reason is true."""
+    return +Counter({reason: int(np.count_nonzero(rows & among)) for reason, rows in merged(notes).items()})
 
 
-def commonest(reasons: Counter[str], most: int = _REASONS_SHOWN) -> str:
-    ranked = sorted(reasons.items(), key=lambda item: (-item[1], item[0]))
-    shown = "; ".join(f"{text} ({count:,})" for text, count in ranked[:most])
-    return shown + (f"; and {len(ranked) - most} more" if len(ranked) > most else "")
+def commonest(counts: Mapping[Any, int], most: int = _REASONS_SHOWN) -> str:
+    """As "bmi missing (12); race missing (3); and 2 more"."""
+    ranked = sorted(counts, key=lambda reason: (-counts[reason], str(reason)))
+    shown = [f"{reason} ({counts[reason]:,})" for reason in ranked[:most]]
+    if len(ranked) > most:
+        shown.append(f"and {len(ranked) - most} more")
+    return "; ".join(shown)
 
 
 def by_reason(not_run: Mapping[str, str], joint: str = ": ") -> list[str]:
@@ -54,7 +59,7 @@ class Shortfall:
     group: str
     people: int = 0
     scorable: int = 0
-    reasons: Counter[str] = field(default_factory=Counter)
+    reasons: Counter[Reason] = field(default_factory=Counter)
 
     # Those whom something other than a gap keeps from a result.
     barred: int = 0
@@ -67,21 +72,21 @@ class Shortfall:
             return bool(self.scorable) and self.scorable >= share * self.people
         lent = with_derivable(request.elsewhere)
         own = [name for name in self.model.model.inputs if name not in lent]
-        gaps = [self.reasons[missing_reason(name)] - self.ranged[name] for name in own]
+        gaps = [self.reasons[Reason(ReasonKind.MISSING, name)] - self.ranged[name] for name in own]
         left = self.people - self.barred
         return left > 0 and left >= share * self.people and max(gaps, default=0) <= _MOST_IMPUTED * left
 
     def add(self, ready: Readiness, among: Bools) -> None:
-        gaps = set(map(missing_reason, self.model.model.inputs))
-        barred = np.any([among & False, *(rows for text, rows in ready.reasons if text not in gaps)], axis=0)
+        obstacles = [rows for reason, rows in ready.reasons if reason.kind is not ReasonKind.MISSING]
+        barred = np.any([among & False, *obstacles], axis=0)
         self.barred += int(np.count_nonzero(barred & among))
         self.people += int(np.count_nonzero(among))
         self.scorable += int(np.count_nonzero(ready.scorable & among))
         self.reasons += count_notes(ready.reasons, among)
-        reasons = merged(ready.reasons) if ready.inputs.ranges else {}
-        for name in (name for name in ready.inputs.ranges if missing_reason(name) in reasons):
-            lacking = reasons[missing_reason(name)] & among
-            self.ranged[name] += int(np.count_nonzero(lacking & ready.inputs.has_range(name)))
+        for reason, rows in ready.reasons:
+            if reason.kind is ReasonKind.MISSING and reason.variable in ready.inputs.ranges:
+                has_range = ready.inputs.has_range(reason.variable)
+                self.ranged[reason.variable] += int(np.count_nonzero(rows & among & has_range))
 
     def absorb(self, other: "Shortfall") -> None:
         self.people, self.scorable = self.people + other.people, self.scorable + other.scorable
@@ -91,19 +96,19 @@ class Shortfall:
     @property
     def out_of_scope(self) -> int:
         """The people for whom the model is not defined, whatever is known of them."""
-        return sum(self.reasons[text] for text in {it.text for it in limits_of(self.model.model)})
+        return sum(self.reasons[reason] for reason in set(map(limit_reason, limits_of(self.model.model))))
 
     @property
-    def _main_reasons(self) -> Counter[str]:
+    def _main_reasons(self) -> Counter[Reason]:
         """A value that few people lack is not what holds the model back."""
         lacking = self.people - self.scorable - self.out_of_scope
-        return Counter({text: count for text, count in self.reasons.items() if count > lacking / 10})
+        return Counter({reason: count for reason, count in self.reasons.items() if count > lacking / 10})
 
     @property
     def lacks(self) -> list[Variable]:
         """The inputs that are missing, the most often first."""
         variables = VARIABLES | {variable.name: variable for variable in self.model.model.own_variables}
-        gaps = {name: self._main_reasons[missing_reason(name)] for name in self.model.model.inputs}
+        gaps = {name: self._main_reasons[Reason(ReasonKind.MISSING, name)] for name in self.model.model.inputs}
         return [variables[name] for name in sorted(gaps, key=lambda name: -gaps[name]) if gaps[name]]
 
     @property

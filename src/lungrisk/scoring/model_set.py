@@ -3,21 +3,22 @@
 Nothing here or below imports Polars, which would be half the time that `risk` takes.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from lungrisk.arrays import Floats, anyone
+from lungrisk.arrays import Bools, Floats, anyone
 from lungrisk.expressions.evaluation import Column, evaluate
 from lungrisk.expressions.tree import FILE_COLUMN, Node, Reference
-from lungrisk.models.application import Note, Risks, Scorer, missing_reason, with_stand_ins
+from lungrisk.models.application import Risks, Scorer, with_stand_ins
 from lungrisk.models.model import ModelAt
 from lungrisk.people.assumptions import Assumption
 from lungrisk.people.batch import People
 from lungrisk.people.derivation import with_sources
 from lungrisk.people.exclusions import EXCLUSIONS, doubts, is_excluded
 from lungrisk.people.ranges import as_ranges, in_any
+from lungrisk.people.reasons import Note, Reason, ReasonKind
 from lungrisk.scoring.checked_rule import Cells, CheckedRule, no_cells
 from lungrisk.scoring.judging import ASK, INVITE, Judge, bounded_variables
 from lungrisk.scoring.scope import RISK
@@ -40,11 +41,11 @@ class Results:
             return []
         reasons = [reason for model in checked.models for reason in self.risks[model.column].reasons]
         for name in checked.variables:
-            reasons += [(fault.text, fault.rows) for fault in self.people.remarks_on(name, "impossible")]
-            reasons.append((missing_reason(name), self.people.fillable(name)))
+            reasons += self.people.notes_on(name, "impossible")
+            reasons.append((Reason(ReasonKind.MISSING, name), self.people.fillable(name)))
         for name in checked.inputs:
-            reasons += [(remark.text, remark.rows) for remark in self.people.remarks_on(name, "approximate", "capped")]
-        return [(text, rows & unknown) for text, rows in reasons]
+            reasons += self.people.notes_on(name, "approximate", "capped")
+        return [(reason, rows & unknown) for reason, rows in reasons]
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ class ModelSet:
                 notes = [(exclusion.note, is_excluded(results.people, exclusion)) for exclusion in EXCLUSIONS[::-1]]
                 notes += doubts(results.people)
                 if rule.also_qualify:
-                    notes.append((f"not asked: {rule.also_qualify}", answers == 0))
+                    notes.append((Reason(ReasonKind.NOT_ASKED, value=rule.also_qualify), answers == 0))
                 yield f"{rule.id}_note", notes + checked.assumed(results.people)
 
 
@@ -128,5 +129,5 @@ def answer(condition: Node, people: People, risks: Mapping[str, Risks], cells: C
     return evaluate(condition, column, people.size)
 
 
-def spell_note(notes: list[Note], row: int) -> str | None:
-    return "; ".join(dict.fromkeys(text for text, rows in notes if rows[row])) or None
+def spell_note(notes: Sequence[tuple[Reason | str, Bools]], row: int) -> str | None:
+    return "; ".join(map(str, dict.fromkeys(reason for reason, rows in notes if rows[row]))) or None

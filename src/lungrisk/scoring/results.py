@@ -1,22 +1,22 @@
 """The table that `score` gives: which columns it has, and streaming batches into it."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from threading import Lock
 
 import numpy as np
 import polars as pl
 
-from lungrisk.arrays import Floats
+from lungrisk.arrays import Bools, Floats
 from lungrisk.errors import InputError, UsageError
 from lungrisk.files.cells import by_labels
 from lungrisk.files.mapping import ids_of
 from lungrisk.files.names import ColumnNames
 from lungrisk.files.table import PLAIN, ROW, Table
 from lungrisk.memory import reuse_freed_memory
-from lungrisk.models.application import Note
 from lungrisk.people.derivation import with_derivable
+from lungrisk.people.reasons import Reason
 from lungrisk.people.variable import Variable, plain_name
 from lungrisk.people.vocabulary import VARIABLES
 from lungrisk.scoring.file_checks import FileCounts
@@ -144,7 +144,7 @@ def variable_column(variable: Variable, values: Floats) -> pl.Series:
     return numbers.cast(pl.Int8) if variable.kind == "flag" or variable.whole else numbers
 
 
-def spell_notes(notes: list[Note], size: int) -> pl.Series:
+def spell_notes(notes: Sequence[tuple[Reason | str, Bools]], size: int) -> pl.Series:
     """Each row's notes as one text. They are bit flags until here, so each pattern is spelt once."""
     if not notes:
         return pl.Series(dtype=pl.String).extend_constant(None, size)

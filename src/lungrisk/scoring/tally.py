@@ -2,12 +2,12 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from lungrisk.models.application import Note
 from lungrisk.models.model import UNVERIFIED
-from lungrisk.people.assumptions import ASSUMED
+from lungrisk.people.reasons import Note, Reason, ReasonKind
 from lungrisk.scoring.coverage import by_reason, commonest, count_notes
 from lungrisk.scoring.model_set import SHARE_FOR_A_DEFAULT
 from lungrisk.scoring.plan import Scored
@@ -15,7 +15,7 @@ from lungrisk.scoring.planning import Planned
 from lungrisk.wording import counted, people_count
 
 
-def _counters() -> defaultdict[str, Counter[str]]:
+def _counters() -> defaultdict[str, Counter[Any]]:
     return defaultdict(Counter)
 
 
@@ -35,8 +35,8 @@ class Tally:
     # By rule: yes, no and unknown.
     answers: defaultdict[str, Counter[str]] = field(default_factory=_counters)
     # By result column or rule: the people without a result for each reason.
-    reasons: defaultdict[str, Counter[str]] = field(default_factory=_counters)
-    # The people for whom a result used each assumption.
+    reasons: defaultdict[str, Counter[Reason]] = field(default_factory=_counters)
+    # The people for whom a result used each assumption, as `--assume` spells it: asbestos=0.
     assumed: Counter[str] = field(default_factory=Counter)
 
     @property
@@ -53,23 +53,25 @@ class Tally:
         for column, risks in scored.risks.items():
             self.scored[column] += int(np.count_nonzero(~np.isnan(risks.values)))
             self.reasons[column] += count_notes(risks.reasons)
-            assumed += [note for note in risks.notes if note[0].startswith(ASSUMED)]
+            assumed += [(reason, rows) for reason, rows in risks.notes if reason.kind is ReasonKind.ASSUMED]
         for checked in self.planned.plan.rules:
             answer = scored.answers[checked.rule.id]
             yes, no = int(np.count_nonzero(answer == 1)), int(np.count_nonzero(answer == 0))
             self.answers[checked.rule.id].update(yes=yes, no=no, unknown=answer.size - yes - no)
             self.reasons[checked.rule.id] += count_notes(scored.why_unknown(checked))
             assumed += checked.assumed(prepared.people)
-        self.assumed += count_notes([(text.removeprefix(ASSUMED), rows) for text, rows in assumed])
+        for reason, people in count_notes(assumed).items():
+            self.assumed[f"{reason.variable}={reason.value}"] += people
 
     def absorb(self, other: "Tally") -> None:
         for name in ("people", "where_false", "where_unknown", "synthetic"):
             setattr(self, name, getattr(self, name) + getattr(other, name))
         self.scored.update(other.scored)
         self.assumed.update(other.assumed)
-        for own, theirs in ((self.answers, other.answers), (self.reasons, other.reasons)):
-            for name, counts in theirs.items():
-                own[name].update(counts)
+        for rule_id, answers in other.answers.items():
+            self.answers[rule_id].update(answers)
+        for name, reasons in other.reasons.items():
+            self.reasons[name].update(reasons)
 
     @property
     def opening(self) -> str:

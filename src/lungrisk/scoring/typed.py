@@ -20,6 +20,7 @@ from lungrisk.people.exclusions import EXCLUSIONS
 from lungrisk.people.preparation import prepare_people
 from lungrisk.people.range_cells import read_range
 from lungrisk.people.ranges import give_range, range_columns, takes_a_range
+from lungrisk.people.reasons import Reason
 from lungrisk.people.variable import Variable, plain_name
 from lungrisk.people.vocabulary import OUTCOME_VARIABLES
 from lungrisk.scoring.checked_rule import CheckedRule
@@ -123,12 +124,12 @@ def _as_read(
     return people, read
 
 
-def faults_of(people: People) -> dict[str, list[str]]:
+def faults_of(people: People) -> dict[Reason, list[str]]:
     """Each contradiction, with the variables that it empties."""
-    found: dict[str, list[str]] = {}
+    found: dict[Reason, list[str]] = {}
     for name in people.remarks:
         for remark in people.remarks_on(name, "impossible"):
-            found.setdefault(remark.text, []).append(name)
+            found.setdefault(remark.reason, []).append(name)
     return found
 
 

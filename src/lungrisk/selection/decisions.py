@@ -10,10 +10,11 @@ from lungrisk.arrays import Bools, Floats, Indices
 from lungrisk.expressions.evaluation import Column
 from lungrisk.expressions.possibilities import Possible
 from lungrisk.expressions.tree import Call, Constant, Node, Reference
-from lungrisk.models.application import Note, with_stand_ins
+from lungrisk.models.application import with_stand_ins
 from lungrisk.models.model import ModelAt
 from lungrisk.people.exclusions import EXCLUSIONS, anyone_excluded, doubts, is_excluded
 from lungrisk.people.ranges import as_ranges, in_any
+from lungrisk.people.reasons import Note, Reason, ReasonKind
 from lungrisk.people.variable import Variable
 from lungrisk.scoring.checked_rule import Cells, CheckedRule, no_cells
 from lungrisk.scoring.judging import ASK, EXCLUDED, INVITE, NO, WAIT, Judge, bounded_variables, widened
@@ -118,9 +119,9 @@ class Decider:
         years, depends = np.full(size, np.nan), np.zeros(size, dtype=bool)
         if (is_no := decisions == NO).any():
             refused = judge.about(is_no)
-            reasons += [(text, _spread_to(is_no, rows, False)) for text, rows in why_not(refused)]
+            reasons += [(reason, _spread_to(is_no, rows, False)) for reason, rows in why_not(refused)]
             years[is_no] = years_until_eligible(refused)
-        reasons += [(text, rows & (decisions == ASK)) for text, rows in doubts(people)]
+        reasons += [(reason, rows & (decisions == ASK)) for reason, rows in doubts(people)]
         is_open = (decisions == ASK) & (found.by_rule == ASK)
         questions = self._questions(judge.about(is_open), is_open) if is_open.any() else {}
         for exclusion in EXCLUSIONS:
@@ -137,7 +138,7 @@ class Decider:
             highest = self._priorities(found.bounds[model.column].high for model, _ in self.ranked_by)
             if (could := (decisions == WAIT) & (highest > last.priority) & (highest > priority)).any():
                 decisions[could] = ASK
-                reasons.append((f"meets {self.rule.rule.name}, and may be at high enough risk for a place", could))
+                reasons.append((Reason(ReasonKind.MEETS_AND_MAY_GET_A_PLACE, value=self.rule.rule.name), could))
                 for name, question in self._questions(self._judge_of_places(judge, could, last), could).items():
                     questions[name] = question.or_else(questions[name]) if name in questions else question
         reasons += remarks_on(self.rule, found.results, decisions)

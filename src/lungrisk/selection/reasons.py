@@ -8,7 +8,7 @@ import numpy as np
 from lungrisk.arrays import Bools, Indices
 from lungrisk.expressions.possibilities import possible
 from lungrisk.expressions.tree import FILE_COLUMN, Call, Constant, Node, Reference, references
-from lungrisk.models.application import Note
+from lungrisk.people.reasons import Note, Reason, ReasonKind
 from lungrisk.people.vocabulary import NEVER
 from lungrisk.scoring.checked_rule import CheckedRule
 from lungrisk.scoring.judging import ASK, INVITE, NO, WAIT, Judge
@@ -46,7 +46,7 @@ def why_not(judge: Judge) -> list[Note]:
     everyone = np.ones(judge.people.size, dtype=bool)
     notes = list(_failures(judge, judge.rule.condition, everyone))
     unexplained = ~np.any([~everyone, *(rows for _, rows in notes)], axis=0)
-    return [*notes, ("does not meet the rule, whatever the unknown values are", unexplained)]
+    return [*notes, (Reason(ReasonKind.FAILS_WHATEVER_IS_UNKNOWN), unexplained)]
 
 
 def remarks_on(checked: CheckedRule, results: Results, decisions: Indices) -> list[Note]:
@@ -54,15 +54,15 @@ def remarks_on(checked: CheckedRule, results: Results, decisions: Indices) -> li
     rule, has_gap = checked.rule, np.isnan(results.answers[checked.rule.id])
     # A value that cannot be right is as unknown as a gap, but someone should put it right.
     faults = [
-        (text, rows & (decisions == ASK))
-        for text, rows in results.why_unknown(checked)
-        if not text.endswith(" missing") and not text.startswith("not defined")
+        (reason, rows & (decisions == ASK))
+        for reason, rows in results.why_unknown(checked)
+        if reason.kind not in (ReasonKind.MISSING, ReasonKind.NOT_DEFINED)
     ]
     return [
-        (f"not asked: {rule.also_qualify}", (decisions == NO) & bool(rule.also_qualify)),
-        (f"meets {rule.name}", (decisions == INVITE) & ~has_gap),
-        (f"meets {rule.name}, whatever the unknown values are", (decisions == INVITE) & has_gap),
-        (f"meets {rule.name}, but others are at higher risk", decisions == WAIT),
+        (Reason(ReasonKind.NOT_ASKED, value=rule.also_qualify), (decisions == NO) & bool(rule.also_qualify)),
+        (Reason(ReasonKind.MEETS, value=rule.name), (decisions == INVITE) & ~has_gap),
+        (Reason(ReasonKind.MEETS_WHATEVER_IS_UNKNOWN, value=rule.name), (decisions == INVITE) & has_gap),
+        (Reason(ReasonKind.MEETS_BUT_WAITS, value=rule.name), decisions == WAIT),
         *faults,
     ]
 
@@ -110,8 +110,8 @@ def _failures(judge: Judge, node: Node, rows: Bools) -> Iterator[Note]:
         return
     has_none = rows & np.isnan(judge.each_person(possible(node, judge.now)).low)
     subject, _, failure = _spelt(judge, node)
-    yield f"{subject} is not defined for this person", has_none
-    yield failure, rows & ~has_none
+    yield Reason(ReasonKind.CONDITION_NOT_DEFINED, value=subject), has_none
+    yield Reason(ReasonKind.FAILS_CONDITION, value=failure), rows & ~has_none
 
 
 def compared_with_a_number(node: Node) -> tuple[Reference, str, float] | None:

@@ -15,8 +15,8 @@ from lungrisk.cohorts.imputation.chain import FEWEST_DONORS, Imputer, Values, ou
 from lungrisk.cohorts.imputation.histories import children_of
 from lungrisk.cohorts.imputation.records import Records, as_observed, to_impute_from
 from lungrisk.cohorts.sample import Sample
-from lungrisk.models.application import missing_reason
 from lungrisk.people.bands import UNKNOWN
+from lungrisk.people.reasons import Reason
 from lungrisk.people.vocabulary import CURRENT, FORMER, NEVER, VARIABLES
 from lungrisk.scoring.coverage import count_notes
 from lungrisk.scoring.plan import Plan, Scored
@@ -50,8 +50,8 @@ def imputer_for(intakes: Sequence[Intake], design: Design) -> Imputer | None:
         cohorts=_cohorts(intakes, cohort, design),
         seed=design.seed,
     )
-    lacking = {text for it in intakes for text in it.lacking}
-    matters = any(missing_reason(name) in lacking for name in imputer.filled) or ranges.keys() & imputer.targets
+    lacking = {name for intake in intakes for name in intake.lacking}
+    matters = any(name in lacking for name in imputer.filled) or ranges.keys() & imputer.targets
     return imputer if matters else None
 
 
@@ -174,7 +174,7 @@ def _count_notes_again(cohort: Cohort, records: Records, plan: Plan, completed: 
         cohort.notes[key] = cohort.notes[key] + counts - records.notes[key]
 
 
-def _notes_of(scored: Scored, is_clear: Bools) -> dict[tuple[str, str, str], Counter[str]]:
+def _notes_of(scored: Scored, is_clear: Bools) -> dict[tuple[str, str, str], Counter[Reason]]:
     populations = {EVERYONE: is_clear, EVER_SMOKERS: is_clear & (scored.people["smoking_status"] > NEVER)}
     return {
         (population, column, kind): count_notes(notes, among)

@@ -24,9 +24,9 @@ from lungrisk.errors import InputError, UsageError
 from lungrisk.files.mapping import MappedColumn
 from lungrisk.files.table import Table
 from lungrisk.memory import Budget
-from lungrisk.models.application import missing_reason
 from lungrisk.models.catalogue import MADE_ELSEWHERE, known_variables, own_variables
 from lungrisk.people.derivation import with_derivable
+from lungrisk.people.reasons import ReasonKind
 from lungrisk.people.variable import Variable, plain_name
 from lungrisk.results.identifying import shown_condition
 from lungrisk.scoring.checked_rule import CheckedRule
@@ -57,7 +57,7 @@ class Intake:
     # Why an outcome that the file has cannot be studied.
     skipped: list[str]
     # For imputation: the variables that results need, and all that may be drawn or help to; the people with gaps
-    # in the first; and the reasons for which someone had no result.
+    # in the first; and the variables for lack of which someone had no result.
     plan: Plan
     needed: list[str]
     variables: dict[str, Variable]
@@ -140,7 +140,8 @@ def take_in(
         filtered=Counter({"not meeting --where": tally.where_false, "not known to meet it": tally.where_unknown}),
     )
     results = [*(it.column for it in plan.models), *(it.rule.id for it in rules)]
-    lacking = {text for it in results for text in tally.reasons[it]} | {missing_reason("smoking_status")}
+    reasons = [reason for column in results for reason in tally.reasons[column]]
+    lacking = {reason.variable for reason in reasons if reason.kind is ReasonKind.MISSING} | {"smoking_status"}
     return Intake(name, table.name, cohort, source, design, skipped, plan, needed, variables, records, lacking)
 
 

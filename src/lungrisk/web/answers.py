@@ -52,7 +52,7 @@ class Answers:
     def _checked(self, asked: set[str]) -> People | None:
         try:
             people = read_people([self.record], self.variables)
-            faults = faults_of(people)
+            faults = {str(reason): names for reason, names in faults_of(people).items()}
         except WrongValue as error:
             faults = {f"that comes to {self.record.get(error.name)}, but {error}".rstrip("."): [error.name]}
         for text, names in faults.items():

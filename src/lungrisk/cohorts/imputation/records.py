@@ -18,6 +18,7 @@ from lungrisk.files.mapping import file_references
 from lungrisk.files.table import ROW
 from lungrisk.people.assumptions import assume
 from lungrisk.people.batch import People
+from lungrisk.people.reasons import Reason
 from lungrisk.people.vocabulary import NOT_PREDICTORS
 from lungrisk.scoring.plan import Plan, Prepared
 
@@ -50,7 +51,7 @@ class Records:
     # Of these people, among those of their file.
     places: Indices
     # What a study has counted of them as they were recorded, once it has asked.
-    notes: dict[tuple[str, str, str], Counter[str]] = field(default_factory=dict)
+    notes: dict[tuple[str, str, str], Counter[Reason]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, plan: Plan, prepared: Prepared, rows: Bools) -> "Records":
