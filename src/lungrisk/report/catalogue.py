@@ -142,7 +142,7 @@ def layout_list(layouts: Iterable[dict[str, Any]]) -> str:
 def rule_entries(rule: Rule) -> dict[str, list[str]]:
     return {
         "Eligible if": [rule.condition],
-        "CohortSource": [f"{rule.source} ({rule.year}; {rule.evidence})"],
+        "Source": [f"{rule.source} ({rule.year}; {rule.evidence})"],
         "Not asked": [it for it in (rule.also_qualify, rule.not_asked) if it],
         "Notes": list(rule.notes),
     }
