@@ -1,3 +1,6 @@
+import subprocess
+import sys
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
@@ -6,6 +9,8 @@ from examples import A_PLCOM2012, ABSENT, people, table
 
 import lungrisk
 from lungrisk import InputError, LungriskError
+from lungrisk.files.layouts.loading import built_in_layouts, load_layout
+from lungrisk.models.catalogue import known_variables
 
 RISK = pytest.approx(A_PLCOM2012, abs=5e-9)
 
@@ -62,7 +67,33 @@ def test_a_column_that_holds_something_else_can_be_ignored(tmp_path):
         ('age = "AGE_P"', r"below a line `\[columns\]`"),
         ('[columns]\nAGE_P = "age"', "The variable goes left"),
         ('[columns]\nage = "years"', "no column years"),
-        ("[columns]\nage = { form = 'x' }", "takes only from, codes"),
+        ("[columns]\nage = { form = 'x' }", r"`columns.age.form` .* takes only from, codes.* Did you mean from\?"),
+        ("[columns]\nagee = 'x'", r"my.toml, `columns.agee` is not a variable.* Did you mean age\?"),
+        ("[columns]\nskip_absent = true", r"belongs above `\[columns\]`"),
+        ("[columns]\nage = 62", "`columns.age` must be a column's name in quotes"),
+        ("[columns]\nage = 'a'\nAGE = 'b'", "`columns.AGE` is listed twice"),
+        ("[columns]\nid = { from = 'a' }", "`columns.id` must be text"),
+        ("[columns]\nage = { sql = 'a', scale = 2 }", "`columns.age` takes `sql` alone"),
+        ("[columns]\nbmi = { scale = '1' }", "`columns.bmi.scale` must be a number above 0"),
+        ("[columns]\nbmi = { scale = true }", "above 0"),
+        ("[columns]\nbmi = { scale = inf }", "above 0"),
+        ("[columns]\nbmi = { missing = 99 }", r"`columns.bmi.missing` must be a list of codes: \[99\]"),
+        ("[columns]\nsex = { scale = 2 }", "takes `codes`, not `scale`"),
+        ("[columns]\nsex = { codes = { 1 = 'male' }, missing = [1] }", "code 1 of sex is given two meanings"),
+        ("[extra]\nAge = 'x'", r"`extra.Age` is one of lungrisk's variables. Put it below `\[columns\]`"),
+        ("[helpers]\nill = { most = 'visit' }", "`helpers.ill` must be an expression in quotes, or such as"),
+        ("ingore = ['bmi']", r"`ingore` is not understood. Did you mean ignore\?"),
+        ("ignore = [1]", "`ignore` must be text in quotes, or a list"),
+        ("skip_absent = 1", "`skip_absent` must be true or false"),
+        ("columns = 'age'", r"Write a line `\[columns\]` of its own"),
+        ("spelling = 'uk'", '`spelling` must be "ukb"'),
+        ("censor_date = 'soon'", "censor_date must be a date"),
+        ("positions = ['a']\nwidths = [2]", "none more than `positions` has"),
+        ("positions = ['a']\nwidths = [true]", "`widths` must be a list of numbers"),
+        ("[[fixed_width]]\nfile = 'a'\ncolumns = { a = [1, 2] }", r"Did you mean files\?"),
+        ("[[fixed_width]]\nfiles = 'a'", "`fixed_width.columns` is missing. Write"),
+        ("[[fixed_width]]\nfiles = 'a'\ncolumns = { a = [0, 2] }", "`fixed_width.columns.a` must be its first"),
+        ("[[fixed_width]]\nfiles = 'a'\ncolumns = { a = [3, 2] }", "first and last character"),
         ("[columns]\nsex = { codes = { 1 = 'mail' } }", "must be female or male"),
         ("[columns]\nbmi = { scale = 0 }", "above 0"),
         ("[columns]\nbmi = { sql = 'AVG(bmi)' }", "not allowed"),
@@ -71,6 +102,19 @@ def test_a_column_that_holds_something_else_can_be_ignored(tmp_path):
 def test_a_bad_layout_is_refused(tmp_path, layout, message):
     with pytest.raises(LungriskError, match=message):
         with_layout(tmp_path, people({}), layout)
+
+
+@pytest.mark.parametrize("name", built_in_layouts())
+def test_a_built_in_layout_can_be_copied_as_a_users_own(tmp_path, name):
+    # Nothing else checks the shape of a built-in one.
+    (copy := tmp_path / "copy.toml").write_text(built_in_layouts()[name], encoding="utf-8")
+    as_copied, built_in = (load_layout(source, known_variables()) for source in (str(copy), name))
+    assert repr(replace(as_copied, name=name, path=None)) == repr(built_in)
+
+
+def test_a_built_in_layout_needs_no_pydantic():
+    code = "import sys, lungrisk; lungrisk.list_layouts(); print('pydantic' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
 
 
 def test_a_stored_layout_still_opens():
@@ -84,7 +128,7 @@ def test_a_stored_layout_still_opens():
 def test_a_layout_past_its_limits_is_refused(tmp_path):
     with pytest.raises(InputError, match="more than 1 MB"):
         with_layout(tmp_path, people({}), "#" * 1_000_001)
-    doubling = "\n".join(f'h{it + 1} = "h{it} + h{it}"' for it in range(60))
+    doubling = "\n".join(f'h{number + 1} = "h{number} + h{number}"' for number in range(60))
     with pytest.raises(LungriskError, match="too large or too deep"):
         with_layout(tmp_path, people({}), f'[helpers]\nh0 = "age"\n{doubling}')
 

@@ -10,26 +10,24 @@ from pathlib import Path
 from typing import Any
 
 from lungrisk.errors import InputError, UsageError
-from lungrisk.files.layouts.entries import names, read_entry, read_fixed_width, read_helper
-from lungrisk.files.layouts.layout import Layout
-from lungrisk.files.names import SPELLINGS
+from lungrisk.files.layouts.entries import as_names, read_entry
+from lungrisk.files.layouts.layout import FixedWidth, Helper, Layout
 from lungrisk.people.ranges import RangeColumn, range_columns
 from lungrisk.people.variable import Variable, plain_name
 from lungrisk.people.vocabulary import OTHER_FORMS, VARIABLES
 from lungrisk.wording import listed, suggestion
 
 MOST_BYTES = 1_000_000
-_TABLES = ("columns", "helpers", "extra")
-_TEXTS = ("title", "checked_on", "study", "otherwise", "spelling", "based_on")
-_LISTS = ("choices", "ignore", "optional", "needs_one_of", "positions")
-_KEYS = (*_TABLES, *_TEXTS, *_LISTS, "expected", "skip_absent", "widths", "fixed_width", "join", "censor_date")
+# A layout that states one of these replaces that of the layout on which it is based.
+_TEXTS = ("title", "checked_on", "study", "otherwise", "spelling")
+_LISTS = ("choices", "needs_one_of", "positions")
 
 
 @cache
 def built_in_layouts() -> dict[str, str]:
     """The text of each, by name."""
-    found = files(__package__).joinpath("built_in").iterdir()
-    return dict(sorted((it.name.removesuffix(".toml"), it.read_text(encoding="utf-8")) for it in found))
+    paths = files(__package__).joinpath("built_in").iterdir()
+    return dict(sorted((path.name.removesuffix(".toml"), path.read_text(encoding="utf-8")) for path in paths))
 
 
 def built_in_text(name: str) -> str:
@@ -45,13 +43,11 @@ def load_layout(source: str, variables: Mapping[str, Variable]) -> Layout:
     """`variables` are those that it may map."""
     path = Path(source).expanduser()
     is_built_in = source.lower() in built_in_layouts() or (source.isidentifier() and not path.is_file())
+    variables = {**variables, **range_columns(variables)}
     try:
         if is_built_in:
-            return replace(_layout(tomllib.loads(built_in_text(source)), variables, Path()), name=source.lower())
-        if path.stat().st_size > MOST_BYTES:
-            raise InputError(f"there is more than {MOST_BYTES // 10**6} MB. It is probably not a layout.")
-        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        return replace(_layout(document, variables, path.parent), name=path.name, path=path)
+            return replace(_built_in(source, variables), name=source.lower())
+        return replace(_layout(_users_document(path, variables), variables, path.parent), name=path.name, path=path)
     except OSError as error:
         raise InputError(f"Cannot read the layout {source}: {error.strerror}. Give a TOML file's path.") from None
     except (tomllib.TOMLDecodeError, UnicodeError, RecursionError) as error:
@@ -60,47 +56,62 @@ def load_layout(source: str, variables: Mapping[str, Variable]) -> Layout:
         raise InputError(f"In the layout {source}, {error}") from None
 
 
+def _built_in(name: str, variables: Mapping[str, Variable]) -> Layout:
+    """The tests check its shape, since importing pydantic would add a tenth to a short command."""
+    return _layout(tomllib.loads(built_in_text(name)), variables, Path())
+
+
+def _users_document(path: Path, variables: Mapping[str, Variable]) -> dict[str, Any]:
+    from lungrisk.files.layouts.file_format import check_layout
+
+    if path.stat().st_size > MOST_BYTES:
+        raise InputError(f"there is more than {MOST_BYTES // 10**6} MB. It is probably not a layout.")
+    document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    check_layout(document, variables)
+    return document
+
+
 def _layout(document: dict[str, Any], variables: Mapping[str, Variable], folder: Path) -> Layout:
-    _check_keys(document)
-    base = Layout()
-    if "based_on" in document:
-        base = _layout(tomllib.loads(built_in_text(document["based_on"])), variables, folder)
-    columns, helpers, extra = (_by_plain_name(document.get(key, {})) for key in _TABLES)
-    ids = names(columns.pop("id"), "id") if "id" in columns else base.id
+    """`document` has the shape of a `LayoutFile`."""
+    base = _built_in(document["based_on"], variables) if "based_on" in document else Layout()
+    stated = {key: document[key] for key in _TEXTS if key in document}
+    stated |= {key: as_names(document[key]) for key in _LISTS if key in document}
+    expected = tuple(map(as_names, document.get("expected", [])))
+    optional = chain(as_names(document.get("optional", [])), *expected)
+    helpers = {name: _helper(helper) for name, helper in _by_plain_name(document, "helpers").items()}
+    layout = replace(
+        base,
+        **stated,
+        ignore=(*base.ignore, *map(plain_name, as_names(document.get("ignore", [])))),
+        optional=(*base.optional, *map(plain_name, optional)),
+        expected=(*base.expected, *expected),
+        helpers={**base.helpers, **helpers},
+        widths=tuple(document.get("widths", base.widths)),
+        fixed_width=(*map(_fixed_width, document.get("fixed_width", [])), *base.fixed_width),
+        joins=tuple(folder / Path(file).expanduser() for file in as_names(document.get("join", []))),
+        censor_date=_censor_date(document.get("censor_date")),
+    )
+    return _with_entries(layout, document, variables)
+
+
+def _with_entries(base: Layout, document: dict[str, Any], variables: Mapping[str, Variable]) -> Layout:
+    columns, extra = _by_plain_name(document, "columns"), _by_plain_name(document, "extra")
+    id_columns = columns.pop("id", base.id)
+    if isinstance(id_columns, dict):
+        raise InputError('`columns.id` must be text in quotes, as in id = "name", or a list of such.')
 
     # The layout with which a model was developed must also serve when that model declares the variable.
-    of_models = variables.keys() - VARIABLES.keys()
-    extras = {it.name: it for it in base.extras} | {
-        name: Variable(name, "number", "Given by the layout") for name in extra if name not in of_models
-    }
-    if taken := [name for name in extra if name in VARIABLES.keys() - OTHER_FORMS.keys() or name == "id"]:
-        raise InputError(f"{taken[0]} is one of lungrisk's variables. Put it below `[columns]`.")
-    variables = {**variables, **range_columns(variables)}
-    if unknown := [name for name in columns if name not in variables]:
-        cure = " It belongs above `[columns]`." if unknown[0] in _KEYS else suggestion(unknown[0], variables)
-        raise InputError(f"{unknown[0]} is not a variable. The variable goes left of the =.{cure}")
-    entries = {name: read_entry({**variables, **extras}[name], entry) for name, entry in (columns | extra).items()}
+    of_models = {name for name in variables.keys() - VARIABLES.keys() if not isinstance(variables[name], RangeColumn)}
+    extras = {variable.name: variable for variable in base.extras}
+    extras |= {name: Variable(name, "number", "Given by the layout") for name in extra if name not in of_models}
+    declared = {**variables, **extras}
+    entries = {name: read_entry(declared[name], entry) for name, entry in (columns | extra).items()}
 
-    lists: dict[str, Any] = {key: names(document[key], key) for key in _LISTS if key in document}
-    expected = tuple(names(column, "expected") for column in document.get("expected", []))
-    lists["optional"] = (*lists.get("optional", ()), *chain.from_iterable(expected))
-    lists |= {key: (*getattr(base, key), *map(plain_name, lists.get(key, ()))) for key in ("ignore", "optional")}
-    replaced = {*entries, *lists["ignore"]}
+    replaced = {*entries, *base.ignore}
     kept = {name: entry for name, entry in base.entries.items() if not replaced & {name, _subject(name, variables)}}
+    skippable = base.skippable.union(entries, ["id"]) if document.get("skip_absent") else base.skippable - {*entries}
     return replace(
-        base,
-        **{key: document[key] for key in _TEXTS if key in document and key != "based_on"},
-        **lists,
-        entries=kept | entries,
-        id=ids,
-        expected=(*base.expected, *expected),
-        helpers={**base.helpers, **{name: read_helper(name, helper) for name, helper in helpers.items()}},
-        extras=tuple(extras.values()),
-        skippable=base.skippable.union(entries, ["id"]) if document.get("skip_absent") else base.skippable - {*entries},
-        widths=tuple(document.get("widths", base.widths)),
-        fixed_width=(*map(read_fixed_width, document.get("fixed_width", [])), *base.fixed_width),
-        joins=tuple(folder / Path(it).expanduser() for it in names(document.get("join", []), "join")),
-        censor_date=_censor_date(document.get("censor_date")),
+        base, entries=kept | entries, id=as_names(id_columns), extras=tuple(extras.values()), skippable=skippable
     )
 
 
@@ -110,32 +121,24 @@ def _subject(name: str, variables: Mapping[str, Variable]) -> str:
     return variable.of if isinstance(variable, RangeColumn) else OTHER_FORMS.get(name, name)
 
 
-def _check_keys(document: dict[str, Any]) -> None:
-    if strays := [key for key in document if key not in _KEYS]:
-        cure = suggestion(strays[0], _KEYS) or " Put each variable below a line `[columns]`."
-        raise InputError(f"`{strays[0]}` is not understood.{cure}")
-    forms = {
-        **{key: (dict, f"a line `[{key}]` of its own") for key in _TABLES},
-        **dict.fromkeys(_TEXTS, (str, "text in quotes")),
-        "expected": (list, "a list of columns"),
-        "skip_absent": (bool, "true or false"),
-        "widths": (list, "a list of numbers"),
-        "fixed_width": (list, "a line `[[fixed_width]]` of its own"),
-    }
-    for key, (kind, words) in forms.items():
-        if not isinstance(document.get(key, kind()), kind):
-            raise InputError(f"{key} must be {words}.")
-    if document.get("spelling", "ukb") not in SPELLINGS:
-        raise InputError(f"spelling must be {listed(SPELLINGS, 'or')}.")
-    if not all(type(it) is int and 0 < it <= len(document.get("positions", ())) for it in document.get("widths", ())):
-        raise InputError("widths must list numbers of columns, none more than `positions` has.")
+def _by_plain_name(document: dict[str, Any], table: str) -> dict[str, Any]:
+    values = {}
+    for name, value in document.get(table, {}).items():
+        if plain_name(name) in values:
+            raise InputError(f"`{table}.{name}` is listed twice, in different spellings. Keep one.")
+        values[plain_name(name)] = value
+    return values
 
 
-def _by_plain_name(table: dict[str, Any]) -> dict[str, Any]:
-    found = {plain_name(name): value for name, value in table.items()}
-    if len(found) < len(table):
-        raise InputError("a name is listed twice, in different spellings. Keep one.")
-    return found
+def _helper(helper: str | dict[str, str]) -> Helper:
+    if isinstance(helper, str):
+        return Helper(helper)
+    ((across, sql),) = helper.items()
+    return Helper(sql, across)
+
+
+def _fixed_width(table: dict[str, Any]) -> FixedWidth:
+    return FixedWidth(table["files"], {name: (first, last) for name, (first, last) in table["columns"].items()})
 
 
 def _censor_date(value: object) -> float | None:
