@@ -10,7 +10,7 @@ from tempfile import mkdtemp
 
 from lungrisk.errors import InputError, UsageError
 from lungrisk.files.stopping import finish_regardless
-from lungrisk.files.targets import check_file_target, check_folder_target, check_replaceable
+from lungrisk.files.targets import check_file_target, check_folder_target
 from lungrisk.wording import listed
 
 
@@ -116,10 +116,11 @@ _current = ContextVar[_Transaction | None]("transaction", default=None)
 @contextmanager
 def all_or_nothing() -> Iterator[_Transaction]:
     """Whatever is written inside this block appears when the outermost such block ends, unless that is by an error."""
-    if (transaction := _current.get()) is not None:
-        yield transaction
+    if (outer := _current.get()) is not None:
+        yield outer
         return
-    token = _current.set(transaction := _Transaction())
+    transaction = _Transaction()
+    token = _current.set(transaction)
     try:
         yield transaction
         transaction.commit()
@@ -146,13 +147,10 @@ def write_folder(
     folder: Path, files: Mapping[str, bytes], *, earlier: Collection[str], inputs: Collection[Path]
 ) -> None:
     """Write these under their relative paths, in place of the `earlier` run's. Other files stay."""
-    check_folder_target(folder, files, earlier)
-    names = [*files, *(name for name in earlier if name not in files and (folder / name).exists())]
-    for name in names:
-        check_folder_target((folder / name).parent)
-        check_replaceable(folder / name, inputs)
+    check_folder_target(folder, files, earlier, inputs)
+    outdated = [name for name in earlier if name not in files and (folder / name).exists()]
     with all_or_nothing() as transaction:
-        for name in names:
+        for name in (*files, *outdated):
             target = folder / name
             with explained(target):
                 # A link among a job's files is replaced, since what it leads to is not the job's.
