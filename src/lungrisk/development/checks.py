@@ -21,7 +21,10 @@ from lungrisk.stats.updating import cloglog
 from lungrisk.validation.description import FEWEST_DESCRIBED
 from lungrisk.validation.thresholds import shortest_between
 
-_SHAPE_PEOPLE, _SHAPE_POINTS, _FEWEST_VALUES = 400, 25, 5
+_SHAPE_PEOPLE = 400
+_SHAPE_POINTS = 25
+# An input with fewer distinct values has no shape to draw.
+_FEWEST_VALUES = 5
 
 
 def as_one_term(risks: Floats, people: TrainingData) -> CoxFit | None:
@@ -35,45 +38,55 @@ def as_one_term(risks: Floats, people: TrainingData) -> CoxFit | None:
 
 
 def sample_size(fit: CoxFit, people: TrainingData, parameters: int, horizon: float) -> Row:
-    events, time = int(people.is_case.sum()), float(np.sum(np.asarray(people.follow_up.time)))
+    """By Riley's criteria."""
+    events = int(people.is_case.sum())
+    person_years = float(np.sum(np.asarray(people.follow_up.time)))
     r2 = adjusted_r2(2 * (fit.log_likelihood - fit.null_log_likelihood), parameters, people.size)
-    least = least_sample(parameters, r2, events / time, time / people.size, horizon)
-    row = {
+    least = least_sample(parameters, r2, events / person_years, person_years / people.size, horizon)
+    return {
         "people": people.size,
         "events": events,
         "parameters": parameters,
         "events_per_parameter": events / parameters,
-    }
-    return row | {
         "r2_cox_snell": r2,
-        **{f"people_{name}": it for name, it in vars(least).items()},
+        **{f"people_{criterion}": needed for criterion, needed in vars(least).items()},
         "people_needed": least.people,
     }
 
 
 def shapes(model: ModelAt, people: TrainingData, context: FitContext, *, by_sex: bool) -> Iterator[Row]:
-    """The mean log hazard ratio against the median, as one input is moved in people whose others stay as they are."""
+    """The hazard ratio over the range of each numeric input."""
     groups = {"all": people}
     if by_sex:
         groups = {sex: people.take(people.values["sex"] == code) for code, sex in enumerate(VARIABLES["sex"].levels)}
-    for name in (it for it in model.model.inputs if context.variables[it].kind == "number" and it in people.values):
-        for label, group in groups.items():
-            rows = np.flatnonzero(asked_of(name, group.values) & ~np.isnan(group.values[name]))
-            values = group.values[name][rows].astype(float)
-            if np.unique(values[:10_000]).size < _FEWEST_VALUES or (by_sex and name == "alcohol"):
-                continue
-            low, middle, high = np.quantile(values, [0.025, 0.5, 0.975])
-            grid = np.append(np.linspace(*inner_range(low, high), _SHAPE_POINTS), middle)
-            some = np.random.default_rng(0).choice(rows, _SHAPE_PEOPLE)
-            copies = group.take(np.tile(some, grid.size))
-            moved = replace(copies, values={**copies.values, name: np.repeat(grid, some.size)})
-            hazards = cloglog(moved.risks(model)).reshape(grid.size, -1)
-            if (scored := ~np.isnan(hazards).any(axis=0)).any():
-                ratios = np.exp((hazards[:-1, scored] - hazards[-1, scored]).mean(axis=1))
-                yield from (
-                    {"variable": name, "sex": label, "value": x, "hazard_ratio": y}
-                    for x, y in zip(grid, ratios, strict=False)
-                )
+    for name in model.model.inputs:
+        # In CanPredict's form, the one that is by sex, alcohol is a category.
+        is_number = context.variables[name].kind == "number" and not (by_sex and name == "alcohol")
+        if not is_number or name not in people.values:
+            continue
+        for sex, group in groups.items():
+            for value, ratio in _shape(model, group, name):
+                yield {"variable": name, "sex": sex, "value": value, "hazard_ratio": ratio}
+
+
+def _shape(model: ModelAt, people: TrainingData, name: str) -> list[tuple[float, float]]:
+    """The mean log hazard ratio against the median, as one input is moved in people whose others stay as they are."""
+    rows = np.flatnonzero(asked_of(name, people.values) & ~np.isnan(people.values[name]))
+    values = people.values[name][rows].astype(float)
+    if np.unique(values[:10_000]).size < _FEWEST_VALUES:
+        return []
+    low, median, high = np.quantile(values, [0.025, 0.5, 0.975])
+    grid = np.linspace(*inner_range(low, high), _SHAPE_POINTS)
+    points = np.append(grid, median)
+    sample = np.random.default_rng(0).choice(rows, _SHAPE_PEOPLE)
+    copies = people.take(np.tile(sample, points.size))
+    moved = replace(copies, values={**copies.values, name: np.repeat(points, sample.size)})
+    log_hazards = cloglog(moved.risks(model)).reshape(points.size, -1)
+    is_scored = ~np.isnan(log_hazards).any(axis=0)
+    if not is_scored.any():
+        return []
+    on_grid, at_median = log_hazards[:-1, is_scored], log_hazards[-1, is_scored]
+    return list(zip(grid, np.exp((on_grid - at_median).mean(axis=1)), strict=True))
 
 
 def thresholds(
@@ -83,40 +96,48 @@ def thresholds(
     context: FitContext,
     targets: Sequence[float],
 ) -> Iterator[Row]:
-    for horizon in (it for it in context.horizons(people) if model.horizons.supports(it) and targets):
+    """At each horizon, the risk that reaches each target sensitivity."""
+    if not targets:
+        return
+    for horizon in filter(model.horizons.supports, context.horizons(people)):
         risks = risks_at(horizon)
-        outcome, risks = people.take(~np.isnan(risks)).outcome(horizon, context.design.method), risks[~np.isnan(risks)]
-        for target in targets if outcome.events and outcome.weights[~outcome.is_case].any() else ():
-            match = stats.match_sensitivity(risks, outcome, target)
-            found = stats.accuracy(match.places == 1, outcome)
+        is_scored = ~np.isnan(risks)
+        outcome = people.take(is_scored).outcome(horizon, context.design.method)
+        if not outcome.events or not outcome.weights[~outcome.is_case].any():
+            continue
+        for target in targets:
+            match = stats.match_sensitivity(risks[is_scored], outcome, target)
+            accuracy = stats.accuracy(match.places == 1, outcome)
             yield {
                 "horizon": horizon,
                 "target": target,
                 "threshold": float(shortest_between(match.next_score, match.threshold.estimate)),
-                "sensitivity": found.sensitivity.estimate,
-                "specificity": found.specificity.estimate,
+                "sensitivity": accuracy.sensitivity.estimate,
+                "specificity": accuracy.specificity.estimate,
             }
 
 
 def described(people: TrainingData, recorded: TrainingData, context: FitContext, names: Sequence[str]) -> Iterator[Row]:
     """The mean of each input, or the share at each level, in all and among the cases."""
     for name in names:
-        variable, values = context.variables[name], people.values[name].astype(float)
-        gaps = float(np.mean(np.isnan(recorded.values[name]) & asked_of(name, recorded.values)))
-        known = ~np.isnan(values)
-        if known.sum() < FEWEST_DESCRIBED:
+        variable = context.variables[name]
+        values = people.values[name].astype(float)
+        is_known = ~np.isnan(values)
+        if is_known.sum() < FEWEST_DESCRIBED:
             continue
-        for level in np.unique(values[known]).tolist() if variable.levels else [None]:
-            if level is not None and variable.spell(level) in context.rare_labels.get(name, ()):
+        share_missing = float(np.mean(np.isnan(recorded.values[name]) & asked_of(name, recorded.values)))
+        for level in np.unique(values[is_known]).tolist() if variable.levels else [None]:
+            label = None if level is None else variable.spell(level)
+            if label in context.rare_labels.get(name, ()):
                 continue
             measure = values if level is None else values == level
-            cases = measure[known & people.is_case]
+            in_cases = measure[is_known & people.is_case]
             yield {
                 "variable": name,
-                "level": None if level is None else variable.spell(level),
+                "level": label,
                 "is_share": variable.kind != "number",
-                "mean": float(measure[known].mean()),
-                "sd": float(measure[known].std()) if variable.kind == "number" else None,
-                "mean_of_cases": float(cases.mean()) if cases.size >= FEWEST_DESCRIBED else None,
-                "share_missing": gaps,
+                "mean": float(measure[is_known].mean()),
+                "sd": float(measure[is_known].std()) if variable.kind == "number" else None,
+                "mean_of_cases": float(in_cases.mean()) if in_cases.size >= FEWEST_DESCRIBED else None,
+                "share_missing": share_missing,
             }

@@ -9,7 +9,8 @@ from lungrisk.models.model import ModelAt
 from lungrisk.validation.model_ranges import range_cautions
 
 # From the median, in standard deviations as the median absolute deviation gives them.
-_EXTREME, _SD_PER_MAD = 3, 1.4826
+_EXTREME = 3
+_SD_PER_MAD = 1.4826
 # Where this share of a minority has extreme results, the model fails for that group as a whole.
 _FAILING_SHARE = 0.25
 _CLEAR_CHANGE = 0.1
@@ -17,7 +18,8 @@ _CLEAR_CHANGE = 0.1
 
 def far_outside(model: ModelAt, people: TrainingData, results: Floats) -> dict[str, Bools]:
     """By the text of each caution that puts someone there. `results` are on the scale of the regression."""
-    cautions, groups = range_cautions([model]), dict[str, Bools]()
+    cautions = range_cautions([model])
+    groups: dict[str, Bools] = {}
     for caution, is_outside in zip(cautions, people.table(cautions).T == 1, strict=True):
         is_minority = 2 * is_outside.sum() < people.size
         is_extreme = is_outside & _is_extreme(results, results[~is_outside] if is_minority else results)
@@ -25,10 +27,13 @@ def far_outside(model: ModelAt, people: TrainingData, results: Floats) -> dict[s
             fails_for_all = is_minority and is_extreme.sum() >= _FAILING_SHARE * is_outside.sum()
             groups[caution.text] = is_outside if fails_for_all else is_extreme
     # A light smoker may also be young, which is then not the reason.
-    explained, reasons = np.zeros(people.size, dtype=bool), dict[str, Bools]()
-    for text, rows in sorted(groups.items(), key=lambda group: -group[1].sum()):
-        if (rows & ~explained).any():
-            reasons[text], explained = rows & ~explained, explained | rows
+    is_explained = np.zeros(people.size, dtype=bool)
+    reasons: dict[str, Bools] = {}
+    for text in sorted(groups, key=lambda text: -groups[text].sum()):
+        is_new = groups[text] & ~is_explained
+        if is_new.any():
+            reasons[text] = is_new
+            is_explained |= is_new
     return reasons
 
 

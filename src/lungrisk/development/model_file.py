@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from lungrisk.arrays import Floats
 from lungrisk.development.recipe import FitContext, Fitted
 from lungrisk.development.rounding import covering_range
 from lungrisk.development.training import TrainingData
@@ -29,53 +30,78 @@ class ModelIdentity:
 
 def content_of(heading: ModelIdentity, fitted: Fitted, people: TrainingData, context: FitContext) -> dict[str, Any]:
     """The model is defined only for the levels that it has seen."""
-    own = {name: context.variables[name] for it in context.predictors for name in it.inputs}
-    own |= {context.strata.name: context.strata} if context.strata else {}
-    own = {name: _without_rare_labels(variable, context) for name, variable in own.items()}
-    status = people.values.get("smoking_status")
+    candidates = _candidate_variables(context)
     content: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "id": heading.id,
         "type": fitted.content["type"],
         "outcome": heading.outcome,
-        "never_smokers": status is None or bool((status == NEVER).any() or not (status > NEVER).any()),
+        "never_smokers": _covers_never_smokers(people),
         "population": heading.population,
         "notes": [*fitted.warnings, *fitted.notes],
         "variables": {
-            name: _declared(it)
-            for name, it in own.items()
-            if name not in known_variables() and it.description != MADE_ELSEWHERE
+            name: _declaration(variable)
+            for name, variable in candidates.items()
+            if name not in known_variables() and variable.description != MADE_ELSEWHERE
         },
-        **({} if fitted.content["type"] in ("tsce", "knoke") else {"horizon": context.design.horizon}),
     }
-    used = [it for it in model_of(content | fitted.content).inputs if it in own]
-    seen = {name: np.unique(people.values[name][~np.isnan(people.values[name])]) for name in used}
-    seen = {
-        name: codes[codes < len(own[name].levels)] if context.rare_labels.get(name) else codes
-        for name, codes in seen.items()
-    }
-    # That never-smokers are outside is said already.
-    spared = {"smoking_status": not content["never_smokers"]}
-    limits = {
-        name: [own[name].spell(code) for code in levels]
-        for name, levels in seen.items()
-        if levels.size + spared.get(name, 0) < len(own[name].levels)
-    }
-    ranges = {
-        name: covering_range(people.values[name][~np.isnan(people.values[name])])
-        for name in used
-        if own[name].kind == "number" and seen[name].size
-    }
-    content["variables"] = {name: it for name, it in content["variables"].items() if name in used}
-    return json.loads(json.dumps(content | {"developed_for": ranges, "defined_for": limits} | fitted.content))  # type: ignore[no-any-return]
+    if content["type"] not in ("tsce", "knoke"):
+        content["horizon"] = context.design.horizon
+    used = {name: candidates[name] for name in model_of(content | fitted.content).inputs if name in candidates}
+    content["variables"] = {name: declared for name, declared in content["variables"].items() if name in used}
+    content["developed_for"] = _ranges_seen(used, people)
+    content["defined_for"] = _levels_seen(used, people, context)
+    as_stored: dict[str, Any] = json.loads(json.dumps(content | fitted.content))
+    return as_stored
 
 
-def _declared(variable: Variable) -> dict[str, Any]:
-    return {
-        "type": variable.kind,
-        "description": variable.description,
-        **({"levels": variable.levels} if variable.levels else {}),
-    }
+def _candidate_variables(context: FitContext) -> dict[str, Variable]:
+    variables = {name: context.variables[name] for predictor in context.predictors for name in predictor.inputs}
+    if context.strata:
+        variables[context.strata.name] = context.strata
+    return {name: _without_rare_labels(variable, context) for name, variable in variables.items()}
+
+
+def _covers_never_smokers(people: TrainingData) -> bool:
+    status = people.values.get("smoking_status")
+    return status is None or bool((status == NEVER).any() or not (status > NEVER).any())
+
+
+def _known_values(people: TrainingData, name: str) -> Floats:
+    values: Floats = people.values[name]
+    return values[~np.isnan(values)]
+
+
+def _ranges_seen(variables: Mapping[str, Variable], people: TrainingData) -> dict[str, list[float]]:
+    ranges = {}
+    for name, variable in variables.items():
+        values = _known_values(people, name)
+        if variable.kind == "number" and values.size:
+            ranges[name] = covering_range(values)
+    return ranges
+
+
+def _levels_seen(variables: Mapping[str, Variable], people: TrainingData, context: FitContext) -> dict[str, list[str]]:
+    """Of each category that has a level which nobody had."""
+    levels = {}
+    for name, variable in variables.items():
+        codes = np.unique(_known_values(people, name))
+        if context.rare_labels.get(name):
+            codes = codes[codes < len(variable.levels)]
+        possible = len(variable.levels)
+        if name == "smoking_status" and not _covers_never_smokers(people):
+            # That never-smokers are outside is said already.
+            possible -= 1
+        if codes.size < possible:
+            levels[name] = [variable.spell(code) for code in codes]
+    return levels
+
+
+def _declaration(variable: Variable) -> dict[str, Any]:
+    declaration: dict[str, Any] = {"type": variable.kind, "description": variable.description}
+    if variable.levels:
+        declaration["levels"] = variable.levels
+    return declaration
 
 
 def _without_rare_labels(variable: Variable, context: FitContext) -> Variable:
@@ -90,7 +116,9 @@ def model_of(content: Mapping[str, Any]) -> Model:
 
 def as_text(content: Mapping[str, Any]) -> str:
     """A tree takes one line."""
-    trees = content.get("trees")
-    text = json.dumps({**content, **({"trees": None} if trees else {})}, indent=2, ensure_ascii=False)
-    lines = ",\n    ".join(json.dumps(it) for it in trees or ())
-    return (f'"trees": [\n    {lines}\n  ]'.join(text.rsplit('"trees": null', 1)) if trees else text) + "\n"
+    if not content.get("trees"):
+        return json.dumps(dict(content), indent=2, ensure_ascii=False) + "\n"
+    without_trees = json.dumps({**content, "trees": None}, indent=2, ensure_ascii=False)
+    before, _, after = without_trees.rpartition('"trees": null')
+    trees = ",\n    ".join(json.dumps(tree) for tree in content["trees"])
+    return f'{before}"trees": [\n    {trees}\n  ]{after}\n'

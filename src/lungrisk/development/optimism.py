@@ -13,7 +13,7 @@ from lungrisk import stats
 from lungrisk.arrays import Floats, Indices
 from lungrisk.development.checks import as_one_term
 from lungrisk.development.cox_fitting import risk_sets
-from lungrisk.development.recipe import FitContext, Row
+from lungrisk.development.recipe import FitContext, FitError, Row
 from lungrisk.development.training import TrainingData
 from lungrisk.errors import InputError
 from lungrisk.stats.proportional import CannotFit, fit_cox
@@ -37,8 +37,10 @@ def performance(
         "slope": stats.calibration(risks, outcome).slope.estimate,
     }
     if outcome.time is not None:
-        fit = as_one_term(risks, people) if predictor is None else None
-        if predictor is not None:
+        fit = None
+        if predictor is None:
+            fit = as_one_term(risks, people)
+        else:
             with suppress(CannotFit):
                 fit = fit_cox(predictor[is_scored, None], risk_sets(people, context))
         metrics["harrell_c"] = stats.harrell_c(risks, outcome).estimate
@@ -58,38 +60,48 @@ def by_bootstrap(
     resamples: int,
 ) -> tuple[list[Row], list[str]]:
     """With a note on any resamples that fail. Each repeats every step of the fit; the imputed sets share them."""
+    random = np.random.default_rng([context.design.seed, 0, 5])
+    apparent: list[dict[str, float]] = []
+    differences: list[dict[str, float]] = []
     failures = Counter[str]()
-    random, apparent, differences = np.random.default_rng([context.design.seed, 0, 5]), [], []
     for people, numbers in zip(sets, np.array_split(np.arange(resamples), len(sets)), strict=True):
         apparent.append(judge(people))
         for number in numbers:
             context.on_step(f"Resampling for optimism: {number + 1} of {resamples}")
             resample = _resample(people, random)
             try:
-                judge_again = refit(resample)
-                in_resample, in_original = judge_again(resample), judge_again(people)
-                differences.append({name: in_resample[name] - in_original[name] for name in in_resample})
+                judge_refitted = refit(resample)
+                in_resample, in_original = judge_refitted(resample), judge_refitted(people)
             except InputError as error:
-                # The cause, without the cure.
-                failures[str(error).partition(". ")[0].removeprefix("The model cannot be fitted: ")] += 1
+                failures[_cause(error)] += 1
+            else:
+                differences.append({metric: in_resample[metric] - in_original[metric] for metric in in_resample})
     if 2 * len(differences) < resamples:
         raise InputError(
             f"The model could be fitted to only {len(differences)} of {resamples} resamples, so it is too unstable "
             "for this cohort. Name fewer predictors, or merge rare categories."
         )
     rows = [
-        optimism_row(name, _mean(apparent, name), _mean(differences, name)) | {"resamples": len(differences)}
-        for name in apparent[0]
+        optimism_row(metric, _mean(apparent, metric), _mean(differences, metric)) | {"resamples": len(differences)}
+        for metric in apparent[0]
     ]
-    if not failures:
-        return rows, []
-    ((cause, _),) = failures.most_common(1)
-    note = (
-        f"The model could not be fitted to {failures.total()} of the {resamples} bootstrap resamples, so the optimism "
-        f"is that of the other {len(differences)}. The commonest cause, within a resample: "
-        f"{cause[0].lower()}{cause[1:].removesuffix('.')}."
+    return rows, [_on_failures(failures, resamples)] if failures else []
+
+
+def _cause(error: InputError) -> str:
+    """Without the cure, which is for a cohort and not for a resample."""
+    if isinstance(error, FitError):
+        return error.cause
+    return error.fault if isinstance(error, CannotFit) else str(error)
+
+
+def _on_failures(causes: Counter[str], resamples: int) -> str:
+    ((commonest, _),) = causes.most_common(1)
+    return (
+        f"The model could not be fitted to {causes.total()} of the {resamples} bootstrap resamples, so the optimism "
+        f"is that of the other {resamples - causes.total()}. The commonest cause, within a resample: "
+        f"{commonest.removesuffix('.')}."
     )
-    return rows, [note]
 
 
 def from_validation(rows: list[Row], judged: Analysis, column: str) -> list[Row]:

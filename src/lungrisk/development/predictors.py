@@ -37,26 +37,26 @@ class Predictor:
 
     @property
     def inputs(self) -> list[str]:
-        return list(dict.fromkeys(it.key for it in references(self.node)))
+        return list(dict.fromkeys(reference.key for reference in references(self.node)))
 
 
 def split_predictors(texts: Iterable[str]) -> tuple[str, ...]:
     """At the commas that are outside brackets and quotes."""
-    found = []
+    pieces = []
     for text in texts:
         depth, start = 0, 0
         for mark in re.finditer(r"""'[^']*'|"[^"]*"|[(),]""", text):
             depth += {"(": 1, ")": -1}.get(mark[0], 0)
             if mark[0] == "," and not depth:
-                found.append(text[start : mark.start()])
+                pieces.append(text[start : mark.start()])
                 start = mark.end()
-        found.append(text[start:])
-    return tuple(dict.fromkeys(it.strip() for it in found if it.strip()))
+        pieces.append(text[start:])
+    return tuple(dict.fromkeys(piece.strip() for piece in pieces if piece.strip()))
 
 
 @dataclass
 class Vocabulary:
-    """It declares a variable for each further column that a predictor reads."""
+    """Reads predictors, and declares a variable for each further column that they name."""
 
     table: Table
     request: Request
@@ -87,28 +87,30 @@ class Vocabulary:
         if key in (*NOT_PREDICTORS, *self.outcomes, "id", *map(plain_name, layout.id)):
             raise UsageError(f"{name} is an outcome, a date or the id, so it cannot be a predictor. Leave it out.")
         if key not in self.variables:
-            known = known_variables() | {it.name: it for it in layout.extras}
-            self.variables[key] = known.get(key) or self._of_column(key, self._columns.require(name, known))
+            known = known_variables() | {extra.name: extra for extra in layout.extras}
+            self.variables[key] = known.get(key) or self._variable_of_column(key, self._columns.require(name, known))
         return self.variables[key]
 
-    def _of_column(self, key: str, column: str) -> Variable:
+    def _variable_of_column(self, key: str, column: str) -> Variable:
         """A number or a flag if most of its first values are; otherwise a category."""
         if not _NAME.fullmatch(key) or len(key) > 40:
             raise UsageError(
                 f"A model file cannot name the column {column}. Rename it, with up to 40 letters, digits and _; or "
                 "give it such a name under [extra] in a layout."
             )
-        style, table = self.table.styles.get(column, PLAIN), self.table
-        counts = table.frame.group_by(pl.col(column).alias("cell"), maintain_order=True).len().head(10_000)
-        cells, people = counts.collect(optimizations=table.optimizations).get_columns()
-        first = table.sample([column])[column]
+        table = self.table
+        style = table.styles.get(column, PLAIN)
+        distinct = table.frame.group_by(pl.col(column).alias("cell"), maintain_order=True).len().head(10_000)
+        cells, counts = distinct.collect(optimizations=table.optimizations).get_columns()
+        first_cells = table.sample([column])[column]
         for variable in (Variable(key, "number", f"Column {column}"), Variable(key, "flag", f"Column {column}")):
-            values = read_values(first if first.count() else cells, variable, style)
+            values = read_values(first_cells if first_cells.count() else cells, variable, style)
+            # A cell that cannot be read is infinite.
             is_read = np.isfinite(values).sum() >= np.isinf(values).sum()
             if is_read and (cells.dtype != pl.Boolean or variable.kind == "flag"):
                 return variable
         levels = Counter[str]()
-        for label, count in zip(as_words(cells, style), people, strict=True):
+        for label, count in zip(as_words(cells, style), counts, strict=True):
             if label is not None:
                 levels[plain_name(label)] += count
         if len(levels) > MOST_LEVELS:
@@ -116,7 +118,10 @@ class Vocabulary:
                 f"{column} holds text with more than {MOST_LEVELS} values, too many for a category. Merge some, or "
                 "leave it out."
             )
-        # The rare ones come last, so that the others keep their codes in a model file that omits them.
+        return self._category(key, column, levels)
+
+    def _category(self, key: str, column: str, levels: Counter[str]) -> Variable:
+        """The rare labels come last, so that the others keep their codes in a model file that omits them."""
         quoted = (text.replace("''", "'") for text in re.findall(r"'((?:[^']|'')*)'", " ".join(self.written)))
         written = set(map(plain_name, quoted))
         common = sorted(label for label, count in levels.items() if count >= FEWEST_DESCRIBED or label in written)
@@ -128,4 +133,5 @@ def equals(variable: Variable, value: float) -> str:
     """As a condition."""
     if not variable.levels:
         return f"{variable.name} = {value:.15g}"
-    return "{} = '{}'".format(variable.name, variable.spell(value).replace("'", "''"))
+    label = variable.spell(value).replace("'", "''")
+    return f"{variable.name} = '{label}'"

@@ -21,15 +21,29 @@ from lungrisk.people.vocabulary import NEVER
 from lungrisk.wording import counted
 
 Row = dict[str, Any]
-FEWEST_EVENTS, _EVENTS_A_PARAMETER = 10, 3
+# Gives a value for each person.
+Formula = Callable[[People], Floats | Bools]
+FEWEST_EVENTS = 10
+_EVENTS_A_PARAMETER = 3
+_MOST_TERMS_LISTED = 8
 LONGEST_YEARS = 10
-NO_VALUE = "no value of "
 NOT_A_SMOKER = "never smoked, or not known to have"
-IGNORES_DEATH = (
-    "As in the paper, deaths from other causes are censored and do not compete. So its risks are those of someone who "
-    "cannot die of anything else, and run above what is observed, most of all in the old."
+_DEATH_DOES_NOT_COMPETE = (
+    "from other causes are censored and do not compete. So its risks are those of someone who cannot die of anything "
+    "else, and run above what is observed, most of all in the old."
 )
+IGNORES_DEATH = f"Deaths {_DEATH_DOES_NOT_COMPETE}"
+IGNORES_DEATH_AS_PUBLISHED = f"As in the paper, deaths {_DEATH_DOES_NOT_COMPETE}"
 CENSORS_DEATH = "Deaths from other causes were censored."
+
+
+class FitError(InputError):
+    """These people cannot give this model. The `cause` is a clause, so that a note on resamples can quote it."""
+
+    def __init__(self, cause: str, cure: str, *, opening: str = "") -> None:
+        sentence = f"{opening}: {cause}" if opening else cause[0].upper() + cause[1:]
+        super().__init__(f"{sentence}. {cure}")
+        self.cause = cause
 
 
 def _say_nothing(text: str) -> None:
@@ -49,10 +63,13 @@ class FitContext:
 
     def horizons(self, people: TrainingData) -> list[float]:
         """Whole years as far as follow-up reaches in every stratum, and the study's."""
-        whole = range(1, max(LONGEST_YEARS, int(self.design.horizon)) + 1)
         strata = people.values[self.strata.name] if self.strata else np.zeros(people.size)
-        parts = [people.follow_up.take(np.flatnonzero(strata == it)) for it in np.unique(strata)]
-        return sorted({self.design.horizon, *(float(it) for it in whole if all(one.reaches(it) for one in parts))})
+        follow_ups = [people.follow_up.take(np.flatnonzero(strata == stratum)) for stratum in np.unique(strata)]
+        last_year = max(LONGEST_YEARS, int(self.design.horizon))
+        reached = [
+            float(year) for year in range(1, last_year + 1) if all(follow_up.reaches(year) for follow_up in follow_ups)
+        ]
+        return sorted({self.design.horizon, *reached})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,28 +122,48 @@ class Recipe(ABC):
 
     def obstacles(self, people: TrainingData, context: FitContext) -> dict[str, Bools]:
         """Who cannot be used, by reason."""
-        found = {"under 18": people.values["age"] < 18} if "age" in people.values else {}
+        unusable: dict[str, Bools] = {}
+        if "age" in people.values:
+            unusable["under 18"] = people.values["age"] < 18
         if self.only_smokers:
-            found[NOT_A_SMOKER] = ~(people.values["smoking_status"] > NEVER)
-        for it in context.predictors:
-            found[f"{NO_VALUE}{it.text}"] = np.isnan(people.table([partial(values_of, it.node)])[:, 0])
+            unusable[NOT_A_SMOKER] = ~(people.values["smoking_status"] > NEVER)
+        for name, is_missing in self.missing_values(people, context).items():
+            unusable[f"no value of {name}"] = is_missing
+        return unusable
+
+    def missing_values(self, people: TrainingData, context: FitContext) -> dict[str, Bools]:
+        """By predictor: who cannot be used for lack of its value."""
+        missing = {
+            predictor.text: np.isnan(column_of(people, partial(values_of, predictor.node)))
+            for predictor in context.predictors
+        }
         if context.strata:
-            found[f"{NO_VALUE}{context.strata.name}"] = np.isnan(people.values[context.strata.name])
-        return found
+            missing[context.strata.name] = np.isnan(people.values[context.strata.name])
+        return missing
 
     @abstractmethod
     def fit(self, sets: Sequence[TrainingData], context: FitContext) -> Fitted: ...
 
 
+def column_of(people: TrainingData, formula: Formula) -> Floats:
+    return people.table([formula])[:, 0]
+
+
 def require_events(people: TrainingData, terms: Sequence[str], who: str = "to train on") -> None:
-    events, needed = int(people.is_case.sum()), max(FEWEST_EVENTS, _EVENTS_A_PARAMETER * len(terms))
-    if events < needed:
-        named = f" ({', '.join(terms[:8])}{', …' * (len(terms) > 8)})" * bool(terms)
-        raise InputError(
-            f"Too few events: {events:,} among the {people.size:,} people {who}, and a model with "
-            f"{counted(len(terms), 'term')}{named} needs at least {needed}. Use a larger cohort or fewer "
-            "predictors, and hold nobody out; or update a published model with `lungrisk recalibrate`."
-        )
+    events = int(people.is_case.sum())
+    needed = max(FEWEST_EVENTS, _EVENTS_A_PARAMETER * len(terms))
+    if events >= needed:
+        return
+    shown = list(terms[:_MOST_TERMS_LISTED])
+    if len(terms) > _MOST_TERMS_LISTED:
+        shown.append("…")
+    names = f" ({', '.join(shown)})" if shown else ""
+    raise FitError(
+        f"too few events: {events:,} among the {people.size:,} people {who}, and a model with "
+        f"{counted(len(terms), 'term')}{names} needs at least {needed}",
+        "Use a larger cohort or fewer predictors, and hold nobody out; or update a published model with "
+        "`lungrisk recalibrate`.",
+    )
 
 
 def qualified(opening: str, sentences: Sequence[str]) -> list[str]:
@@ -134,10 +171,10 @@ def qualified(opening: str, sentences: Sequence[str]) -> list[str]:
     return [f"{opening}, {sentence[0].lower()}{sentence[1:]}" for sentence in sentences]
 
 
-def ties_of(context: FitContext) -> str:
+def ties_method(context: FitContext) -> str:
     return f"{(context.settings.ties or 'efron').capitalize()}'s method for ties"
 
 
-def by_horizon(horizons: Sequence[float], hazards: Floats) -> dict[str, float]:
-    """A model file's baseline survival."""
-    return {f"{it:g}": float(np.exp(-hazard)) for it, hazard in zip(horizons, hazards, strict=True)}
+def baseline_survival(horizons: Sequence[float], hazards: Floats) -> dict[str, float]:
+    """By horizon, as a model file holds it."""
+    return {f"{horizon:g}": float(np.exp(-hazard)) for horizon, hazard in zip(horizons, hazards, strict=True)}

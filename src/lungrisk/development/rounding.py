@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from lungrisk.arrays import Floats
 from lungrisk.validation.description import FEWEST_DESCRIBED
 
-# A cut that every known value is on one side of, so that it parts them from the gaps.
+# A cut that every known value is on one side of, so that it parts them from the missing values.
 _BEYOND_ALL = 1e30
 _MOST_RECORDED_DECIMALS = 4
 
@@ -20,13 +20,15 @@ def _round_step(most: float) -> float:
 
 
 def _without_noise(value: float) -> float:
+    """Adding 0 turns -0 into 0."""
     return float(f"{value:.12g}") + 0.0
 
 
 def covering_range(values: Floats) -> list[float]:
     """An end that few people share is moved out to the next round number, in steps of up to a fifth of the width."""
     low, high = float(values.min()), float(values.max())
-    step = _round_step(((high - low) or abs(high) or 1) / 5)
+    width = (high - low) or abs(high) or 1
+    step = _round_step(width / 5)
     if np.count_nonzero(values == low) < FEWEST_DESCRIBED and low != 0:
         low = (math.ceil(round(low / step, 6)) - 1) * step
     if np.count_nonzero(values == high) < FEWEST_DESCRIBED and high != 0:

@@ -34,16 +34,17 @@ class Settings:
         return DEFAULT_HOLDOUT if self.holdout is None else self.holdout
 
     def __post_init__(self) -> None:
-        checks = {
-            "--holdout is a share from 0 to 0.9, such as 0.25.": 0 <= self.held_share <= 0.9,
-            "--ties must be efron or breslow.": self.ties in (None, *TIES),
-            "--select must be none, backward or forward.": self.select in (None, "none", "backward", "forward"),
-            "--fp-alpha must be above 0 and at most 1.": self.fp_alpha is None or 0 < self.fp_alpha <= 1,
-            "--level must be overall or slope.": self.level in ("overall", "slope"),
-            "--rate is of cases in 100,000 people a year: from 1 to 20,000.": self.rate is None
-            or 1 <= self.rate <= 20_000,
-            "A rate can only set the overall level. Leave out --level and --add, or --rate.": self.rate is None
-            or (self.level == "overall" and not self.predictors),
-        }
-        for message in (message for message, holds in checks.items() if not holds):
-            raise UsageError(message)
+        if not 0 <= self.held_share <= 0.9:
+            raise UsageError("--holdout is a share from 0 to 0.9, such as 0.25.")
+        if self.ties not in (None, *TIES):
+            raise UsageError("--ties must be efron or breslow.")
+        if self.select not in (None, "none", "backward", "forward"):
+            raise UsageError("--select must be none, backward or forward.")
+        if self.fp_alpha is not None and not 0 < self.fp_alpha <= 1:
+            raise UsageError("--fp-alpha must be above 0 and at most 1.")
+        if self.level not in ("overall", "slope"):
+            raise UsageError("--level must be overall or slope.")
+        if self.rate is not None and not 1 <= self.rate <= 20_000:
+            raise UsageError("--rate is of cases in 100,000 people a year: from 1 to 20,000.")
+        if self.rate is not None and (self.level != "overall" or self.predictors):
+            raise UsageError("A rate can only set the overall level. Leave out --level and --add, or --rate.")

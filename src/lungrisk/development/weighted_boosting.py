@@ -34,11 +34,13 @@ class WeightedCox:
         at_risk = _at_risk(sets, hazards)
         expected = hazards * sets.until_exit(sets.case_weight / at_risk)
         curvature = expected - hazards**2 * sets.until_exit(sets.case_weight / at_risk**2)
-        expected[sets.cases] -= sets.weights[sets.cases]
-        return expected, np.maximum(curvature, 0)
+        gradient = expected.copy()
+        gradient[sets.cases] -= sets.weights[sets.cases]
+        return gradient, np.maximum(curvature, 0)
 
     def loss(self, margins: Floats, matrix: Any) -> tuple[str, float]:
         """Minus the log likelihood, for each case."""
-        sets, margins = self._risk_sets(matrix), margins.astype(float)
-        each = np.log(_at_risk(sets, sets.weights * np.exp(margins))) - margins[sets.cases]
-        return LOSS, float(np.average(each, weights=sets.weights[sets.cases]))
+        sets = self._risk_sets(matrix)
+        margins = margins.astype(float)
+        losses = np.log(_at_risk(sets, sets.weights * np.exp(margins))) - margins[sets.cases]
+        return LOSS, float(np.average(losses, weights=sets.weights[sets.cases]))

@@ -13,10 +13,11 @@ from lungrisk.report.plots import grid
 from lungrisk.stats import Estimate
 
 _COLOURS = {"all": "#0072B2", "female": "#D55E00", "male": "#0072B2"}
+_MOST_PANELS = 12
 
 
 def hazard_ratios(coefficients: pl.DataFrame) -> Figure:
-    rows = {it: Look(shortened(it), _COLOURS["all"], "o") for it in coefficients["term"]}
+    rows = {term: Look(shortened(term), _COLOURS["all"], "o") for term in coefficients["term"]}
     parts = coefficients.partition_by("sex") if "sex" in coefficients.columns else [coefficients]
     panels = [
         ForestPanel(
@@ -39,15 +40,17 @@ def shapes(curves: pl.DataFrame) -> Figure:
     parts = curves.partition_by("variable")
     figure, panels = grid(len(parts), 3, 1.5)
     for axes, part in zip(panels, parts, strict=True):
-        for one in part.partition_by("sex"):
-            axes.plot(one["value"], one["hazard_ratio"], color=_COLOURS[one["sex"][0]], label=one["sex"][0])
+        for curve in part.partition_by("sex"):
+            sex = curve["sex"][0]
+            axes.plot(curve["value"], curve["hazard_ratio"], color=_COLOURS[sex], label=sex)
         axes.axhline(1, color=GREY, linestyle=DASHED, linewidth=0.7)
         low, high = axes.get_ylim()
-        axes.set(yscale="log", ylim=(min(max(low, part["hazard_ratio"].to_numpy().min() * 0.8), 0.48), max(high, 2.1)))
+        # Above 0, for the log scale; and from a half to 2 at least, so that a weak effect looks weak.
+        low = min(max(low, part["hazard_ratio"].to_numpy().min() * 0.8), 0.48)
+        high = max(high, 2.1)
+        axes.set(yscale="log", ylim=(low, high))
         axes.set_title(shortened(part["variable"][0]))
-        axes.yaxis.set_major_locator(
-            LogLocator(subs=(1, 2, 5) if axes.get_ylim()[1] / axes.get_ylim()[0] < 300 else (1,))
-        )
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 300 else (1,)))
         axes.yaxis.set_major_formatter("{x:g}")
         axes.yaxis.set_minor_formatter(NullFormatter())
     panels[0].set_ylabel("Hazard ratio")
@@ -57,8 +60,10 @@ def shapes(curves: pl.DataFrame) -> Figure:
 
 
 def importance(features: pl.DataFrame) -> Figure:
-    labels, height = [shortened(it) for it in features["feature"]], 0.2 * max(features.height, 2)
-    figure, left = new_figure(height + 0.7), max(map(text_inches, labels)) + 0.15
+    labels = [shortened(feature) for feature in features["feature"]]
+    height = 0.2 * max(features.height, 2)
+    left = max(map(text_inches, labels)) + 0.15
+    figure = new_figure(height + 0.7)
     axes = place(figure, left, 0.2, WIDTH_INCHES - left - 0.3, height)
     axes.barh(range(len(labels)), features["mean_absolute"], 0.7, color=_COLOURS["all"])
     axes.set_yticks(range(len(labels)), labels)
@@ -67,7 +72,8 @@ def importance(features: pl.DataFrame) -> Figure:
 
 
 def contributions(curves: pl.DataFrame, order: Iterable[str]) -> Figure:
-    parts = [part for it in order if (part := curves.filter(feature=it)).height > 1][:12] or [curves]
+    by_feature = (curves.filter(feature=feature) for feature in order)
+    parts = [part for part in by_feature if part.height > 1][:_MOST_PANELS] or [curves]
     figure, panels = grid(len(parts), 3, 1.2, below=0.3)
     for axes, part in zip(panels, parts, strict=True):
         axes.vlines(part["value"], part["low"], part["high"], color="#a9c8dd", linewidth=2)

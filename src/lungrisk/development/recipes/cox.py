@@ -2,34 +2,35 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from lungrisk.arrays import Floats
 from lungrisk.development.cox_fitting import (
-    Derived,
-    Pooled,
     Term,
+    TransformedSets,
     baseline_hazards,
     columns_by_group,
-    for_other_death,
+    design_matrix,
+    linear_predictor,
     pooled_fit,
-    predictor_of,
     risk_sets,
     terms_of,
 )
 from lungrisk.development.predictors import equals
 from lungrisk.development.recipe import (
     CENSORS_DEATH,
-    IGNORES_DEATH,
+    IGNORES_DEATH_AS_PUBLISHED,
     FitContext,
+    FitError,
     Fitted,
     Recipe,
-    by_horizon,
+    Row,
+    baseline_survival,
     qualified,
-    ties_of,
+    ties_method,
 )
 from lungrisk.development.settings import Settings
 from lungrisk.development.training import TrainingData
@@ -38,6 +39,25 @@ from lungrisk.people.bands import refuse_many
 from lungrisk.people.variable import plain_name
 from lungrisk.stats.cox_search import backward
 from lungrisk.wording import listed
+
+
+@dataclass(frozen=True)
+class _BaselineGrid:
+    """Where a model file gives the baseline survival."""
+
+    horizons: list[float]
+    # Their conditions; none for a model with one baseline.
+    strata: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _OtherDeath:
+    """What the treatment of deaths from other causes adds to a fit."""
+
+    notes: list[str]
+    methods: list[str]
+    content: dict[str, Any] = field(default_factory=dict)
+    tables: dict[str, list[Row]] = field(default_factory=dict)
 
 
 class CoxRecipe(Recipe):
@@ -57,72 +77,123 @@ class CoxRecipe(Recipe):
         return settings.select == "backward" or (settings.select is None and not settings.predictors)
 
     def fit(self, sets: Sequence[TrainingData], context: FitContext) -> Fitted:
-        first, notes = sets[0], list[str]()
-        horizons, strata = context.horizons(first), _strata(first, context)
-        candidates = [term for it in context.predictors for term in terms_of(it, first)]
-        selects = self.selects(context.settings)
-        own = pooled_fit(candidates, [first] if selects else sets, context, notes)
-        if selects:
-            own = pooled_fit(_selected(own.terms, sets, context, notes), sets, context, notes)
-        methods = [
-            f"{self.opening}, with {ties_of(context)} and Breslow's baseline hazard.",
-            f"The {'candidate ' if notes else ''}predictors were {listed(one.text for one in context.predictors)}.",
-            *notes,
-        ]
-        if notes:
-            methods.append(f"The final terms were {listed(term.text for term in own.terms)}.")
-        if context.strata:
-            methods.append(f"Each level of {context.strata.name} had its own baseline hazard.")
-        notes += _references(own.terms, first, context)
-        tables = {"proportional_hazards": own.proportionality}
-        content: dict[str, Any] = {"type": "cox"}
-
-        def hazard(
-            terms: list[Term], coefficients: Floats, means: Floats, of: Sequence[TrainingData]
-        ) -> dict[str, Any]:
-            centre = float(means @ coefficients)
-            hazards = baseline_hazards(predictor_of(terms, coefficients, centre), of, context, horizons)
-            survivals = [by_horizon(horizons, it) for it in hazards]
-            baseline = (
-                {"strata": dict(zip(strata, survivals, strict=True))} if strata else {"baseline_survival": survivals[0]}
-            )
-            pairs = zip(terms, coefficients.tolist(), strict=True)
-            return {"centre": centre, "coefficients": {term.text: it for term, it in pairs}, **baseline}
-
-        deaths, on_deaths = Derived(sets, for_other_death), list[str]()
-        if not self.lets_death_compete:
-            notes.append(IGNORES_DEATH)
-        elif context.design.method != "aj" or not deaths[0].is_case.any():
-            notes.append("Deaths from other causes do not compete in this model.")
-        elif other := _other_death(own.terms, deaths, context, on_deaths):
-            content["other_death"] = hazard(other.terms, other.coefficients, other.centre, deaths)
-            tables["other_death_coefficients"] = other.rows()
-        else:
-            content["other_death"] = hazard([], np.zeros(0), np.zeros(0), deaths)
-        notes += on_deaths
-        methods += on_deaths or [CENSORS_DEATH]
+        first = sets[0]
+        grid = _BaselineGrid(context.horizons(first), _strata(first, context))
+        candidates = [term for predictor in context.predictors for term in terms_of(predictor, first)]
+        on_terms: list[str] = []
+        terms = candidates
+        if self.selects(context.settings):
+            fittable = pooled_fit(candidates, [first], context, on_terms).terms
+            terms = _selected(fittable, sets, context, on_terms)
+        fit = pooled_fit(terms, sets, context, on_terms)
+        other_death = self._other_death(fit.terms, sets, context, grid)
+        notes = [*on_terms, *_on_references(fit.terms, first, context), *other_death.notes]
+        methods = [*self._methods(fit.terms, on_terms, context), *other_death.methods]
+        before_shrinkage = linear_predictor(fit.terms, fit.coefficients, float(fit.term_means @ fit.coefficients))
 
         def shrunk(factor: float) -> Fitted:
-            rows = [row | ({"shrunk": factor * row["estimate"]} if factor != 1 else {}) for row in own.rows()]
+            hazard = _hazard(fit.terms, factor * fit.coefficients, fit.term_means, sets, context, grid)
+            rows = fit.rows()
+            if factor != 1:
+                rows = [row | {"shrunk": factor * row["estimate"]} for row in rows]
             return Fitted(
-                content=hazard(own.terms, factor * own.coefficients, own.centre, sets) | content,
+                content={**hazard, "type": "cox", **other_death.content},
                 parameters=len(candidates),
-                tables={"coefficients": rows, **tables},
+                tables={"coefficients": rows, "proportional_hazards": fit.proportionality, **other_death.tables},
                 notes=notes,
                 methods=methods,
-                linear_predictor=predictor_of(own.terms, own.coefficients, float(own.centre @ own.coefficients)),
+                linear_predictor=before_shrinkage,
                 shrunk=shrunk,
             )
 
         return shrunk(1)
 
+    def _methods(self, terms: list[Term], on_terms: list[str], context: FitContext) -> list[str]:
+        """`on_terms` says why the final terms may differ from the candidates."""
+        predictors = listed(predictor.text for predictor in context.predictors)
+        methods = [f"{self.opening}, with {ties_method(context)} and Breslow's baseline hazard."]
+        if on_terms:
+            methods.append(f"The candidate predictors were {predictors}.")
+            methods += on_terms
+            methods.append(f"The final terms were {listed(term.text for term in terms)}.")
+        else:
+            methods.append(f"The predictors were {predictors}.")
+        if context.strata:
+            methods.append(f"Each level of {context.strata.name} had its own baseline hazard.")
+        return methods
 
-def _references(terms: list[Term], people: TrainingData, context: FitContext) -> list[str]:
-    texts, groups = {it.text for it in terms}, {it.group for it in terms}
-    categories = (it.variable for it in context.predictors if it.variable and it.variable.levels and it.text in groups)
-    others = (equals(it, level) for it in categories for level in np.unique(people.values[it.name]))
-    references = listed(it for it in others if it not in texts)
-    return [f"Hazard ratios are against {references}."] * bool(references)
+    def _other_death(
+        self, terms: list[Term], sets: Sequence[TrainingData], context: FitContext, grid: _BaselineGrid
+    ) -> _OtherDeath:
+        if not self.lets_death_compete:
+            return _OtherDeath(notes=[IGNORES_DEATH_AS_PUBLISHED], methods=[CENSORS_DEATH])
+        deaths = TransformedSets(sets, _with_other_death_as_event)
+        if context.design.method != "aj" or not deaths[0].is_case.any():
+            note = "Deaths from other causes do not compete in this model."
+            return _OtherDeath(notes=[note], methods=[CENSORS_DEATH])
+        return _competing_death(terms, deaths, context, grid)
+
+
+def _hazard(
+    terms: list[Term],
+    coefficients: Floats,
+    term_means: Floats,
+    sets: Sequence[TrainingData],
+    context: FitContext,
+    grid: _BaselineGrid,
+) -> dict[str, Any]:
+    """One cause's part of the model file."""
+    centre = float(term_means @ coefficients)
+    hazards = baseline_hazards(linear_predictor(terms, coefficients, centre), sets, context, grid.horizons)
+    survivals = [baseline_survival(grid.horizons, in_stratum) for in_stratum in hazards]
+    content: dict[str, Any] = {
+        "centre": centre,
+        "coefficients": {term.text: value for term, value in zip(terms, coefficients.tolist(), strict=True)},
+    }
+    if grid.strata:
+        content["strata"] = dict(zip(grid.strata, survivals, strict=True))
+    else:
+        content["baseline_survival"] = survivals[0]
+    return content
+
+
+def _with_other_death_as_event(people: TrainingData) -> TrainingData:
+    died = people.follow_up.other_death & ~people.is_case
+    return replace(people, follow_up=replace(people.follow_up, event=died.astype(float)))
+
+
+def _competing_death(
+    terms: list[Term], deaths: Sequence[TrainingData], context: FitContext, grid: _BaselineGrid
+) -> _OtherDeath:
+    """A second Cox model, of the same terms; or, failing that, of none."""
+    on_terms: list[str] = []
+    try:
+        fit = pooled_fit([replace(term, is_named=False) for term in terms], deaths, context, on_terms)
+    except InputError:
+        notes = ["Deaths from other causes were too few to model, so they compete at one rate for everyone."]
+        hazard = _hazard([], np.zeros(0), np.zeros(0), deaths, context, grid)
+        return _OtherDeath(notes=notes, methods=notes, content={"other_death": hazard})
+    exception = ", except as follows" if on_terms else ""
+    notes = [
+        f"Deaths from other causes compete, through a second Cox model with the same terms{exception}.",
+        *qualified("In the model of other deaths", on_terms),
+    ]
+    hazard = _hazard(fit.terms, fit.coefficients, fit.term_means, deaths, context, grid)
+    return _OtherDeath(
+        notes=notes, methods=notes, content={"other_death": hazard}, tables={"other_death_coefficients": fit.rows()}
+    )
+
+
+def _on_references(terms: list[Term], people: TrainingData, context: FitContext) -> list[str]:
+    """A note of the levels that have no term, in the categories that have some."""
+    texts, groups = {term.text for term in terms}, {term.group for term in terms}
+    references: list[str] = []
+    for predictor in context.predictors:
+        variable = predictor.variable
+        if variable and variable.levels and predictor.text in groups:
+            levels = (equals(variable, level) for level in np.unique(people.values[variable.name]))
+            references += [level for level in levels if level not in texts]
+    return [f"Hazard ratios are against {listed(references)}."] if references else []
 
 
 def _strata(people: TrainingData, context: FitContext) -> list[str]:
@@ -130,47 +201,37 @@ def _strata(people: TrainingData, context: FitContext) -> list[str]:
     if context.strata is None:
         return []
     values = people.values[context.strata.name]
-    refuse_many(context.strata.name, len(levels := np.unique(values).tolist()))
-    for level in levels:
+    levels = np.unique(values).tolist()
+    refuse_many(context.strata.name, len(levels))
+    conditions = [equals(context.strata, level) for level in levels]
+    for level, condition in zip(levels, conditions, strict=True):
         if not people.is_case[values == level].any():
-            raise InputError(
-                f"There is no case in the stratum {equals(context.strata, level)}, so its risk would be 0. "
-                "Merge it with another, or leave it out with --where."
+            raise FitError(
+                f"there is no case in the stratum {condition}, so its risk would be 0",
+                "Merge it with another, or leave it out with --where.",
             )
         if not people.take(values == level).follow_up.reaches(context.design.horizon):
-            raise InputError(
-                f"The stratum {equals(context.strata, level)} is not followed to the horizon. Merge it with "
-                "another, or give a shorter --horizon."
+            raise FitError(
+                f"the stratum {condition} is not followed to the horizon",
+                "Merge it with another, or give a shorter --horizon.",
             )
-    return [equals(context.strata, it) for it in levels]
+    return conditions
 
 
 def _selected(terms: list[Term], sets: Sequence[TrainingData], context: FitContext, notes: list[str]) -> list[Term]:
     """Those that backward selection keeps in at least half of the sets."""
-    groups, votes = columns_by_group(terms), Counter[str]()
+    groups = columns_by_group(terms)
+    votes = Counter[str]()
     for number, people in enumerate(sets, 1):
         context.on_step(f"Selecting: {number} of {len(sets)}")
-        votes.update(backward(people.table([it.of for it in terms]), risk_sets(people, context), groups))
-    kept = [it for it in groups if 2 * votes[it] >= len(sets)] or [votes.most_common(1)[0][0]]
+        votes.update(backward(design_matrix(terms, people), risk_sets(people, context), groups))
+    kept = [group for group in groups if 2 * votes[group] >= len(sets)]
+    if not kept:
+        kept = [group for group, _ in votes.most_common(1)]
     dropped = listed(group for group in groups if group not in kept) or "nothing"
     rule = f", keeping what at least half of the {len(sets)} imputed sets kept," if len(sets) > 1 else ""
     notes.append(f"Backward selection by AIC{rule} dropped {dropped}.")
-    return [it for it in terms if it.group in kept]
-
-
-def _other_death(
-    terms: list[Term], deaths: Sequence[TrainingData], context: FitContext, notes: list[str]
-) -> Pooled | None:
-    remarks: list[str] = []
-    try:
-        fit = pooled_fit([replace(it, is_named=False) for it in terms], deaths, context, remarks)
-    except InputError:
-        notes.append("Deaths from other causes were too few to model, so they compete at one rate for everyone.")
-        return None
-    but = ", except as follows" if remarks else ""
-    notes.append(f"Deaths from other causes compete, through a second Cox model with the same terms{but}.")
-    notes += qualified("In the model of other deaths", remarks)
-    return fit
+    return [term for term in terms if term.group in kept]
 
 
 _LOGGED = ("pack_years", "quit_years", "bmi", "indoor_smoke_hours")
@@ -187,12 +248,18 @@ class HuntRecipe(CoxRecipe):
     predictors = tuple(map(_as_in_hunt, _OF_HUNT))
     required = ("smoking_status",)
     lets_death_compete = False
-    only_smokers = shrinks = True
+    only_smokers = True
+    shrinks = True
     # The paper calls a risk high above the 16th percentile of the cases.
     sensitivities = (0.84,)
 
     def default_id(self, settings: Settings) -> str:
-        return "local_hunt" + "_reduced" * (set() < set(map(_as_in_hunt, settings.predictors)) < set(self.predictors))
+        named = set(map(_as_in_hunt, settings.predictors))
+        is_reduced = bool(named) and named < set(self.predictors)
+        return "local_hunt_reduced" if is_reduced else "local_hunt"
 
     def wanted(self, named: Sequence[str]) -> dict[str, bool]:
-        return dict.fromkeys(map(_as_in_hunt, named), True) or dict.fromkeys(self.predictors, False)
+        """The user's predictors replace the paper's."""
+        if named:
+            return dict.fromkeys(map(_as_in_hunt, named), True)
+        return dict.fromkeys(self.predictors, False)

@@ -5,23 +5,34 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from lungrisk import stats
 from lungrisk.arrays import Bools, Floats
 from lungrisk.development.cox_fitting import (
-    Derived,
     Term,
+    TransformedSets,
     baseline_hazards,
     coefficient_row,
+    design_matrix,
+    linear_predictor,
     pooled_estimates,
     pooled_fit,
-    predictor_of,
     terms_of,
 )
 from lungrisk.development.leverage import clearly_differs, far_outside
-from lungrisk.development.recipe import FitContext, Fitted, Recipe, Row, require_events, ties_of
+from lungrisk.development.recipe import (
+    FitContext,
+    FitError,
+    Fitted,
+    Recipe,
+    Row,
+    column_of,
+    require_events,
+    ties_method,
+)
 from lungrisk.development.settings import Settings
 from lungrisk.development.training import TrainingData
 from lungrisk.errors import InputError, UsageError
@@ -34,9 +45,10 @@ from lungrisk.stats.logistic import fit_logistic
 from lungrisk.stats.updating import level_for
 from lungrisk.wording import listed, people_count, years
 
+_INTERCEPT = "intercept"
 _SLOPE = "slope"
 # Those who count towards the coefficients. Everyone counts towards the level.
-Counted = Callable[[TrainingData], Bools]
+WhoCounts = Callable[[TrainingData], Bools]
 
 
 @dataclass(frozen=True)
@@ -56,12 +68,15 @@ class UpdateRecipe(Recipe):
             raise UsageError(
                 f"{base.model.id} gives {base.model.scale.words}. Name a model of risk, or a ranking score."
             )
-        self.base, self._has_slope = base, settings.level == "slope" or bool(settings.predictors)
+        self.base = base
+        self._has_slope = settings.level == "slope" or bool(settings.predictors)
         self.outcomes = tuple(dict.fromkeys(filter(None, (base.model.outcome, *self.outcomes))))
 
     def _method(self, link: Link, context: FitContext) -> str:
-        base, rate, horizon = self.base.label, context.settings.rate, years(context.design.horizon)
+        base = self.base.label
+        horizon = years(context.design.horizon)
         if not self._has_slope:
+            rate = context.settings.rate
             target = "the observed risk" if rate is None else f"a rate of {rate:g} in 100,000 a year"
             start = f"everyone's cumulative hazard under {base}"
             if not self.base.is_risk:
@@ -69,8 +84,9 @@ class UpdateRecipe(Recipe):
             return f"We multiplied {start} by one factor, so that the mean risk within {horizon} matched {target}."
         scale = "logit" if link == "logit" else "log cumulative hazard"
         result = f"the {scale} of the risk" if self.base.is_risk else "the score"
-        added = f", and on {listed(one.text for one in context.predictors)}" if context.predictors else ""
-        how = f"a Cox model with {ties_of(context)}" if link == "cloglog" else "logistic regression"
+        predictors = [predictor.text for predictor in context.predictors]
+        added = f", and on {listed(predictors)}" if predictors else ""
+        how = f"a Cox model with {ties_method(context)}" if link == "cloglog" else "logistic regression"
         if context.design.method == "aj":
             how += ", weighted for any censoring"
         return f"We regressed the outcome within {horizon} on {result} of {base}{added}, by {how}."
@@ -87,11 +103,11 @@ class UpdateRecipe(Recipe):
         return tuple(self._limits)
 
     def obstacles(self, people: TrainingData, context: FitContext) -> dict[str, Bools]:
-        undefined = {reason: people.table([limit])[:, 0] == 1 for reason, limit in self._limits.items()}
+        undefined = {reason: column_of(people, limit) == 1 for reason, limit in self._limits.items()}
         unscored = {f"no result of {self.base.column}": np.isnan(people.risks(self.base))}
         return undefined | unscored | super().obstacles(people, context)
 
-    def _before(self, link: Link, people: People) -> Floats:
+    def _base_result(self, link: Link, people: People) -> Floats:
         return on_link(Scorer(people).apply(self.base).values, link, is_risk=self.base.is_risk)
 
     def _with_slope(
@@ -100,26 +116,29 @@ class UpdateRecipe(Recipe):
         """On everyone, unless people far outside the model's range would decide the slope."""
 
         def outsiders(people: TrainingData) -> dict[str, Bools]:
-            return far_outside(self.base, people, people.table([terms[0].of])[:, 0])
+            return far_outside(self.base, people, column_of(people, partial(self._base_result, link)))
 
-        def counted(people: TrainingData) -> Bools:
-            return np.asarray(~np.any([np.zeros(people.size, dtype=bool), *outsiders(people).values()], axis=0))
+        def is_within_range(people: TrainingData) -> Bools:
+            is_within = np.ones(people.size, dtype=bool)
+            for is_outside in outsiders(people).values():
+                is_within &= ~is_outside
+            return is_within
 
-        regress = _logistic if link == "logit" else _by_cox
-        everyone, groups = regress(terms, sets, context, None), outsiders(sets[0])
+        regress = _by_logistic if link == "logit" else _by_cox
+        on_everyone = regress(terms, sets, context, None)
+        groups = outsiders(sets[0])
         if not groups:
-            return _Regression(everyone)
-        reasons = "; ".join(groups)
-        who = f"{people_count(sum(int(rows.sum()) for rows in groups.values()))} far outside the range"
-        who += f" of {self.base.model.name} ({reasons})"
+            return _Regression(on_everyone)
+        count = sum(int(is_outside.sum()) for is_outside in groups.values())
+        who = f"{people_count(count)} far outside the range of {self.base.model.name} ({'; '.join(groups)})"
         try:
-            others = regress(terms, sets, context, counted)
+            on_the_rest = regress(terms, sets, context, is_within_range)
         except InputError:
             warning = f"The slope may be decided by {who}, and cannot be fitted without them. Compare --level overall."
-            return _Regression(everyone, [warning])
-        with_them, without_them = _slope_in(everyone), _slope_in(others)
+            return _Regression(on_everyone, [warning])
+        with_them, without_them = _slope_in(on_everyone), _slope_in(on_the_rest)
         if not clearly_differs(with_them.estimate, without_them):
-            return _Regression(everyone)
+            return _Regression(on_everyone)
         fitted = "slope and the added coefficients" if context.predictors else "slope"
         slopes = f"{without_them.estimate:.3f} without them, and {with_them.estimate:.3f} with them"
         warning = (
@@ -132,53 +151,66 @@ class UpdateRecipe(Recipe):
             "was left out whole if a quarter of it was extreme. We then estimated the intercept on everyone, with "
             "the rest of the linear predictor as an offset."
         )
-        return _Regression(others, [warning], [method])
+        return _Regression(on_the_rest, [warning], [method])
 
     def fit(self, sets: Sequence[TrainingData], context: FitContext) -> Fitted:
         link: Link = "logit" if self._has_slope and context.design.method != "km" else "cloglog"
-        terms = [Term(_SLOPE, lambda people: self._before(link, people), _SLOPE, is_named=True)]
-        terms += [term for it in context.predictors for term in terms_of(it, sets[0])]
-        cut = Derived(sets, lambda people: _up_to(people, context.design.horizon))
+        base_term = Term(_SLOPE, partial(self._base_result, link), _SLOPE, is_named=True)
+        added_terms = [term for predictor in context.predictors for term in terms_of(predictor, sets[0])]
+        to_horizon = TransformedSets(sets, partial(_censored_at, context.design.horizon))
         if self._has_slope:
-            regression = self._with_slope(link, terms, cut, context)
+            regression = self._with_slope(link, [base_term, *added_terms], to_horizon, context)
         else:
-            regression = _Regression(_overall(terms[0], cut, context))
-        rows = regression.rows
-        found, model = {it["term"]: it["estimate"] for it in rows}, self.base.model
-        if (slope := found.pop(_SLOPE, 1)) <= 0:
-            raise InputError(
-                f"The slope of {self.base.column} is {slope:.2f}, which would turn its ranking upside down. Use "
-                "--level overall, or add fewer predictors."
-            )
-        is_column = model.outcome is None
-        content = {
-            "type": "recalibrated",
-            "base": json.loads(model.file.read_bytes())
-            if model.file
-            else f"column:{model.inputs[0]}"
-            if is_column
-            else model.id,
-            "base_horizon": self.base.horizon,
-            "link": link,
-            "intercept": found.pop("intercept"),
-            "slope": slope,
-            "coefficients": found,
-            "terms": model.terms,
-        }
-        notes = []
-        if self.base.is_risk:
-            notes.append(f"A threshold published for {model.name} no longer selects the same people.")
-        if rate := context.settings.rate:
-            mean = -math.expm1(-rate * context.design.horizon / 100_000)
-            notes.append(f"At {rate:g} in 100,000 a year, these people's mean risk is now {mean:.2%}.")
+            regression = _Regression(_overall_level(base_term, to_horizon, context))
         return Fitted(
-            content=content,
-            parameters=len(rows),
-            tables={"coefficients": rows},
-            notes=notes,
+            content=self._content(link, regression.rows),
+            parameters=len(regression.rows),
+            tables={"coefficients": regression.rows},
+            notes=self._notes(context),
             warnings=regression.warnings,
             methods=[self._method(link, context), *regression.methods],
         )
+
+    def _content(self, link: Link, rows: list[Row]) -> dict[str, Any]:
+        coefficients = {row["term"]: row["estimate"] for row in rows}
+        intercept = coefficients.pop(_INTERCEPT)
+        slope = coefficients.pop(_SLOPE, 1)
+        if slope <= 0:
+            raise FitError(
+                f"the slope of {self.base.column} is {slope:.2f}, which would turn its ranking upside down",
+                "Use --level overall, or add fewer predictors.",
+            )
+        return {
+            "type": "recalibrated",
+            "base": self._base_as_content(),
+            "base_horizon": self.base.horizon,
+            "link": link,
+            "intercept": intercept,
+            "slope": slope,
+            "coefficients": coefficients,
+            "terms": self.base.model.terms,
+        }
+
+    def _base_as_content(self) -> Any:
+        """A model file is copied whole, so that the new one stands alone."""
+        model = self.base.model
+        if model.file:
+            return json.loads(model.file.read_bytes())
+        is_column = model.outcome is None
+        return f"column:{model.inputs[0]}" if is_column else model.id
+
+    def _notes(self, context: FitContext) -> list[str]:
+        notes = []
+        if self.base.is_risk:
+            notes.append(f"A threshold published for {self.base.model.name} no longer selects the same people.")
+        if rate := context.settings.rate:
+            mean_risk = _risk_at_rate(rate, context.design.horizon)
+            notes.append(f"At {rate:g} in 100,000 a year, these people's mean risk is now {mean_risk:.2%}.")
+        return notes
+
+
+def _risk_at_rate(rate: float, horizon: float) -> float:
+    return -math.expm1(-rate * horizon / 100_000)
 
 
 def _slope_in(rows: list[Row]) -> stats.Estimate:
@@ -186,53 +218,106 @@ def _slope_in(rows: list[Row]) -> stats.Estimate:
     return stats.Estimate(row["estimate"], row["se"])
 
 
-def _only(counted: Counted | None, people: TrainingData) -> TrainingData:
-    return people.take(counted(people)) if counted else people
+def _only(who_counts: WhoCounts | None, people: TrainingData) -> TrainingData:
+    return people.take(who_counts(people)) if who_counts else people
 
 
-def _up_to(people: TrainingData, horizon: float) -> TrainingData:
+def _censored_at(horizon: float, people: TrainingData) -> TrainingData:
     """Later events are not this model's to predict."""
     follow_up = people.follow_up
     if follow_up.time is None:
         return people
-    within = follow_up.time <= horizon
-    cut = replace(
+    ends_within = follow_up.time <= horizon
+    censored = replace(
         follow_up,
-        event=follow_up.event * within,
+        event=follow_up.event * ends_within,
         time=np.minimum(follow_up.time, horizon),
-        other_death=follow_up.other_death & within,
+        other_death=follow_up.other_death & ends_within,
     )
-    return replace(people, follow_up=cut)
+    return replace(people, follow_up=censored)
 
 
-def _overall(before: Term, sets: Sequence[TrainingData], context: FitContext) -> list[Row]:
-    shifts, variances, rate, horizon = [], [], context.settings.rate, context.design.horizon
+def _overall_level(base_term: Term, sets: Sequence[TrainingData], context: FitContext) -> list[Row]:
+    """The shift in the log cumulative hazard that brings the mean risk to the observed risk, or to a registry's."""
+    rate, horizon = context.settings.rate, context.design.horizon
+    shifts, variances = [], []
     for people in sets:
-        log_hazard = people.table([before.of])[:, 0]
         if rate is None:
             require_events(people, ["the level"])
             target = people.outcome(horizon, context.design.method).observed_risk()
         else:
-            target = stats.Estimate(-math.expm1(-rate * horizon / 100_000))
-        shifts.append(np.array([level_for(log_hazard, target.estimate, people.weights)]))
-        hazard = np.exp(np.minimum(log_hazard + shifts[-1], 50))
-        variances.append(np.array([[(target.se / np.average(hazard * np.exp(-hazard), weights=people.weights)) ** 2]]))
-    (shift,) = pooled_estimates(shifts, variances) if rate is None else [stats.Estimate(float(np.mean(shifts)))]
-    return [coefficient_row("intercept", shift)]
+            target = stats.Estimate(_risk_at_rate(rate, horizon))
+        log_hazard = column_of(people, base_term.formula)
+        shift = level_for(log_hazard, target.estimate, people.weights)
+        # The target's error carries over by the delta method.
+        hazard = np.exp(np.minimum(log_hazard + shift, 50))
+        risk_per_shift = np.average(hazard * np.exp(-hazard), weights=people.weights)
+        shifts.append(np.array([shift]))
+        variances.append(np.array([[(target.se / risk_per_shift) ** 2]]))
+    if rate is not None:
+        return [coefficient_row(_INTERCEPT, stats.Estimate(float(np.mean(shifts))))]
+    (intercept,) = pooled_estimates(shifts, variances)
+    return [coefficient_row(_INTERCEPT, intercept)]
 
 
-def _by_cox(terms: list[Term], sets: Sequence[TrainingData], context: FitContext, counted: Counted | None) -> list[Row]:
-    fit = pooled_fit(terms, Derived(sets, partial(_only, counted)), context, [])
-    centre = float(fit.centre @ fit.coefficients)
-    hazard = baseline_hazards(predictor_of(terms, fit.coefficients, centre), sets, context, [context.design.horizon])
-    return [coefficient_row("intercept", stats.Estimate(math.log(hazard.item()) - centre), None), *fit.rows()]
+def _by_cox(
+    terms: list[Term], sets: Sequence[TrainingData], context: FitContext, who_counts: WhoCounts | None
+) -> list[Row]:
+    fit = pooled_fit(terms, TransformedSets(sets, partial(_only, who_counts)), context, notes=[])
+    centre = float(fit.term_means @ fit.coefficients)
+    predictor = linear_predictor(terms, fit.coefficients, centre)
+    hazard = baseline_hazards(predictor, sets, context, [context.design.horizon]).item()
+    return [coefficient_row(_INTERCEPT, stats.Estimate(math.log(hazard) - centre), ratio=None), *fit.rows()]
+
+
+def _by_logistic(
+    terms: list[Term], sets: Sequence[TrainingData], context: FitContext, who_counts: WhoCounts | None
+) -> list[Row]:
+    _refuse_unfittable(terms, _only(who_counts, sets[0]), context)
+    fits = [_logistic_fit(terms, people, context, who_counts) for people in sets]
+    coefficients, variances = zip(*fits, strict=True)
+    intercept, *slopes = pooled_estimates(coefficients, variances)
+    rows = [coefficient_row(term.text, slope, "odds_ratio") for term, slope in zip(terms, slopes, strict=True)]
+    return [coefficient_row(_INTERCEPT, intercept, ratio=None), *rows]
+
+
+def _refuse_unfittable(terms: list[Term], people: TrainingData, context: FitContext) -> None:
+    """A Cox fit meets the same obstacles as a logistic one, and names the predictor at fault."""
+    if people.follow_up.time is None:
+        cases_first = 2 - people.follow_up.event
+        people = replace(people, follow_up=replace(people.follow_up, time=cases_first))
+    pooled_fit(terms, [people], context, notes=[])
+
+
+def _logistic_fit(
+    terms: list[Term], people: TrainingData, context: FitContext, who_counts: WhoCounts | None
+) -> tuple[Floats, Floats]:
+    """The coefficients, with the intercept first, and their variances on a diagonal."""
+    outcome = people.outcome(context.design.horizon, context.design.method)
+    x = design_matrix(terms, people)
+    mean, spread = x.mean(axis=0), x.std(axis=0)
+    standardised = np.vstack([np.ones(people.size), ((x - mean) / spread).T])
+    solution = _solve(standardised, outcome, who_counts(people) if who_counts else None)
+    if solution is None:
+        raise FitError(
+            f"the fit of {listed(term.text for term in terms)} does not converge",
+            "Add fewer predictors, or use --level overall.",
+        )
+    coefficients, influences = solution
+    to_original_units = np.diag(np.append(1, 1 / spread))
+    to_original_units[0, 1:] = -mean / spread
+    variances = [outcome.standard_error(influence) ** 2 for influence in to_original_units @ influences]
+    return to_original_units @ coefficients, np.diag(variances)
 
 
 def _solve(columns: Floats, outcome: stats.Outcome, is_counted: Bools | None) -> tuple[Floats, Floats] | None:
     """The coefficients, with the intercept first, and each person's influence on them."""
-    fit = fit_logistic(columns, outcome.is_case, outcome.weights * (1 if is_counted is None else is_counted))
-    if fit is None or is_counted is None:
-        return None if fit is None else (fit.coefficients, fit.influences)
+    weights = outcome.weights if is_counted is None else np.where(is_counted, outcome.weights, 0.0)
+    fit = fit_logistic(columns, outcome.is_case, weights)
+    if fit is None:
+        return None
+    if is_counted is None:
+        return fit.coefficients, fit.influences
     level = fit_logistic(columns[:1], outcome.is_case, outcome.weights, fit.coefficients @ columns)
     if level is None:
         return None
@@ -242,34 +327,3 @@ def _solve(columns: Floats, outcome: stats.Outcome, is_counted: Bools | None) ->
     information = outcome.weights * level.fitted * (1 - level.fitted)
     influences[0] = level.influences[0] - np.average(columns[1:], axis=1, weights=information) @ influences[1:]
     return coefficients, influences
-
-
-def _logistic(
-    terms: list[Term], sets: Sequence[TrainingData], context: FitContext, counted: Counted | None
-) -> list[Row]:
-    first = _only(counted, sets[0])
-    # A Cox fit meets the same obstacles, and names the predictor at fault.
-    time = first.follow_up.time if first.follow_up.time is not None else 2 - first.follow_up.event
-    pooled_fit(terms, [replace(first, follow_up=replace(first.follow_up, time=time))], context, [])
-    coefficients, variances = [], []
-    for people in sets:
-        outcome, x = (
-            people.outcome(context.design.horizon, context.design.method),
-            people.table([it.of for it in terms]),
-        )
-        mean, spread = x.mean(axis=0), x.std(axis=0)
-        columns = np.vstack([np.ones(people.size), ((x - mean) / spread).T])
-        solved = _solve(columns, outcome, counted(people) if counted else None)
-        if solved is None:
-            names = listed(it.text for it in terms)
-            raise InputError(f"The fit of {names} does not converge. Add fewer predictors, or use --level overall.")
-        back = np.diag(np.append(1, 1 / spread))
-        back[0, 1:] = -mean / spread
-        standardised, influences = solved
-        coefficients.append(back @ standardised)
-        variances.append(np.diag([outcome.standard_error(row) ** 2 for row in back @ influences]))
-    names_of_rows, estimates = ("intercept", *(it.text for it in terms)), pooled_estimates(coefficients, variances)
-    return [
-        coefficient_row(name, it, None if name == "intercept" else "odds_ratio")
-        for name, it in zip(names_of_rows, estimates, strict=True)
-    ]
