@@ -73,7 +73,7 @@ def by_labels(cells: pl.Series, style: Style) -> pl.Series:
         return cells
     text = as_text(cells)
     codes = text.drop_nulls().unique()
-    return text.replace(codes, pl.Series([style.labels.get(code_key(it), it) for it in codes], dtype=pl.String))
+    return text.replace(codes, pl.Series([style.labels.get(code_key(code), code) for code in codes], dtype=pl.String))
 
 
 def read_each(cells: pl.Series, read: Callable[[str], float]) -> Floats:
@@ -102,7 +102,8 @@ def _read_distinct(text: pl.Series, read: Callable[[str], float]) -> Floats:
 
 
 def read_values(cells: pl.Series, variable: Variable, style: Style = PLAIN) -> Floats:
-    read, dtype = partial(variable.read, decimal_comma=style.decimal_comma), cells.dtype
+    read = partial(variable.read, decimal_comma=style.decimal_comma)
+    dtype = cells.dtype
     if variable.kind == "date":
         if dtype in (pl.Date, pl.Datetime):
             return cells.dt.date().to_physical().cast(pl.Float64).to_numpy()
@@ -153,17 +154,19 @@ def _read_date(variable: Variable, column: str, style: Style, text: str) -> floa
         return style.day_zero + days
     day_first = style.day_first
     # Dots mean that the day comes first, unless the user or the file says otherwise.
-    one, other = readings(re.sub(r"^\s*(\d\d?)\. ?(\d\d?)\. ?", r"\1/\2/", text) if day_first is False else text)
-    if one == other:
-        return one if math.isfinite(one) else variable.read(text)
-    if day_first is None and math.isinf(one + other):
-        return min(one, other)
+    spelling = re.sub(r"^\s*(\d\d?)\. ?(\d\d?)\. ?", r"\1/\2/", text) if day_first is False else text
+    if_day_first, if_month_first = readings(spelling)
+    if if_day_first == if_month_first:
+        return if_day_first if math.isfinite(if_day_first) else variable.read(text)
+    if day_first is None and math.isinf(if_day_first + if_month_first):
+        return min(if_day_first, if_month_first)
     if day_first is None:
         raise InputError(
             f"Column {column} has dates such as {text.strip()}, which could be day first or month first. "
             "Say which, with --date-order dmy or --date-order mdy."
         )
-    if math.isinf(day := one if day_first else other):
+    day = if_day_first if day_first else if_month_first
+    if math.isinf(day):
         raise InputError(
             f"Column {column} is read with the {'day' if day_first else 'month'} first, but holds {text.strip()}. "
             "Check --date-order. If a spreadsheet has mixed the two orders, export the dates again, year first."

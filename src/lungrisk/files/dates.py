@@ -33,9 +33,8 @@ def with_date_order(styles: Mapping[str, Style], columns: Iterable[str], sample:
     settled = dict(styles)
     for column, orders in shown.items():
         style = styles.get(column, PLAIN)
-        orders = orders or {
-            it for other in shown if styles.get(other, PLAIN).origin == style.origin for it in shown[other]
-        }
+        same_file = [other for other in shown if styles.get(other, PLAIN).origin == style.origin]
+        orders = orders or {order for other in same_file for order in shown[other]}
         if style.day_first is None and orders and (shown[column] or len(orders) == 1):
             # Where a column shows both orders, either one leads to the message that says so.
             settled[column] = replace(style, day_first=max(orders))
@@ -43,8 +42,12 @@ def with_date_order(styles: Mapping[str, Style], columns: Iterable[str], sample:
 
 
 def _orders_shown(cells: pl.Series) -> set[bool]:
-    both = map(readings, as_text(cells).drop_nulls().unique())
-    return {math.isfinite(one) for one, other in both if math.isfinite(one) != math.isfinite(other)}
+    """True if some date can only be day first; False if some date can only be month first."""
+    orders = set()
+    for day_first, month_first in map(readings, as_text(cells).drop_nulls().unique()):
+        if math.isfinite(day_first) != math.isfinite(month_first):
+            orders.add(math.isfinite(day_first))
+    return orders
 
 
 def _order_stated(unit: str) -> set[bool]:

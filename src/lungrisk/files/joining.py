@@ -20,7 +20,31 @@ _PLACE, _THEIRS = "\0place", "\0theirs "
 
 def joined(main: Table, other: Table, layout: Layout) -> Table:
     """The first table's rows stay as they are, in number and in order."""
-    (id_of_main, ours), (id_of_other, theirs) = _ids(main, layout), _ids(other, layout)
+    places, id_of_other = _places_in_other(main, other, layout)
+    main_columns = {plain_name(name): name for name in main.columns}
+    added = {name: name for name in other.columns if name not in id_of_other}
+    shared = {main_columns[plain_name(name)]: name for name in added if plain_name(name) in main_columns}
+    added |= {theirs: _THEIRS + ours for ours, theirs in shared.items()}
+    right = other.frame.select(pl.col(name).alias(alias) for name, alias in added.items())
+    styles = {alias: replace(other.styles.get(name, PLAIN), origin=other.name) for name, alias in added.items()}
+    left = pl.concat([main.frame, places.rename(_PLACE).to_frame().lazy()], how="horizontal")
+    frame = left.join(right.with_row_index(_PLACE), on=_PLACE, how="left", maintain_order="left").drop(_PLACE)
+    remark = f"Joined {other.name}: it has {places.count():,} of the {len(places):,} people."
+    table = replace(
+        main,
+        frame=frame,
+        paths=(*main.paths, *other.paths),
+        styles={**styles, **main.styles},
+        reads_every_field=main.reads_every_field or other.reads_every_field,
+        remarks=(*main.remarks, *other.remarks, remark),
+    )
+    return _with_shared_merged(table, list(shared), other) if shared else table
+
+
+def _places_in_other(main: Table, other: Table, layout: Layout) -> tuple[pl.Series, tuple[str, ...]]:
+    """For each person of `main`, their row in `other`, or null; and the columns that hold the id there."""
+    id_of_main, ours = _ids(main, layout)
+    id_of_other, theirs = _ids(other, layout)
     if not layout.id and [*map(squashed, id_of_main)] != [*map(squashed, id_of_other)]:
         raise InputError(
             f"The id of {main.name} is {id_of_main[0]}, and that of {other.name} is {id_of_other[0]}. If they are the "
@@ -28,40 +52,19 @@ def joined(main: Table, other: Table, layout: Layout) -> Table:
         )
     if _are_numbers(main, id_of_main) or _are_numbers(other, id_of_other):
         ours, theirs = _unpadded(ours), _unpadded(theirs)
-    if (repeated := theirs.is_duplicated() & theirs.is_not_null()).any():
-        first = theirs.filter(repeated)[0]
-        rows = (theirs == first).arg_true() + 1
-        raise InputError(
-            f"The id {first} is in rows {rows[0]:,} and {rows[1]:,} of {other.name}, so nobody can tell which to join. "
-            "Keep one row for each person."
-        )
     present = theirs.is_not_null()
+    repeated = theirs.filter(theirs.is_duplicated() & present)
+    if len(repeated):
+        rows = (theirs == repeated[0]).arg_true() + 1
+        raise InputError(
+            f"The id {repeated[0]} is in rows {rows[0]:,} and {rows[1]:,} of {other.name}, so nobody can tell which "
+            "to join. Keep one row for each person."
+        )
     places = ours.replace_strict(theirs.filter(present), present.arg_true(), default=None, return_dtype=pl.UInt32)
     _refuse_near_misses(ours.filter(places.is_null()), theirs, main, other)
     if not places.count():
         raise InputError(f"No id of {main.name} is in {other.name}. Check that the two are about the same people.")
-
-    own = {plain_name(name): name for name in main.columns}
-    added = {name: name for name in other.columns if name not in id_of_other}
-    shared = {own[plain_name(name)]: name for name in added if plain_name(name) in own}
-    added |= {theirs: _THEIRS + ours for ours, theirs in shared.items()}
-    right = other.frame.select(pl.col(name).alias(alias) for name, alias in added.items())
-    styles = {alias: replace(other.styles.get(name, PLAIN), origin=other.name) for name, alias in added.items()}
-    left = pl.concat([main.frame, places.rename(_PLACE).to_frame().lazy()], how="horizontal")
-    frame = left.join(right.with_row_index(_PLACE), on=_PLACE, how="left", maintain_order="left").drop(_PLACE)
-    table = replace(
-        main,
-        frame=frame,
-        paths=(*main.paths, *other.paths),
-        styles={**styles, **main.styles},
-        reads_every_field=main.reads_every_field or other.reads_every_field,
-        remarks=(
-            *main.remarks,
-            *other.remarks,
-            f"Joined {other.name}: it has {places.count():,} of the {len(ours):,} people.",
-        ),
-    )
-    return _with_one_of_each(table, list(shared), other) if shared else table
+    return places, id_of_other
 
 
 def _ids(table: Table, layout: Layout) -> tuple[tuple[str, ...], pl.Series]:
@@ -77,7 +80,7 @@ def _ids(table: Table, layout: Layout) -> tuple[tuple[str, ...], pl.Series]:
 
 def _are_numbers(table: Table, columns: tuple[str, ...]) -> bool:
     schema = table.frame.collect_schema()
-    return any(schema[it].is_numeric() or it in table.stored_as_numbers for it in columns)
+    return any(schema[column].is_numeric() or column in table.stored_as_numbers for column in columns)
 
 
 def _unpadded(ids: pl.Series) -> pl.Series:
@@ -104,25 +107,11 @@ def _refuse_near_misses(unmatched: pl.Series, theirs: pl.Series, main: Table, ot
         )
 
 
-def _with_one_of_each(table: Table, shared: list[str], other: Table) -> Table:
+def _with_shared_merged(table: Table, shared: list[str], other: Table) -> Table:
     """A column that both files have fills the first one's gaps. Where they disagree, using it is an error."""
-    clashes, gaps = dict[str, str](), set()
-    for batch in table.batches([*shared, *(_THEIRS + it for it in shared)]):
-        for name in shared:
-            one, two = (_words(batch[it], table.styles.get(it, PLAIN)) for it in (name, _THEIRS + name))
-            variable = VARIABLES.get(plain_name(name), Variable(name, "number", ""))
-            first, second = (read_each(it, partial(variable.read, decimal_comma=True)) for it in (one, two))
-            agree = (np.isfinite(first) & (first == second)) | np.isnan(second)
-            if (differing := ((one != two) & ~pl.Series(agree)).arg_true()).len():
-                row = differing[0]
-                clashes.setdefault(
-                    name,
-                    f"{table.name} and {other.name} both have a column {name}, and disagree: in row "
-                    f"{batch[ROW][row] + 1:,} of the first, {one[row]} against {two[row]}. Remove it from one of them.",
-                )
-            gaps |= {name} if (one.is_null() & two.is_not_null()).any() else set()
+    clashes, with_gaps = _compare_shared(table, shared, other)
     frame, styles = table.frame, dict(table.styles)
-    for name in gaps - clashes.keys():
+    for name in with_gaps - clashes.keys():
         ours, theirs = styles.get(name, PLAIN), styles.get(_THEIRS + name, PLAIN)
         if ours.labels == theirs.labels:
             ours = theirs = PLAIN
@@ -136,6 +125,36 @@ def _with_one_of_each(table: Table, shared: list[str], other: Table) -> Table:
     styles = {name: style for name, style in styles.items() if not name.startswith(_THEIRS)}
     frame = frame.drop(pl.selectors.starts_with(_THEIRS))
     return replace(table, frame=frame, styles=styles, clashes={**table.clashes, **clashes})
+
+
+def _compare_shared(table: Table, shared: list[str], other: Table) -> tuple[dict[str, str], set[str]]:
+    """The message for each column on which the files disagree, and the columns with a gap that `other` can fill."""
+    clashes: dict[str, str] = {}
+    with_gaps = set()
+    for batch in table.batches([*shared, *(_THEIRS + name for name in shared)]):
+        for name in shared:
+            ours = _words(batch[name], table.styles.get(name, PLAIN))
+            theirs = _words(batch[_THEIRS + name], table.styles.get(_THEIRS + name, PLAIN))
+            differing = _differ(name, ours, theirs).arg_true()
+            if len(differing) and name not in clashes:
+                row = differing[0]
+                clashes[name] = (
+                    f"{table.name} and {other.name} both have a column {name}, and disagree: in row "
+                    f"{batch[ROW][row] + 1:,} of the first, {ours[row]} against {theirs[row]}. "
+                    "Remove it from one of them."
+                )
+            if (ours.is_null() & theirs.is_not_null()).any():
+                with_gaps.add(name)
+    return clashes, with_gaps
+
+
+def _differ(column: str, ours: pl.Series, theirs: pl.Series) -> pl.Series:
+    """Two spellings of one value, such as F and female, do not."""
+    variable = VARIABLES.get(plain_name(column), Variable(column, "number", ""))
+    read = partial(variable.read, decimal_comma=True)
+    our_values, their_values = read_each(ours, read), read_each(theirs, read)
+    agree = (np.isfinite(our_values) & (our_values == their_values)) | np.isnan(their_values)
+    return (ours != theirs) & ~pl.Series(agree)
 
 
 def _words(cells: pl.Series, style: Style) -> pl.Series:

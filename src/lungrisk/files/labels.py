@@ -27,25 +27,30 @@ def through_labels(entry: Entry, variable: Variable, column: str, labels: Mappin
     codes = dict(entry.codes)
     for code, label in labels.items():
         number = code.removesuffix(".0")
-        said = variable.read(re.sub(rf"^{re.escape(number)}\s*[.:=)-]?\s+|^{re.escape(number)}[:=]", "", label))
+        by_label = variable.read(_without_code(label, number))
         if code_key(label) in entry.codes:
             codes[code] = entry.codes[code_key(label)]
         elif SPECIAL_MISSING.fullmatch(code):
             # It is a gap whatever its label, but only the label can say that there was no event to date.
-            if variable.kind == "date" and math.isnan(said):
-                codes.setdefault(code, said)
+            if variable.kind == "date" and math.isnan(by_label):
+                codes.setdefault(code, by_label)
         elif code in entry.codes:
-            if variable.kind != "number" and math.isfinite(said + codes[code]) and said != codes[code]:
+            if variable.kind != "number" and math.isfinite(by_label + codes[code]) and by_label != codes[code]:
                 raise InputError(
                     f"The layout reads code {number} of {column} as {variable.name} = {variable.spell(codes[code])}, "
                     f'but the file labels it "{label}". Correct the layout; if it is right, name the code by its '
                     f'label: codes = {{ "{label}" = ... }}.'
                 )
-        elif said != UNREADABLE:
-            codes[code] = said * (entry.scale or 1)
+        elif by_label != UNREADABLE:
+            codes[code] = by_label * (entry.scale or 1)
         elif not (variable.kind == "number" and _describes(label, number)):
             codes[code] = UNREADABLE
     return replace(entry, codes=codes)
+
+
+def _without_code(label: str, number: str) -> str:
+    """A label may start with its own code, as in "2. Female"."""
+    return re.sub(rf"^{re.escape(number)}\s*[.:=)-]?\s+|^{re.escape(number)}[:=]", "", label)
 
 
 def _describes(label: str, number: str) -> bool:
@@ -80,9 +85,14 @@ def labelled(table: Table, labels: Mapping[str, Mapping[Any, Any]]) -> Table:
 def with_labels_as_text(table: Table, columns: Iterable[str]) -> Table:
     """For ids, whose codes mean nothing outside the file."""
     for column in columns:
-        if without_special_labels(style := table.styles.get(column, PLAIN)).labels:
-            frame, styles = _relabelled(table.frame, column, style), {**table.styles, column: PLAIN}
-            table = replace(table, frame=frame, styles=styles, stored_as_numbers=table.stored_as_numbers - {column})
+        style = table.styles.get(column, PLAIN)
+        if without_special_labels(style).labels:
+            table = replace(
+                table,
+                frame=_relabelled(table.frame, column, style),
+                styles={**table.styles, column: PLAIN},
+                stored_as_numbers=table.stored_as_numbers - {column},
+            )
     return table
 
 

@@ -46,7 +46,9 @@ class MappedColumn:
 
     @property
     def columns(self) -> list[str]:
-        return [self.column] if self.column else list(dict.fromkeys(map(column_of, file_references([self.expression]))))
+        if self.column:
+            return [self.column]
+        return list(dict.fromkeys(map(column_of, file_references([self.expression]))))
 
     @property
     def scale(self) -> float:
@@ -66,22 +68,21 @@ class MappedColumn:
         people.values[name] = self.read(frame, styles)
         if self.top_code is not None:
             mark_capped(people, name, people[name] == self.top_code)
-        if self.column is None or not takes_a_range(self.variable) or not anyone(odd := np.isinf(people[name])):
+        if self.column is None or not takes_a_range(self.variable):
             return
-        cells, labels = frame[self.column].filter(pl.Series(odd)), styles.get(self.column, PLAIN).labels
-        low, high, range_of = (
-            np.full(people.size, np.nan),
-            np.full(people.size, np.nan),
-            cache(partial(self._range_of, labels)),
-        )
-        low[odd], high[odd] = (
-            read_each(cells, lambda text: range_of(text).low),
-            read_each(cells, lambda text: range_of(text).high),
-        )
+        unreadable = np.isinf(people[name])
+        if not anyone(unreadable):
+            return
+        cells = frame[self.column].filter(pl.Series(unreadable))
+        range_of = cache(partial(self._range_of, styles.get(self.column, PLAIN).labels))
+        low, high = np.full(people.size, np.nan), np.full(people.size, np.nan)
+        low[unreadable] = read_each(cells, lambda text: range_of(text).low)
+        high[unreadable] = read_each(cells, lambda text: range_of(text).high)
         give_range(people, name, low, high)
 
     def _range_of(self, labels: Mapping[str, str], text: str) -> Range:
-        bands, label = self.entry.bands, labels.get(code_key(text), text)
+        bands = self.entry.bands
+        label = labels.get(code_key(text), text)
         stated = bands.get(code_key(text)) or bands.get(code_key(label))
         return stated or read_range(self.variable, label, self.scale) or Range(math.nan, math.nan)
 
@@ -108,8 +109,9 @@ class MappedColumn:
         spoilt = {part: unreadable for part, (_, unreadable) in read.items() if unreadable.any()}
         result = evaluate(expression, lambda part: read[part][0], frame.height)
         if expression.type == "text":
-            result = read_values(pl.Series(result.tolist(), dtype=pl.String), self.variable)
-        values = without_float_noise(result) if expression.type != "text" else result
+            values = read_values(pl.Series(result.tolist(), dtype=pl.String), self.variable)
+        else:
+            values = without_float_noise(result)
         return np.where(rests_on(expression, lambda part: read[part][0], spoilt, frame.height), UNREADABLE, values)
 
     def _read_code(self, text: str) -> float:
@@ -134,12 +136,12 @@ def _cells_of(
     reference: Reference, frame: pl.DataFrame, styles: Styles, *, is_event: bool = False
 ) -> tuple[Column, Bools]:
     """The values, and which of those that are NULL could not be read."""
-    cells, style = frame.get_column(column_of(reference)), styles.get(column_of(reference), PLAIN)
-    if reference.test is not None or reference.type == "text":
-        found = (
-            read_each(cells, _tester(*reference.test, style)) if reference.test else as_words(cells, style).to_numpy()
-        )
-        return found, np.zeros(frame.height, dtype=bool)
+    cells = frame.get_column(column_of(reference))
+    style = styles.get(cells.name, PLAIN)
+    if reference.test is not None:
+        return read_each(cells, _tester(*reference.test, style)), np.zeros(frame.height, dtype=bool)
+    if reference.type == "text":
+        return as_words(cells, style).to_numpy(), np.zeros(frame.height, dtype=bool)
     variable = replace(variable_for(reference), is_event=is_event)
     values = read_values(cells, variable, style)
     unreadable = variable.disallows(values)
@@ -147,25 +149,34 @@ def _cells_of(
 
 
 def _tester(function: str, wanted: tuple[str, ...], style: Style) -> Callable[[str], float]:
-    keys = tuple(map(code_key, wanted) if function == "has" else (it.lower() for it in wanted))
+    """`function` is `has`, which asks for one of the `wanted` codes, or else asks for their start."""
+    codes = set(map(code_key, wanted))
+    starts = tuple(start.lower() for start in wanted)
+
+    def is_wanted(answer: str) -> bool:
+        return code_key(answer) in codes if function == "has" else answer.strip().startswith(starts)
 
     def test(text: str) -> float:
         cell = text.strip().lower()
-        # Several answers share a cell as 1|3 or [1, 3].
-        items = (
-            cell[1:-1].replace('"', "").split(",") if cell.startswith("[") and cell.endswith("]") else cell.split("|")
-        )
-        items += [style.labels[key].lower() for key in map(code_key, items) if key in style.labels]
-        if any(code_key(it) in keys if function == "has" else it.strip().startswith(keys) for it in items):
+        answers = _answers_in(cell)
+        answers += [style.labels[key].lower() for key in map(code_key, answers) if key in style.labels]
+        if any(map(is_wanted, answers)):
             return 1
         return math.nan if cell in BLANK_WORDS else 0
 
     return test
 
 
+def _answers_in(cell: str) -> list[str]:
+    """Several answers share a cell as 1|3 or [1, 3]."""
+    if cell.startswith("[") and cell.endswith("]"):
+        return cell[1:-1].replace('"', "").split(",")
+    return cell.split("|")
+
+
 def file_references(expressions: Iterable[Node | None]) -> list[Reference]:
-    found = (reference for node in expressions if node is not None for reference in references(node))
-    return [reference for reference in dict.fromkeys(found) if reference.key.startswith(FILE_COLUMN)]
+    used = (reference for node in expressions if node is not None for reference in references(node))
+    return [reference for reference in dict.fromkeys(used) if reference.key.startswith(FILE_COLUMN)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -185,7 +196,7 @@ class ColumnMapping:
 
     @property
     def variables(self) -> dict[str, Variable]:
-        return {name: source.variable for name, source in self.sources.items()}
+        return {name: mapped.variable for name, mapped in self.sources.items()}
 
     @property
     def given(self) -> set[str]:
@@ -194,12 +205,12 @@ class ColumnMapping:
         return {variable.of if isinstance(variable, RangeColumn) else variable.name for variable in read}
 
     def without(self, names: Collection[str]) -> "ColumnMapping":
-        return replace(self, sources={name: source for name, source in self.sources.items() if name not in names})
+        return replace(self, sources={name: mapped for name, mapped in self.sources.items() if name not in names})
 
     def read(self, frame: pl.DataFrame) -> People:
         people = People(frame.height)
-        for source in self.sources.values():
-            source.read_into(people, frame, self.styles)
+        for mapped in self.sources.values():
+            mapped.read_into(people, frame, self.styles)
         for name, rows in self._listed_in(frame, self.emptied):
             people.fill(name, UNREADABLE, rows & people.unknown(name))
         for name, rows in self._listed_in(frame, self.approximate):
@@ -207,7 +218,10 @@ class ColumnMapping:
         return people
 
     def _listed_in(self, frame: pl.DataFrame, column: str | None) -> Iterator[tuple[str, Bools]]:
-        if column and (lists := as_text(frame[column])).count():
+        if not column:
+            return
+        lists = as_text(frame[column])
+        if lists.count():
             for name in self.sources:
                 yield name, lists.str.contains(rf"\b{pl.escape_regex(name)}\b").fill_null(False).to_numpy()
 

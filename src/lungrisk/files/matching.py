@@ -23,6 +23,9 @@ from lungrisk.people.variable import UNREADABLE, Variable, plain_name, squashed
 from lungrisk.people.vocabulary import OTHER_FORMS, VARIABLES
 from lungrisk.wording import listed
 
+# What the expression for a variable of each kind must give.
+_TYPE_OF_SQL: dict[str, Type] = {"category": "text", "date": "number"}
+
 
 def map_columns(names: ColumnNames, layout: Layout, variables: Mapping[str, Variable]) -> ColumnMapping:
     variables = {**variables, **range_columns(variables)}
@@ -33,22 +36,21 @@ def map_columns(names: ColumnNames, layout: Layout, variables: Mapping[str, Vari
         raise InputError(
             f"{names.table.name} does not fit the layout {layout.name}: it has no {lacking}. {layout.otherwise}"
         )
-    rivals = {} if layout.knows_every_column else _by_usual_name(names, layout, variables, sources, stated)
-    for name, columns in rivals.items():
-        if column := _the_plain_one(variables[name], columns):
-            sources[name] = replace(_from_column(variables[name], Entry((column,)), names), is_by_usual_name=True)
+    candidates = {} if layout.knows_every_column else _by_usual_name(names, layout, variables, sources, stated)
+    for name, columns in candidates.items():
+        if column := _best_column(variables[name], columns):
+            sources[name] = _from_usual_name(variables[name], column, names)
     if "ethnicity" not in stated and "hispanic" not in sources and _says_whether_hispanic(sources, names.table):
         column = str(sources.pop("ethnicity").column)
-        sources["hispanic"] = replace(
-            _from_column(VARIABLES["hispanic"], Entry((column,)), names), is_by_usual_name=True
-        )
+        sources["hispanic"] = _from_usual_name(VARIABLES["hispanic"], column, names)
+    ids = id_columns(names, layout)
     return ColumnMapping(
         sources={name: sources[name] for name in variables if name in sources},
-        id_columns=(ids := id_columns(names, layout)),
+        id_columns=ids,
         has_usual_id=bool(ids) and not layout.id and not names.find("id"),
         styles={column: style for column, style in names.table.styles.items() if style != PLAIN},
         skipped={name: column for name, column in skipped.items() if name not in sources or name in stated},
-        ambiguous={name: columns for name, columns in rivals.items() if name not in sources},
+        ambiguous={name: columns for name, columns in candidates.items() if name not in sources},
         emptied=names.find(EMPTIED),
         approximate=names.find(APPROXIMATE),
     )
@@ -67,15 +69,17 @@ def _by_the_layout(
     names: ColumnNames, layout: Layout, variables: Mapping[str, Variable]
 ) -> tuple[dict[str, MappedColumn], dict[str, str]]:
     """The entries that can be read; and for each that lacks a column, that column."""
-    scope, sources, skipped = LayoutScope(names, layout), {}, {}
-    for name in (name for name in variables if name in layout.entries):
-        variable, entry = variables[name], layout.entries[name]
+    scope = LayoutScope(names, layout)
+    sources, skipped = {}, {}
+    for name, variable in variables.items():
+        entry = layout.entries.get(name)
+        if entry is None:
+            continue
         try:
             if entry.sql is None:
                 sources[name] = _from_column(variable, entry, names)
             else:
-                wants: dict[str, Type] = {"category": "text", "date": "number"}
-                node = scope.entry(entry.sql, f"the layout's expression for {name}", wants.get(variable.kind))
+                node = scope.entry(entry.sql, f"the layout's expression for {name}", _TYPE_OF_SQL.get(variable.kind))
                 sources[name] = MappedColumn(variable, expression=node)
                 if lacking := scope.lacking(entry.sql):
                     skipped[name] = lacking
@@ -89,9 +93,13 @@ def _by_the_layout(
 def _by_own_name(
     names: ColumnNames, layout: Layout, variables: Mapping[str, Variable], stated: Mapping[str, MappedColumn]
 ) -> dict[str, MappedColumn]:
-    taken, sources = {column for source in stated.values() for column in source.columns}, {}
+    taken = {column for mapped in stated.values() for column in mapped.columns}
+    sources = {}
     for name, variable in variables.items():
-        if name in stated or name in layout.ignore or _is_coded(name, layout) or not (column := names.find(name)):
+        if name in stated or name in layout.ignore or _is_coded(name, layout):
+            continue
+        column = names.find(name)
+        if not column:
             continue
         # Beside a layout's entry, these would be in the file's own codes and units, which nothing explains.
         if isinstance(variable, RangeColumn):
@@ -111,26 +119,30 @@ def _by_usual_name(
     stated: Mapping[str, MappedColumn],
 ) -> dict[str, list[str]]:
     """The columns that bear a usual name of each variable that has none yet."""
-    taken = {column for source in sources.values() for column in source.columns}
+    taken = {column for mapped in sources.values() for column in mapped.columns}
     settled = {*sources, *layout.ignore, *with_derivable(stated, for_everyone=True)}
     settled |= {form for form, gives in OTHER_FORMS.items() if gives in stated}
     if is_cohort(sources):
         # There, "Died" is more likely to be of the time after the assessment.
         settled.add("deceased")
-    found: dict[str, list[str]] = {}
+    candidates: dict[str, list[str]] = {}
     for column in names.table.columns:
-        is_free = column not in taken and plain_name(column) not in layout.ignore
-        name = meaning.variable if is_free and (meaning := named_by(column)) else "id"
+        meaning = named_by(column)
+        if meaning is None or column in taken or plain_name(column) in layout.ignore:
+            continue
+        name = meaning.variable
         # A model or a layout may have taken the variable's name for one of its own.
         if name != "id" and name not in settled and variables[name] == VARIABLES[name]:
-            found.setdefault(name, []).append(column)
-    return found
+            candidates.setdefault(name, []).append(column)
+    return candidates
 
 
-def _the_plain_one(variable: Variable, columns: list[str]) -> str | None:
+def _best_column(variable: Variable, columns: list[str]) -> str | None:
     """The only one; or of the same measurement in several units, the one in the variable's own."""
-    plain = [column for column in columns if variable.units.get(_unit_in_header(variable, column), 1) == 1]
-    return columns[0] if len(columns) == 1 else plain[0] if len(plain) == 1 else None
+    if len(columns) == 1:
+        return columns[0]
+    in_own_unit = [column for column in columns if variable.units.get(_unit_in_header(variable, column), 1) == 1]
+    return in_own_unit[0] if len(in_own_unit) == 1 else None
 
 
 def _unit_in_header(variable: Variable, column: str) -> str:
@@ -144,24 +156,39 @@ def _is_coded(name: str, layout: Layout) -> bool:
     return name in map(plain_name, re.findall(r"\w+", sql))
 
 
+def _from_usual_name(variable: Variable, column: str, names: ColumnNames) -> MappedColumn:
+    return replace(_from_column(variable, Entry((column,)), names), is_by_usual_name=True)
+
+
 def _from_column(variable: Variable, entry: Entry, names: ColumnNames) -> MappedColumn:
     column = next(filter(None, map(names.find, entry.columns)), None)
     if column is None:
         raise ColumnAbsent("/".join(entry.columns) or variable.name)
     style = names.table.styles.get(column, PLAIN)
-    stated_units = (
-        unit for unit in (squashed(style.unit), _unit_in_header(variable, column)) if unit not in IN_CELLS_ONLY
-    )
-    unit = next((unit for unit in stated_units if variable.units.get(unit, 1) != 1 and entry.scale is None), "")
-    source = MappedColumn(variable, column, entry=through_labels(entry, variable, column, style.labels), unit=unit)
+    unit = _other_unit(variable, column, style.unit) if entry.scale is None else ""
+    mapped = MappedColumn(variable, column, entry=through_labels(entry, variable, column, style.labels), unit=unit)
     unexplained = {
         code: label for code, label in style.labels.items() if entry.codes.keys().isdisjoint((code, code_key(label)))
     }
-    highest = top_code(unexplained) if variable.kind == "number" and takes_a_range(variable) else None
-    # Any other band, such as "under 5" on the code 5, takes the place of its code.
-    bands = {code: read_range(variable, label) for code, label in unexplained.items() if code != code_key(str(highest))}
-    codes = dict(source.entry.codes) | {
-        code: UNREADABLE for code, band in bands.items() if band and band.low != band.high
-    }
-    capped_at = None if highest is None else highest * source.scale
-    return replace(source, entry=replace(source.entry, codes=codes), top_code=capped_at)
+    return _with_labelled_ranges(mapped, unexplained)
+
+
+def _other_unit(variable: Variable, column: str, unit_below: str) -> str:
+    """The unit that the row below the header states, or else the header; empty if it is the variable's own."""
+    for unit in (squashed(unit_below), _unit_in_header(variable, column)):
+        if unit not in IN_CELLS_ONLY and variable.units.get(unit, 1) != 1:
+            return unit
+    return ""
+
+
+def _with_labelled_ranges(mapped: MappedColumn, labels: Mapping[str, str]) -> MappedColumn:
+    variable = mapped.variable
+    highest = top_code(labels) if variable.kind == "number" and takes_a_range(variable) else None
+    codes = dict(mapped.entry.codes)
+    for code, label in labels.items():
+        # Any band but the top code, such as "under 5" on the code 5, takes the place of its code.
+        band = None if code == code_key(str(highest)) else read_range(variable, label)
+        if band and band.low != band.high:
+            codes[code] = UNREADABLE
+    capped_at = None if highest is None else highest * mapped.scale
+    return replace(mapped, entry=replace(mapped.entry, codes=codes), top_code=capped_at)

@@ -39,8 +39,10 @@ class ColumnNames:
 
     def find(self, name: str) -> str | None:
         key = self._key(name)
-        # R puts an X before a name that starts with _.
-        matches = self._by_key.get(key) or self._by_key.get(f"x{key}" * key.startswith("_"), [])
+        if key.startswith("_") and key not in self._by_key:
+            # R puts an X before such a name.
+            key = f"x{key}"
+        matches = self._by_key.get(key, [])
         if len(matches) > 1:
             raise InputError(
                 f"{self.table.name} has columns {matches[0]!r} and {matches[1]!r}, which count as the same name. "
@@ -63,4 +65,4 @@ class ColumnNames:
     def numbers_in(self, pattern: str) -> list[str]:
         """The numbers that # can stand for in a name such as `f6152_0_#`."""
         form = re.compile(r"(\d+)".join(map(re.escape, plain_name(pattern).split("#", 1))))
-        return [found[1] for key in self._by_key if (found := form.fullmatch(key))]
+        return [match[1] for key in self._by_key if (match := form.fullmatch(key))]

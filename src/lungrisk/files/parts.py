@@ -62,7 +62,7 @@ def refuse_new_part(source: Path, parts: Sequence[Path], target: Path) -> None:
     for root, place in places:
         if place.is_relative_to(root) and place.suffix.lower() in PARQUET_ENDINGS:
             names = place.relative_to(root).parts
-            if _matches(names, pattern) and not _is_working(names, pattern):
+            if _matches(names, pattern) and not _is_hidden(names, pattern):
                 raise UsageError(
                     f"{target} would become part of the input {source}, and be read as more people next time. "
                     "Give -o a place outside it."
@@ -96,7 +96,7 @@ def _is_folder_of_parts(name: str) -> bool:
     return name.lower().endswith(PARQUET_ENDINGS) or "=" in name
 
 
-def _is_working(names: Sequence[str], asked_for: Sequence[str] = ()) -> bool:
+def _is_hidden(names: Sequence[str], asked_for: Sequence[str] = ()) -> bool:
     """By Spark's convention, as in `_temporary` and `.staging`. `_site=north` is a column."""
     return any(
         name not in asked_for and (name.startswith(".") or (name.startswith("_") and "=" not in name)) for name in names
@@ -109,7 +109,7 @@ def _files_of(source: Path) -> Iterator[Path]:
         return
     base, pattern = _split(source)
     for match in map(Path, glob.glob(str(source), recursive=True)):  # noqa: PTH207 - Path.glob takes no absolute pattern
-        if _is_working(match.relative_to(base).parts, pattern):
+        if _is_hidden(match.relative_to(base).parts, pattern):
             continue
         if not match.is_dir():
             yield match
@@ -119,11 +119,16 @@ def _files_of(source: Path) -> Iterator[Path]:
 
 def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
     """`rglob` would pass over a linked or unreadable folder in silence, and its people with it."""
-    if (real := folder.resolve()) in above:
+    real = folder.resolve()
+    if real in above:
         return
-    for entry in folder.iterdir():
-        if not _is_working([entry.name]):
-            yield from _walk(entry, (*above, real)) if entry.is_dir() else [entry]
+    for path in folder.iterdir():
+        if _is_hidden([path.name]):
+            continue
+        if path.is_dir():
+            yield from _walk(path, (*above, real))
+        else:
+            yield path
 
 
 def _is_parquet(file: Path) -> bool:

@@ -35,10 +35,10 @@ _NOT_TABLES = (".zip", ".7z", ".tar", ".bz2", ".xz", ".zst", ".json", ".pdf", ".
 
 
 @contextmanager
-def open_table(path: Path, opening: ReadOptions) -> Iterator[Table]:
+def open_table(path: Path, options: ReadOptions) -> Iterator[Table]:
     """The table is read lazily, so the block that uses it is covered by the messages too."""
     name = STANDARD_INPUT if str(path) == "-" else str(path)
-    with _explained(path, name, opening), TemporaryDirectory(prefix="lungrisk-") as folder:
+    with _explained(path, name, options), TemporaryDirectory(prefix="lungrisk-") as folder:
         scratch = Path(folder)
         if path.is_dir() or is_pattern(path):
             table = parquet.read_parts(path, name)
@@ -50,8 +50,9 @@ def open_table(path: Path, opening: ReadOptions) -> Iterator[Table]:
         check_stream_target(sys.stdout, [file])
         if not file.stat().st_size:
             raise InputError(f"{name} is empty. It needs a header line, then one row for each person.")
-        with nullcontext() if file == path else guarded_by(partial(_refuse_source_of_copy, file, name)):
-            yield replace(_read(file, name, opening, scratch), paths=(file,))
+        is_copy = file != path
+        with guarded_by(partial(_refuse_source_of_copy, file, name)) if is_copy else nullcontext():
+            yield replace(_read(file, name, options, scratch), paths=(file,))
 
 
 def _as_file(path: Path, name: str, scratch: Path) -> Path:
@@ -59,8 +60,8 @@ def _as_file(path: Path, name: str, scratch: Path) -> Path:
     if name == STANDARD_INPUT:
         if sys.stdin is None or sys.stdin.isatty():
             raise InputError("Nothing is piped to standard input. Pipe CSV to it, or give a file's path.")
-        source, output = file_behind(sys.stdin), file_behind(sys.stdout)
-        if source and output and os.path.samestat(source, output):
+        redirected, output = file_behind(sys.stdin), file_behind(sys.stdout)
+        if redirected and output and os.path.samestat(redirected, output):
             raise UsageError("The output is redirected onto the file on standard input. Send it to another file.")
         return _copy(sys.stdin.buffer, scratch / name)
     if not path.exists():
@@ -80,13 +81,13 @@ def _refuse_source_of_copy(copy: Path, name: str, target: Path) -> None:
         raise UsageError(f"The output would replace the input {target}, which came by {name}. Give -o another name.")
 
 
-def _read(path: Path, name: str, opening: ReadOptions, scratch: Path) -> Table:
+def _read(path: Path, name: str, options: ReadOptions, scratch: Path) -> Table:
     # BRFSS's files have a space after the ending.
     ending = Path(path.name.strip().lower().removesuffix(".gz")).suffix
     if ending in _NOT_TABLES:
         raise InputError(f"lungrisk does not read {ending} files. Unpack {name}, or save its table as CSV or Parquet.")
     if ending not in (*PARQUET_ENDINGS, *_EXCEL, *_PACKAGES, *_R):
-        return read_text(path, name, opening, scratch)
+        return read_text(path, name, options, scratch)
     if path.suffix.lower() == ".gz":
         with gzip.open(path) as packed:
             path = _copy(packed, scratch / f"unpacked{ending}", MOST_BYTES_READ_WHOLE)
@@ -102,14 +103,14 @@ def _read(path: Path, name: str, opening: ReadOptions, scratch: Path) -> Table:
     if ending in _EXCEL:
         from lungrisk.files.formats.excel import read_excel
 
-        return read_excel(path, name, opening)
+        return read_excel(path, name, options)
     if ending in _R:
         from lungrisk.files.formats.r import read_r
 
-        return read_r(path, name, opening)
+        return read_r(path, name, options)
     from lungrisk.files.formats.packages import read_package
 
-    return read_package(path, name, ending, opening)
+    return read_package(path, name, ending, options)
 
 
 def _copy(source: "IO[bytes] | gzip.GzipFile", target: Path, stop_after: float = float("inf")) -> Path:
@@ -120,7 +121,7 @@ def _copy(source: "IO[bytes] | gzip.GzipFile", target: Path, stop_after: float =
 
 
 @contextmanager
-def _explained(path: Path, name: str, opening: ReadOptions) -> Iterator[None]:
+def _explained(path: Path, name: str, options: ReadOptions) -> Iterator[None]:
     try:
         yield
     except BrokenPipeError:
@@ -141,7 +142,7 @@ def _explained(path: Path, name: str, opening: ReadOptions) -> Iterator[None]:
         detail = str(error).splitlines()[0] if str(error) else type(error).__name__
         if isinstance(error, UnicodeError) or "invalid utf" in detail.lower():
             raise InputError(
-                f"{name} is not {opening.encoding or 'UTF-8, UTF-16 or cp1252'} text. Save it as CSV UTF-8, or name "
+                f"{name} is not {options.encoding or 'UTF-8, UTF-16 or cp1252'} text. Save it as CSV UTF-8, or name "
                 "its encoding with --encoding, such as cp1250 or shift_jis. If it is not text, give it as a file "
                 "with its format's ending, such as .xlsx or .csv.gz."
             ) from None

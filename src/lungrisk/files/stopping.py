@@ -17,7 +17,8 @@ def on_stop_signals(stop: Callable[[], None]) -> Iterator[None]:
     """A signal that is ignored, as under nohup, stays so."""
     earlier = {}
     if threading.current_thread() is threading.main_thread():
-        for number in (getattr(signal, name) for name in _STOP_SIGNALS if hasattr(signal, name)):
+        available = [getattr(signal, name) for name in _STOP_SIGNALS if hasattr(signal, name)]
+        for number in available:
             if signal.getsignal(number) not in (signal.SIG_IGN, None):
                 earlier[number] = signal.signal(number, lambda *_: stop())
     try:

@@ -91,9 +91,12 @@ def usable_names(names: Sequence[str], table: str) -> list[str]:
         raise InputError(f"{table} has {len(names):,} columns, and the limit is {MOST_COLUMNS:,}. Save those you need.")
     if repeated := [name for name, times in Counter(names).items() if name and times > 1]:
         raise InputError(f"{table} has more than one column named {repeated[0]}. Rename or remove one.")
-    # Polars would take a name such as * or ^a$ for a pattern, but not with a space after it.
-    spaced = (name + " " * bool(re.fullmatch(r"\*|\^.*\$", name, re.DOTALL)) for name in names)
-    return [name or unnamed(number) for number, name in enumerate(spaced, 1)]
+    return [_not_a_pattern(name) or unnamed(number) for number, name in enumerate(names, 1)]
+
+
+def _not_a_pattern(name: str) -> str:
+    """Polars would take a name such as * or ^a$ for a pattern, but not with a space after it."""
+    return f"{name} " if re.fullmatch(r"\*|\^.*\$", name, re.DOTALL) else name
 
 
 def of_frame(frame: pl.LazyFrame, name: str, paths: tuple[Path, ...] = ()) -> Table:

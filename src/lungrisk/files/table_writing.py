@@ -65,10 +65,12 @@ def write_table(
         if draft.suffix in PARQUET_ENDINGS:
             _write_parquet(frame, draft, flags)
         elif draft.suffix == ".xlsx":
-            table = _whole(frame, flags, "Excel", MOST_EXCEL_ROWS, MOST_EXCEL_COLUMNS, LONGEST_EXCEL_TEXT)
+            table = _collected(frame, flags, "Excel", MOST_EXCEL_ROWS, MOST_EXCEL_COLUMNS, LONGEST_EXCEL_TEXT)
             _write_excel(table, draft, ids_are_numbers=ids_are_numbers)
         elif draft.suffix == ".dta":
-            _write_stata(_whole(frame, flags, "Stata", MOST_STATA_ROWS, MOST_STATA_COLUMNS, LONGEST_STATA_TEXT), draft)
+            _write_stata(
+                _collected(frame, flags, "Stata", MOST_STATA_ROWS, MOST_STATA_COLUMNS, LONGEST_STATA_TEXT), draft
+            )
         else:
             sink = partial(
                 pl.LazyFrame.sink_csv,
@@ -114,15 +116,16 @@ def _write_parquet(frame: pl.LazyFrame, path: Path, flags: pl.QueryOptFlags) -> 
 
 def _flat(frame: pl.LazyFrame) -> pl.LazyFrame:
     """Only Parquet holds lists and the like."""
-    odd = pl.selectors.nested() | pl.selectors.binary() | pl.selectors.duration() | pl.selectors.object()
-    return frame.with_columns(odd.map_batches(as_text, pl.String, is_elementwise=True))
+    not_flat = pl.selectors.nested() | pl.selectors.binary() | pl.selectors.duration() | pl.selectors.object()
+    return frame.with_columns(not_flat.map_batches(as_text, pl.String, is_elementwise=True))
 
 
-def _whole(
+def _collected(
     frame: pl.LazyFrame, flags: pl.QueryOptFlags, program: str, rows: int, columns: int, longest: int
 ) -> pl.DataFrame:
     """The table in memory, with only the types that both programs hold."""
-    cure, schema = "Write .csv or .parquet instead.", _flat(frame).collect_schema()
+    cure = "Write .csv or .parquet instead."
+    schema = _flat(frame).collect_schema()
     batches = [pl.DataFrame(schema=schema)]
     for batch in _flat(frame).collect_batches(optimizations=flags):
         batches.append(batch)
@@ -142,10 +145,9 @@ def _typed(cells: pl.Series) -> pl.Series:
     if cells.dtype in (pl.Float64, pl.Boolean, pl.Date):
         return cells
     text = as_text(cells).replace("", None)
-    is_numeric = (
-        text.str.contains(_PLAIN_NUMBER).all() and text.count() and (cells.dtype.is_numeric() or cells.name != "id")
-    )
-    return text.cast(pl.Float64) if is_numeric else text
+    is_text_id = cells.name == "id" and not cells.dtype.is_numeric()
+    is_numeric = text.count() and text.str.contains(_PLAIN_NUMBER).all()
+    return text.cast(pl.Float64) if is_numeric and not is_text_id else text
 
 
 def _write_excel(table: pl.DataFrame, path: Path, *, ids_are_numbers: bool) -> None:
@@ -162,7 +164,8 @@ def _write_excel(table: pl.DataFrame, path: Path, *, ids_are_numbers: bool) -> N
             "use_zip64": table.estimated_size() > 10**8,
         },
     )
-    sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
+    sheet = book.add_worksheet()
+    bold = book.add_format({"bold": True})
     sheet.freeze_panes(1, 0)
     for column, name in enumerate(table.columns):
         sheet.set_column(column, column, min(max(len(name) + 2, 11), 40))

@@ -2,7 +2,7 @@
 
 import re
 import struct
-from collections.abc import Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
@@ -33,7 +33,7 @@ _NAME_OF_DATE = re.compile(r"date|birth|born|^do[bd]$")
 
 
 @dataclass(frozen=True)
-class _Found:
+class _LoadedSheet:
     sheet: Sheet
     # The row, column and text of each filled cell, and whether it is a number.
     cells: pl.DataFrame
@@ -43,10 +43,10 @@ class _Found:
     header: Row
 
 
-def read_excel(path: Path, name: str, opening: ReadOptions) -> Table:
+def read_excel(path: Path, name: str, options: ReadOptions) -> Table:
     try:
         sheets = _sheets(path, name)
-        found = _sheet_of_people(sheets, name, opening)
+        loaded = _sheet_of_people(sheets, name, options)
     except LungriskError:
         raise
     except _DAMAGE as error:
@@ -54,9 +54,9 @@ def read_excel(path: Path, name: str, opening: ReadOptions) -> Table:
             f"Cannot read {name} as a workbook. Open it in a spreadsheet, remove any password, and save it again as "
             ".xlsx."
         ) from error
-    table = _table(found, name, opening)
-    if len(sheets) > 1 and opening.sheet is None:
-        return replace(table, remarks=(f"Read the sheet {found.sheet.title} of {name}.", *table.remarks))
+    table = _table(loaded, name, options)
+    if len(sheets) > 1 and options.sheet is None:
+        return replace(table, remarks=(f"Read the sheet {loaded.sheet.title} of {name}.", *table.remarks))
     return table
 
 
@@ -76,32 +76,33 @@ def _sheets(path: Path, name: str) -> list[Sheet]:
         return ods.sheets_of_ods(archive, name)
 
 
-def _sheet_of_people(sheets: list[Sheet], name: str, opening: ReadOptions) -> _Found:
+def _sheet_of_people(sheets: list[Sheet], name: str, options: ReadOptions) -> _LoadedSheet:
     """The one named, or else the only one whose header has known names."""
-    asked_for = [sheet for sheet in sheets if opening.sheet is None or sheet.title.lower() == opening.sheet.lower()]
-    if opening.sheet is not None and not asked_for:
+    asked_for = [sheet for sheet in sheets if options.sheet is None or sheet.title.lower() == options.sheet.lower()]
+    if options.sheet is not None and not asked_for:
         titles = listed(sheet.title for sheet in sheets)
-        raise UsageError(f"{name} has no sheet {opening.sheet}. Its sheets are {titles}.")
+        raise UsageError(f"{name} has no sheet {options.sheet}. Its sheets are {titles}.")
     shown = [sheet for sheet in asked_for if sheet.is_visible or len(asked_for) == 1]
-    filled = [found for sheet in shown if (found := _with_header(sheet, name, opening))]
+    filled = [loaded for sheet in shown if (loaded := _with_header(sheet, name, options))]
     if not filled:
         raise InputError(f"{name} is empty. It needs a header line, then one row for each person.")
     # A sheet that explains the columns may well name one of them in a row.
-    enough = min(max(found.header.known for found in filled), 2)
-    likely = [found for found in filled if found.header.known >= enough]
+    enough = min(max(loaded.header.known for loaded in filled), 2)
+    likely = [loaded for loaded in filled if loaded.header.known >= enough]
     if len(likely) > 1:
-        titles = listed((found.sheet.title for found in likely), "or")
+        titles = listed((loaded.sheet.title for loaded in likely), "or")
         raise InputError(f"The people of {name} could be in sheet {titles}. Name one with --sheet.")
     return likely[0]
 
 
-def _with_header(sheet: Sheet, name: str, opening: ReadOptions) -> _Found | None:
+def _with_header(sheet: Sheet, name: str, options: ReadOptions) -> _LoadedSheet | None:
     content = sheet.load()
     cells = content.as_shown()
     if cells.is_empty():
         return None
-    lines, columns = cells["row"].unique().sort(), cells["column"].unique().sort().to_list()
-    if opening.layout.positions:
+    lines = cells["row"].unique().sort()
+    columns = cells["column"].unique().sort().to_list()
+    if options.layout.positions:
         # An empty column keeps its place.
         columns = list(range(columns[0], columns[-1] + 1))
     if is_too_sparse(cells, len(lines), len(columns)):
@@ -109,11 +110,11 @@ def _with_header(sheet: Sheet, name: str, opening: ReadOptions) -> _Found | None
     lines = lines.head(WITHIN_LINES)
     top = _grid(cells.filter(pl.col("row") <= lines[-1]), columns)
     rows = [
-        replace(Row.of(line, row, opening.known), merged=_merged_places(content.merges, line, columns))
+        replace(Row.of(line, row, options.known), merged=_merged_places(content.merges, line, columns))
         for line, row in zip(lines, top.iter_rows(), strict=True)
     ]
-    header = best_header(rows, name, optional=bool(opening.layout.positions))
-    return _Found(sheet, cells, content.merges, columns, rows, header)
+    header = best_header(rows, name, optional=bool(options.layout.positions))
+    return _LoadedSheet(sheet, cells, content.merges, columns, rows, header)
 
 
 def _merged_places(merges: Sequence[Merge], line: int, columns: list[int]) -> frozenset[int]:
@@ -124,48 +125,60 @@ def _merged_places(merges: Sequence[Merge], line: int, columns: list[int]) -> fr
 def _grid(cells: pl.DataFrame, columns: list[int]) -> pl.DataFrame:
     """Only the rows that have a cell."""
     placed = cells.with_columns(pl.col("row").rank("dense") - 1)
-    by_column, height = placed.partition_by("column", as_dict=True), placed["row"].n_unique()
+    by_column = placed.partition_by("column", as_dict=True)
+    height = placed["row"].n_unique()
     grid = []
     for column in columns:
-        own = by_column.get((column,), placed.clear())
-        places = pl.repeat(None, height, dtype=pl.UInt32, eager=True).scatter(own["row"], np.arange(own.height))
-        grid.append(own["text"].gather(places).rename(str(column)))
+        filled = by_column.get((column,), placed.clear())
+        places = pl.repeat(None, height, dtype=pl.UInt32, eager=True).scatter(filled["row"], np.arange(filled.height))
+        grid.append(filled["text"].gather(places).rename(str(column)))
     return pl.DataFrame(grid)
 
 
-def _table(found: _Found, name: str, opening: ReadOptions) -> Table:
-    heading = read_heading(found.header, found.first_rows, opening.known, name)
-    names = dict(zip(found.columns, usable_names(heading.names, name), strict=True))
-    body = _filled_down(found.cells.filter(pl.col("row") > heading.last_line), found.merges)
-    frame = _grid(body, found.columns)
+def _table(loaded: _LoadedSheet, name: str, options: ReadOptions) -> Table:
+    heading = read_heading(loaded.header, loaded.first_rows, options.known, name)
+    names = dict(zip(loaded.columns, usable_names(heading.names, name), strict=True))
+    body = _filled_down(loaded.cells.filter(pl.col("row") > heading.last_line), loaded.merges)
+    frame = _grid(body, loaded.columns)
     frame.columns = list(names.values())
     named = [column for column, written in zip(frame.columns, heading.names, strict=True) if written] or frame.columns
+    frame, skipped = _only_people(frame, loaded.header, named, name)
+    table = Table(frame.lazy(), name, styles=heading.styles(name), remarks=(*heading.remarks, *skipped))
+    return without_summary_rows(_with_numbers_noted(table, body, names, loaded.sheet.day_zero, options.known))
 
-    remarks = list(heading.remarks)
+
+def _only_people(frame: pl.DataFrame, header: Row, named: list[str], name: str) -> tuple[pl.DataFrame, list[str]]:
+    """The rows that could be people, and remarks on the others. `named` are the columns that the header names."""
     is_header = pl.all_horizontal(
-        pl.nth(place).str.strip_chars().fill_null("") == cell for place, cell in enumerate(found.header.cells)
+        pl.nth(place).str.strip_chars().fill_null("") == cell for place, cell in enumerate(header.cells)
     )
     is_beside = pl.all_horizontal(pl.col(named).is_null())
+    remarks = []
     for is_no_person, reason in ((is_header, "that repeated the header"), (is_beside, "with nothing under any name")):
         kept = frame.filter(~is_no_person)
         if kept.height < frame.height:
             remarks.append(f"Skipped {counted(frame.height - kept.height, 'row')} {reason} in {name}.")
         frame = kept
+    return frame, remarks
 
-    styles, numbers = heading.styles(name), set()
-    # Where text such as 007 stands among the numbers, the column as a whole is text.
-    for (column,), cells in (
-        body.filter(pl.col("text").str.contains(r"^-?[\d.]+$")).sort("column").group_by("column", maintain_order=True)
-    ):
-        column_name = names[column]
-        styles[column_name] = replace(styles.get(column_name, PLAIN), day_zero=found.sheet.day_zero)
+
+def _with_numbers_noted(
+    table: Table, body: pl.DataFrame, names: Mapping[int, str], day_zero: float, known: Container[str]
+) -> Table:
+    """Which columns the workbook stores as numbers, and that a number there may be a count of days."""
+    styles, remarks = dict(table.styles), list(table.remarks)
+    stored_as_numbers = set()
+    numerals = body.filter(pl.col("text").str.contains(r"^-?[\d.]+$")).sort("column")
+    for (column,), cells in numerals.group_by("column", maintain_order=True):
+        name = names[column]
+        styles[name] = replace(styles.get(name, PLAIN), day_zero=day_zero)
+        # Where text such as 007 stands among the numbers, the column as a whole is text.
         if cells["is_number"].all():
-            numbers.add(column_name)
-        key = plain_name(column_name)
-        if key in opening.known and _NAME_OF_DATE.search(key) and any(map(day_count, cells["text"].unique())):
-            remarks.append(f"Numbers in {column_name} are read as dates, counted in days as {name} counts them.")
-    table = Table(frame.lazy(), name, styles=styles, stored_as_numbers=frozenset(numbers), remarks=tuple(remarks))
-    return without_summary_rows(table)
+            stored_as_numbers.add(name)
+        is_date = plain_name(name) in known and _NAME_OF_DATE.search(plain_name(name))
+        if is_date and any(map(day_count, cells["text"].unique())):
+            remarks.append(f"Numbers in {name} are read as dates, counted in days as {table.name} counts them.")
+    return replace(table, styles=styles, stored_as_numbers=frozenset(stored_as_numbers), remarks=tuple(remarks))
 
 
 def _filled_down(cells: pl.DataFrame, merges: Sequence[Merge]) -> pl.DataFrame:

@@ -18,6 +18,7 @@ class Row:
     line: int
     last_line: int
     cells: list[str]
+    # How many of its cells are known names of columns.
     known: int
     separator: str = ""
     # The places of the cells that a workbook merges with the one on their left.
@@ -36,7 +37,7 @@ class Row:
     def is_data(self) -> bool:
         return all(is_number(cell) or code_key(cell) in MISSING_WORDS for cell in self.cells)
 
-    def made_up(self) -> "Row":
+    def numbered_header(self) -> "Row":
         """A header for a table that starts with its first person."""
         names = [f"column {place + 1}" for place in range(len(self.cells))]
         return replace(self, line=self.line - 1, last_line=self.line - 1, cells=names, known=0)
@@ -55,4 +56,4 @@ def best_header(candidates: Sequence[Row], table: str, *, optional: bool) -> Row
     if not best.known:
         widest = max(filled, key=lambda row: row.filled)
         best = next(row for row in filled if len(row.cells) == len(widest.cells) and 2 * row.filled > widest.filled)
-    return best.made_up() if optional and best.is_data else best
+    return best.numbered_header() if optional and best.is_data else best

@@ -57,10 +57,10 @@ def read_heading(header: Row, rows: Sequence[Row], known: Container[str], table:
     rows = [row for row in rows if row.filled and len(row.cells) == len(header.cells)]
     above = next((row for row in rows if row.last_line == header.line - 1), None)
     below = [row for row in rows if row.line > header.last_line]
-    if above and (both := _with_titles(above, header, known, table)):
-        heading = both
-    elif below and (both := _with_lower_names(header, below, known, table)):
-        heading, below = both, below[1:]
+    if above and (combined := _with_titles(above, header, known, table)):
+        heading = combined
+    elif below and (combined := _with_lower_names(header, below, known, table)):
+        heading, below = combined, below[1:]
     return _with_units(heading, below, known, table) if below else heading
 
 
@@ -68,28 +68,29 @@ def _with_titles(above: Row, header: Row, known: Container[str], table: str) -> 
     if any(cell.endswith(":") for cell in above.cells):
         return None
     first = next(place for place, cell in enumerate(header.cells) if cell)
-    if above.filled == 1 and (title := above.cells[first]):
+    title = above.cells[first]
+    if above.filled == 1 and title:
         # It is the title of the whole table, unless the first name needs it.
         name = header.cells[first]
         if _is_in(name, known) or not _is_in(_name_below(title, name, known), known):
             return None
-    both = _of_two_rows(above, header, known, table)
-    return None if both.names == header.cells else both
+    combined = _of_two_rows(above, header, known, table)
+    return None if combined.names == header.cells else combined
 
 
 def _with_lower_names(header: Row, below: Sequence[Row], known: Container[str], table: str) -> Heading | None:
     lower = below[0]
     if not has_only_words(lower) or all(is_unit(cell) for cell in lower.cells if cell):
         return None
-    both = _of_two_rows(header, lower, known, table)
-    gain = count_known(both.names, known) - header.known
-    times = Counter(header.cells)
-    has_groups = any(name and (not title or times[title] > 1) for title, name in _pairs(header, lower))
+    combined = _of_two_rows(header, lower, known, table)
+    gain = count_known(combined.names, known) - header.known
+    uses = Counter(header.cells)
+    has_groups = any(name and (not title or uses[title] > 1) for title, name in _pairs(header, lower))
     if has_groups and not gain:
         # With no new name to show for it, the row must leave every known column to the upper one.
         is_header = all(is_unit(name) or not name for title, name in _pairs(header, lower) if _is_in(title, known))
-        return both if is_header and header.known else None
-    return both if gain > (0 if has_groups else 1) else None
+        return combined if is_header and header.known else None
+    return combined if gain > (0 if has_groups else 1) else None
 
 
 def _pairs(upper: Row, lower: Row) -> list[tuple[str, str]]:
@@ -101,7 +102,8 @@ def _is_in(name: str, known: Container[str]) -> bool:
 
 
 def _of_two_rows(upper: Row, lower: Row, known: Container[str], table: str) -> Heading:
-    titles, names, units = _spread_titles(upper, lower), [], []
+    titles = _spread_titles(upper, lower)
+    names, units = [], []
     widths = Counter(titles)
     for title, (written, name) in zip(titles, _pairs(upper, lower), strict=True):
         has_unit = bool(title) and widths[title] == 1 and is_unit(name)
@@ -112,9 +114,9 @@ def _of_two_rows(upper: Row, lower: Row, known: Container[str], table: str) -> H
                 f'In the header of {table}, the title "{title}" may or may not cover the column "{name}". Write the '
                 "names in one row, each in full."
             )
-    times = Counter(map(plain_name, names))
+    uses = Counter(map(plain_name, names))
     for place, (title, name) in enumerate(zip(titles, lower.cells, strict=True)):
-        if title and name and times[plain_name(names[place])] > 1:
+        if title and name and uses[plain_name(names[place])] > 1:
             names[place] = f"{title} {name}"
     joined = [f'"{name}"' for name, parts in zip(names, _pairs(upper, lower), strict=True) if name not in parts]
     remark = f"Read rows {upper.line + 1} and {lower.line + 1} of {table} as one header"
@@ -139,7 +141,8 @@ def _name_below(title: str, name: str, known: Container[str]) -> str:
         return title
     together = f"{title} {name}"
     if _RELATIVES.fullmatch(plain_name(title)):
-        readings, needs_title = [together, f"{title} of {name}", f"Family {name}"], True
+        readings = [together, f"{title} of {name}", f"Family {name}"]
+        needs_title = True
     elif _is_in(name, known):
         if plain_name(name) not in _CHANGED_BY_TITLE:
             return name

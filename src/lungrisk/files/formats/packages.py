@@ -31,16 +31,16 @@ _READERS: dict[str, Callable[..., Any]] = {
 _XPT_LINE = 80
 
 
-def read_package(path: Path, name: str, ending: str, opening: ReadOptions) -> Table:
-    read = partial(_read, _READERS[ending], path, name, opening.encoding)
-    _, about = read(metadataonly=True)
-    names = usable_names(about.column_names, name)
+def read_package(path: Path, name: str, ending: str, options: ReadOptions) -> Table:
+    read = partial(_read, _READERS[ending], path, name, options.encoding)
+    _, metadata = read(metadataonly=True)
+    names = usable_names(metadata.column_names, name)
     if ending == ".xpt":
-        _refuse_cut_transport_file(path, name, sum(about.variable_storage_width.values()))
+        _refuse_cut_transport_file(path, name, sum(metadata.variable_storage_width.values()))
     if ending == ".dta":
         _refuse_cut_stata_file(path, name)
-    declared = {name: _Declaration.of(about, name, ending) for name in names}
-    frame = register_io_source(_Columns(read, declared).scan, schema=dict.fromkeys(names, pl.String))
+    declared = {name: _StoredColumn.of(metadata, name, ending) for name in names}
+    frame = register_io_source(_LazyColumns(read, declared).scan, schema=dict.fromkeys(names, pl.String))
     labels = {name: column.codes.labels_by_text for name, column in declared.items() if column.codes.labels}
     numbers = frozenset(name for name, column in declared.items() if column.storage != "string")
     return labelled(Table(frame, name, stored_as_numbers=numbers), labels)
@@ -66,7 +66,7 @@ def _read(reader: Callable[..., Any], path: Path, name: str, encoding: str | Non
 
 
 @dataclass(frozen=True)
-class _Declaration:
+class _StoredColumn:
     """What the file says of one column."""
 
     storage: str
@@ -74,13 +74,16 @@ class _Declaration:
     as_dates: AsDates | None
 
     @classmethod
-    def of(cls, about: Any, name: str, ending: str) -> "_Declaration":
-        storage, labels = about.readstat_variable_types[name], about.variable_value_labels.get(name, {})
-        missing = tuple((span["lo"], span["hi"]) for span in about.missing_ranges.get(name, ()))
+    def of(cls, metadata: Any, name: str, ending: str) -> "_StoredColumn":
+        storage = metadata.readstat_variable_types[name]
+        labels = metadata.variable_value_labels.get(name, {})
+        missing = tuple((span["lo"], span["hi"]) for span in metadata.missing_ranges.get(name, ()))
         if storage == "string":
             return cls(storage, Codes(labels, missing), None)
         labels = {f".{code}" if isinstance(code, str) else code: label for code, label in labels.items()}
-        return cls(storage, Codes(labels, missing), date_format(ending, about.original_variable_types.get(name) or ""))
+        return cls(
+            storage, Codes(labels, missing), date_format(ending, metadata.original_variable_types.get(name) or "")
+        )
 
     def text(self, name: str, stored: list[Any], has_letters: bool) -> pl.Series:
         """Among numbers, the reader gives a special missing value as its letter."""
@@ -96,21 +99,23 @@ class _Declaration:
 
 
 @dataclass
-class _Columns:
+class _LazyColumns:
     read: Callable[..., Any]
-    declared: Mapping[str, _Declaration]
+    declared: Mapping[str, _StoredColumn]
     _held: dict[str, pl.Series] = field(default_factory=dict)
     _lock: Lock = field(default_factory=Lock)
 
     def scan(
         self, wanted: list[str] | None, keep: pl.Expr | None, rows: int | None, _: int | None
     ) -> Iterator[pl.DataFrame]:
-        names = list(self.declared) if wanted is None else wanted or list(self.declared)[:1]
+        names = list(self.declared) if wanted is None else wanted
+        # A count of the rows wants no column, but needs one.
+        names = names or list(self.declared)[:1]
         with self._lock:
             if unread := [name for name in names if name not in self._held]:
-                columns, about = self.read(usecols=unread)
+                columns, metadata = self.read(usecols=unread)
                 for name, stored in columns.items():
-                    self._held[name] = self.declared[name].text(name, stored, name in about.missing_user_values)
+                    self._held[name] = self.declared[name].text(name, stored, name in metadata.missing_user_values)
         frame = pl.DataFrame([self._held[name] for name in names]).slice(0, rows)
         yield frame if keep is None else frame.filter(keep)
 

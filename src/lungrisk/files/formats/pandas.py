@@ -28,8 +28,8 @@ def from_pandas(frame: "pd.DataFrame", name: str) -> pl.DataFrame:
 def _series(column: "pd.Series[Any]") -> pl.Series:
     gaps = column.isna().to_numpy()
     if column.dtype.kind in "biuf":
-        plain: Any = getattr(column.dtype, "numpy_dtype", getattr(column.dtype, "subtype", column.dtype))
-        values = column.to_numpy(dtype=plain, na_value=plain.type(0))
+        numpy_type: Any = getattr(column.dtype, "numpy_dtype", getattr(column.dtype, "subtype", column.dtype))
+        values = column.to_numpy(dtype=numpy_type, na_value=numpy_type.type(0))
         return pl.Series(values).set(pl.Series(gaps | (values == np.int64(_R_INTEGER_NA))), None)
     if column.dtype.kind == "m":
         return pl.Series(column.to_numpy().astype("timedelta64[us]"))

@@ -27,7 +27,9 @@ def read_parts(path: Path, name: str) -> Table:
 
 def _part(path: Path) -> pl.LazyFrame:
     """A folder's value stays text, as an id must."""
-    keys = dict.fromkeys((it.partition("=")[0] for it in path.parent.parts if it.count("=") == 1), pl.String())
+    keys = dict.fromkeys(
+        (folder.partition("=")[0] for folder in path.parent.parts if folder.count("=") == 1), pl.String()
+    )
     return pl.scan_parquet(path, glob=False, hive_partitioning=bool(keys), hive_schema=keys or None)
 
 

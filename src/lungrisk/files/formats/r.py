@@ -23,7 +23,7 @@ from lungrisk.files.table import Table
 from lungrisk.wording import listed
 
 
-def read_r(path: Path, name: str, opening: ReadOptions) -> Table:
+def read_r(path: Path, name: str, options: ReadOptions) -> Table:
     try:
         import rdata
     except ImportError:
@@ -33,57 +33,60 @@ def read_r(path: Path, name: str, opening: ReadOptions) -> Table:
         **rdata.conversion.DEFAULT_CLASS_MAP,
         "factor": _factor,
         "ordered": _factor,
-        "Date": lambda days, about: _coded(days, about, partial(as_dates, units_a_day=1)),
-        "POSIXct": lambda seconds, about: _coded(seconds, about, partial(_times, zone=about.get("tzone", [""])[0])),
+        "Date": lambda days, attributes: _labelled_vector(days, attributes, partial(as_dates, units_a_day=1)),
+        "POSIXct": lambda seconds, attributes: _labelled_vector(
+            seconds, attributes, partial(_times, zone=attributes.get("tzone", [""])[0])
+        ),
         "integer64": _big_integers,
         "difftime": _spans,
-        "haven_labelled": _coded,
-        "haven_labelled_spss": _coded,
+        "haven_labelled": _labelled_vector,
+        "haven_labelled_spss": _labelled_vector,
         "data.frame": _data_frame,
     }
     try:
         with warnings.catch_warnings():
             # Of a class that it does not know, such as a tibble, it rightly takes the next.
             warnings.simplefilter("ignore")
-            stored = rdata.read_rds(path, constructor_dict=classes, default_encoding=opening.encoding or "utf-8")
+            stored = rdata.read_rds(path, constructor_dict=classes, default_encoding=options.encoding or "utf-8")
     # It has no error class of its own, and a damaged file can fail anywhere in it.
     except Exception as error:
         raise InputError(
             f"Cannot read {name}: {error or 'it is not as R saves it'}. Save the data frame again, with saveRDS."
         ) from None
 
-    objects = stored if isinstance(stored, dict) else {opening.sheet: stored}
-    frames = {key: it for key, it in objects.items() if is_pandas(it) and opening.sheet in (None, key)}
-    if len(frames) != 1:
-        known = listed((str(key) for key, it in objects.items() if is_pandas(it)), "or")
-        raise InputError(
-            f"Name one data frame of {name} with --sheet: {known}." if known else f"{name} holds no data frame."
-        )
-    (frame,) = frames.values()
+    objects = stored if isinstance(stored, dict) else {options.sheet: stored}
+    frames = {key: value for key, value in objects.items() if is_pandas(value)}
+    asked_for = [frame for key, frame in frames.items() if options.sheet in (None, key)]
+    if not frames:
+        raise InputError(f"{name} holds no data frame.")
+    if len(asked_for) != 1:
+        raise InputError(f"Name one data frame of {name} with --sheet: {listed(map(str, frames), 'or')}.")
+    (frame,) = asked_for
     return labelled(Table(from_pandas(frame, name).lazy(), name), frame.attrs["labels"])
 
 
 @dataclass(frozen=True)
-class _Coded:
+class _LabelledVector:
     cells: Any
     labels: Mapping[Any, Any]
 
 
-def _coded(stored: Any, about: Mapping[str, Any], dates: AsDates | None = None) -> _Coded:
+def _labelled_vector(stored: Any, attributes: Mapping[str, Any], dates: AsDates | None = None) -> _LabelledVector:
     """A vector with what haven keeps of Stata, SAS and SPSS: labels, tagged NAs and user-missing values."""
-    named: Any = about.get("labels")
+    named: Any = attributes.get("labels")
     labels = {}
     # The names of R's vector become its coordinates.
     if hasattr(named, "dims"):
         pairs = zip(_series(named.values), _tags(named.values), named[named.dims[0]].values, strict=True)
         labels = {f".{tag}" if tag else code: label for code, tag, label in pairs if tag or code is not None}
-    missing = [(code, code) for code in _series(about.get("na_values", []))]
-    if "na_range" in about:
-        missing.append(tuple(_series(about["na_range"])))
-    codes, values, tags = Codes(labels, tuple(missing)), _series(stored), _tags(stored)
+    missing = [(code, code) for code in _series(attributes.get("na_values", []))]
+    if "na_range" in attributes:
+        missing.append(tuple(_series(attributes["na_range"])))
+    codes = Codes(labels, tuple(missing))
+    values, tags = _series(stored), _tags(stored)
     if not dates and not missing and not tags.count():
-        return _Coded(stored, labels)
-    return _Coded(codes.text(values, tags, dates).to_numpy(), codes.labels_by_text)
+        return _LabelledVector(stored, labels)
+    return _LabelledVector(codes.text(values, tags, dates).to_numpy(), codes.labels_by_text)
 
 
 def _series(vector: Any) -> pl.Series:
@@ -102,9 +105,9 @@ def _tags(vector: Any) -> pl.Series:
     return letters.replace_strict({ord(letter): letter for letter in f"{ascii_letters}_"}, default=None)
 
 
-def _factor(places: Any, about: Mapping[str, Any]) -> Any:
+def _factor(places: Any, attributes: Mapping[str, Any]) -> Any:
     """Not a pandas category, which cannot have NA as a level."""
-    return _series(about["levels"]).cast(pl.String).gather(_series(places).cast(pl.Int64) - 1).to_numpy()
+    return _series(attributes["levels"]).cast(pl.String).gather(_series(places).cast(pl.Int64) - 1).to_numpy()
 
 
 def _times(seconds: pl.Series, zone: str | None) -> pl.Series:
@@ -120,14 +123,14 @@ def _times(seconds: pl.Series, zone: str | None) -> pl.Series:
     return instants
 
 
-def _spans(values: Any, about: Mapping[str, Any]) -> Any:
+def _spans(values: Any, attributes: Mapping[str, Any]) -> Any:
     import pandas as pd
 
-    seconds = {"secs": 1, "mins": 60, "hours": 3600, "days": 86_400, "weeks": 604_800}[about["units"][0]]
+    seconds = {"secs": 1, "mins": 60, "hours": 3600, "days": 86_400, "weeks": 604_800}[attributes["units"][0]]
     return pd.to_timedelta(np.ma.filled(np.ma.asarray(values).astype(float), np.nan) * seconds, unit="s")
 
 
-def _big_integers(stored: Any, about: Mapping[str, Any]) -> Any:
+def _big_integers(stored: Any, attributes: Mapping[str, Any]) -> Any:
     """bit64 keeps each integer in the bits of a float, and the lowest one means NA."""
     import pandas as pd
 
@@ -135,15 +138,15 @@ def _big_integers(stored: Any, about: Mapping[str, Any]) -> Any:
     return pd.arrays.IntegerArray(values, values == np.iinfo(np.int64).min)
 
 
-def _data_frame(columns: Mapping[str, Any], about: Mapping[str, Any]) -> Any:
+def _data_frame(columns: Mapping[str, Any], attributes: Mapping[str, Any]) -> Any:
     from rdata.conversion import dataframe_constructor
 
     plain: dict[str, Any] = {}
     labels = {}
     for name, column in columns.items():
         if isinstance(column, np.ndarray) and column.ndim == 1 and column.dtype == np.float64:
-            column = _coded(column, {})
-        if isinstance(column, _Coded):
+            column = _labelled_vector(column, {})
+        if isinstance(column, _LabelledVector):
             plain[name], labels[str(name)] = column.cells, column.labels
         elif getattr(column, "ndim", 1) == 2:
             # A matrix, as `scale` gives. Its columns are numbered as R prints them.
@@ -151,6 +154,6 @@ def _data_frame(columns: Mapping[str, Any], about: Mapping[str, Any]) -> Any:
             plain |= {f"{name}.{number}" if len(parts) > 1 else name: part for number, part in enumerate(parts, 1)}
         else:
             plain[name] = column
-    frame = dataframe_constructor(plain, about)
+    frame = dataframe_constructor(plain, attributes)
     frame.attrs["labels"] = labels
     return frame

@@ -60,9 +60,11 @@ def without_summary_rows(table: Table, known_notes: int = 0) -> Table:
     labelled = numbered.filter(first_cell.str.contains(_LABEL)).tail(_MOST_LABELLED)
     rows = {place: cells for place, *cells in labelled.collect(optimizations=table.optimizations).iter_rows()}
     people = table.frame.head(min(max(end - known_notes - 1, 1), 1000)).collect(optimizations=table.optimizations)
-    notes = _notes(last, known_notes, people)
+    notes = _count_notes(last, known_notes, people)
+    # The last row above the notes may be a total with no label.
     rows |= {place: cells for place, *cells in last.head(-notes or last.height).tail(1).iter_rows()}
-    totals = _totals(table, {place: cells for place, cells in rows.items() if place < end - notes}, end - notes, people)
+    above_notes = {place: cells for place, cells in rows.items() if place < end - notes}
+    totals = _rows_of_totals(table, above_notes, end - notes, people)
 
     frame, skipped = table.frame, []
     if totals:
@@ -76,7 +78,7 @@ def without_summary_rows(table: Table, known_notes: int = 0) -> Table:
     return replace(table, frame=frame, remarks=(*table.remarks, f"Skipped {' and '.join(skipped)} in {table.name}."))
 
 
-def _notes(last: pl.DataFrame, known_notes: int, people: pl.DataFrame) -> int:
+def _count_notes(last: pl.DataFrame, known_notes: int, people: pl.DataFrame) -> int:
     notes = known_notes
     for cells in reversed(last.drop(ROW).rows()[1 : last.height - known_notes]):
         place = next((place for place, cell in enumerate(cells) if cell and cell.strip()), 0)
@@ -88,7 +90,7 @@ def _notes(last: pl.DataFrame, known_notes: int, people: pl.DataFrame) -> int:
 
 
 @dataclass(frozen=True)
-class _Figures:
+class _NumberRow:
     """A row that has numbers and nothing else, but for its label."""
 
     label: str
@@ -96,7 +98,7 @@ class _Figures:
     numbers: dict[int, str]
 
     @classmethod
-    def of(cls, cells: Cells) -> "_Figures | None":
+    def of(cls, cells: Cells) -> "_NumberRow | None":
         filled = {place: (cell or "").strip().lower() for place, cell in enumerate(cells)}
         filled = {place: cell for place, cell in filled.items() if cell not in MISSING_WORDS and cell != "#div/0!"}
         first = min(filled, default=0)
@@ -110,32 +112,34 @@ def _number(cell: str) -> float:
     return read_number(cell.removeprefix("n").lstrip("= ").removesuffix("%"), decimal_comma=True)
 
 
-def _totals(table: Table, rows: dict[int, list[str | None]], end: int, people: pl.DataFrame) -> list[int]:
-    candidates = {
-        place: figures
-        for place, cells in sorted(rows.items())
-        if place and (figures := _Figures.of(cells)) and (figures.label or not (cells[0] or "").strip())
-    }
+def _rows_of_totals(table: Table, rows: dict[int, list[str | None]], end: int, people: pl.DataFrame) -> list[int]:
+    candidates = {}
+    for place, cells in sorted(rows.items()):
+        row = _NumberRow.of(cells)
+        has_no_id = not (cells[0] or "").strip()
+        if place > 0 and row and (row.label or has_no_id):
+            candidates[place] = row
     if not candidates:
         return []
-    columns = _as_numbers(table, sorted({column for figures in candidates.values() for column in figures.numbers}))
+    columns = _as_numbers(table, sorted({column for row in candidates.values() for column in row.numbers}))
     for column in columns.values():
         column[list(candidates)] = np.nan
-    words = _columns_of_words(people)
-    block = end
-    while block - 1 in candidates:
-        block -= 1
+    word_columns = _columns_of_words(people)
+    # Where the candidates below the last person start.
+    last_block = end
+    while last_block - 1 in candidates:
+        last_block -= 1
 
     totals: list[int] = []
-    for place, figures in candidates.items():
+    for place, row in candidates.items():
         group = slice(totals[-1] + 1 if totals else 0, place)
-        is_total = any(_adds_up(figures, columns, above) for above in (group, slice(0, place)))
-        if figures.label and place >= block and not is_total:
-            lacks_words = any(not (rows[place][column] or "").strip(" -") for column in words)
-            is_bare = not figures.numbers and re.fullmatch(rf"(grand )?({_SUMS}|{_CENTRES})(\W.*)?", figures.label)
-            is_no_name = re.match(r"(median|minimum|maximum|std|standard)\b", figures.label)
+        is_total = any(_adds_up(row, columns, above) for above in (group, slice(0, place)))
+        if row.label and place >= last_block and not is_total:
+            lacks_words = any(not (rows[place][column] or "").strip(" -") for column in word_columns)
+            is_bare = not row.numbers and re.fullmatch(rf"(grand )?({_SUMS}|{_CENTRES})(\W.*)?", row.label)
+            is_no_name = re.match(r"(median|minimum|maximum|std|standard)\b", row.label)
             is_total = bool(is_bare) or place - 1 in totals
-            is_total |= lacks_words and (bool(is_no_name) or _is_unlike_anyone(figures, columns))
+            is_total |= lacks_words and (bool(is_no_name) or _is_unlike_anyone(row, columns))
         if is_total:
             totals.append(place)
     return totals
@@ -158,30 +162,30 @@ def _columns_of_words(people: pl.DataFrame) -> list[int]:
     return [place for place, share in enumerate(shares) if share >= 0.5]
 
 
-def _adds_up(figures: _Figures, columns: dict[int, Floats], above: slice) -> bool:
+def _adds_up(row: _NumberRow, columns: dict[int, Floats], above: slice) -> bool:
     """Whether each number is, to its last digit, what the label says of the people above."""
     has_several = False
-    for place, cell in figures.numbers.items():
+    for place, cell in row.numbers.items():
         values = columns[place][above]
         values = values[~np.isnan(values)]
-        if not figures.label:
+        if not row.label:
             results = [values.sum()]
-        elif re.search(rf"\b({_CENTRES})\b", figures.label):
+        elif re.search(rf"\b({_CENTRES})\b", row.label):
             results = [values.mean() if values.size else 0]
-        elif re.search(rf"\b({_SUMS})\b", figures.label):
+        elif re.search(rf"\b({_SUMS})\b", row.label):
             results = [values.sum(), values.size, values.mean() if values.size else 0]
         else:
             return False
         decimals = len(re.split("[.,]", cell)[-1]) if _number(cell) % 1 else 0
         if not any(abs(result - _number(cell)) <= max(0.51 * 10**-decimals, 1e-9 * result) for result in results):
             return False
-        has_several |= values.size > 1 and bool(figures.label or _number(cell) > values.max())
-    return has_several and (bool(figures.label) or len(figures.numbers) > 1)
+        has_several |= values.size > 1 and bool(row.label or _number(cell) > values.max())
+    return has_several and (bool(row.label) or len(row.numbers) > 1)
 
 
-def _is_unlike_anyone(figures: _Figures, columns: dict[int, Floats]) -> bool:
+def _is_unlike_anyone(row: _NumberRow, columns: dict[int, Floats]) -> bool:
     """For totals that are out of date: far above every value, or a fraction among whole numbers."""
-    for place, cell in figures.numbers.items():
+    for place, cell in row.numbers.items():
         values = columns[place][~np.isnan(columns[place])]
         number = _number(cell)
         if values.size and (number > 1.9 * values.max() or (number % 1 and not (values % 1).any())):

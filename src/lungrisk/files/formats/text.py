@@ -37,13 +37,14 @@ HEADER_WITHIN_CHARACTERS = 4_000_000
 LONGEST_FIELD = 131_072
 
 
-def read_text(path: Path, name: str, opening: ReadOptions, scratch: Path) -> Table:
+def read_text(path: Path, name: str, options: ReadOptions, scratch: Path) -> Table:
     """Polars reads only UTF-8, so any other text is copied first."""
-    encoding, remarks = opening.encoding, list[str]()
-    form = next((form for form in opening.layout.fixed_width if _is_named(path, form.files)), None)
+    encoding = options.encoding
+    remarks = []
+    fixed_width = next((table for table in options.layout.fixed_width if _is_named(path, table.files)), None)
     if encoding is None:
         try:
-            return _read_utf8(path.absolute(), name, opening, form)
+            return _read_utf8(path.absolute(), name, options, fixed_width)
         except (UnicodeError, pl.exceptions.ComputeError) as error:
             if not isinstance(error, UnicodeError) and "invalid utf" not in str(error).lower():
                 raise
@@ -52,7 +53,7 @@ def read_text(path: Path, name: str, opening: ReadOptions, scratch: Path) -> Tab
     copy = scratch / "utf8.txt"
     with _open(path, encoding, newline=None) as source, copy.open("w", encoding="utf-8", newline="") as utf8:
         shutil.copyfileobj(source, utf8)
-    table = _read_utf8(copy, name, opening, form)
+    table = _read_utf8(copy, name, options, fixed_width)
     return replace(table, remarks=(*remarks, *table.remarks))
 
 
@@ -74,14 +75,14 @@ def _encoding_of(path: Path) -> str:
     return best.encoding
 
 
-def _read_utf8(path: Path, name: str, opening: ReadOptions, form: FixedWidth | None) -> Table:
-    if form:
-        _refuse_cut_line(path, name, form)
-        return Table(_scan_fixed_width(path, form), name)
-    rows = _first_rows(path, name, opening)
-    header = best_header(rows, name, optional=bool(opening.layout.positions))
+def _read_utf8(path: Path, name: str, options: ReadOptions, fixed_width: FixedWidth | None) -> Table:
+    if fixed_width:
+        _refuse_cut_line(path, name, fixed_width)
+        return Table(_scan_fixed_width(path, fixed_width), name)
+    rows = _first_rows(path, name, options)
+    header = best_header(rows, name, optional=bool(options.layout.positions))
     rows = [row for row in rows if row.separator == header.separator]
-    return _scan_delimited(path, name, header.separator, read_heading(header, rows, opening.known, name))
+    return _scan_delimited(path, name, header.separator, read_heading(header, rows, options.known, name))
 
 
 def _open(path: Path, encoding: str = "utf-8-sig", newline: str | None = "\n") -> IO[str]:
@@ -90,24 +91,25 @@ def _open(path: Path, encoding: str = "utf-8-sig", newline: str | None = "\n") -
     return path.open(encoding=encoding, newline=newline)
 
 
-def _refuse_cut_line(path: Path, name: str, form: FixedWidth) -> None:
+def _refuse_cut_line(path: Path, name: str, fixed_width: FixedWidth) -> None:
     with _open(path) as text:
         *before, last = deque(text, maxlen=2) or [""]
-    needed = min(max(end for _, end in form.columns.values()), *(len(it.rstrip()) for it in before or [""]))
+    last_column_end = max(end for _, end in fixed_width.columns.values())
+    needed = min(last_column_end, len(before[0].rstrip())) if before else 0
     if last.strip() and not last.endswith("\n") and len(last) < needed:
         raise InputError(f"{name} stops in the middle of a line, so it has been cut short. Copy or download it again.")
 
 
-def _scan_fixed_width(path: Path, form: FixedWidth) -> pl.LazyFrame:
+def _scan_fixed_width(path: Path, fixed_width: FixedWidth) -> pl.LazyFrame:
     line = pl.col("line").str.strip_prefix("\ufeff")
     fields = {
         name: line.str.slice(first - 1, last - first + 1).str.strip_chars()
-        for name, (first, last) in form.columns.items()
+        for name, (first, last) in fixed_width.columns.items()
     }
     return without_blank_rows(pl.scan_lines(path, glob=False).select(**fields))
 
 
-def _first_rows(path: Path, name: str, opening: ReadOptions) -> list[Row]:
+def _first_rows(path: Path, name: str, options: ReadOptions) -> list[Row]:
     """Each of the first lines, as each separator splits it."""
     with _open(path) as text:
         lines = text.read(HEADER_WITHIN_CHARACTERS).split("\n")[:WITHIN_LINES]
@@ -115,8 +117,8 @@ def _first_rows(path: Path, name: str, opening: ReadOptions) -> list[Row]:
     if "\0" in lines[0] or "\r" in lines[0].rstrip("\r"):
         raise UnicodeError
     lines = [line.replace("\r", "") + "\n" for line in lines]
-    marks = [opening.separator] if opening.separator else SEPARATORS
-    rows = [row for mark in marks for row in _split(lines, mark, opening.known)]
+    marks = [options.separator] if options.separator else SEPARATORS
+    rows = [row for mark in marks for row in _split(lines, mark, options.known)]
     if not rows:
         raise _too_long(name)
     return sorted(rows, key=lambda row: row.line)
@@ -179,10 +181,11 @@ def _look_at_lines(path: Path, separator: str, heading: Heading) -> tuple[bool, 
 
     This is quick, but cannot follow a quoted line break.
     """
-    line, mark = pl.col("line"), pl.escape_regex(separator)
+    line = pl.col("line")
+    mark = pl.escape_regex(separator)
     unquoted = line.str.replace_all(f'(^|{mark})("[^"]*")+', "$1")
     is_blank = line.str.contains(f'^[\\s"{mark}]*$')
-    odd = (
+    irregular = (
         (unquoted.str.count_matches(separator, literal=True) + 1 != len(heading.names))
         | unquoted.str.contains('"', literal=True)
         | is_blank
@@ -190,10 +193,10 @@ def _look_at_lines(path: Path, separator: str, heading: Heading) -> tuple[bool, 
         | (line.str.len_bytes() > LONGEST_FIELD)
     )
     lines = pl.scan_lines(path, glob=False).slice(heading.last_line + 1)
-    found = lines.select(odd=odd.any(), labelled=may_be_summary(line, separator).any(), last=line.last())
-    has_odd, has_label, last = found.collect(engine="streaming").row(0)
-    if has_odd or last is None:
-        return not has_odd, has_odd
+    summary = lines.select(irregular=irregular.any(), labelled=may_be_summary(line, separator).any(), last=line.last())
+    has_irregular, has_label, last = summary.collect(engine="streaming").row(0)
+    if has_irregular or last is None:
+        return not has_irregular, has_irregular
     cells = next(csv.reader([last.replace("\r", "")], delimiter=separator))
     return True, has_label or not cells[0].strip() or is_note(cells, ids_have_spaces=False)
 
@@ -203,7 +206,9 @@ def _refuse_misfit_rows(path: Path, name: str, separator: str, heading: Heading)
 
     Notes below the table need not fit. Gives the number of rows from the first such note on.
     """
-    width, notes, ids_have_spaces = len(heading.names), 0, False
+    width = len(heading.names)
+    notes = 0
+    ids_have_spaces = False
     first_note: InputError | None = None
     with _open(path) as text:
         rows = csv.reader(islice(text, heading.last_line + 1, None), delimiter=separator, strict=True)

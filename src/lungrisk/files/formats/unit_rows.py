@@ -30,8 +30,8 @@ def unit_in(cell: str) -> str:
     """That of "(lb)" and of "Weight in pounds"; empty if the cell names none."""
     if is_unit(cell):
         return cell.strip("()[]- ")
-    found = _UNIT_AT_END.search(cell)
-    return found[1] if found else ""
+    match = _UNIT_AT_END.search(cell)
+    return match[1] if match else ""
 
 
 def has_only_words(row: Row) -> bool:
@@ -43,13 +43,13 @@ def is_row_of_units(row: Row, following: Sequence[Row]) -> bool:
     if not "".join(row.cells).strip("-–—"):
         return True
     words = [cell for cell in row.cells if cell.lower() not in MISSING_WORDS]
-    sure = [cell for cell in words if _UNIT.fullmatch(cell)]
-    if not sure or not has_only_words(row) or any(_is_answer(cell) for cell in words if not is_unit(cell)):
+    units = [cell for cell in words if _UNIT.fullmatch(cell)]
+    if not units or not has_only_words(row) or any(_is_answer(cell) for cell in words if not is_unit(cell)):
         return False
-    if sure == words or len(set(sure)) > 1:
+    if units == words or len(set(units)) > 1:
         return True
-    is_measure = bool(re.fullmatch(_MEASURE, unit_in(sure[0]), re.IGNORECASE))
-    return is_measure and (all(map(is_unit, words)) or sure[0] in _words_above_numbers(row, following))
+    is_measure = bool(re.fullmatch(_MEASURE, unit_in(units[0]), re.IGNORECASE))
+    return is_measure and (all(map(is_unit, words)) or units[0] in _words_above_numbers(row, following))
 
 
 def is_row_of_descriptions(row: Row, header: Sequence[str], following: Sequence[Row]) -> bool:

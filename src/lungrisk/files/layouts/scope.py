@@ -87,11 +87,10 @@ class LayoutScope:
         if helper.across is None:
             return self.parse(helper.sql, what)
         pattern = _NUMBERED.findall(helper.sql)[0]
-        parts = [self.parse(helper.sql.replace("#", it), what, "number") for it in self._names.numbers_in(pattern)]
-        if not parts and plain_name(pattern) not in self._layout.optional:
+        numbers = self._names.numbers_in(pattern)
+        parts = tuple(self.parse(helper.sql.replace("#", number), what, "number") for number in numbers)
+        if parts:
+            return Call("most" if helper.across == "most" else "least_known", parts, "number")
+        if plain_name(pattern) not in self._layout.optional:
             raise ColumnAbsent(pattern)
-        return (
-            Call("most" if helper.across == "most" else "least_known", tuple(parts), "number")
-            if parts
-            else Constant(None, "number")
-        )
+        return Constant(None, "number")

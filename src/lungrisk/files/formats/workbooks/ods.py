@@ -29,7 +29,9 @@ def sheets_of_ods(archive: ZipFile, name: str) -> list[Sheet]:
     sheets: list[Sheet] = []
     cells: list[Cell] = []
     merges: list[Merge] = []
-    day_zero, row, repeated, hidden_styles = DAY_ZERO_1900, 0, 0, set()
+    day_zero = DAY_ZERO_1900
+    row = repeated = 0
+    hidden_styles = set()
     with archive.open("content.xml") as content:
         for _, element in iterparse(content):
             if element.tag == f"{_TABLE}table-row":
@@ -39,7 +41,8 @@ def sheets_of_ods(archive: ZipFile, name: str) -> list[Sheet]:
                     if repeated > _MOST_REPEATED_CELLS + len(cells) - repeated:
                         raise InputError(f"{name} repeats cells far beyond its table. Save the table as .xlsx or CSV.")
                     cells += [(place, column, *value) for place in range(row, row + height) for column in columns]
-                    down, across = (int(cell.get(f"{_TABLE}number-{way}-spanned", 1)) for way in ("rows", "columns"))
+                    down = int(cell.get(f"{_TABLE}number-rows-spanned", 1))
+                    across = int(cell.get(f"{_TABLE}number-columns-spanned", 1))
                     if down * across > 1:
                         merges.append(Merge(row, row + down - 1, columns[0], columns[0] + across - 1))
                 row += height
@@ -67,12 +70,12 @@ def _filled_cells(row: Element) -> Iterator[tuple[range, Element, tuple[str | No
 
 
 def _value(cell: Element) -> tuple[str | None, float | None, int]:
-    kind, shown = cell.get(f"{_OFFICE}value-type"), "\n".join(map(_words, cell.iterfind(f"{_TEXT}p")))
+    kind = cell.get(f"{_OFFICE}value-type")
+    shown = "\n".join(map(_words, cell.iterfind(f"{_TEXT}p")))
     is_formula = f"{_TABLE}formula" in cell.attrib
     # A number too wide for its column shows as ###.
-    if cell.get(_TYPE_IN_LIBREOFFICE) == "error" or (
-        is_formula and shown.strip("#") and shown.startswith(("#", "Err:"))
-    ):
+    shows_error = is_formula and shown.strip("#") and shown.startswith(("#", "Err:"))
+    if shows_error or cell.get(_TYPE_IN_LIBREOFFICE) == "error":
         return shown or OTHER_ERROR, None, 0
     if kind in ("float", "percentage", "currency"):
         return None, float(cell.get(f"{_OFFICE}value", "")), len(shown) if shown.isdecimal() else 0

@@ -43,7 +43,8 @@ class Content:
 
     def as_shown(self) -> pl.DataFrame:
         """The row, column and text of each cell that shows something, and whether it is a number."""
-        number, whole = self.cells["number"], self.cells["number"].cast(pl.Int64, strict=False)
+        number = self.cells["number"]
+        whole = number.cast(pl.Int64, strict=False)
         digits = whole.cast(pl.String).str.zfill(self.cells["digits"].fill_null(0))
         text = digits.zip_with((whole == number).fill_null(False), as_text(number)).fill_null(self.cells["text"])
         cells = self.cells.select("row", "column", text=text, is_number=number.is_not_null())

@@ -72,10 +72,12 @@ def sheets_of_xlsb(archive: ZipFile) -> list[Sheet]:
     def part(member: str) -> bytes:
         return archive.read(member) if member in archive.namelist() else b""
 
-    parts, styles = parts_by_id(archive, "xl/_rels/workbook.bin.rels"), _styles(part("xl/styles.bin"))
-    items = _records(part("xl/sharedStrings.bin"))
-    texts = [_text_at(fields, 1)[0] for kind, fields in items if kind == _Record.SHARED_ITEM]
-    day_zero, sheets = DAY_ZERO_1900, []
+    parts = parts_by_id(archive, "xl/_rels/workbook.bin.rels")
+    styles = _styles(part("xl/styles.bin"))
+    shared_strings = _records(part("xl/sharedStrings.bin"))
+    texts = [_text_at(fields, 1)[0] for kind, fields in shared_strings if kind == _Record.SHARED_ITEM]
+    day_zero = DAY_ZERO_1900
+    sheets = []
     for kind, fields in _records(part(WORKBOOK)):
         if kind == _Record.PROPERTIES and fields[0] & 1:
             day_zero = DAY_ZERO_1904
@@ -113,7 +115,8 @@ def _text_at(fields: bytes, place: int) -> tuple[str, int]:
 
 
 def _styles(content: bytes) -> dict[int, _CellStyle]:
-    formats, styles = dict(_BUILT_IN_DATES), list[_CellStyle]()
+    formats = dict(_BUILT_IN_DATES)
+    styles: list[_CellStyle] = []
     for kind, fields in _records(content):
         if kind == _Record.FORMAT:
             formats[unpack_from("<H", fields)[0]] = _text_at(fields, 2)[0]
@@ -127,7 +130,9 @@ def _styles(content: bytes) -> dict[int, _CellStyle]:
 
 def _content(content: bytes, texts: list[str], styles: dict[int, _CellStyle], day_zero: float) -> Content:
     cells: list[Cell] = []
-    row, column, merges, plain = 0, -1, [], _CellStyle()
+    merges = []
+    row, column = 0, -1
+    plain = _CellStyle()
     for kind, fields in _records(content):
         if kind in _LONG_FORMS:
             kind, fields = _LONG_FORMS[kind], pack("<i", column + 1) + fields
@@ -137,7 +142,8 @@ def _content(content: bytes, texts: list[str], styles: dict[int, _CellStyle], da
             merges.append(Merge(*unpack_from("<4i", fields)))
         elif kind in _CELLS:
             column, style_bits = unpack_from("<iI", fields)
-            value, style = _value(kind, fields, texts), styles.get(style_bits & 0xFFFFFF, plain)
+            value = _value(kind, fields, texts)
+            style = styles.get(style_bits & 0xFFFFFF, plain)
             if isinstance(value, str):
                 cells.append((row, column, value, None, 0))
             elif value is not None and style.is_date:

@@ -42,9 +42,11 @@ _PLACE = re.compile(r"""(?<=\sr=["'])([A-Z]*)(\d+)""")
 
 
 def sheets_of_xlsx(archive: ZipFile, path: Path, name: str) -> list[Sheet]:
-    book, parts = fromstring(archive.read(WORKBOOK)), parts_by_id(archive, "xl/_rels/workbook.xml.rels")
+    book = fromstring(archive.read(WORKBOOK))
+    parts = parts_by_id(archive, "xl/_rels/workbook.xml.rels")
     is_1904 = any(element.get("date1904") in ("1", "true") for element in book.iterfind("{*}workbookPr"))
-    digits, sheets = _digits_by_style(archive), []
+    digits = _digits_by_style(archive)
+    sheets = []
     for sheet in book.iterfind("{*}sheets/{*}sheet"):
         title = sheet.get("name", "")
         part = next(parts.get(value, "") for key, value in sheet.items() if key.endswith("}id"))
@@ -66,17 +68,18 @@ def _digits_by_style(archive: ZipFile) -> dict[str, int]:
 
 def _content(path: Path, name: str, title: str, part: str, digits: Mapping[str, int]) -> Content:
     with ZipFile(path) as archive, archive.open(part) as xml:
-        listed, merges = _listed(xml, digits)
+        listed, merges = _list_cells(xml, digits)
     if _fits_in_memory(listed):
         return Content(_with_text(listed, path, title), merges)
 
     # A stray cell, far from the table: read a copy without the empty rows and columns between.
     rows, columns = listed["row"].unique().sort(), listed["column"].unique().sort()
-    with ZipFile(path) as archive, ZipFile(buffer := BytesIO(), "w") as copy:
+    buffer = BytesIO()
+    with ZipFile(path) as archive, ZipFile(buffer, "w") as copy:
         closed_xml = _closed_up(archive.read(part).decode(errors="replace"), rows, columns).encode()
         for member in archive.namelist():
             copy.writestr(member, closed_xml if member == part else archive.read(member))
-    closed, _ = _listed(BytesIO(closed_xml), digits)
+    closed, _ = _list_cells(BytesIO(closed_xml), digits)
     if not _fits_in_memory(closed) or closed.select(pl.max("row", "column") + 1).row(0) != (len(rows), len(columns)):
         raise too_large(listed, title, name)
     cells = _with_text(closed, buffer.getvalue(), title)
@@ -93,7 +96,7 @@ def _fits_in_memory(listed: pl.DataFrame) -> bool:
 def _with_text(listed: pl.DataFrame, workbook: Path | bytes, title: str) -> pl.DataFrame:
     """`listed` has the text of errors, and every number, among which are the dates."""
     sheet = fastexcel.read_excel(workbook).load_sheet(title, header_row=None, skip_rows=0, dtypes="string")
-    read = dict(zip((about.absolute_index for about in sheet.selected_columns), sheet.to_polars(), strict=True))
+    read = dict(zip((column.absolute_index for column in sheet.selected_columns), sheet.to_polars(), strict=True))
     del sheet
     is_date = pl.col("read").is_not_null() & pl.col("read").cast(pl.Float64, strict=False).is_null()
     columns = {column: cells for (column,), cells in listed.partition_by("column", as_dict=True).items()}
@@ -117,9 +120,10 @@ def _closed_up(xml: str, rows: pl.Series, columns: pl.Series) -> str:
     return _PLACE.sub(lambda old: f"{new_columns.get(old[1], old[1])}{new_rows.get(old[2], old[2])}", xml)
 
 
-def _listed(xml: IO[bytes], digits: Mapping[str, int]) -> tuple[pl.DataFrame, list[Merge]]:
+def _list_cells(xml: IO[bytes], digits: Mapping[str, int]) -> tuple[pl.DataFrame, list[Merge]]:
     """Every cell with a value or a formula, and the merged cells."""
-    cells, merges, next_row = [], [], 0
+    cells, merges = [], []
+    next_row = 0
     for rows in _whole_rows(xml):
         elements = _placed(_elements(rows), next_row)
         next_row = elements["row"][-1] + 1 if elements.height else next_row
@@ -176,13 +180,15 @@ def _attribute(name: str) -> pl.Expr:
 
 def _placed(elements: pl.DataFrame, first_row: int) -> pl.DataFrame:
     """A row or a cell that does not state its place follows the one before."""
-    is_row, letters = pl.col("is_row"), pl.col("place").str.strip_chars_end("0123456789")
+    is_row = pl.col("is_row")
+    letters = pl.col("place").str.strip_chars_end("0123456789")
     names = elements.select(letters.unique().drop_nulls()).to_series()
     # The element of a row has no letters, and comes before its first cell.
     columns = {name: xl_cell_to_rowcol(f"{name}1")[1] for name in names if re.fullmatch("[A-Z]{1,3}", name)}
     column = pl.when(is_row).then(-1).otherwise(letters.replace_strict(columns, default=None, return_dtype=pl.Int64))
     row = pl.col("place").str.strip_chars_start(ascii_uppercase).cast(pl.Int64, strict=False) - 1
-    rows_so_far, elements_so_far = is_row.cum_sum().cast(pl.Int64) - 1, pl.int_range(pl.len())
+    rows_so_far = is_row.cum_sum().cast(pl.Int64) - 1
+    elements_so_far = pl.int_range(pl.len())
     return elements.with_columns(
         row=rows_so_far + (row - rows_so_far).forward_fill().fill_null(first_row),
         column=elements_so_far + (column - elements_so_far).forward_fill(),
