@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from scipy.optimize import minimize_scalar
-from scipy.stats import chi2_contingency, fisher_exact, mannwhitneyu
+from scipy.stats import mannwhitneyu
 from scipy.stats.contingency import crosstab
 
 from lungrisk import stats
@@ -234,13 +234,24 @@ def test_the_bootstrap_is_seeded_and_gives_the_variance_of_a_total(c):
     assert drawn.std() == pytest.approx(stats.number_selected(c.rule, c.outcome.survey).se, rel=0.055)
 
 
-def test_unpaired_tests_are_scipys(c):
-    assert stats.mann_whitney(c.risk[c.case], c.risk[~c.case]).p == pytest.approx(
-        mannwhitneyu(c.risk[c.case], c.risk[~c.case], method="asymptotic").pvalue
-    )
-    square, long = (crosstab(c.case, it).count for it in (c.rule, c.clusters))
-    assert stats.compare_counts(square).p == pytest.approx(fisher_exact(square).pvalue)
-    assert stats.compare_counts(long).p == pytest.approx(chi2_contingency(long).pvalue)
+def test_mann_whitney_counts_every_pair_and_allows_for_ties(c):
+    pairs = wins(c.risk)[c.case][:, ~c.case]
+    # The variance of a sum of ranks drawn without replacement.
+    variance = pairs.size * wins(c.risk).sum(axis=1).var(ddof=1) / c.risk.size
+    z = max(abs(pairs.sum() - pairs.size / 2) - 0.5, 0) / math.sqrt(variance)
+    test = stats.mann_whitney(c.risk[c.case], c.risk[~c.case])
+    assert (test.estimate, test.p) == pytest.approx((pairs.mean(), 2 * NormalDist().cdf(-z)))
+
+
+def test_fishers_test_adds_up_the_tables_that_are_as_rare(c):
+    table = crosstab(c.case, c.rule).count
+    (first_row, second_row), first_column = table.sum(axis=1), table[:, 0].sum()
+    ways = [math.comb(first_row, cell) * math.comb(second_row, first_column - cell) for cell in range(first_column + 1)]
+    seen = table[0, 0]
+    as_rare = sum(count for count in ways if count <= ways[seen])
+    assert stats.compare_counts(table).p == pytest.approx(as_rare / sum(ways))
+    beyond = ways[seen:] if seen > first_row * first_column / table.sum() else ways[: seen + 1]
+    assert stats.compare_counts(table, "fisher_one_sided").p == pytest.approx(sum(beyond) / sum(ways))
 
 
 def test_ranks_give_what_their_scores_give(c):

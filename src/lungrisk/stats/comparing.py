@@ -1,19 +1,19 @@
 """Whether two selections, or two groups of people, differ.
 
-The tests are written out because importing `scipy.stats` would add a second to every validation.
+The tests are SciPy's. `scipy.stats` takes half a second to import, so that waits until a test is run.
 """
 
 import math
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lungrisk.arrays import Floats, Indices
-from lungrisk.errors import UsageError
+from lungrisk.arrays import Floats
+from lungrisk.errors import InputError, UsageError
 from lungrisk.stats.checked import flags, numbers, shares
-from lungrisk.stats.estimate import Estimate, chi_square
+from lungrisk.stats.estimate import ChiSquare, Estimate
 from lungrisk.stats.outcome import Outcome, as_outcome
 from lungrisk.stats.survey import Survey, standard_error, weights_of
 
@@ -27,12 +27,15 @@ class Disagreement:
 
 def mcnemar(first: ArrayLike, second: ArrayLike, among: ArrayLike | None = None) -> Disagreement:
     """The exact test of whether two selections take equally many of the same people, such as the cases."""
-    from scipy.special import betainc
+    from scipy.stats import binom
 
-    one = flags(first, "first")
-    other, rows = flags(second, "second", one.size), True if among is None else flags(among, "among", one.size)
-    only = int((one & ~other & rows).sum()), int((other & ~one & rows).sum())
-    return Disagreement(*only, min(2 * float(betainc(max(only), min(only) + 1, 0.5)), 1.0) if any(only) else 1.0)
+    by_first = flags(first, "first")
+    by_second = flags(second, "second", by_first.size)
+    rows = True if among is None else flags(among, "among", by_first.size)
+    first_only = int((by_first & ~by_second & rows).sum())
+    second_only = int((by_second & ~by_first & rows).sum())
+    lower_tail = float(binom.cdf(min(first_only, second_only), first_only + second_only, 0.5))
+    return Disagreement(first_only, second_only, min(2 * lower_tail, 1.0))
 
 
 def _paired_p(result: Estimate, gains: Floats, survey: Survey | None) -> float:
@@ -50,29 +53,31 @@ def sensitivity_difference(first: ArrayLike, second: ArrayLike, outcome: Outcome
     """
     outcome = as_outcome(outcome)
     gains = shares(first, "first", outcome.n) - shares(second, "second", outcome.n)
-    gain, weights = gains[outcome.is_case], outcome.weights[outcome.is_case]
-    if not gain.size:
+    case_gains, weights = gains[outcome.is_case], outcome.weights[outcome.is_case]
+    if not case_gains.size:
         return outcome.result(math.nan)
 
     def mean(values: Floats, weight: Floats) -> Estimate:
         value = np.average(values, weights=weight)
         return outcome.result(value, np.linalg.norm(weight * (values - value)) / weight.sum(), "Bonett-Price")
 
-    result, padded = mean(gain, weights), mean(np.append(gain, [1, -1]), np.append(weights, [weights.mean()] * 2))
+    result = mean(case_gains, weights)
+    padded = mean(np.append(case_gains, [1, -1]), np.append(weights, [weights.mean()] * 2))
     if outcome.survey is not None and result.se > 0:
         se = outcome.standard_error(outcome.weights * outcome.is_case * (gains - result.estimate)) / weights.sum()
-        result, padded = replace(result, se=se), replace(padded, se=padded.se * se / result.se)
+        padded = replace(padded, se=padded.se * se / result.se)
+        result = replace(result, se=se)
     padded = padded.with_normal_interval(-1, 1)
-    return replace(result, low=padded.low, high=padded.high, p=_paired_p(result, gain, outcome.survey))
+    return replace(result, low=padded.low, high=padded.high, p=_paired_p(result, case_gains, outcome.survey))
 
 
 def number_difference(first: ArrayLike, second: ArrayLike, survey: Survey | None = None) -> Estimate:
     """The people whom one selection takes, minus those of another. The test is as for sensitivity."""
-    one = shares(first, "first")
-    gains = one - shares(second, "second", one.size)
-    weighted = weights_of(survey, one.size) * gains
+    by_first = shares(first, "first")
+    gains = by_first - shares(second, "second", by_first.size)
+    weighted = weights_of(survey, by_first.size) * gains
     se = standard_error(weighted if survey else gains - gains.mean(), survey)
-    result = Estimate(float(weighted.sum()), se, n=one.size).with_normal_interval()
+    result = Estimate(float(weighted.sum()), se, n=by_first.size).with_normal_interval()
     return replace(result, p=_paired_p(result, gains, survey))
 
 
@@ -83,46 +88,57 @@ def compare_counts(table: ArrayLike, test: Test | None = None) -> Estimate:
     """Whether separate groups, one to a row, spread alike over the columns. The estimate is χ² or the odds ratio.
 
     By default the test is Fisher's for two by two, and otherwise χ². One side is the side that the counts show.
+    Empty rows and columns are left out, and there is no result unless two of each remain.
     """
-    counts = np.asarray(table)
-    numbers(counts.ravel(), "The counts", low=0)
-    test = test or ("fisher" if counts.shape == (2, 2) else "chi2")
-    if counts.ndim != 2 or test not in ("chi2", "yates", *("fisher", "fisher_one_sided") * (counts.shape == (2, 2))):
+    given = np.asarray(table)
+    counts: Floats = numbers(given.ravel(), "The counts", low=0).reshape(given.shape)
+    is_two_by_two = counts.shape == (2, 2)
+    test = test or ("fisher" if is_two_by_two else "chi2")
+    is_fisher = test in ("fisher", "fisher_one_sided")
+    if counts.ndim != 2 or test not in get_args(Test) or (is_fisher and not is_two_by_two):
         raise UsageError("Give a table of counts, and the test chi2 or yates; or, for two by two, a Fisher test.")
     counts = counts[counts.any(axis=1)][:, counts.any(axis=0)]
     if min(counts.shape) < 2:
         return Estimate(math.nan, method=test)
-    size = int(counts.sum())
-    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / size
-    if test in ("chi2", "yates"):
-        df = (counts.shape[0] - 1) * (counts.shape[1] - 1)
-        gaps = np.maximum(np.abs(counts - expected) - 0.5 * (test == "yates" and df == 1), 0)
-        return chi_square(Estimate(float((gaps**2 / expected).sum()), n=size, method=test), df)
-    (a, b), (c, d) = counts.tolist()
-    firsts, chances = _hypergeometric(a + b, c + d, a + c)
-    beyond = firsts >= a if a > expected[0, 0] else firsts <= a
-    # Tables that are as likely but for rounding count too.
-    as_rare = chances <= chances[firsts == a][0] * (1 + 1e-7)
-    p = min(float(chances[as_rare if test == "fisher" else beyond].sum()), 1.0)
-    return Estimate(a * d / (b * c) if b * c else math.inf, p=p, n=size, method=test)
+    return _fisher(counts, test) if is_fisher else _pearson(counts, test)
 
 
-def _hypergeometric(first: int, second: int, drawn: int) -> tuple[Indices, Floats]:
-    """Each count that the first cell could hold, and its chance."""
-    from scipy.special import gammaln
+def _pearson(counts: Floats, test: Test) -> ChiSquare:
+    from scipy.stats import chi2_contingency
 
-    a = np.arange(max(drawn - second, 0), min(first, drawn) + 1)
-    logs = -sum(gammaln(cell + 1.0) for cell in (a, first - a, drawn - a, second - drawn + a))
-    chances = np.exp(logs - np.max(logs))
-    return a, chances / chances.sum()
+    # SciPy applies Yates' correction only where there is one degree of freedom.
+    result = chi2_contingency(counts, correction=test == "yates")
+    statistic, p = float(result.statistic), float(result.pvalue)
+    return ChiSquare(statistic, p=p, n=int(counts.sum()), method=test, df=int(result.dof))
+
+
+def _fisher(counts: Floats, test: Test) -> Estimate:
+    from scipy.stats import fisher_exact
+
+    # SciPy would cut fractions off in silence.
+    if (counts != np.floor(counts)).any():
+        raise InputError("Fisher's test needs whole counts. For others, use the test chi2.")
+    if test == "fisher":
+        result = fisher_exact(counts)
+    elif counts[0, 0] * counts[1, 1] > counts[0, 1] * counts[1, 0]:
+        result = fisher_exact(counts, alternative="greater")
+    else:
+        result = fisher_exact(counts, alternative="less")
+    return Estimate(float(result.statistic), p=float(result.pvalue), n=int(counts.sum()), method=test)
 
 
 def mann_whitney(first: ArrayLike, second: ArrayLike) -> Estimate:
-    """The chance that a value of the first group is above one of the second, with the normal test of a half."""
-    one, other = numbers(first, "first"), numbers(second, "second")
-    _, level, tied = np.unique(np.append(one, other), return_inverse=True, return_counts=True)
-    size, pairs = level.size, one.size * other.size
-    wins = float((np.cumsum(tied) - (tied - 1) / 2)[level[: one.size]].sum()) - one.size * (one.size + 1) / 2
-    variance = pairs / 12 * (size + 1 - float((tied.astype(float) ** 3 - tied).sum()) / (size * (size - 1)))
-    test = Estimate(max(abs(wins - pairs / 2) - 0.5, 0), math.sqrt(max(variance, 0))).with_test_against(0)
-    return Estimate(wins / pairs, p=test.p, n=size, method="Mann-Whitney")
+    """The chance that a value of the first group is above one of the second, with the normal test of a half.
+
+    The test allows for ties and has a continuity correction. There is none if every value is the same.
+    """
+    from scipy.stats import mannwhitneyu
+
+    # SciPy ranks with a stable sort, which is several times quicker on groups that are each in order already.
+    first_values = np.sort(numbers(first, "first"))
+    second_values = np.sort(numbers(second, "second"))
+    size, pairs = first_values.size + second_values.size, first_values.size * second_values.size
+    if first_values[0] == first_values[-1] == second_values[0] == second_values[-1]:
+        return Estimate(0.5, n=size, method="Mann-Whitney")
+    result = mannwhitneyu(first_values, second_values, use_continuity=True, method="asymptotic")
+    return Estimate(float(result.statistic) / pairs, p=float(result.pvalue), n=size, method="Mann-Whitney")
