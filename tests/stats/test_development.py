@@ -44,8 +44,8 @@ def engine():
 
 def searches():
     forms = Deviances(ROWS["pack_years"].to_numpy() / 10, X[:, :1], SETS)
-    yield "dev.fp.deviance_omitted", forms.of(())
-    yield "dev.fp.fp1_deviances", [forms.of((it,)) for it in POWERS]
+    yield "dev.fp.deviance_omitted", forms.deviance(())
+    yield "dev.fp.fp1_deviances", [forms.deviance((it,)) for it in POWERS]
     yield from zip(("dev.fp.fp2_deviance", "dev.fp.fp2_powers"), forms.best(2), strict=True)
 
     scaled, copd = {}, ROWS.select(pl.col("copd").cast(float)).to_numpy()

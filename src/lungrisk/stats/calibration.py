@@ -21,8 +21,9 @@ _FAR_LOGIT = 20
 
 
 def mean_with_influence(risk: Floats, outcome: Outcome, rows: Rows) -> tuple[float, Floats]:
-    weights, influence = outcome.person_weights[rows], np.zeros(outcome.n)
+    weights = outcome.person_weights[rows]
     mean = float(np.average(risk[rows], weights=weights))
+    influence = np.zeros(outcome.n)
     influence[rows] = weights * (risk[rows] - mean) / weights.sum()
     return mean, influence
 
@@ -49,12 +50,15 @@ def ratio_to(
     if not observed.estimate > 0:
         return result
     if outcome.survey is None:
-        ratio = float((predicted if isinstance(rows, slice) else predicted.compress(rows)).mean()) / observed.estimate
-        se = ratio * (observed.se / observed.estimate if interval == "delta" else observed.events**-0.5)
+        group_risks = predicted if isinstance(rows, slice) else predicted.compress(rows)
+        ratio = float(group_risks.mean()) / observed.estimate
+        relative_error = observed.se / observed.estimate if interval == "delta" else observed.events**-0.5
+        se = ratio * relative_error
     else:
-        expected, influence = mean_with_influence(predicted, outcome, rows)
+        expected, expected_influence = mean_with_influence(predicted, outcome, rows)
+        _, observed_influence = outcome.risk_with_influence(rows)
         ratio = expected / observed.estimate
-        se = outcome.standard_error(influence - ratio * outcome.risk_with_influence(rows)[1]) / observed.estimate
+        se = outcome.standard_error(expected_influence - ratio * observed_influence) / observed.estimate
     result = replace(result, estimate=ratio, se=se).with_log_interval()
     if interval != "poisson_wald":
         return result
@@ -68,7 +72,7 @@ def relative_improvement(ratio: float, over: float) -> float:
 
 
 def start_near(logit: Floats, ideals: tuple[float, ...]) -> tuple[float, ...] | None:
-    """A model that is right is usually near, unless it gives risks of 0 or 1."""
+    """Where to start a fit: at the ideal coefficients, which are usually near unless some risks are 0 or 1."""
     return ideals if np.abs(logit).max() < _FAR_LOGIT else None
 
 
@@ -90,14 +94,13 @@ def calibration(risk: ArrayLike, outcome: Outcome | ArrayLike) -> Calibration:
     """
     outcome = as_outcome(outcome)
     predicted = shares(risk, "risk", outcome.n)
-    logit, ones = logit_of(predicted), np.ones(outcome.n)
+    logit = logit_of(predicted)
 
     def fit(columns: list[Floats], offset: Floats | float, ideals: tuple[float, ...]) -> list[Estimate]:
-        fitted = fit_logistic(
-            np.stack(columns), outcome.is_case, outcome.weights, offset, start=start_near(logit, ideals)
-        )
+        start = start_near(logit, ideals)
+        fitted = fit_logistic(np.stack(columns), outcome.is_case, outcome.weights, offset, start=start)
         if fitted is None:
-            return [outcome.result(math.nan, method="logistic")] * len(ideals)
+            return [outcome.result(math.nan, method="logistic") for _ in ideals]
         is_plain = outcome.method == "binary" and outcome.survey is None
         errors = np.sqrt(np.diag(fitted.variance)) if is_plain else map(outcome.standard_error, fitted.influences)
         return [
@@ -105,8 +108,11 @@ def calibration(risk: ArrayLike, outcome: Outcome | ArrayLike) -> Calibration:
             for value, se, ideal in zip(fitted.coefficients, errors, ideals, strict=True)
         ]
 
-    (in_the_large,), (intercept, slope) = fit([ones], logit, (0,)), fit([ones, logit], 0.0, (0, 1))
-    return Calibration(in_the_large, slope, intercept, int(((predicted == 0) | (predicted == 1)).sum()))
+    ones = np.ones(outcome.n)
+    (in_the_large,) = fit([ones], offset=logit, ideals=(0,))
+    intercept, slope = fit([ones, logit], offset=0.0, ideals=(0, 1))
+    risks_at_bounds = int(((predicted == 0) | (predicted == 1)).sum())
+    return Calibration(in_the_large, slope, intercept, risks_at_bounds)
 
 
 @dataclass(frozen=True)
@@ -122,9 +128,10 @@ def brier(risk: ArrayLike, outcome: Outcome | ArrayLike) -> Brier:
     weights = outcome.weights / outcome.weights.sum()
     errors = (outcome.is_case - shares(risk, "risk", outcome.n)) ** 2
     null_errors = (outcome.is_case - weights @ outcome.is_case) ** 2
-    score, null = float(weights @ errors), float(weights @ null_errors) or math.nan
-    scaled_se = outcome.standard_error(weights * (errors - score / null * null_errors)) / null
+    score = float(weights @ errors)
+    null_score = float(weights @ null_errors) or math.nan
+    scaled_se = outcome.standard_error(weights * (errors - score / null_score * null_errors)) / null_score
     return Brier(
         outcome.result(score, outcome.standard_error(weights * (errors - score))).with_normal_interval(0, 1),
-        outcome.result(1 - score / null, scaled_se).with_normal_interval(most=1),
+        outcome.result(1 - score / null_score, scaled_se).with_normal_interval(most=1),
     )

@@ -1,4 +1,4 @@
-"""Callers' arrays, checked. A gap is refused, because dropping it would change who is studied."""
+"""Callers' arrays, checked. A missing value is refused, because dropping it would change who is studied."""
 
 import math
 
@@ -23,7 +23,8 @@ def numbers(
     if not -math.inf < least <= most < math.inf:
         raise InputError(f"{name} has missing or infinite values. Leave those people out of every array first.")
     if least < low or most > high:
-        raise InputError(f"{name} must be {f'at least {low:g}' if high == math.inf else f'from {low:g} to {high:g}'}.")
+        allowed = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
+        raise InputError(f"{name} must be {allowed}.")
     return array
 
 

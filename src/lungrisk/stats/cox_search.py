@@ -11,7 +11,7 @@ import numpy as np
 from lungrisk.arrays import Floats
 from lungrisk.polynomials import Powers, polynomial_term
 from lungrisk.stats.estimate import Estimate, chi_square
-from lungrisk.stats.proportional import CannotFit, fit_cox, null_likelihood
+from lungrisk.stats.proportional import CannotFit, CoxFit, fit_cox, null_likelihood
 from lungrisk.stats.risk_sets import RiskSets
 
 Key = TypeVar("Key")
@@ -26,42 +26,50 @@ def _columns(x: Floats, powers: Powers) -> list[Floats]:
 
 @dataclass
 class Deviances:
-    """Of forms of one variable, beside columns that stay."""
+    """The deviance of each fractional polynomial of one variable, `x`, in a model with the `others` columns."""
 
     x: Floats
     others: Floats
     sets: RiskSets
 
     def __post_init__(self) -> None:
-        self._without = fit_cox(self.others, self.sets) if self.others.size else None
-        self._tables = {terms: np.column_stack([self.others, np.zeros((self.x.size, terms))]) for terms in (1, 2)}
+        self._fit_without = fit_cox(self.others, self.sets) if self.others.size else None
+        self._design_by_terms = {
+            terms: np.column_stack([self.others, np.zeros((self.x.size, terms))]) for terms in (1, 2)
+        }
 
-    def of(self, powers: Powers) -> float:
+    def deviance(self, powers: Powers) -> float:
         """Infinite for a form that cannot be fitted."""
         if not powers:
-            return -2 * (self._without.log_likelihood if self._without else null_likelihood(self.sets))
-        table = self._tables[len(powers)]
-        table[:, -len(powers) :] = np.transpose(_columns(self.x, powers))
-        start = np.append(self._without.coefficients if self._without else [], np.zeros(len(powers)))
+            return -2 * (self._fit_without.log_likelihood if self._fit_without else null_likelihood(self.sets))
+        design = self._design_by_terms[len(powers)]
+        design[:, -len(powers) :] = np.transpose(_columns(self.x, powers))
+        start = np.append(self._fit_without.coefficients if self._fit_without else [], np.zeros(len(powers)))
         try:
-            return -2 * fit_cox(table, self.sets, start=start).log_likelihood
+            return -2 * fit_cox(design, self.sets, start=start).log_likelihood
         except CannotFit:
             return math.inf
 
     def best(self, terms: int) -> tuple[float, Powers]:
-        return min((self.of(it), it) for it in combinations_with_replacement(POWERS, terms))
+        """The least deviance with so many terms, and its powers."""
+        return min((self.deviance(powers), powers) for powers in combinations_with_replacement(POWERS, terms))
 
     def chosen(self, alpha: float) -> Powers:
         """The simplest form that two terms do not beat at this level. With 1, two terms."""
-        two, powers = self.best(2)
-        if math.isinf(two) or (alpha < 1 and _p(self.of(LINEAR) - two, 3) > alpha):
+        two_term_deviance, two_powers = self.best(2)
+        if math.isinf(two_term_deviance):
             return LINEAR
-        if alpha < 1 and _p((one := self.best(1))[0] - two, 2) > alpha:
-            return one[1]
-        return powers
+        if alpha >= 1:
+            return two_powers
+        if _p_value(self.deviance(LINEAR) - two_term_deviance, df=3) > alpha:
+            return LINEAR
+        one_term_deviance, one_power = self.best(1)
+        if _p_value(one_term_deviance - two_term_deviance, df=2) > alpha:
+            return one_power
+        return two_powers
 
 
-def _p(statistic: float, df: int) -> float:
+def _p_value(statistic: float, df: int) -> float:
     return chi_square(Estimate(max(statistic, 0)), df).p
 
 
@@ -69,13 +77,16 @@ def fractional_powers(scaled: Mapping[Key, Floats], fixed: Floats, sets: RiskSet
     """From all linear, visit the variables, strongest first, until no form changes (Royston and Sauerbrei's MFP)."""
     forms = dict.fromkeys(scaled, LINEAR)
 
-    def beside_the_others(name: Key) -> Deviances:
-        others = (column for it in scaled if it != name for column in _columns(scaled[it], forms[it]))
+    def deviances_for(name: Key) -> Deviances:
+        others = (column for other in scaled if other != name for column in _columns(scaled[other], forms[other]))
         return Deviances(scaled[name], np.column_stack([fixed, *others]), sets)
 
-    order, unchanged = sorted(scaled, key=lambda name: -beside_the_others(name).of(())), 0
+    # The strongest variable is the one without which the deviance is greatest.
+    order = sorted(scaled, key=lambda name: -deviances_for(name).deviance(()))
+    unchanged = 0
     for name in order * _MOST_CYCLES:
-        before, forms[name] = forms[name], beside_the_others(name).chosen(alpha)
+        before = forms[name]
+        forms[name] = deviances_for(name).chosen(alpha)
         unchanged = unchanged + 1 if forms[name] == before else 1
         if unchanged == len(order):
             break
@@ -84,19 +95,28 @@ def fractional_powers(scaled: Mapping[Key, Floats], fixed: Floats, sets: RiskSet
 
 def backward(x: Floats, sets: RiskSets, groups: Mapping[Key, Sequence[int]], forced: Collection[Key] = ()) -> list[Key]:
     """Drop the group of columns whose removal lowers the AIC most, until none does. One always stays."""
-    kept, start = list(groups), np.zeros(x.shape[1])
+    kept = list(groups)
+    start = np.zeros(x.shape[1])
 
-    def aic(names: list[Key]) -> float:
-        columns = [it for name in names for it in groups[name]]
-        fit = fit_cox(x[:, columns], sets, start=start[columns])
-        if names is kept:
-            start[columns] = fit.coefficients
-        return -2 * fit.log_likelihood + 2 * len(columns)
+    def columns_of(names: list[Key]) -> list[int]:
+        return [column for name in names for column in groups[name]]
 
-    while len(kept) > 1 and (free := [it for it in kept if it not in forced]):
-        now = aic(kept)
-        without = [aic([it for it in kept if it != name]) for name in free]
-        if min(without) >= now:
+    def fit(names: list[Key]) -> CoxFit:
+        columns = columns_of(names)
+        return fit_cox(x[:, columns], sets, start=start[columns])
+
+    while len(kept) > 1:
+        droppable = [name for name in kept if name not in forced]
+        if not droppable:
             break
-        kept.remove(free[int(np.argmin(without))])
+        current = fit(kept)
+        start[columns_of(kept)] = current.coefficients
+        aic_without = [_aic(fit([name for name in kept if name != dropped])) for dropped in droppable]
+        if min(aic_without) >= _aic(current):
+            break
+        kept.remove(droppable[int(np.argmin(aic_without))])
     return kept
+
+
+def _aic(fit: CoxFit) -> float:
+    return -2 * fit.log_likelihood + 2 * fit.coefficients.size

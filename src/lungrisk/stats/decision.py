@@ -26,27 +26,31 @@ def net_benefit(
     """For each threshold, in rising order: the net benefit per person of selecting `risk >= threshold`."""
     outcome = as_outcome(outcome)
     cuts = _checked_thresholds(thresholds)
-    band = np.searchsorted(cuts, shares(risk, "risk", outcome.n), side="right")
-    order = np.argsort(band.astype(np.min_scalar_type(cuts.size)), kind="stable")
-    starts = np.cumsum(np.bincount(band, minlength=cuts.size + 1))
-    # Thresholds with nobody between them select the same people.
-    firsts, runs = np.unique(starts[:-1], return_index=True)
-    steps = [*zip(firsts, np.split(cuts, runs[1:]), strict=True)]
-    results, end = list[Estimate](), outcome.n
+    thresholds_reached = np.searchsorted(cuts, shares(risk, "risk", outcome.n), side="right")
+    order = np.argsort(thresholds_reached.astype(np.min_scalar_type(cuts.size)), kind="stable")
     weights = np.ones(outcome.n) if outcome.survey is None else outcome.survey.weights[order]
+    # A threshold selects everyone in that order from its start on. Those with nobody between them share a start.
+    starts = np.cumsum(np.bincount(thresholds_reached, minlength=cuts.size + 1))[:-1]
+    distinct_starts, first_places = np.unique(starts, return_index=True)
+    selections = [*zip(distinct_starts, np.split(cuts, first_places[1:]), strict=True)]
+
+    # From the highest threshold down, each selection adds its people to the table of exits of the one before.
     # High thresholds select few, and those few have few event times. So the table is remade as the number doubles.
-    for _, alike in groupby(reversed(steps), lambda it: int(outcome.n - it[0]).bit_length()):
-        group = list(alike)
-        widest = group[-1][0]
-        cells, size = _on_own_times(outcome.cells[order[widest:]], outcome.event_times.size)
-        exits = sums_by(cells[end - widest :], weights[end:], size)
-        for start, run in group:
-            np.add.at(exits, cells[start - widest : end - widest], weights[start:end])
-            results[:0], end = _net_benefits(order[start:], exits.reshape(-1, 3), outcome, run, intervals), start
+    results: list[Estimate] = []
+    end = outcome.n
+    for _, of_like_size in groupby(reversed(selections), lambda selection: int(outcome.n - selection[0]).bit_length()):
+        group = list(of_like_size)
+        first, _ = group[-1]
+        cells, size = _compact_cells(outcome.cells[order[first:]], outcome.event_times.size)
+        exits = sums_by(cells[end - first :], weights[end:], size)
+        for start, shared_thresholds in group:
+            np.add.at(exits, cells[start - first : end - first], weights[start:end])
+            results[:0] = _net_benefits(order[start:], exits.reshape(-1, 3), outcome, shared_thresholds, intervals)
+            end = start
     return results
 
 
-def _on_own_times(cells: Indices, times: int) -> tuple[Indices, int]:
+def _compact_cells(cells: Indices, times: int) -> tuple[Indices, int]:
     """Some people's cells in a table of only the times at which one of them has an event; and its size."""
     row, kind = np.divmod(cells, 3)
     is_used = np.zeros(times + 1, dtype=np.intp)
@@ -72,22 +76,25 @@ def _checked_thresholds(thresholds: ArrayLike) -> Floats:
 
 def _net_benefits(rows: Indices, exits: Exits, outcome: Outcome, thresholds: Floats, intervals: bool) -> list[Estimate]:
     """The variance is that of the share selected and of their own observed risk."""
-    share, odds = exits.sum() / outcome.total, thresholds / (1 - thresholds)
+    share = exits.sum() / outcome.total
+    odds = thresholds / (1 - thresholds)
     if not intervals:
-        risk, covariance = incidence_curve(exits)[-1], np.full((2, 2), math.nan)
+        risk = incidence_curve(exits)[-1]
+        covariance = np.full((2, 2), math.nan)
     elif outcome.survey is None:
         risk, by_cell = incidence_with_influence(exits)
         covariance = np.diag([share * (1 - share) / outcome.n, np.vdot(exits * by_cell, by_cell)])
     else:
-        risk, of_risk = outcome.risk_with_influence(rows)
-        of_share = (np.bincount(rows, minlength=outcome.n) - share) * outcome.survey.weights / outcome.total
-        covariance = outcome.survey.covariance(np.stack([of_share, of_risk]))
-    each = risk - (1 - risk) * odds
-    slopes = np.stack([each, share * (1 + odds)])
+        risk, risk_influence = outcome.risk_with_influence(rows)
+        share_influence = (np.bincount(rows, minlength=outcome.n) - share) * outcome.survey.weights / outcome.total
+        covariance = outcome.survey.covariance(np.stack([share_influence, risk_influence]))
+    benefit_per_selected = risk - (1 - risk) * odds
+    slopes = np.stack([benefit_per_selected, share * (1 + odds)])
     errors = np.sqrt(np.maximum((slopes * (covariance @ slopes)).sum(axis=0), 0))
+    # Adding 0 turns −0 into 0.
     return [
         outcome.result(value + 0.0, se, outcome.method).with_normal_interval()
-        for value, se in zip(share * each, errors, strict=True)
+        for value, se in zip(share * benefit_per_selected, errors, strict=True)
     ]
 
 
@@ -99,7 +106,7 @@ def average_net_benefit(
 
 
 def average_of(curve: Sequence[Estimate]) -> Estimate:
-    mean = 100_000 * float(np.mean([it.estimate for it in curve]))
+    mean = 100_000 * float(np.mean([point.estimate for point in curve]))
     return Estimate(mean, n=curve[0].n, events=curve[0].events, method=curve[0].method)
 
 
@@ -114,7 +121,9 @@ class BetterRange:
 def better_range(curve: Sequence[Estimate], rival: Sequence[Estimate], thresholds: ArrayLike) -> BetterRange:
     """The longest run of thresholds at which a curve is above its rival and above screening nobody."""
     cuts = numbers(thresholds, "thresholds", len(curve))
-    is_better = [it.estimate > max(other.estimate, 0) + 1e-12 for it, other in zip(curve, rival, strict=True)]
+    is_better = [
+        point.estimate > max(rival_point.estimate, 0) + 1e-12 for point, rival_point in zip(curve, rival, strict=True)
+    ]
     starts, ends = np.flatnonzero(np.diff([0, *is_better, 0])).reshape(-1, 2).T
     if not starts.size:
         return BetterRange(math.nan, math.nan, 0)

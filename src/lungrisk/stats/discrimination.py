@@ -15,7 +15,10 @@ from lungrisk.stats.incidence import from_the_end
 from lungrisk.stats.outcome import Outcome, as_outcome
 from lungrisk.stats.survey import Survey, standard_error
 
-_MOST_RANKS_EACH, _FEWEST_BUCKETED = 16, 100_000
+# Whole-number scores are looked up in a table, unless it would have more rows than this for each person.
+_MOST_RANKS_EACH = 16
+# With fewer people, a plain search is as quick as buckets.
+_FEWEST_BUCKETED = 100_000
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Concordance(Estimate):
     @property
     def alone(self) -> Estimate:
         """Without what it holds about each person."""
-        return Estimate(**{it.name: getattr(self, it.name) for it in fields(Estimate)})
+        return Estimate(**{part.name: getattr(self, part.name) for part in fields(Estimate)})
 
 
 def _concordance(value: float, influence: Floats, outcome: Outcome, method: str) -> Concordance:
@@ -46,9 +49,9 @@ def _undefined(outcome: Outcome, method: str) -> Concordance:
     return _concordance(math.nan, np.full(outcome.n, np.nan), outcome, method)
 
 
-def ranks_among(of_cases: Floats, values: Floats) -> Indices:
+def ranks_among(case_values: Floats, values: Floats) -> Indices:
     """Odd for a value that a case has, even for those between. Every comparison involves a case."""
-    distinct = np.append(np.unique(of_cases), np.inf)
+    distinct = np.append(np.unique(case_values), np.inf)
 
     def searched(values: Floats) -> Indices:
         below = np.searchsorted(distinct[:-1], values)
@@ -69,10 +72,10 @@ def ranks_among(of_cases: Floats, values: Floats) -> Indices:
         return np.asarray((scaled.view(np.int64) - np.float64(width / 4096).view(np.int64)) >> shift)
 
     # Most people share their bucket with no case, and need no search.
-    held = np.bincount(bucket(distinct[:-1]), minlength=bucket(distinct[-1:])[0] + 1)
-    ranks: Indices = np.where(held, -1, 2 * np.cumsum(held)).take(bucket(values), mode="clip")
-    open_rows = np.flatnonzero(ranks < 0)
-    ranks[open_rows] = searched(values[open_rows])
+    cases_in_bucket = np.bincount(bucket(distinct[:-1]), minlength=bucket(distinct[-1:])[0] + 1)
+    ranks: Indices = np.where(cases_in_bucket, -1, 2 * np.cumsum(cases_in_bucket)).take(bucket(values), mode="clip")
+    beside_a_case = np.flatnonzero(ranks < 0)
+    ranks[beside_a_case] = searched(values[beside_a_case])
     return ranks
 
 
@@ -80,9 +83,9 @@ def _ranks(score: ArrayLike, outcome: Outcome) -> Indices:
     """Scores that are small whole numbers are looked up, which is several times faster than a search."""
     given = np.asarray(score)
     if given.dtype == np.uint32 and given.shape == (outcome.n,) and given.max() < _MOST_RANKS_EACH * outcome.n:
-        is_held = np.zeros(int(given.max()) + 1, dtype=np.intp)
-        is_held[given[outcome.cases]] = 1
-        return np.asarray((2 * np.cumsum(is_held) - is_held).take(given))
+        a_case_has = np.zeros(int(given.max()) + 1, dtype=np.intp)
+        a_case_has[given[outcome.cases]] = 1
+        return np.asarray((2 * np.cumsum(a_case_has) - a_case_has).take(given))
     values = numbers(score, "score", outcome.n)
     return ranks_among(values[outcome.cases], values)
 
@@ -94,26 +97,33 @@ def auc(score: ArrayLike, outcome: Outcome | ArrayLike) -> Concordance:
     takes those weights as known.
     """
     outcome = as_outcome(outcome)
-    method = "survey" if outcome.survey else "DeLong" if outcome.method == "binary" else "IPCW"
-    ranks, rows, weights = _ranks(score, outcome), outcome.cases, outcome.weights
-    others = sums_by(ranks, outcome.other_weights)
-    cases = sums_by(ranks[rows], weights[rows], others.size)
-    case_total, other_total = cases.sum(), others.sum()
+    if outcome.survey:
+        method = "survey"
+    elif outcome.method == "binary":
+        method = "DeLong"
+    else:
+        method = "IPCW"
+    ranks = _ranks(score, outcome)
+    case_ranks = ranks[outcome.cases]
+    others_at_rank = sums_by(ranks, outcome.other_weights)
+    cases_at_rank = sums_by(case_ranks, outcome.weights[outcome.cases], others_at_rank.size)
+    case_total, other_total = cases_at_rank.sum(), others_at_rank.sum()
     if not case_total or not other_total:
         return _undefined(outcome, method)
-    others_below = (np.cumsum(others) - others / 2) / other_total
-    cases_above = (case_total - np.cumsum(cases) + cases / 2) / case_total
-    value = min(float((cases * others_below).sum() / case_total), 1.0)
+    others_below = (np.cumsum(others_at_rank) - others_at_rank / 2) / other_total
+    cases_above = (case_total - np.cumsum(cases_at_rank) + cases_at_rank / 2) / case_total
+    value = min(float((cases_at_rank * others_below).sum() / case_total), 1.0)
     if method == "DeLong":
+        # DeLong's two variances divide by n − 1.
         case_total, other_total = (math.sqrt(count * max(count - 1, 1)) for count in (case_total, other_total))
     influence = ((cases_above - value) / other_total).take(ranks)
-    influence[rows] = (others_below[ranks[rows]] - value) / case_total
-    influence *= weights
+    influence[outcome.cases] = (others_below[case_ranks] - value) / case_total
+    influence *= outcome.weights
     return _concordance(value, influence, outcome, method)
 
 
 def _from_the_top(score: ArrayLike, outcome: Outcome, weights: Floats) -> tuple[Floats, Floats]:
-    """The share of cases, and the sum of these weights, down to each score that a case has and each gap between."""
+    """The share of cases, and the sum of these weights, down to each score that a case has, and to those between."""
     ranks, rows = _ranks(score, outcome), outcome.cases
     people = sums_by(ranks, weights)
     cases = np.cumsum(sums_by(ranks[rows], outcome.weights[rows], people.size)[::-1])
@@ -123,17 +133,17 @@ def _from_the_top(score: ArrayLike, outcome: Outcome, weights: Floats) -> tuple[
 def pr_auc(score: ArrayLike, outcome: Outcome | ArrayLike) -> Estimate:
     """The area under the precision-recall curve, as average precision. Chance gives the observed risk."""
     outcome = as_outcome(outcome)
-    found, selected = _from_the_top(score, outcome, outcome.weights)
-    precision = found * (outcome.weights @ outcome.is_case) / np.where(selected > 0, selected, np.inf)
-    return outcome.result(float(np.diff(found, prepend=0) @ precision), method="average precision")
+    recall, selected = _from_the_top(score, outcome, outcome.weights)
+    precision = recall * (outcome.weights @ outcome.is_case) / np.where(selected > 0, selected, np.inf)
+    return outcome.result(float(np.diff(recall, prepend=0) @ precision), method="average precision")
 
 
 def capture_curve(score: ArrayLike, outcome: Outcome | ArrayLike, shares: ArrayLike) -> Floats:
     """The share of cases among each share of people with the highest scores. Tied people share the last places."""
     outcome = as_outcome(outcome)
-    found, selected = _from_the_top(score, outcome, outcome.person_weights)
+    captured, selected = _from_the_top(score, outcome, outcome.person_weights)
     wanted = numbers(shares, "shares", low=0, high=1)
-    return np.asarray(np.interp(wanted, np.append(0, selected / selected[-1]), np.append(0, found)))
+    return np.asarray(np.interp(wanted, np.append(0, selected / selected[-1]), np.append(0, captured)))
 
 
 def harrell_c(score: ArrayLike, outcome: Outcome | ArrayLike) -> Concordance:
@@ -147,32 +157,52 @@ def harrell_c(score: ArrayLike, outcome: Outcome | ArrayLike) -> Concordance:
         raise UsageError("Harrell's C needs times. Give them to Outcome, or use auc.")
     ranks, time, weights = _ranks(score, outcome), outcome.time, outcome.person_weights
     cases = outcome.cases[np.argsort(time[outcome.cases], kind="stable")]
-    count, case_weights = cases.size, weights[cases]
+    case_weights = weights[cases]
     # A person makes a pair with each of the first `earlier` cases.
     earlier = number_reached(time[cases], time)
     earlier[cases] = np.searchsorted(time[cases], time[cases], side="left")
     if not earlier.any():
         return _undefined(outcome, "Harrell")
-    by_score = np.argsort(ranks[cases], kind="stable")
-    places, per_rank = np.argsort(by_score), np.bincount(ranks[cases], minlength=ranks.max() + 1)
-    lower = (np.cumsum(per_rank) - per_rank).take(ranks)
-    against, case_against = dominated(places, case_weights, earlier, lower, weights if outcome.survey else None)
+
+    # Each person's pairs as the later of the two, and each case's as the earlier.
+    pairs = np.append(0, np.cumsum(case_weights)).take(earlier)
+    case_pairs = from_the_end(sums_by(earlier, weights, cases.size + 1))[1:]
+    against, case_discordant, case_ties = _pairs_against(ranks, cases, earlier, outcome)
+    pairs[cases] += case_pairs
+    against[cases] += case_discordant + case_ties / 2
+
+    total = float(case_weights @ case_pairs)
+    discordant = float(case_weights @ case_discordant)
+    tied = float(case_weights @ case_ties)
+    value = min(max((total - discordant - tied / 2) / total, 0.0), 1.0)
+    influence = weights * ((1 - value) * pairs - against) / total
+    concordant = total - discordant - tied
+    return replace(_concordance(value, influence, outcome, "Harrell"), pairs=(concordant, discordant, tied))
+
+
+def _pairs_against(ranks: Indices, cases: Indices, earlier: Indices, outcome: Outcome) -> tuple[Floats, Floats, Floats]:
+    """The weight of the pairs that count against the score. The cases are in order of time.
+
+    First, for each person: the earlier cases that score lower, and half of those that tie. Then, for each case:
+    the later people who score higher; and those who tie.
+    """
+    weights = outcome.person_weights
+    case_weights, case_ranks = weights[cases], ranks[cases]
+    by_score = np.argsort(case_ranks, kind="stable")
+    places = np.argsort(by_score)
+    cases_at_rank = np.bincount(case_ranks, minlength=ranks.max() + 1)
+    lower = (np.cumsum(cases_at_rank) - cases_at_rank).take(ranks)
+    against, case_discordant = dominated(places, case_weights, earlier, lower, weights if outcome.survey else None)
 
     # The earlier cases that have a person's own score are a run in the order of the scores.
-    tied = np.flatnonzero((per_rank > 0).take(ranks))
-    start, reached = lower[tied], np.append(0, np.cumsum(case_weights[by_score]))
-    end = np.searchsorted((ranks[cases] * (count + 1))[by_score] + by_score, ranks[tied] * (count + 1) + earlier[tied])
-    against[tied] += (reached[end] - reached[start]) / 2
-    case_ties = np.cumsum(sums_by(start, weights[tied], count + 1) - sums_by(end, weights[tied], count + 1))[places]
-
-    pairs = np.append(0, np.cumsum(case_weights)).take(earlier)
-    case_pairs = from_the_end(sums_by(earlier, weights, count + 1))[1:]
-    pairs[cases] += case_pairs
-    against[cases] += case_against + case_ties / 2
-    total, wrong, level = (float(case_weights @ it) for it in (case_pairs, case_against, case_ties))
-    value = min(max((total - wrong - level / 2) / total, 0.0), 1.0)
-    influence = weights * ((1 - value) * pairs - against) / total
-    return replace(_concordance(value, influence, outcome, "Harrell"), pairs=(total - wrong - level, wrong, level))
+    tied = np.flatnonzero((cases_at_rank > 0).take(ranks))
+    slots = cases.size + 1
+    start = lower[tied]
+    end = np.searchsorted((case_ranks * slots)[by_score] + by_score, ranks[tied] * slots + earlier[tied])
+    weight_before = np.append(0, np.cumsum(case_weights[by_score]))
+    against[tied] += (weight_before[end] - weight_before[start]) / 2
+    case_ties = np.cumsum(sums_by(start, weights[tied], slots) - sums_by(end, weights[tied], slots))[places]
+    return against, case_discordant, case_ties
 
 
 def difference(first: Concordance, second: Concordance) -> Estimate:

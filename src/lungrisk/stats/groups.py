@@ -32,17 +32,21 @@ def risk_groups(risk: ArrayLike, groups: int, survey: Survey | None = None) -> I
 
 def merged_groups(group: Indices, is_case: Bools, fewest: int) -> Indices:
     """From the lowest up, a group with too few cases or non-cases joins the next. The last joins the one before."""
-    held, merged = np.zeros(2, dtype=int), [0]
-    for counts in np.bincount(2 * group + is_case, minlength=2 * group.max() + 2).reshape(-1, 2):
-        held += counts
-        is_enough = held.min() >= fewest
-        merged.append(merged[-1] + is_enough)
-        held *= not is_enough
-    return np.minimum(merged, max(merged[-1] - 1, 0))[group]
+    counts_by_group = np.bincount(2 * group + is_case, minlength=2 * group.max() + 2).reshape(-1, 2)
+    gathered = np.zeros(2, dtype=int)
+    merged, complete = [], 0
+    for counts in counts_by_group:
+        merged.append(complete)
+        gathered += counts
+        if gathered.min() >= fewest:
+            complete += 1
+            gathered[:] = 0
+    return np.minimum(merged, max(complete - 1, 0))[group]
 
 
 def members(group: Indices) -> list[Bools]:
-    narrow = group.astype(np.min_scalar_type(last := int(group.max())))
+    last = int(group.max())
+    narrow = group.astype(np.min_scalar_type(last))
     return [narrow == number for number in range(last + 1)]
 
 
@@ -59,10 +63,11 @@ def calibration_groups(risk: ArrayLike, outcome: Outcome | ArrayLike, groups: in
     predicted = shares(risk, "risk", outcome.n)
     group = groups if isinstance(groups, np.ndarray) else risk_groups(predicted, groups, outcome.survey)
     means = sums_by(group, predicted * outcome.person_weights) / sums_by(group, outcome.person_weights)
-    found = (
-        (mean, outcome.observed_risk(rows), rows) for mean, rows in zip(means.tolist(), members(group), strict=True)
-    )
-    return [RiskGroup(mean, seen, ratio_to(seen, predicted, outcome, rows)) for mean, seen, rows in found]
+    points = []
+    for mean, rows in zip(means.tolist(), members(group), strict=True):
+        observed = outcome.observed_risk(rows)
+        points.append(RiskGroup(mean, observed, ratio_to(observed, predicted, outcome, rows)))
+    return points
 
 
 def hosmer_lemeshow(
@@ -70,8 +75,8 @@ def hosmer_lemeshow(
 ) -> ChiSquare:
     """Whether observed and predicted risks differ across groups. It rejects trivial misfit in a large cohort.
 
-    With censoring it is the Greenwood-Nam-D'Agostino test, and with a survey a Wald test of the same gaps. For
-    those two, `merge` joins groups with fewer than 5 events. A model `fitted_here` loses two degrees of freedom.
+    With censoring it is the Greenwood-Nam-D'Agostino test, and with a survey a Wald test of the same differences.
+    For those two, `merge` joins groups with fewer than 5 events. A model `fitted_here` loses two degrees of freedom.
     """
     outcome = as_outcome(outcome)
     predicted = shares(risk, "risk", outcome.n)
@@ -79,30 +84,45 @@ def hosmer_lemeshow(
     is_plain = outcome.method == "binary" and outcome.survey is None
     if merge and not is_plain:
         group = merged_groups(group, outcome.is_case, _FEWEST_FOR_A_VARIANCE)
-    gaps, variances, influences = [], [], []
+    if outcome.survey is None:
+        method = "Hosmer-Lemeshow" if is_plain else "Greenwood-Nam-D'Agostino"
+        differences, covariance = _misfit(predicted, outcome, group)
+    else:
+        method = "Wald"
+        differences, covariance = _misfit_in_survey(predicted, outcome, group, outcome.survey)
+    df = differences.size - 2 if fitted_here else differences.size
+    return chi_square(outcome.result(_wald(differences, covariance), method=method), df)
+
+
+def _misfit(predicted: Floats, outcome: Outcome, group: Indices) -> tuple[Floats, Floats]:
+    """Observed minus predicted risk in each group, and the covariance of those differences."""
+    differences, variances = [], []
     for rows in members(group):
-        if outcome.survey is None:
-            expected, seen = float(predicted.take(np.flatnonzero(rows)).mean()), outcome.observed_risk(rows)
-            gaps.append(seen.estimate - expected)
-            variances.append(expected * (1 - expected) / seen.n if is_plain else seen.se**2)
-            continue
-        expected, of_expected = mean_with_influence(predicted, outcome, rows)
-        observed, of_observed = outcome.risk_with_influence(rows)
-        gaps.append(observed - expected)
-        influences.append(of_observed - of_expected)
-    covariance = np.diag(variances) if outcome.survey is None else outcome.survey.covariance(np.stack(influences))
-    method = "Hosmer-Lemeshow" if is_plain else "Wald" if outcome.survey else "Greenwood-Nam-D'Agostino"
-    return chi_square(outcome.result(_wald(np.array(gaps), covariance), method=method), len(gaps) - 2 * fitted_here)
+        expected = float(predicted.take(np.flatnonzero(rows)).mean())
+        observed = outcome.observed_risk(rows)
+        differences.append(observed.estimate - expected)
+        variances.append(expected * (1 - expected) / observed.n if outcome.method == "binary" else observed.se**2)
+    return np.array(differences), np.diag(variances)
 
 
-def _wald(gaps: Floats, covariance: Floats) -> float:
+def _misfit_in_survey(predicted: Floats, outcome: Outcome, group: Indices, survey: Survey) -> tuple[Floats, Floats]:
+    differences, influences = [], []
+    for rows in members(group):
+        expected, expected_influence = mean_with_influence(predicted, outcome, rows)
+        observed, observed_influence = outcome.risk_with_influence(rows)
+        differences.append(observed - expected)
+        influences.append(observed_influence - expected_influence)
+    return np.array(differences), survey.covariance(np.stack(influences))
+
+
+def _wald(differences: Floats, covariance: Floats) -> float:
     spread = np.sqrt(np.maximum(np.diag(covariance), 0))
-    if not gaps.size or not spread.all() or np.linalg.cond(covariance / np.outer(spread, spread)) > 1e10:
+    if not differences.size or not spread.all() or np.linalg.cond(covariance / np.outer(spread, spread)) > 1e10:
         return math.nan
-    return float(gaps @ np.linalg.solve(covariance, gaps))
+    return float(differences @ np.linalg.solve(covariance, differences))
 
 
-def _timed(outcome: Outcome, what: str) -> Floats:
+def _times_of(outcome: Outcome, what: str) -> Floats:
     if outcome.time is None:
         raise UsageError(f"{what} needs times. Give them to Outcome.")
     return outcome.time
@@ -110,42 +130,49 @@ def _timed(outcome: Outcome, what: str) -> Floats:
 
 def log_rank(group: ArrayLike, outcome: Outcome) -> ChiSquare:
     """Whether the groups' hazards differ. Follow-up is cut at the horizon, and competing events are censored."""
-    time, is_case, weights = _timed(outcome, "The log-rank test"), outcome.is_case, outcome.person_weights
-    distinct = np.unique(labels := numbers(group, "group", outcome.n))
+    time = _times_of(outcome, "The log-rank test")
+    is_case, weights = outcome.is_case, outcome.person_weights
+    labels = numbers(group, "group", outcome.n)
+    distinct = np.unique(labels)
     code = np.searchsorted(distinct, labels)
     event_times = np.unique(time[is_case])
-    reached, shape = number_reached(event_times, time), (event_times.size + 1, distinct.size)
-    leaving, events = (
-        sums_by(reached * distinct.size + code, it, math.prod(shape)).reshape(shape)
-        for it in (weights, weights * is_case)
-    )
-    at_risk = from_the_end(leaving)
-    total, ended = at_risk.sum(axis=1, keepdims=True), events.sum(axis=1, keepdims=True)
-    share = at_risk / total
+    reached = number_reached(event_times, time)
+
+    def by_time_and_group(values: Floats) -> Floats:
+        shape = (event_times.size + 1, distinct.size)
+        return sums_by(reached * distinct.size + code, values, math.prod(shape)).reshape(shape)
+
+    events = by_time_and_group(weights * is_case)
+    at_risk = from_the_end(by_time_and_group(weights))
+    all_at_risk = at_risk.sum(axis=1, keepdims=True)
+    all_events = events.sum(axis=1, keepdims=True)
+    share = at_risk / all_at_risk
     if outcome.survey is None:
-        spread = ended * (total - ended) / np.maximum(total - 1, 1)
+        spread = all_events * (all_at_risk - all_events) / np.maximum(all_at_risk - 1, 1)
         covariance = np.diag((spread * share).sum(axis=0)) - (spread * share).T @ share
     else:
-        is_in, hazard = code[:, None] == np.arange(distinct.size), ended / total
-        expected = is_in * np.cumsum(hazard, axis=0)[reached] - np.cumsum(hazard * share, axis=0)[reached]
-        residuals = is_case[:, None] * (is_in - share[reached]) - expected
+        is_in_group = code[:, None] == np.arange(distinct.size)
+        hazard = all_events / all_at_risk
+        expected = is_in_group * np.cumsum(hazard, axis=0)[reached] - np.cumsum(hazard * share, axis=0)[reached]
+        residuals = is_case[:, None] * (is_in_group - share[reached]) - expected
         covariance = outcome.survey.covariance(residuals.T * weights)
-    statistic = _wald((events - ended * share).sum(axis=0)[:-1], covariance[:-1, :-1])
+    statistic = _wald((events - all_events * share).sum(axis=0)[:-1], covariance[:-1, :-1])
     return chi_square(outcome.result(statistic, method="log-rank"), distinct.size - 1)
 
 
 def incidence_over_time(outcome: Outcome, times: ArrayLike, among: ArrayLike | None = None) -> list[Estimate]:
     """The observed risk by each time up to the horizon. Its `n` is the number still at risk then."""
-    time, when = _timed(outcome, "A curve"), numbers(times, "times", low=0, high=outcome.horizon)
+    time = _times_of(outcome, "A curve")
+    when = numbers(times, "times", low=0, high=outcome.horizon)
     rows = np.arange(outcome.n) if among is None else np.flatnonzero(flags(among, "among", outcome.n))
+    exit_times, is_case = time[rows], outcome.is_case[rows]
     if outcome.method == "binary":
         weights = outcome.person_weights[rows]
-        risks = np.array([np.average(outcome.is_case[rows] & (time[rows] <= it), weights=weights) for it in when])
+        risks = np.array([np.average(is_case & (exit_times <= until), weights=weights) for until in when])
     else:
         risks = incidence_curve(outcome.exits(rows))[np.searchsorted(outcome.event_times, when, side="right")]
-    own = time[rows]
-    at_risk = rows.size - np.searchsorted(own[order_of(own)], when, side="left")
-    events = np.searchsorted(np.sort(own[outcome.is_case[rows]]), when, side="right")
+    at_risk = rows.size - np.searchsorted(exit_times[order_of(exit_times)], when, side="left")
+    events = np.searchsorted(np.sort(exit_times[is_case]), when, side="right")
     return [
         Estimate(float(risk), n=int(n), events=int(cases), method=outcome.method)
         for risk, n, cases in zip(risks, at_risk, events, strict=True)
@@ -155,10 +182,11 @@ def incidence_over_time(outcome: Outcome, times: ArrayLike, among: ArrayLike | N
 def risk_ratio(among: ArrayLike, reference: ArrayLike, outcome: Outcome | ArrayLike) -> Estimate:
     """The observed risk of one group over that of another, with an interval on the log scale."""
     outcome = as_outcome(outcome)
-    rows, others = flags(among, "among", outcome.n), flags(reference, "reference", outcome.n)
-    (risk, influence), (base, of_base) = outcome.risk_with_influence(rows), outcome.risk_with_influence(others)
+    rows = flags(among, "among", outcome.n)
+    risk, influence = outcome.risk_with_influence(rows)
+    reference_risk, reference_influence = outcome.risk_with_influence(flags(reference, "reference", outcome.n))
     result = Estimate(math.nan, n=int(rows.sum()), events=int(outcome.is_case[rows].sum()), method=outcome.method)
-    if not base or not result.n:
+    if not reference_risk or not result.n:
         return result
-    se = outcome.standard_error(influence - risk / base * of_base) / base
-    return replace(result, estimate=risk / base, se=se).with_log_interval()
+    se = outcome.standard_error(influence - risk / reference_risk * reference_influence) / reference_risk
+    return replace(result, estimate=risk / reference_risk, se=se).with_log_interval()

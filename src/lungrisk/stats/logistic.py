@@ -2,14 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from lungrisk.arrays import Bools, Floats
+from lungrisk.arrays import Bools, Floats, Indices
 
 _MOST_STEPS = 60
-_LONGEST_STEP, _LARGEST_LOGIT, _ROUGHLY = 5.0, 300.0, 0.01
-_BLOCK_ROWS, _THINNED_ABOVE, _THINNING = 16_384, 50_000, 10
+_LONGEST_STEP = 5.0
+_LARGEST_LOGIT = 300.0
+_BLOCK_ROWS = 16_384
+# Above this many people, a first fit takes only one non-case in so many, and stops at this precision.
+_THINNED_ABOVE = 50_000
+_THINNING = 10
+_ROUGH_PRECISION = 0.01
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,47 @@ class Fit:
         return np.asarray(self.variance @ self._columns * (self._weights * (self._is_case - self.fitted)))
 
 
+class _Block(NamedTuple):
+    """Few enough people to stay in the processor's cache."""
+
+    columns: Floats
+    offset: Floats
+    weights: Floats
+    # The same, but 0 for a non-case.
+    case_weights: Floats
+
+
+class _Derivatives(NamedTuple):
+    log_likelihood: float
+    score: Floats
+    information: Floats
+
+
+def _derivatives(blocks: list[_Block], coefficients: Floats) -> _Derivatives:
+    log_likelihood = 0.0
+    score = np.zeros(coefficients.size)
+    information = np.zeros((coefficients.size, coefficients.size))
+    for columns, offset, weights, case_weights in blocks:
+        predictor = offset + np.dot(coefficients, columns)
+        capped = np.minimum(predictor, _LARGEST_LOGIT)
+        odds = np.exp(capped)
+        non_case_chance = 1 / (1 + odds)
+        expected = weights * odds * non_case_chance
+        log_likelihood += case_weights @ predictor + weights @ (np.log(non_case_chance) + (capped - predictor))
+        score += columns @ (case_weights - expected)
+        variance = expected * non_case_chance
+        information += [columns @ (column * variance) for column in columns]
+    return _Derivatives(log_likelihood, score, information)
+
+
+def _thinned(weights: Floats, is_case: Bools, rows: Indices) -> Floats:
+    """Weights under which every case counts, and a few of the others stand for the rest."""
+    thinned = weights * is_case
+    sampled = rows[::_THINNING]
+    thinned[sampled] += _THINNING * weights[sampled] * ~is_case[sampled]
+    return thinned
+
+
 def fit_logistic(
     columns: Floats,
     is_case: Bools,
@@ -43,48 +90,34 @@ def fit_logistic(
     precision: float = 1e-9,
 ) -> Fit | None:
     """None where no maximum exists, as under perfect separation. `columns` has one row for each term."""
-
     rows = np.flatnonzero(weights != 0)
-    offsets, coefficients = np.broadcast_to(offset, weights.shape), np.zeros(len(columns))
-    if precision < _ROUGHLY and rows.size > _THINNED_ABOVE and _THINNING * np.count_nonzero(is_case) < rows.size:
+    cases_are_rare = _THINNING * np.count_nonzero(is_case) < rows.size
+    if precision < _ROUGH_PRECISION and rows.size > _THINNED_ABOVE and cases_are_rare:
         # The cases and a few of the others lead most of the way, at a fraction of the cost.
-        thinned = weights * is_case
-        thinned[rows[::_THINNING]] += _THINNING * weights[rows[::_THINNING]] * ~is_case[rows[::_THINNING]]
-        rough = fit_logistic(columns, is_case, thinned, offset, start=start, precision=_ROUGHLY)
+        thinned = _thinned(weights, is_case, rows)
+        rough = fit_logistic(columns, is_case, thinned, offset, start=start, precision=_ROUGH_PRECISION)
         start = start if rough is None else rough.coefficients.tolist()
-    # In blocks that stay in the processor's cache, without the people who do not count.
+    offsets = np.broadcast_to(offset, weights.shape)
     blocks = [
-        (columns.take(it, axis=1), offsets[it], weights[it], weights[it] * is_case[it])
-        for it in np.array_split(rows, rows.size // _BLOCK_ROWS + 1)
+        _Block(columns.take(people, axis=1), offsets[people], weights[people], weights[people] * is_case[people])
+        for people in np.array_split(rows, rows.size // _BLOCK_ROWS + 1)
     ]
 
-    def at(coefficients: Floats) -> tuple[float, Floats, Floats]:
-        """The log likelihood, the score and the information."""
-        likelihood, score, information = 0.0, np.zeros(len(columns)), np.zeros((len(columns), len(columns)))
-        for x, shift, weight, case_weight in blocks:
-            predictor = shift + np.dot(coefficients, x)
-            odds = np.exp(held := np.minimum(predictor, _LARGEST_LOGIT))
-            spared = 1 / (1 + odds)
-            expected = weight * odds * spared
-            likelihood += case_weight @ predictor + weight @ (np.log(spared) + (held - predictor))
-            score += x @ (case_weight - expected)
-            expected *= spared
-            information += [x @ (it * expected) for it in x]
-        return likelihood, score, information
-
-    coefficients = coefficients if start is None else np.array(start, dtype=float)
-    likelihood, score, information = at(coefficients)
+    coefficients = np.zeros(len(columns)) if start is None else np.array(start, dtype=float)
+    current = _derivatives(blocks, coefficients)
     for _ in range(_MOST_STEPS):
-        if not np.all(np.diag(information) > 0) or np.linalg.cond(information) > 1e12:
+        if not np.all(np.diag(current.information) > 0) or np.linalg.cond(current.information) > 1e12:
             break
-        variance = np.linalg.inv(information).astype(float)
-        step = variance @ score
+        variance = np.linalg.inv(current.information).astype(float)
+        step = variance @ current.score
         if np.abs(step).max() < precision:
             return Fit(coefficients + step, variance, columns, is_case, weights, offset)
         step *= min(1.0, _LONGEST_STEP / np.abs(step).max())
         # The allowance keeps rounding near the maximum from looking like a fall.
-        while (trial := at(coefficients + step))[0] < likelihood - 1e-10 * abs(likelihood):
+        least_allowed = current.log_likelihood - 1e-10 * abs(current.log_likelihood)
+        current = _derivatives(blocks, coefficients + step)
+        while current.log_likelihood < least_allowed:
             step /= 2
+            current = _derivatives(blocks, coefficients + step)
         coefficients = coefficients + step
-        likelihood, score, information = trial
     return None

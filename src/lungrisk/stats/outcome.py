@@ -46,13 +46,7 @@ class Outcome:
         method: Method | None = None,
         survey: Survey | None = None,
     ) -> None:
-        self.method: Method = method or ("binary" if time is None else "aj")
-        if self.method not in METHODS:
-            raise UsageError(f"method must be aj, km or binary, not {method!r}.")
-        if time is None and self.method != "binary":
-            raise UsageError(f"The method {method} needs times. Give them, or use binary.")
-        if (time is None) != (horizon is None) or (horizon is not None and not horizon > 0):
-            raise UsageError("Give times together with a horizon above 0, or neither.")
+        self.method: Method = _checked_method(method, time, horizon)
         happened = flags(event, "event")
         self.n = happened.size
         self.survey = survey
@@ -75,7 +69,9 @@ class Outcome:
         self.censored_early = int(np.count_nonzero((exit_time < self.horizon) & ~self.is_case & ~competes))
 
         # From here on the methods differ only in what they are shown.
-        self._competing, self._competes = competes, competes & (self.method == "aj")
+        self._competing = competes
+        # Under `km` a competing event is a censoring, and under `binary` everyone reaches the horizon.
+        self._competes = competes if self.method == "aj" else np.zeros(self.n, dtype=bool)
         self._exit = np.full(self.n, float(self.horizon)) if self.method == "binary" else exit_time
 
     def result(self, estimate: float, se: float = math.nan, method: str = "") -> Estimate:
@@ -111,7 +107,7 @@ class Outcome:
 
     @cached_property
     def weights(self) -> Floats:
-        """Those, over the probability of being still uncensored; 0 for those censored early. The sum is the same."""
+        """`person_weights` over the chance of being still uncensored; 0 if censored early. The sum is the same."""
         censored = (self._exit < self.horizon) & ~self.is_case & ~self._competes
         if not censored.any():
             return self.person_weights
@@ -121,9 +117,9 @@ class Outcome:
         # Each censored person's weight passes to those who remain. The last person is followed to the horizon.
         gains = np.ones(self.n)
         np.divide(remaining[:-1], remaining[1:], out=gains[1:], where=leaves[:-1])
-        found = np.empty(self.n)
-        found[order] = np.cumprod(gains, out=gains) * weights * ~leaves
-        return found
+        reweighted = np.empty(self.n)
+        reweighted[order] = np.cumprod(gains, out=gains) * weights * ~leaves
+        return reweighted
 
     @cached_property
     def cases(self) -> Indices:
@@ -168,7 +164,8 @@ class Outcome:
 
     def _risk_of(self, rows: Rows) -> Estimate:
         if self.survey is None:
-            risk, by_cell = incidence_with_influence(exits := self.exits(rows))
+            exits = self.exits(rows)
+            risk, by_cell = incidence_with_influence(exits)
             se = math.sqrt(np.vdot(exits * by_cell, by_cell))
         else:
             risk, influence = self.risk_with_influence(rows)
@@ -182,6 +179,17 @@ class Outcome:
             # No variance can be seen, so fall back on the people whose outcome is known.
             low, high = exact_limits(round(risk), int(np.count_nonzero(self.weights[rows])))
         return replace(result, estimate=risk if result.n else math.nan, low=low, high=high, method=self.method)
+
+
+def _checked_method(method: Method | None, time: ArrayLike | None, horizon: float | None) -> Method:
+    method = method or ("binary" if time is None else "aj")
+    if method not in METHODS:
+        raise UsageError(f"method must be aj, km or binary, not {method!r}.")
+    if time is None and method != "binary":
+        raise UsageError(f"The method {method} needs times. Give them, or use binary.")
+    if (time is None) != (horizon is None) or (horizon is not None and not horizon > 0):
+        raise UsageError("Give times together with a horizon above 0, or neither.")
+    return method
 
 
 def exit_order(time: Floats, is_censored: Bools) -> Indices | slice:

@@ -33,7 +33,7 @@ class CannotFit(InputError):
 
 
 @dataclass(frozen=True)
-class _Point:
+class _PartialLikelihood:
     """The partial likelihood at some coefficients."""
 
     x: Floats
@@ -50,8 +50,8 @@ class _Point:
         return self.sets.weights * np.exp(self.predictor)
 
     @cached_property
-    def total(self) -> Floats:
-        """Of the hazards at risk, for each case."""
+    def hazard_at_risk(self) -> Floats:
+        """For each case, the sum of the hazards of those at risk."""
         sets = self.sets
         everyone = sets.still_to_come(sums_by(sets.slot, self.hazard, sets.times.size))
         return everyone[sets.when] - sets.gone * sets.among_tied(self.hazard[sets.cases])
@@ -59,26 +59,29 @@ class _Point:
     @cached_property
     def likelihood(self) -> float:
         sets = self.sets
-        return float(sets.weights[sets.cases] @ self.predictor[sets.cases] - sets.case_weight @ np.log(self.total))
+        return float(
+            sets.weights[sets.cases] @ self.predictor[sets.cases] - sets.case_weight @ np.log(self.hazard_at_risk)
+        )
 
     @cached_property
     def means(self) -> Floats:
-        """Of the centred predictors among those at risk, for each case."""
+        """For each case, the means of the centred predictors among those at risk."""
         sets = self.sets
         everyone = sets.still_to_come(grouped_sums(sets.slot, sets.times.size, self.hazard, self.x))
         tied = sets.among_tied(self.hazard[sets.cases, None] * self.x[sets.cases])
-        return (everyone[sets.when] - sets.gone[:, None] * tied) / self.total[:, None] - self.centre
+        return (everyone[sets.when] - sets.gone[:, None] * tied) / self.hazard_at_risk[:, None] - self.centre
 
     def score(self, by_case: Floats | float = 1) -> Floats:
         sets = self.sets
-        own = (by_case * sets.weights[sets.cases]) @ (self.x[sets.cases] - self.centre)
-        return np.asarray(own - (by_case * sets.case_weight) @ self.means)
+        observed = (by_case * sets.weights[sets.cases]) @ (self.x[sets.cases] - self.centre)
+        return np.asarray(observed - (by_case * sets.case_weight) @ self.means)
 
     def information(self, by_case: Floats | float = 1) -> Floats:
         """`by_case` must not be negative."""
         weight = by_case * self.sets.case_weight
-        root = np.sqrt(np.maximum(self.hazard * self.sets.until_exit(weight / self.total), 0))
-        information, rows = -(self.means.T * weight) @ self.means, _BLOCK_CELLS // self.x.shape[1] + 1
+        root = np.sqrt(np.maximum(self.hazard * self.sets.until_exit(weight / self.hazard_at_risk), 0))
+        information = -(self.means.T * weight) @ self.means
+        rows = _BLOCK_CELLS // self.x.shape[1] + 1
         for start in range(0, len(self.x), rows):
             block = self.x[start : start + rows] - self.centre
             block *= root[start : start + rows, None]
@@ -87,17 +90,18 @@ class _Point:
 
     def residuals(self, clusters: Indices) -> Floats:
         """The weighted score residuals, summed in each cluster."""
-        sets, count = self.sets, int(clusters.max()) + 1
-        jumps, own = sets.case_weight / self.total, sets.weights[sets.cases]
+        sets, cluster_count = self.sets, int(clusters.max()) + 1
+        jumps = sets.case_weight / self.hazard_at_risk
+        event_weights = sets.weights[sets.cases]
         martingale = -self.hazard * sets.until_exit(jumps)
-        martingale[sets.cases] += own
-        sums = grouped_sums(clusters, count, martingale, self.x)
-        sums -= sums_by(clusters, martingale, count)[:, None] * self.centre
+        martingale[sets.cases] += event_weights
+        sums = grouped_sums(clusters, cluster_count, martingale, self.x)
+        sums -= sums_by(clusters, martingale, cluster_count)[:, None] * self.centre
         steps = self.means * jumps[:, None]
-        sums += grouped_sums(clusters, count, self.hazard, sets.so_far(sets.by_slot(steps)), sets.slot)
-        of_cases = self.hazard[sets.cases, None] * sets.among_tied(sets.gone[:, None] * steps)
-        of_cases += (own / sets.tied)[:, None] * sets.among_tied(self.means)
-        return sums - grouped_sums(clusters[sets.cases], count, np.ones(own.size), of_cases)
+        sums += grouped_sums(clusters, cluster_count, self.hazard, sets.so_far(sets.by_slot(steps)), sets.slot)
+        case_terms = self.hazard[sets.cases, None] * sets.among_tied(sets.gone[:, None] * steps)
+        case_terms += (event_weights / sets.tied)[:, None] * sets.among_tied(self.means)
+        return sums - grouped_sums(clusters[sets.cases], cluster_count, np.ones(event_weights.size), case_terms)
 
 
 @dataclass(frozen=True)
@@ -109,7 +113,7 @@ class CoxFit:
     log_likelihood: float
     # The means of the predictors, to which the baseline refers.
     centre: Floats
-    _point: _Point
+    _at_maximum: _PartialLikelihood
 
     @property
     def se(self) -> Floats:
@@ -117,55 +121,61 @@ class CoxFit:
 
     @cached_property
     def null_log_likelihood(self) -> float:
-        return null_likelihood(self._point.sets)
+        return null_likelihood(self._at_maximum.sets)
 
     @cached_property
     def baselines(self) -> list[Baseline]:
         """By stratum, in the order of their labels."""
-        return self._point.sets.baselines(self.predictor(self._point.x))
+        return self._at_maximum.sets.baselines(self.predictor(self._at_maximum.x))
 
     def predictor(self, x: ArrayLike) -> Floats:
         return np.asarray(np.asarray(x, dtype=float) @ self.coefficients - self.centre @ self.coefficients)
 
     def influences(self) -> Floats:
         """Each person's share of each coefficient's error."""
-        return self._point.residuals(np.arange(len(self._point.x))) @ self.model_variance
+        return self._at_maximum.residuals(np.arange(len(self._at_maximum.x))) @ self.model_variance
 
     def risk(self, x: ArrayLike, horizon: float, *, other: "CoxFit | None" = None, stratum: int = 0) -> Floats:
         """By the horizon. With `other`, a fit of other deaths to the same predictors, those compete."""
-        own, relative = self.baselines[stratum], np.exp(self.predictor(x))
+        baseline = self.baselines[stratum]
+        relative = np.exp(self.predictor(x))
         if other is None:
-            return -np.expm1(-own.at(horizon) * relative)
-        times, risk, other_relative = (
-            own.times[own.times <= horizon],
-            np.zeros(relative.size),
-            np.exp(other.predictor(x)),
-        )
-        before = (it.at(times, just_before=True) for it in (own, other.baselines[stratum]))
-        for now, so_far, deaths in zip(own.at(times), *before, strict=True):
-            risk += (now - so_far) * relative * np.exp(-so_far * relative - deaths * other_relative)
+            return -np.expm1(-baseline.at(horizon) * relative)
+        death_relative = np.exp(other.predictor(x))
+        times = baseline.times[baseline.times <= horizon]
+        hazards_before = baseline.at(times, just_before=True)
+        death_hazards_before = other.baselines[stratum].at(times, just_before=True)
+        jumps = baseline.at(times) - hazards_before
+        risk = np.zeros(relative.size)
+        for jump, hazard, death_hazard in zip(jumps, hazards_before, death_hazards_before, strict=True):
+            risk += jump * relative * np.exp(-hazard * relative - death_hazard * death_relative)
         return risk
 
     def proportional_hazards(self, groups: Sequence[Sequence[int]]) -> list[ChiSquare]:
         """For each group of columns, the score test that their effects change in step with time."""
-        point = self._point
+        point = self._at_maximum
         time = point.sets.times[point.sets.when]
-        score, plain, cross, square = point.score(time), *(point.information(time**it) for it in range(3))
-        variance = square - cross @ np.linalg.solve(plain, cross)
+        score = point.score(time)
+        # The information about the effects, that between them and their trends, and that about the trends.
+        effects, cross, trends = (point.information(time**power) for power in range(3))
+        variance = trends - cross @ np.linalg.solve(effects, cross)
         # With weights, the test takes each case for one.
         scale = point.sets.case_weight.mean()
-        found = [score[it] @ np.linalg.lstsq(variance[np.ix_(it, it)], score[it])[0] for it in map(list, groups)]
-        return [chi_square(Estimate(float(it / scale)), len(group)) for it, group in zip(found, groups, strict=True)]
+        tests = []
+        for columns in map(list, groups):
+            statistic = score[columns] @ np.linalg.lstsq(variance[np.ix_(columns, columns)], score[columns])[0]
+            tests.append(chi_square(Estimate(float(statistic / scale)), len(columns)))
+        return tests
 
 
 def null_likelihood(sets: RiskSets) -> float:
-    return _Point(np.zeros((sets.size, 0)), np.zeros(0), sets, np.zeros(0)).likelihood
+    return _PartialLikelihood(np.zeros((sets.size, 0)), np.zeros(0), sets, np.zeros(0)).likelihood
 
 
 def fit_cox(x: Floats, sets: RiskSets, clusters: Indices | None = None, *, start: Floats | None = None) -> CoxFit:
     """By Newton's method, with steps capped and halved. Raises CannotFit."""
     centre = np.ones(len(x)) @ x / len(x)
-    point = _Point(x, centre, sets, np.zeros(x.shape[1]) if start is None else start)
+    point = _PartialLikelihood(x, centre, sets, np.zeros(x.shape[1]) if start is None else start)
     with np.errstate(all="ignore"):
         information = point.information()
         spread = _spreads(information, centre, sets.case_weight.sum())
@@ -177,24 +187,28 @@ def fit_cox(x: Floats, sets: RiskSets, clusters: Indices | None = None, *, start
             except np.linalg.LinAlgError:
                 break
             score = point.score()
-            if not np.isfinite(step := variance @ score).all():
+            step = variance @ score
+            if not np.isfinite(step).all():
                 break
-            moves, gain = np.abs(step) * spread, float(step @ score) / sets.case_weight.mean()
+            moves = np.abs(step) * spread
+            gain = float(step @ score) / sets.case_weight.mean()
             if abs(gain) < 1e-9 and moves.max() < _SHORT_STEP:
-                shares = None if clusters is None else point.residuals(clusters) @ variance
-                robust = variance if shares is None else shares.T @ shares
+                influences = None if clusters is None else point.residuals(clusters) @ variance
+                robust = variance if influences is None else influences.T @ influences
                 return CoxFit(point.coefficients + step, variance, robust, point.likelihood, centre, point)
-            point = _moved(point, step)
+            point = _after_step(point, step)
             information = point.information()
     # Under separation the likelihood levels off, while a coefficient goes on growing.
     raise CannotFit("separation" if gain < 1e-4 else "no convergence", [int(moves.argmax())])
 
 
-def _moved(point: _Point, step: Floats) -> _Point:
+def _after_step(point: _PartialLikelihood, step: Floats) -> _PartialLikelihood:
     # Terms that nearly cancel may each move far, so it is the predictor's move that is capped.
-    step = step * min(1, _LONGEST_STEP / max(float((point.x[:: len(point.x) // 5000 + 1] @ step).std()), 1e-300))
+    some_people = point.x[:: len(point.x) // 5000 + 1]
+    move = float((some_people @ step).std())
+    step = step * min(1, _LONGEST_STEP / max(move, 1e-300))
     for _ in range(_MOST_HALVINGS):
-        trial = _Point(point.x, point.centre, point.sets, point.coefficients + step)
+        trial = _PartialLikelihood(point.x, point.centre, point.sets, point.coefficients + step)
         # The allowance keeps rounding near the maximum from looking like a fall.
         if math.inf > trial.likelihood >= point.likelihood - 1e-11 * abs(point.likelihood):
             return trial
@@ -205,15 +219,16 @@ def _moved(point: _Point, step: Floats) -> _Point:
 def _spreads(information: Floats, centre: Floats, events: float) -> Floats:
     """Each predictor's standard deviation among those at risk. Raises CannotFit if one adds nothing."""
     spread = np.sqrt(np.maximum(np.diag(information), 0) / events)
-    if (is_constant := ~(spread > 1e-7 * np.abs(centre))).any():
+    is_constant = ~(spread > 1e-7 * np.abs(centre))
+    if is_constant.any():
         raise CannotFit("constant", [int(is_constant.argmax())])
     correlation = information / events / np.outer(spread, spread)
-    left = correlation.copy()
+    unexplained = correlation.copy()
     for column in range(spread.size):
-        if left[column, column] < _LEAST_OWN_VARIANCE:
+        if unexplained[column, column] < _LEAST_OWN_VARIANCE:
             parts = np.linalg.solve(correlation[:column, :column], correlation[:column, column])
             raise CannotFit("collinear", [column, *np.flatnonzero(np.abs(parts) > 1e-3).tolist()])
-        left -= np.outer(left[column], left[column]) / left[column, column]
+        unexplained -= np.outer(unexplained[column], unexplained[column]) / unexplained[column, column]
     return np.asarray(spread)
 
 
@@ -228,7 +243,8 @@ def cox(
     ties: Ties = "efron",
 ) -> CoxFit:
     """`predictors` has a row for each person. With clusters or weights, `variance` and `se` are robust."""
-    is_case, x = flags(event, "event"), np.ascontiguousarray(predictors, dtype=float)
+    is_case = flags(event, "event")
+    x = np.ascontiguousarray(predictors, dtype=float)
     x = x[:, None] if x.ndim == 1 else x
     if ties not in TIES:
         raise UsageError(f"ties must be efron or breslow, not {ties!r}.")
@@ -237,12 +253,16 @@ def cox(
     if not is_case.any():
         raise InputError("There are no events to fit a model to.")
     weighted = None if weights is None else numbers(weights, "weights", len(x), low=np.finfo(float).tiny)
-    stratum, cluster = (None if it is None else _numbered(it, len(x)) for it in (strata, clusters))
+    stratum = None if strata is None else _numbered(strata, len(x))
+    cluster = None if clusters is None else _numbered(clusters, len(x))
+    if cluster is None and weights is not None:
+        cluster = np.arange(len(x))
     sets = RiskSets(numbers(time, "time", len(x), low=0), is_case, weighted, stratum, ties)
-    return fit_cox(x, sets, np.arange(len(x)) if cluster is None and weights is not None else cluster)
+    return fit_cox(x, sets, cluster)
 
 
 def _numbered(labels: ArrayLike, size: int) -> Indices:
-    if (values := np.asarray(labels)).shape != (size,) or (values != values).any():
+    values = np.asarray(labels)
+    if values.shape != (size,) or (values != values).any():
         raise InputError("strata and clusters must each hold a label for every person.")
     return np.searchsorted(np.unique(values), values)

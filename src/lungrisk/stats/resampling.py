@@ -17,7 +17,7 @@ from lungrisk.stats.outcome import Outcome, as_outcome
 _MOST_FAILED = 0.05
 
 
-def _checked(resamples: int) -> range:
+def _rounds(resamples: int) -> range:
     if resamples < 1:
         raise UsageError("There must be at least one resample.")
     return range(resamples)
@@ -36,7 +36,7 @@ def bootstrap(
     outcome, random = as_outcome(outcome), np.random.default_rng(seed)
     failed = np.full(np.shape(statistic(np.arange(outcome.n), outcome)), math.nan)
     results = []
-    for _ in _checked(resamples):
+    for _ in _rounds(resamples):
         if outcome.survey is None:
             times = np.bincount(random.integers(outcome.n, size=outcome.n), minlength=outcome.n).astype(float)
         else:
@@ -54,9 +54,9 @@ def bootstrap(
 
 def with_percentiles(result: Estimate, resampled: ArrayLike, null: float | None = None) -> Estimate:
     """The result with its bootstrap interval, and its test against `null`."""
-    every = np.asarray(resampled, dtype=float)
-    values = every[np.isfinite(every)]
-    if values.size < max((1 - _MOST_FAILED) * every.size, 2):
+    resamples = np.asarray(resampled, dtype=float)
+    values = resamples[np.isfinite(resamples)]
+    if values.size < max((1 - _MOST_FAILED) * resamples.size, 2):
         return result
     low, high = np.quantile(values, [0.025, 0.975]).tolist()
     result = replace(result, se=float(values.std(ddof=1)), low=low, high=high, method="bootstrap")
@@ -79,24 +79,29 @@ def permutation_test(
     Ranks are swapped, never scores, whose scales differ. A survey's clusters are swapped whole.
     """
     outcome, random = as_outcome(outcome), np.random.default_rng(seed)
-    one, other = (_doubled_mid_ranks(numbers(it, "score", outcome.n)) for it in (first, second))
-    is_case, weights = outcome.is_case, outcome.weights
-    cases, others = weights[is_case], weights * ~is_case
-    if not cases.size or not others.any():
+    first_ranks = _doubled_mid_ranks(numbers(first, "score", outcome.n))
+    second_ranks = _doubled_mid_ranks(numbers(second, "score", outcome.n))
+    is_case = outcome.is_case
+    case_weights, other_weights = outcome.weights[is_case], outcome.other_weights
+    if not case_weights.size or not other_weights.any():
         return outcome.result(math.nan, method="permutation")
 
     def auc(ranks: Indices) -> float:
-        at_rank = np.bincount(ranks, others)
-        return float(cases @ (np.cumsum(at_rank) - at_rank / 2)[ranks[is_case]] / (cases.sum() * others.sum()))
+        others_at_rank = np.bincount(ranks, other_weights)
+        others_below = np.cumsum(others_at_rank) - others_at_rank / 2
+        return float(case_weights @ others_below[ranks[is_case]] / (case_weights.sum() * other_weights.sum()))
 
-    gap, as_large = auc(one) - auc(other), 0
-    for _ in _checked(resamples):
+    difference = auc(first_ranks) - auc(second_ranks)
+    as_large = 0
+    for _ in _rounds(resamples):
         tosses = random.random(outcome.n) if outcome.survey is None else outcome.survey.coin_tosses(random)
-        shift = (tosses < 0.5) * (other - one)
-        as_large += abs(auc(one + shift) - auc(other - shift)) >= abs(gap) - 1e-12
+        shift = (tosses < 0.5) * (second_ranks - first_ranks)
+        if abs(auc(first_ranks + shift) - auc(second_ranks - shift)) >= abs(difference) - 1e-12:
+            as_large += 1
         if on_resample:
             on_resample()
-    return replace(outcome.result(gap, method="permutation"), p=(1 + as_large) / (1 + resamples))
+
+    return replace(outcome.result(difference, method="permutation"), p=(1 + as_large) / (1 + resamples))
 
 
 def _doubled_mid_ranks(values: Floats) -> Indices:

@@ -34,7 +34,8 @@ class RiskSets:
         strata: Indices | None = None,
         ties: Ties = "efron",
     ) -> None:
-        self.size, self.weights = time.size, np.ones(time.size) if weights is None else weights
+        self.size = time.size
+        self.weights = np.ones(time.size) if weights is None else weights
         times = np.append(-np.inf, np.unique(time[is_case]))
         self.slot = number_reached(times[1:], time)
         keys = np.arange(times.size)
@@ -43,7 +44,8 @@ class RiskSets:
             keys = np.union1d(key[is_case], np.arange(strata.max() + 1) * times.size)
             self.slot = np.searchsorted(keys, key, side="right") - 1
         self.times: Floats = times[keys % times.size]
-        self._strata = [slice(*it) for it in pairwise([*np.flatnonzero(self.times == -np.inf), keys.size])]
+        first_slots = np.flatnonzero(self.times == -np.inf)
+        self._strata = [slice(start, end) for start, end in pairwise([*first_slots, keys.size])]
 
         cases = np.flatnonzero(is_case)
         self.cases = cases[np.argsort(self.slot[cases], kind="stable")]
@@ -51,36 +53,37 @@ class RiskSets:
         tied = np.bincount(self.when, minlength=keys.size)
         self.tied = tied[self.when]
         # Of d events at one time, Efron's k-th sees k/d of them gone already; each has their mean weight.
-        self.gone = (np.arange(cases.size) - (np.cumsum(tied) - tied)[self.when]) / self.tied * (ties == "efron")
+        place_among_tied = np.arange(cases.size) - (np.cumsum(tied) - tied)[self.when]
+        self.gone = place_among_tied / self.tied if ties == "efron" else np.zeros(cases.size)
         self.case_weight = self.among_tied(self.weights[self.cases]) / self.tied
 
-    def by_slot(self, of_cases: Floats) -> Floats:
+    def by_slot(self, case_values: Floats) -> Floats:
         """Here and below, the first axis runs over the cases, the slots or the people."""
-        sums = np.zeros((self.times.size, *of_cases.shape[1:]))
+        sums = np.zeros((self.times.size, *case_values.shape[1:]))
         firsts = np.flatnonzero(np.diff(self.when, prepend=-1))
-        sums[self.when[firsts]] = np.add.reduceat(of_cases, firsts)
+        sums[self.when[firsts]] = np.add.reduceat(case_values, firsts)
         return sums
 
-    def among_tied(self, of_cases: Floats) -> Floats:
-        return self.by_slot(of_cases)[self.when]
+    def among_tied(self, case_values: Floats) -> Floats:
+        return self.by_slot(case_values)[self.when]
 
-    def so_far(self, of_slots: Floats) -> Floats:
-        return np.concatenate([np.cumsum(of_slots[it], axis=0) for it in self._strata])
+    def so_far(self, slot_values: Floats) -> Floats:
+        return np.concatenate([np.cumsum(slot_values[stratum], axis=0) for stratum in self._strata])
 
-    def still_to_come(self, of_slots: Floats) -> Floats:
-        return np.concatenate([np.cumsum(of_slots[it][::-1], axis=0)[::-1] for it in self._strata])
+    def still_to_come(self, slot_values: Floats) -> Floats:
+        return np.concatenate([np.cumsum(slot_values[stratum][::-1], axis=0)[::-1] for stratum in self._strata])
 
-    def until_exit(self, of_cases: Floats) -> Floats:
+    def until_exit(self, case_values: Floats) -> Floats:
         """For each person, the sum over the events for which they were at risk."""
-        sums = self.so_far(self.by_slot(of_cases))[self.slot]
-        sums[self.cases] -= self.among_tied(self.gone * of_cases)
+        sums = self.so_far(self.by_slot(case_values))[self.slot]
+        sums[self.cases] -= self.among_tied(self.gone * case_values)
         return sums
 
     def baselines(self, predictor: Floats) -> list[Baseline]:
         """By stratum."""
         at_risk = self.still_to_come(sums_by(self.slot, self.weights * np.exp(predictor), self.times.size))
         hazard = self.so_far(self.by_slot(self.weights[self.cases] / at_risk[self.when]))
-        return [Baseline(self.times[it][1:], hazard[it][1:]) for it in self._strata]
+        return [Baseline(self.times[stratum][1:], hazard[stratum][1:]) for stratum in self._strata]
 
 
 def grouped_sums(group: Indices, groups: int, factor: Floats, rows: Floats, places: Indices | None = None) -> Floats:

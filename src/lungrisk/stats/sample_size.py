@@ -28,8 +28,8 @@ def adjusted_r2(likelihood_ratio: float, parameters: int, people: int) -> float:
 
 def least_sample(parameters: int, r2: float, rate: float, mean_follow_up: float, horizon: float) -> LeastSample:
     """For shrinkage of at most 10%, optimism of 0.05 in Nagelkerke's R², and the overall risk to within 0.05."""
-    events_each = rate * mean_follow_up
-    most_r2 = -math.expm1(2 * (events_each * math.log(events_each) - events_each))
+    events_per_person = rate * mean_follow_up
+    most_r2 = -math.expm1(2 * (events_per_person * math.log(events_per_person) - events_per_person))
 
     def for_shrinkage(factor: float) -> float:
         return math.ceil(parameters / ((factor - 1) * math.log1p(-r2 / factor))) if 0 < r2 < factor else math.inf

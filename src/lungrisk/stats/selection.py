@@ -39,12 +39,17 @@ class _Cell:
     people: int
 
     @classmethod
-    def of(cls, weights: Floats, among: Bools) -> "_Cell":
-        own = weights * among
-        return cls(float(own.sum()), float(own @ own), int(np.count_nonzero(own != 0)))
+    def among(cls, weights: Floats, rows: Bools) -> "_Cell":
+        in_cell = weights * rows
+        return cls(float(in_cell.sum()), float(in_cell @ in_cell), int(np.count_nonzero(in_cell != 0)))
 
-    def against(self, other: "_Cell") -> Estimate:
-        if not (total := self.weight + other.weight):
+    @classmethod
+    def unweighted(cls, people: int) -> "_Cell":
+        return cls(people, people, people)
+
+    def share_beside(self, other: "_Cell") -> Estimate:
+        total = self.weight + other.weight
+        if not total:
             return Estimate(math.nan)
         value = self.weight / total
         se = math.sqrt((1 - value) ** 2 * self.squares + value**2 * other.squares) / total
@@ -57,8 +62,9 @@ def _is_plain(selected: ArrayLike, survey: Survey | None) -> bool:
 
 def share_selected(selected: ArrayLike, survey: Survey | None = None) -> Estimate:
     if _is_plain(selected, survey):
-        size, count = (rows := flags(selected, "selected")).size, int(np.count_nonzero(rows))
-        return replace(_Cell(count, count, count).against(_Cell(*[size - count] * 3)), n=size)
+        rows = flags(selected, "selected")
+        count = int(np.count_nonzero(rows))
+        return replace(_Cell.unweighted(count).share_beside(_Cell.unweighted(rows.size - count)), n=rows.size)
     chosen = shares(selected, "selected")
     weights = weights_of(survey, chosen.size)
     return replace(_share(weights * chosen, weights, survey), n=chosen.size)
@@ -67,12 +73,13 @@ def share_selected(selected: ArrayLike, survey: Survey | None = None) -> Estimat
 def number_selected(selected: ArrayLike, survey: Survey | None = None) -> Estimate:
     """A plain count; with a survey, the total in the population that it stands for."""
     if survey is None:
-        share, total = share_selected(selected), np.count_nonzero if _is_plain(selected, survey) else np.sum
-        return replace(share.times(share.n), estimate=float(total(np.asarray(selected))))
+        share = share_selected(selected)
+        count = np.count_nonzero(selected) if _is_plain(selected, survey) else np.asarray(selected).sum()
+        return replace(share.times(share.n), estimate=float(count))
     chosen = shares(selected, "selected")
     weighted = weights_of(survey, chosen.size) * chosen
-    found = Estimate(float(weighted.sum()), standard_error(weighted, survey), n=chosen.size, method="survey")
-    return found.with_normal_interval(0)
+    total = Estimate(float(weighted.sum()), standard_error(weighted, survey), n=chosen.size, method="survey")
+    return total.with_normal_interval(0)
 
 
 @dataclass(frozen=True)
@@ -97,7 +104,7 @@ class Accuracy:
     def number_needed_to_screen(self) -> Estimate:
         """For one case among those screened, not for one death prevented."""
         ppv = self.ppv
-        value, low, high = (1 / it if it else math.inf for it in (ppv.estimate, ppv.high, ppv.low))
+        value, low, high = (1 / share if share else math.inf for share in (ppv.estimate, ppv.high, ppv.low))
         value = value if ppv.estimate else math.nan
         return replace(ppv, estimate=value, se=ppv.se * value**2, low=low, high=high)
 
@@ -113,33 +120,48 @@ def accuracy(selected: ArrayLike, outcome: Outcome | ArrayLike) -> Accuracy:
     def share(part: Floats, whole: Floats) -> Estimate:
         return replace(_share(part, whole, survey), n=outcome.n, events=outcome.events)
 
-    found, needless = cases * chosen, others * chosen
-    missed, spared = cases - found, others - needless
+    true_positives = cases * chosen
+    false_positives = others * chosen
+    false_negatives = cases - true_positives
+    true_negatives = others - false_positives
     return Accuracy(
         replace(number_selected(chosen, survey), events=outcome.events),
         share(outcome.person_weights * chosen, outcome.person_weights),
-        true_positives=float(found.sum()),
-        false_positives=float(needless.sum()),
-        false_negatives=float(missed.sum()),
-        true_negatives=float(spared.sum()),
-        sensitivity=share(found, cases),
-        specificity=share(spared, others),
-        ppv=share(found, found + needless),
-        npv=share(spared, spared + missed),
+        true_positives=float(true_positives.sum()),
+        false_positives=float(false_positives.sum()),
+        false_negatives=float(false_negatives.sum()),
+        true_negatives=float(true_negatives.sum()),
+        sensitivity=share(true_positives, cases),
+        specificity=share(true_negatives, others),
+        ppv=share(true_positives, true_positives + false_positives),
+        npv=share(true_negatives, true_negatives + false_negatives),
     )
 
 
 def _plain_accuracy(chosen: Bools, outcome: Outcome) -> Accuracy:
     """The same in a fifth of the time, which a study's hundreds of subgroups need."""
-    case_weights, of_cases = outcome.weights[outcome.cases], chosen[outcome.cases]
-    found, missed = _Cell.of(case_weights, of_cases), _Cell.of(case_weights, ~of_cases)
-    needless, spared = _Cell.of(outcome.other_weights, chosen), _Cell.of(outcome.other_weights, ~chosen)
-    pairs = ((found, missed), (spared, needless), (found, needless), (spared, missed))
-    sensitivity, specificity, ppv, npv = (replace(a.against(b), n=outcome.n, events=outcome.events) for a, b in pairs)
-    share = replace(share_selected(chosen), events=outcome.events)
-    number = replace(share.times(outcome.n), estimate=float(np.count_nonzero(chosen)))
-    cells = (found.weight, needless.weight, missed.weight, spared.weight)
-    return Accuracy(number, share, *cells, sensitivity, specificity, ppv, npv)
+    case_weights, case_is_chosen = outcome.weights[outcome.cases], chosen[outcome.cases]
+    true_positives = _Cell.among(case_weights, case_is_chosen)
+    false_positives = _Cell.among(outcome.other_weights, chosen)
+    false_negatives = _Cell.among(case_weights, ~case_is_chosen)
+    true_negatives = _Cell.among(outcome.other_weights, ~chosen)
+
+    def share(part: _Cell, rest: _Cell) -> Estimate:
+        return replace(part.share_beside(rest), n=outcome.n, events=outcome.events)
+
+    chosen_share = replace(share_selected(chosen), events=outcome.events)
+    return Accuracy(
+        replace(chosen_share.times(outcome.n), estimate=float(np.count_nonzero(chosen))),
+        chosen_share,
+        true_positives=true_positives.weight,
+        false_positives=false_positives.weight,
+        false_negatives=false_negatives.weight,
+        true_negatives=true_negatives.weight,
+        sensitivity=share(true_positives, false_negatives),
+        specificity=share(true_negatives, false_positives),
+        ppv=share(true_positives, false_positives),
+        npv=share(true_negatives, false_negatives),
+    )
 
 
 @dataclass(frozen=True)
@@ -163,22 +185,25 @@ def match_number(score: ArrayLike, criterion: ArrayLike, survey: Survey | None =
     selections disagree: only they make the two numbers differ from one sample to the next.
     """
     values = numbers(score, "score")
-    by_criterion, weights = flags(criterion, "criterion", values.size), weights_of(survey, values.size)
+    by_criterion = flags(criterion, "criterion", values.size)
+    weights = weights_of(survey, values.size)
     wanted, total = weights[by_criterion].sum(), weights.sum()
     if not wanted:
         raise UsageError("The criterion selects nobody, so there is no number to match.")
 
     def score_at(*numbers_selected: float) -> list[float]:
         cuts = cut_points(-values, np.array(numbers_selected) / total, None if survey is None else weights)
-        return [-float(it) for it in cuts]
+        return [-float(cut) for cut in cuts]
 
     (threshold,) = score_at(wanted)
-    above, on = values > threshold, values == threshold
-    left = (wanted - weights[above].sum()) / weights[on].sum()
-    places = above + on * (1.0 if left > 1 - 1e-9 else left)
-    margin = Z * standard_error(weights * (places - by_criterion), survey)
+    above, tied = values > threshold, values == threshold
+    share_of_a_place = (wanted - weights[above].sum()) / weights[tied].sum()
+    places = above + tied * (1.0 if share_of_a_place > 1 - 1e-9 else share_of_a_place)
+    margin: float
     if survey is None:
         margin = math.ceil(Z * math.sqrt(np.abs(places - by_criterion).sum()))
+    else:
+        margin = Z * standard_error(weights * (places - by_criterion), survey)
     low, high = score_at(wanted + margin, wanted - margin)
     estimate = Estimate(threshold, low=low, high=high, n=values.size, method="order statistics")
     return Match(estimate, _next_below(values, threshold), places)
@@ -194,8 +219,11 @@ def match_sensitivity(score: ArrayLike, outcome: Outcome | ArrayLike, sensitivit
     def score_at(share: float) -> float:
         return -float(cut_points(-values[is_case], [share], outcome.weights[is_case])[0])
 
-    threshold, cases = score_at(sensitivity), outcome.weights * is_case
-    margin = Z * _share(cases * (values >= threshold), cases, outcome.survey).se or math.nan
-    low, high = (score_at(sensitivity + it) if margin > 0 else math.nan for it in (margin, -margin))
+    threshold = score_at(sensitivity)
+    cases = outcome.weights * is_case
+    margin = Z * _share(cases * (values >= threshold), cases, outcome.survey).se
+    low = high = math.nan
+    if margin > 0:
+        low, high = score_at(sensitivity + margin), score_at(sensitivity - margin)
     estimate = replace(outcome.result(threshold, method="order statistics"), low=low, high=high)
     return Match(estimate, _next_below(values, threshold), (values >= threshold).astype(float))

@@ -48,8 +48,9 @@ def r2_of(d: Estimate) -> Estimate:
 def _normal_scores(values: Floats, survey: Survey | None) -> Floats:
     """Blom's. People who tie, or who stand for several, get the mean of the places that they fill."""
     order, size = np.argsort(values), values.size
-    ordered, (scores, summed) = values.take(order), _blom(size)
-    found, is_new = np.empty(size), np.append(True, ordered[1:] != ordered[:-1])
+    ordered = values.take(order)
+    scores, summed = _blom(size)
+    is_new = np.append(True, ordered[1:] != ordered[:-1])
     if survey is not None or not is_new.all():
         ends = np.append(np.flatnonzero(is_new), size)
         if survey is None:
@@ -58,8 +59,9 @@ def _normal_scores(values: Floats, survey: Survey | None) -> Floats:
             filled = np.add.reduceat(survey.weights[order], ends[:-1]) * (size / survey.weights.sum())
             scores = np.diff(np.interp(np.append(0, np.cumsum(filled)), np.arange(size + 1), summed)) / filled
         scores = np.repeat(scores, np.diff(ends))
-    found[order] = scores
-    return found
+    by_person = np.empty(size)
+    by_person[order] = scores
+    return by_person
 
 
 def _blom(size: int) -> tuple[Floats, Floats]:
@@ -72,11 +74,11 @@ def _blom(size: int) -> tuple[Floats, Floats]:
 
 
 def _cox_slope(x: Floats, time: Floats, outcome: Outcome) -> Estimate:
+    if not outcome.events:
+        return outcome.result(math.nan, method="Efron")
     try:
-        fit = fit_cox(x[:, None], RiskSets(time, outcome.is_case, outcome.person_weights)) if outcome.events else None
+        fit = fit_cox(x[:, None], RiskSets(time, outcome.is_case, outcome.person_weights))
     except CannotFit:
-        fit = None
-    if fit is None:
         return outcome.result(math.nan, method="Efron")
     se = fit.se[0] if outcome.survey is None else outcome.standard_error(fit.influences()[:, 0])
     return outcome.result(fit.coefficients[0], se, "Efron")

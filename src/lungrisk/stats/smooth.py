@@ -20,7 +20,7 @@ from lungrisk.stats.updating import logit_of
 
 @dataclass(frozen=True)
 class SmoothCalibration:
-    # Of the gap between the curve and each person's risk: the mean, the median, the 90th percentile and the largest.
+    # Of the distance from each person's risk to the curve: the mean, the median, the 90th percentile and the largest.
     ici: Estimate
     e50: Estimate
     e90: Estimate
@@ -48,23 +48,23 @@ def smooth_calibration(
         observed = _lowess(predicted, outcome.is_case.astype(float))
     else:
         raise UsageError("The smoother must be spline; or lowess, for a binary outcome without a survey.")
-    gaps = np.abs(observed - predicted)
-    summaries = (outcome.mean(gaps), *quantiles(gaps, [0.5, 0.9], outcome.survey), gaps.max())
-    ici, e50, e90, emax = (outcome.result(it, method=smoother) for it in summaries)
+    distances = np.abs(observed - predicted)
+    summaries = (outcome.mean(distances), *quantiles(distances, [0.5, 0.9], outcome.survey), distances.max())
+    ici, e50, e90, emax = (outcome.result(summary, method=smoother) for summary in summaries)
     return SmoothCalibration(ici, e50, e90, emax, observed, tuple(knots.tolist()))
 
 
 def _spline(logit: Floats, knots: Floats, outcome: Outcome) -> Floats:
-    columns, (low, middle, high) = [np.ones(logit.size), logit], knots
+    columns = [np.ones(logit.size), logit]
+    low, middle, high = knots
     # Where ties leave no three knots, a straight line is all that the risks can show.
     if low < middle < high:
         first, second, third = (np.maximum(logit - knot, 0) for knot in knots)
         bend = first * first * first
         bend += (third * third * third * (middle - low) - second * second * second * (high - low)) / (high - middle)
         columns.append(bend / (high - low) ** 2)
-    fit = fit_logistic(
-        np.stack(columns), outcome.is_case, outcome.weights, start=start_near(logit, (0, 1, 0)[: len(columns)])
-    )
+    start = start_near(logit, (0, 1, 0)[: len(columns)])
+    fit = fit_logistic(np.stack(columns), outcome.is_case, outcome.weights, start=start)
     return np.full(logit.size, math.nan) if fit is None else fit.fitted
 
 

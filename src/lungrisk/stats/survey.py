@@ -33,7 +33,7 @@ class Survey:
         clusters: ArrayLike | None = None,
         fewest_clusters: int = 0,
     ) -> None:
-        sizes = {np.size(it) for it in (weights, strata, clusters) if it is not None}
+        sizes = {np.size(given) for given in (weights, strata, clusters) if given is not None}
         if len(sizes) != 1:
             raise UsageError("Give weights, strata or clusters, each with one value for each person.")
         (size,) = sizes
@@ -99,10 +99,12 @@ class Survey:
 
     def _by_design(self, influences: Floats) -> Floats:
         if self._cluster is not None:
-            influences = np.stack([np.bincount(self._cluster, it, self._stratum.size) for it in influences])
+            influences = np.stack(
+                [np.bincount(self._cluster, influence, self._stratum.size) for influence in influences]
+            )
         drawn = self._drawn
         inflation = drawn / np.maximum(drawn - 1, 1)
-        totals = np.stack([np.bincount(self._stratum, it, drawn.size) for it in influences])
+        totals = np.stack([np.bincount(self._stratum, influence, drawn.size) for influence in influences])
         within = (influences * inflation[self._stratum]) @ influences.T
         return np.asarray(within - (totals * (drawn > 1) * inflation / drawn) @ totals.T)
 
@@ -124,8 +126,8 @@ class Survey:
             return random.random(self.weights.size)
         return self._for_each_person(random.random(self._stratum.size))
 
-    def _for_each_person(self, of_clusters: Floats) -> Floats:
-        return of_clusters if self._cluster is None else of_clusters[self._cluster]
+    def _for_each_person(self, cluster_values: Floats) -> Floats:
+        return cluster_values if self._cluster is None else cluster_values[self._cluster]
 
 
 def _codes(labels: ArrayLike, name: str) -> Indices:
@@ -153,9 +155,13 @@ def quantiles(values: Floats, shares: ArrayLike, survey: Survey | None) -> Float
     if survey is not None:
         return cut_points(values, shares, survey.weights)
     # NumPy sorts with vector instructions, and partitions at several places without.
-    ordered, places = np.sort(values), np.asarray(shares) * (values.size - 1)
-    low, high = ordered[np.floor(places).astype(np.intp)], ordered[np.ceil(places).astype(np.intp)]
-    return np.asarray(low + (high - low) * (places % 1) if not np.isnan(ordered[-1]) else places * np.nan)
+    ordered = np.sort(values)
+    places = np.asarray(shares) * (values.size - 1)
+    if np.isnan(ordered[-1]):
+        return np.full(places.shape, np.nan)
+    low = ordered[np.floor(places).astype(np.intp)]
+    high = ordered[np.ceil(places).astype(np.intp)]
+    return np.asarray(low + (high - low) * (places % 1))
 
 
 def cut_points(values: Floats, shares: ArrayLike, weights: Floats | None) -> Floats:
@@ -164,6 +170,5 @@ def cut_points(values: Floats, shares: ArrayLike, weights: Floats | None) -> Flo
         return np.asarray(np.take(np.sort(values), places - 1, mode="clip"))
     order = np.argsort(values)
     reached = np.cumsum(weights[order])
-    return np.asarray(
-        values[order[np.searchsorted(reached[:-1], np.asarray(shares) * _ALL_BUT_ROUNDING * reached[-1])]]
-    )
+    wanted = np.asarray(shares) * _ALL_BUT_ROUNDING * reached[-1]
+    return np.asarray(values[order[np.searchsorted(reached[:-1], wanted)]])

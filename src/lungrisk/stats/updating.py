@@ -22,8 +22,8 @@ def level_for(log_hazard: Floats, risk: float, weights: Floats | None = None) ->
     """What to add to everyone's log cumulative hazard, for the mean risk to be this."""
     from scipy.optimize import brentq
 
-    def gap(shift: float) -> float:
+    def excess_risk(shift: float) -> float:
         return float(np.average(-np.expm1(-np.exp(np.minimum(log_hazard + shift, 50))), weights=weights)) - risk
 
     wanted = float(cloglog(np.array(risk)))
-    return float(brentq(gap, wanted - log_hazard.max() - 1, wanted - log_hazard.min() + 1, xtol=1e-13))
+    return float(brentq(excess_risk, wanted - log_hazard.max() - 1, wanted - log_hazard.min() + 1, xtol=1e-13))
