@@ -4,7 +4,6 @@ import csv
 from collections.abc import Callable, Iterable
 from functools import cache, reduce
 from importlib.resources import files
-from typing import Any
 
 import numpy as np
 
@@ -19,7 +18,7 @@ FEW_PEOPLE = 100
 
 
 def logistic(logit: Floats) -> Floats:
-    return through(lambda it: 1 / (1 + np.exp(-it)), logit)
+    return through(lambda value: 1 / (1 + np.exp(-value)), logit)
 
 
 def cox_risk(baseline_survival: Floats | float, predictor: Floats) -> Floats:
@@ -33,27 +32,28 @@ def band(values: Floats, starts: Iterable[float]) -> Indices:
     cuts = np.array(starts)
     if values.size < FEW_PEOPLE:
         return cuts.searchsorted(values, side="right")
-    return np.asarray(cuts.size - sum((values < it).view(np.int8) for it in cuts), dtype=np.intp)
+    return np.asarray(cuts.size - sum((values < cut).view(np.int8) for cut in cuts), dtype=np.intp)
 
 
-def by_band(values: Floats, from_each: dict[float, float], below: float = 0) -> Floats:
+def by_band(values: Floats, by_start: dict[float, float], below: float = 0) -> Floats:
     """The coefficient of the last band that starts at or below each value."""
-    coefficients = np.array([below, *from_each.values()], dtype=float)
-    return through(lambda it: coefficients[band(it, list(from_each))], values, from_each.keys)
+    coefficients = np.array([below, *by_start.values()], dtype=float)
+    return through(lambda points: coefficients[band(points, list(by_start))], values, by_start.keys)
 
 
 def predictors(terms: Iterable[tuple[Floats | Bools, tuple[float, ...]]]) -> Floats:
     """Σ term × coefficient for several equations at once; one row each."""
-    listed: list[Any] = list(terms)
-    if has_spans(*(term for term, _ in listed)) or listed[0][0].size >= FEW_PEOPLE:
-        return reduce(np.add, (np.array(each)[:, None] * term for term, each in listed))  # type: ignore[no-any-return]
-    values, coefficients = (np.array(it, dtype=float) for it in zip(*listed, strict=True))
-    return _add_rows(coefficients[:, :, None] * values[:, None])
+    columns, coefficients = zip(*terms, strict=True)
+    if has_spans(*columns) or columns[0].size >= FEW_PEOPLE:
+        products = (np.array(row)[:, None] * column for column, row in zip(columns, coefficients, strict=True))
+        return reduce(np.add, products)  # type: ignore[no-any-return]
+    return _add_rows(np.array(coefficients, dtype=float)[:, :, None] * np.array(columns, dtype=float)[:, None])
 
 
 def sum_in_order(terms_of: Callable[[slice], Floats], steps: int, people: int) -> Floats:
     """Each person's sum over the rows of a table with a column for each, made a few people at a time."""
-    total, width = np.zeros(people), max(_CELLS_AT_ONCE // max(steps, 1), 1)
+    total = np.zeros(people)
+    width = max(_CELLS_AT_ONCE // max(steps, 1), 1)
     for start in range(0, people if steps else 0, width):
         total[start : start + width] = _add_rows(terms_of(slice(start, start + width)))
     return total

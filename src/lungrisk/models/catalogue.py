@@ -26,7 +26,8 @@ MODEL_FILE = re.compile(r"(?P<path>.+\.json)(@(?P<horizon>[^/\\]*))?", re.IGNORE
 
 @cache
 def published_models() -> dict[str, Model]:
-    modules = (import_module(f"{published.__name__}.{it.name}") for it in pkgutil.iter_modules(published.__path__))
+    names = (module.name for module in pkgutil.iter_modules(published.__path__))
+    modules = (import_module(f"{published.__name__}.{name}") for name in names)
     return dict(sorted((model.id, model) for module in modules for model in module.MODELS))
 
 
@@ -37,11 +38,11 @@ def known_variables() -> dict[str, Variable]:
 
 
 def own_variables(models: Iterable[Model]) -> dict[str, Variable]:
-    found: dict[str, Variable] = {}
+    by_name: dict[str, Variable] = {}
     for variable in (variable for model in models for variable in model.own_variables):
-        if found.setdefault(variable.name, variable) != variable:
+        if by_name.setdefault(variable.name, variable) != variable:
             raise UsageError(f"Two of the models declare {variable.name} differently. Make them agree, or rename one.")
-    return found
+    return by_name
 
 
 def find_model(name: str) -> Model:
@@ -70,13 +71,17 @@ def from_file(path: Path, content: object = None) -> Model:
     from lungrisk.models.file_models import load_model
 
     model = load_model(path, known_variables(), _base_named, content)
-    twin = published_models().get(model.id)
+    same_id = published_models().get(model.id)
     # Only a model whose coefficients are not public leaves its id to those who hold them.
-    taken = twin is not None and not (isinstance(twin.formula, NotBundled) and twin.formula.download is None)
-    if taken or model.id in (*VARIABLES, *model.inputs) or RESULT_COLUMN.fullmatch(model.id):
+    id_is_taken = same_id is not None and not (
+        isinstance(same_id.formula, NotBundled) and same_id.formula.download is None
+    )
+    if id_is_taken or model.id in (*VARIABLES, *model.inputs) or RESULT_COLUMN.fullmatch(model.id):
         raise InputError(f'In the model file {path}, the "id" {model.id} already means something else. Choose another.')
     # A refit must not pass for the model that it is named after.
-    is_namesake = any(it.name.lower() == model.name.lower() and it is not twin for it in published_models().values())
+    is_namesake = any(
+        other.name.lower() == model.name.lower() and other is not same_id for other in published_models().values()
+    )
     return replace(model, name=model.id) if is_namesake else model
 
 
@@ -104,27 +109,41 @@ def default_models(common_horizon: float | None) -> tuple[tuple[ModelAt, ...], t
     return tuple(at_usual_horizon(model, common_horizon) for model in defaults if model not in absent), absent
 
 
-def parse_models(items: Iterable[str], common_horizon: float | None = None) -> tuple[ModelAt, ...]:
-    """Read items such as `bach`, `bach@5`, `mine.json@5` and `column:my_risk@6`."""
-    chosen: dict[str, ModelAt] = {}
-    for item in items:
-        one = _parse_model(item, common_horizon)
-        if not chosen.setdefault(one.column, one).model.is_same_as(one.model):
-            raise UsageError(f"Two of the models would both be named {one.column}. Rename a column, or change an id.")
-    labels = Counter(it.label for it in chosen.values())
-    return tuple(
-        it if labels[it.label] == 1 else replace(it, model=replace(it.model, name=it.model.id))
-        for it in chosen.values()
-    )
+def parse_models(names: Iterable[str], common_horizon: float | None = None) -> tuple[ModelAt, ...]:
+    """Read names such as `bach`, `bach@5`, `mine.json@5` and `column:my_risk@6`."""
+    by_column: dict[str, ModelAt] = {}
+    for name in names:
+        chosen = _parse_model(name, common_horizon)
+        earlier = by_column.setdefault(chosen.column, chosen)
+        if not earlier.model.is_same_as(chosen.model):
+            raise UsageError(
+                f"Two of the models would both be named {chosen.column}. Rename a column, or change an id."
+            )
+    labels = Counter(chosen.label for chosen in by_column.values())
+    return tuple(chosen if labels[chosen.label] == 1 else _named_by_id(chosen) for chosen in by_column.values())
 
 
-def _parse_model(item: str, common_horizon: float | None) -> ModelAt:
-    name, at, text = (part.strip() for part in item.partition("@"))
-    if file := MODEL_FILE.fullmatch(item):
-        name, at, text = file["path"], "@" * (file["horizon"] is not None), file["horizon"]
-    if at and not re.fullmatch(r"\d+(\.\d+)?y?", text):
-        raise UsageError(f"Cannot read the horizon in {item}. Write it in years, as in bach@5.")
-    horizon = float(text.removesuffix("y")) if at else None
+def _named_by_id(chosen: ModelAt) -> ModelAt:
+    return replace(chosen, model=replace(chosen.model, name=chosen.model.id))
+
+
+def _name_and_horizon(text: str) -> tuple[str, float | None]:
+    # A path may hold an @ of its own.
+    if file := MODEL_FILE.fullmatch(text):
+        name, horizon = file["path"], file["horizon"]
+    elif "@" in text:
+        name, horizon = (part.strip() for part in text.split("@", 1))
+    else:
+        name, horizon = text.strip(), None
+    if horizon is None:
+        return name, None
+    if not re.fullmatch(r"\d+(\.\d+)?y?", horizon):
+        raise UsageError(f"Cannot read the horizon in {text}. Write it in years, as in bach@5.")
+    return name, float(horizon.removesuffix("y"))
+
+
+def _parse_model(text: str, common_horizon: float | None) -> ModelAt:
+    name, horizon = _name_and_horizon(text)
     if name.lower().startswith("column:"):
         return _column_of_risks(plain_name(name.partition(":")[2]), horizon, common_horizon)
     model = find_model(name)

@@ -1,11 +1,12 @@
 """The shape of a model file. docs/model-files.md explains each key.
 
-Files of a released version must open in every later one, so a key is never removed or redefined here.
+Files of a released version must open in every later one, so a key is never removed or redefined here. A class
+named …File is a whole file of one type, and one named …Section is an object within it.
 """
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, Tag, TypeAdapter
 
 from lungrisk.models.model import LONGEST_HORIZON
 
@@ -39,11 +40,11 @@ BaselineSurvival = Annotated[
 ]
 
 
-class _Part(BaseModel):
+class _StrictKeys(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 
 
-class OwnVariable(_Part):
+class OwnVariableSection(_StrictKeys):
     type: Literal["number", "flag", "category"]
     description: str = ""
     unit: str = ""
@@ -51,13 +52,13 @@ class OwnVariable(_Part):
     levels: list[Annotated[str, Field(min_length=1)]] = []
 
 
-class Common(_Part):
+class CommonKeys(_StrictKeys):
     format_version: int
     id: Name
     name: Annotated[str, Field(max_length=80)] = ""
     outcome: Name
     never_smokers: bool
-    variables: dict[Name, OwnVariable] = {}
+    variables: dict[Name, OwnVariableSection] = {}
     developed_for: dict[str, Range] = {}
     defined_for: dict[str, Range | list[str]] = {}
     unverified: bool = False
@@ -67,14 +68,14 @@ class Common(_Part):
     notes: list[str] = []
 
 
-class Logistic(Common):
+class LogisticFile(CommonKeys):
     type: Literal["logistic"]
     horizon: Horizon
     intercept: float
     coefficients: Coefficients
 
 
-class Hazard(_Part):
+class HazardSection(_StrictKeys):
     centre: float = 0
     coefficients: Annotated[dict[str, float], Field(max_length=1000)]
     # One of the two. A stratum's key is its condition.
@@ -82,14 +83,14 @@ class Hazard(_Part):
     strata: dict[str, BaselineSurvival] = {}
 
 
-class Cox(Common, Hazard):
+class CoxFile(CommonKeys, HazardSection):
     type: Literal["cox"]
     horizon: Horizon
     coefficients: Coefficients
-    other_death: Hazard | None = None
+    other_death: HazardSection | None = None
 
 
-class Split(_Part):
+class SplitSection(_StrictKeys):
     feature: Annotated[int, Field(ge=0)]
     below: float
     # Places in the tree's list of nodes. That of a gap is one of the other two.
@@ -98,7 +99,11 @@ class Split(_Part):
     gap: int
 
 
-class BoostedTrees(Common):
+# A split, or a leaf's value. The tag is what an error calls a split.
+TreeNode = Annotated[SplitSection, Tag("Split")] | float
+
+
+class TreesFile(CommonKeys):
     type: Literal["trees"]
     horizon: Horizon
     features: Annotated[list[str], Field(min_length=1, max_length=1000)]
@@ -106,11 +111,10 @@ class BoostedTrees(Common):
     slope: float = 1
     centre: float = 0
     baseline_survival: BaselineSurvival
-    # A node is a split, or a leaf's value.
-    trees: Annotated[list[Annotated[list[Split | float], Field(min_length=1)]], Field(min_length=1)]
+    trees: Annotated[list[Annotated[list[TreeNode], Field(min_length=1)]], Field(min_length=1)]
 
 
-class Recalibrated(Common):
+class RecalibratedFile(CommonKeys):
     type: Literal["recalibrated"]
     horizon: Horizon
     # A published id, `column:` and a name, or a whole model file.
@@ -122,7 +126,7 @@ class Recalibrated(Common):
     coefficients: Annotated[dict[str, float], Field(max_length=1000)] = {}
 
 
-class TsceParameters(_Part):
+class TsceParametersSection(_StrictKeys):
     cells: Positive
     nu0: Positive
     mu0: Positive
@@ -137,13 +141,13 @@ class TsceParameters(_Part):
     lag: NotNegative
 
 
-class Tsce(Common):
+class TsceFile(CommonKeys):
     type: Literal["tsce"]
-    female: TsceParameters
-    male: TsceParameters
+    female: TsceParametersSection
+    male: TsceParametersSection
 
 
-class KnokeParameters(_Part):
+class KnokeParametersSection(_StrictKeys):
     a0: NotNegative
     a1: float
     b0: NotNegative
@@ -155,12 +159,12 @@ class KnokeParameters(_Part):
     lag: NotNegative
 
 
-class Knoke(Common):
+class KnokeFile(CommonKeys):
     type: Literal["knoke"]
-    parameters: KnokeParameters
+    parameters: KnokeParametersSection
 
 
-class Polynomial(_Part):
+class PolynomialSection(_StrictKeys):
     shift: float = 0
     scale: Positive
     powers: Annotated[list[float], Field(min_length=1)]
@@ -168,19 +172,19 @@ class Polynomial(_Part):
     clamp: Range | None = None
 
 
-class Equation(_Part):
-    polynomials: dict[str, Polynomial]
+class EquationSection(_StrictKeys):
+    polynomials: dict[str, PolynomialSection]
     undefined_classes: list[Literal["light", "moderate", "heavy"]] = []
     coefficients: Coefficients
     baseline_survival: BaselineSurvival
 
 
-class CanPredict(Common):
+class CanPredictFile(CommonKeys):
     type: Literal["canpredict"]
     horizon: Horizon
-    female: Equation
-    male: Equation
+    female: EquationSection
+    male: EquationSection
 
 
-Document = Logistic | Cox | Tsce | Knoke | CanPredict | BoostedTrees | Recalibrated
+Document = LogisticFile | CoxFile | TsceFile | KnokeFile | CanPredictFile | TreesFile | RecalibratedFile
 DOCUMENT: TypeAdapter[Document] = TypeAdapter(Annotated[Document, Field(discriminator="type")])

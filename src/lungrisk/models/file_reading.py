@@ -56,9 +56,11 @@ def checked_document(content: object) -> Document:
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """JSON readers keep the last of two equal keys, which would drop a term in silence."""
-    keys = Counter(code_key("".join(key.split())) for key, _ in pairs)
-    if repeated := [key for key, _ in pairs if keys[code_key("".join(key.split()))] > 1]:
-        raise InputError(f'the key "{repeated[0]}" appears twice. Keep one.')
+    keys = [(key, code_key("".join(key.split()))) for key, _ in pairs]
+    uses = Counter(plain for _, plain in keys)
+    for key, plain in keys:
+        if uses[plain] > 1:
+            raise InputError(f'the key "{key}" appears twice. Keep one.')
     return dict(pairs)
 
 
@@ -66,5 +68,8 @@ def _in_words(fault: ErrorDetails) -> str:
     place = " > ".join(f'"{part}"' for part in fault["loc"][1:] if part != "[key]") or "the model"
     if fault["type"] in _CURES:
         return f"{place} {_CURES[fault['type']]}"
+    if fault["type"] == "model_type":
+        section = fault["ctx"]["class_name"].removesuffix("Section")
+        return f"{place} is wrong: input should be a valid dictionary or instance of {section}"
     detail = fault["msg"].removeprefix("Value error, ")
     return f"{place} is wrong: {detail[0].lower()}{detail[1:]}"

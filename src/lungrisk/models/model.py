@@ -49,33 +49,35 @@ class Horizons:
     longest: float | None = None
 
     @property
-    def _listed(self) -> tuple[float, ...]:
+    def _offered(self) -> tuple[float, ...]:
         return self.choices or (self.published,)
 
     def nearest(self, horizon: float) -> float:
         if self.longest is not None:
             return min(horizon, self.longest)
-        return min(self._listed, key=lambda choice: abs(choice - horizon))
+        return min(self._offered, key=lambda choice: abs(choice - horizon))
 
     def supports(self, horizon: float) -> bool:
         return 0 < horizon < math.inf and self.nearest(horizon) == horizon
 
     @property
     def _is_every_year(self) -> bool:
-        return len(self._listed) > 2 and self._listed == whole_years(len(self._listed))
+        return len(self._offered) > 2 and self._offered == whole_years(len(self._offered))
 
     @property
     def in_brief(self) -> str:
         if self.longest is not None:
             return "any" if self.longest == LONGEST_HORIZON else f"up to {self.longest:g}"
-        return f"1-{len(self._listed)}" if self._is_every_year else ", ".join(f"{it:g}" for it in self._listed)
+        if self._is_every_year:
+            return f"1-{len(self._offered)}"
+        return ", ".join(f"{choice:g}" for choice in self._offered)
 
     def __str__(self) -> str:
         if self.longest is not None:
             return f"any time up to {years(self.longest)}"
         if self._is_every_year:
-            return f"1 to {len(self._listed)} whole years"
-        *others, last = self._listed
+            return f"1 to {len(self._offered)} whole years"
+        *others, last = self._offered
         return listed([*(f"{choice:g}" for choice in others), years(last)], "or")
 
 
@@ -92,9 +94,9 @@ class Threshold:
     meaning: str
 
 
-def like_uspstf(horizon: float, of_2013: float, of_2021: float) -> tuple[Threshold, ...]:
+def like_uspstf(horizon: float, like_2013: float, like_2021: float) -> tuple[Threshold, ...]:
     meaning = "selects as many UK ever-smokers as {} (Robbins 2021); a comparison, not a recommendation"
-    pairs = ((of_2013, "uspstf2013"), (of_2021, "uspstf2021"))
+    pairs = ((like_2013, "uspstf2013"), (like_2021, "uspstf2021"))
     return tuple(Threshold(value, horizon, meaning.format(rule)) for value, rule in pairs)
 
 

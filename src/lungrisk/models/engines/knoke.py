@@ -29,13 +29,14 @@ class Knoke:
 
     def rate(self, person: People, year: Floats | float) -> Floats:
         """Of death from lung cancer, so many whole years from now."""
-        dose, quit, has_quit = person["cigarettes_per_day"], person["quit_years"], person["smoking_status"] == FORMER
-        fading = (self.c0 - self.c1 * (person["age"] - quit)) * has_quit
+        dose, quit_years = person["cigarettes_per_day"], person["quit_years"]
+        has_quit = person["smoking_status"] == FORMER
+        fading = (self.c0 - self.c1 * (person["age"] - quit_years)) * has_quit
         age = np.maximum(person["age"] + year - self.lag, 0)
         # The duration had smoking gone on.
-        duration = person["smoking_years"] + quit + year - self.lag
+        duration = person["smoking_years"] + quit_years + year - self.lag
         excess = np.where((dose > 0) & (duration > 0), self.b0 * age**self.b1 * dose**self.b2 * duration**self.b3, 0)
-        rate: Floats = self.a0 * age**self.a1 + excess * np.exp(-fading * np.maximum(quit + year - 2, 0))
+        rate: Floats = self.a0 * age**self.a1 + excess * np.exp(-fading * np.maximum(quit_years + year - 2, 0))
         return rate
 
     def __call__(self, person: People, horizon: float) -> Floats:

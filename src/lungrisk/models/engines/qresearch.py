@@ -1,5 +1,7 @@
 """The form that QCancer and CanPredict share: a Cox model for each sex, with fractional polynomials.
 
+    risk = 1 − baseline survival ^ exp(Σ coefficient × term)
+
 A term is a product, joined by ":", of a polynomial term (`age_1`), an indicator (`smoking=light`,
 `ethnicity=indian`, `alcohol=2`) or a variable as it stands (`copd`).
 """
@@ -25,6 +27,7 @@ from lungrisk.wording import listed, suggestion
 
 # The amounts of a current smoker's classes: from, and below.
 AMOUNTS = {"light": (0, 10), "moderate": (10, 20), "heavy": (20, np.inf)}
+_SMOKING_CLASSES = ("former", *AMOUNTS)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,10 +42,18 @@ class Polynomial:
     clamp: tuple[float, float] | None = None
 
     def term(self, values: Floats, place: int) -> Floats:
-        values = values if self.clamp is None else np.minimum(np.maximum(values, self.clamp[0]), self.clamp[1])
-        power, of = self.powers[place], partial(polynomial_term, powers=self.powers, place=place)
-        turns = (1, math.exp(-logs_in(self.powers, place) / power) if power else 1)
-        return through(of, (values + self.shift) / self.scale, lambda: turns) - self.centres[place]
+        """The centred term whose power is at this place."""
+        if self.clamp is not None:
+            low, high = self.clamp
+            values = np.minimum(np.maximum(values, low), high)
+        scaled = (values + self.shift) / self.scale
+        transform = partial(polynomial_term, powers=self.powers, place=place)
+        return through(transform, scaled, partial(self._turning_points, place)) - self.centres[place]
+
+    def _turning_points(self, place: int) -> tuple[float, ...]:
+        """x^p × (ln x)^k can turn only where ln x is 0 or −k / p."""
+        power = self.powers[place]
+        return (1, math.exp(-logs_in(self.powers, place) / power)) if power else (1,)
 
 
 class Factor(NamedTuple):
@@ -54,7 +65,14 @@ class Factor(NamedTuple):
 
     @property
     def inputs(self) -> tuple[str, ...]:
-        return (self.variable, *["cigarettes_per_day"] * (self.smoking in AMOUNTS))
+        return (self.variable, "cigarettes_per_day") if self.smoking in AMOUNTS else (self.variable,)
+
+
+class WeightedTerm(NamedTuple):
+    """The product of its factors, times a coefficient."""
+
+    factors: tuple[Factor, ...]
+    coefficient: float
 
 
 def parse_term(
@@ -64,32 +82,38 @@ def parse_term(
 
 
 def _factor(text: str, polynomials: Mapping[str, Polynomial], variables: Mapping[str, Variable]) -> Factor:
-    powers = {f"{name}_{n + 1}": Factor(name, n) for name, it in polynomials.items() for n in range(len(it.powers))}
+    polynomial_terms = {
+        f"{name}_{place + 1}": Factor(name, place)
+        for name, polynomial in polynomials.items()
+        for place in range(len(polynomial.powers))
+    }
+    if text in polynomial_terms:
+        return polynomial_terms[text]
     name, equals, word = (part.strip() for part in text.partition("="))
-    if text in powers:
-        return powers[text]
     if name == "smoking":
-        if word not in ("former", *AMOUNTS):
-            raise InputError(f"the term {text} needs a class of {listed(['former', *AMOUNTS], 'or')}.")
+        if word not in _SMOKING_CLASSES:
+            raise InputError(f"the term {text} needs a class of {listed(_SMOKING_CLASSES, 'or')}.")
         return Factor("smoking_status", smoking=word)
-    if text in ("former", *AMOUNTS):
+    if text in _SMOKING_CLASSES:
         raise InputError(f"the term {text} must be written smoking={text}.")
     if name not in variables:
-        raise InputError(f"the term {text} names no variable.{suggestion(name, [*variables, *powers])}")
-    level = variables[name].value_of(word)
-    if level is None and (equals or variables[name].levels):
-        raise InputError(f"the term {text} needs the form {name}=value, where the value is {variables[name].allowed}.")
+        raise InputError(f"the term {text} names no variable.{suggestion(name, [*variables, *polynomial_terms])}")
+    variable = variables[name]
+    level = variable.value_of(word)
+    if level is None and (equals or variable.levels):
+        raise InputError(f"the term {text} needs the form {name}=value, where the value is {variable.allowed}.")
     return Factor(name, level=level)
 
 
-def _smokes(name: str, person: People) -> Bools:
-    (least, below), amount = AMOUNTS[name], person["cigarettes_per_day"]
+def _smokes(smoking_class: str, person: People) -> Bools:
+    least, below = AMOUNTS[smoking_class]
+    amount = person["cigarettes_per_day"]
     rows: Bools = (person["smoking_status"] == CURRENT) & (amount >= least) & (amount < below)
     return rows
 
 
-def in_class(sex: int, name: str, person: People) -> Bools:
-    rows: Bools = (person["sex"] == sex) & _smokes(name, person)
+def in_class(sex: float, smoking_class: str, person: People) -> Bools:
+    rows: Bools = (person["sex"] == sex) & _smokes(smoking_class, person)
     return rows
 
 
@@ -99,34 +123,47 @@ def _if_finite(values: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Equation:
+    """The Cox model of one sex."""
+
     polynomials: Mapping[str, Polynomial]
-    terms: tuple[tuple[tuple[Factor, ...], float], ...]
+    terms: tuple[WeightedTerm, ...]
     baseline_survival: Mapping[float, float]
+
+    def risk(self, person: People, horizon: float) -> Floats:
+        return cox_risk(self.baseline_survival[horizon], self._linear_predictor(person))
+
+    def _linear_predictor(self, person: People) -> Floats:
+        values = {factor: self.value(person, factor) for factor in self._factors}
+        predictor = np.zeros(person.size)
+        for factors, coefficient in self._terms_in_use:
+            predictor += math.prod((values[factor] for factor in factors), start=coefficient)
+        return through(_if_finite, predictor)
+
+    def value(self, person: People, factor: Factor) -> Floats | Bools:
+        """Age counts in completed years."""
+        values = np.floor(person["age"]) if factor.variable == "age" else person[factor.variable]
+        if factor.place is not None:
+            return self.polynomials[factor.variable].term(values, factor.place)
+        if factor.smoking == "former":
+            return np.equal(values, FORMER)
+        if factor.smoking is not None:
+            return _smokes(factor.smoking, person)
+        if factor.level is not None:
+            return np.equal(values, factor.level)
+        return values
+
+    @cached_property
+    def _terms_in_use(self) -> list[WeightedTerm]:
+        """A term whose coefficient is 0 needs no input."""
+        return [term for term in self.terms if term.coefficient]
 
     @cached_property
     def _factors(self) -> list[Factor]:
-        return list(dict.fromkeys(factor for factors, coefficient in self.terms if coefficient for factor in factors))
+        return list(dict.fromkeys(factor for term in self._terms_in_use for factor in term.factors))
 
     @property
     def inputs(self) -> list[str]:
         return [name for factor in self._factors for name in factor.inputs]
-
-    def risk(self, person: People, horizon: float) -> Floats:
-        values = {factor: self.value(person, factor) for factor in self._factors}
-        predictor = np.zeros(person.size)
-        for factors, coefficient in self.terms:
-            if coefficient:
-                predictor += math.prod((values[factor] for factor in factors), start=coefficient)
-        return cox_risk(self.baseline_survival[horizon], through(_if_finite, predictor))
-
-    def value(self, person: People, factor: Factor) -> Floats | Bools:
-        values = np.floor(person["age"]) if factor.variable == "age" else person[factor.variable]
-        if factor.place is not None:
-            return self.polynomials[factor.variable].term(values, factor.place)
-        if factor.smoking in AMOUNTS:
-            return _smokes(factor.smoking, person)
-        level = FORMER if factor.smoking else factor.level
-        return values if level is None else np.equal(values, level)
 
 
 @dataclass(frozen=True)
@@ -140,21 +177,24 @@ class EachSex:
 
     @property
     def needed_by(self) -> dict[str, Who]:
-        women, men = set(self.female.inputs), set(self.male.inputs)
-        one_sex: dict[str, Who] = {
-            it: Equal("sex", FEMALE if it in women else MALE) for it in (women ^ men) - {"age", "sex"}
+        """An input of one sex's equation is needed by that sex; and an amount that sets only a class, by smokers."""
+        female_inputs, male_inputs = set(self.female.inputs), set(self.male.inputs)
+        needed_by: dict[str, Who] = {
+            name: Equal("sex", FEMALE if name in female_inputs else MALE)
+            for name in (female_inputs ^ male_inputs) - {"age", "sex"}
         }
-        factors = [it for equation in (self.female, self.male) for factors, _ in equation.terms for it in factors]
-        if any(it.variable == "cigarettes_per_day" for it in factors):
-            return one_sex
-        return {**one_sex, "cigarettes_per_day": Equal("smoking_status", CURRENT)}
+        terms = (*self.female.terms, *self.male.terms)
+        if not any(factor.variable == "cigarettes_per_day" for term in terms for factor in term.factors):
+            needed_by["cigarettes_per_day"] = Equal("smoking_status", CURRENT)
+        return needed_by
 
     @property
     def cautions(self) -> tuple[Outside, ...]:
-        both = (*self.female.polynomials.items(), *self.male.polynomials.items())
+        polynomials = (*self.female.polynomials.items(), *self.male.polynomials.items())
+        clamps = dict.fromkeys((name, polynomial.clamp) for name, polynomial in polynomials if polynomial.clamp)
         return tuple(
             Outside(name, low, high, f"{name} outside {low:g}-{high:g} scored as the nearer of the two")
-            for name, (low, high) in dict.fromkeys((name, it.clamp) for name, it in both if it.clamp)
+            for name, (low, high) in clamps
         )
 
     def __call__(self, person: People, horizon: float) -> Floats:

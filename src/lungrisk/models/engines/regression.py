@@ -24,7 +24,7 @@ Link = Literal["logit", "cloglog"]
 
 
 def without_guessing(node: Node) -> Node:
-    """SQL's CASE sends a gap to its ELSE, which would score the gap as a value."""
+    """SQL's CASE sends a missing value to its ELSE, which would score it as if it were known."""
     if not isinstance(node, Call):
         return node
     operator = "strict_case" if node.operator == "case" else node.operator
@@ -32,19 +32,19 @@ def without_guessing(node: Node) -> Node:
 
 
 def values_of(term: Node, people: People) -> Floats:
-    if not has_spans(*(people[it.key] for it in references(term))):
+    if not has_spans(*(people[reference.key] for reference in references(term))):
         return evaluate(term, lambda reference: people[reference.key], people.size)
 
     def column(reference: Reference) -> Possible:
         span = as_span(people[reference.key])
         return Possible(span.low, span.high, np.isnan(span.low))
 
-    found = possible(term, Columns(people.size, column, lambda reference: people[reference.key]))
-    return Span(found.low, found.high)  # type: ignore[return-value]
+    bounds = possible(term, Columns(people.size, column, lambda reference: people[reference.key]))
+    return Span(bounds.low, bounds.high)  # type: ignore[return-value]
 
 
 def _needs(name: str, terms: list[Node], people: People) -> Bools:
-    """A gap matters only to those for whom it leaves a term unknown."""
+    """A missing value matters only to those for whom it leaves a term unknown."""
     needed = ~people.fillable(name)
     if not needed.all():
         for term in terms:
@@ -89,7 +89,7 @@ class Boosted:
     centre: float
 
     def __call__(self, person: People) -> Floats:
-        return self.slope * self.trees.margin([values_of(it, person) for it in self.features]) - self.centre
+        return self.slope * self.trees.margin([values_of(feature, person) for feature in self.features]) - self.centre
 
 
 @dataclass(frozen=True)
@@ -102,41 +102,51 @@ class Hazard:
         """The cumulative hazard; NaN for someone who is not in exactly one stratum."""
         if None in self.baselines:
             return -math.log(self.baselines[None][horizon])
-        within = [(values_of(node, person), it[horizon]) for node, it in self.baselines.items() if node]
-        hazard = sum(rows * -math.log(survival) for rows, survival in within)
-        return np.where(sum(rows for rows, _ in within) == 1, hazard, np.nan)
+        strata = [
+            (values_of(condition, person), survival[horizon])
+            for condition, survival in self.baselines.items()
+            if condition is not None
+        ]
+        hazard = sum(is_in * -math.log(survival) for is_in, survival in strata)
+        return np.where(sum(is_in for is_in, _ in strata) == 1, hazard, np.nan)
+
+    def baseline_steps(self, person: People, times: list[float]) -> Floats:
+        """How much the cumulative hazard rises up to each time, from the one before."""
+        return np.diff(np.array([self.baseline(person, time) for time in times]), axis=0, prepend=0)
 
 
 @dataclass(frozen=True)
 class Cox:
-    own: Hazard
+    event: Hazard
     other_death: Hazard | None = None
 
     def __call__(self, person: People, horizon: float) -> Floats:
-        relative = np.exp(self.own.predictor(person))
+        relative = np.exp(self.event.predictor(person))
         if self.other_death is None:
-            risk: Floats = -np.expm1(-self.own.baseline(person, horizon) * relative)
+            risk: Floats = -np.expm1(-self.event.baseline(person, horizon) * relative)
             return risk
-        times = [it for it in next(iter(self.own.baselines.values())) if it <= horizon]
-        own_steps, other_steps = [
-            np.diff(np.array([hazard.baseline(person, it) for it in times]), axis=0, prepend=0)
-            for hazard in (self.own, self.other_death)
-        ]
-        other = np.exp(self.other_death.predictor(person))
-        if not has_spans(relative, other):
-            return _despite_death(own_steps, other_steps, relative, other)
-        own, deaths = as_span(relative), as_span(other)
-        ends = (own.low, deaths.high), (own.high, deaths.low)
-        return Span(*(_despite_death(own_steps, other_steps, *it) for it in ends))  # type: ignore[return-value]
+        # Every baseline has the same times.
+        times = [time for time in next(iter(self.event.baselines.values())) if time <= horizon]
+        risk_at = partial(
+            _cumulative_incidence,
+            self.event.baseline_steps(person, times),
+            self.other_death.baseline_steps(person, times),
+        )
+        death_relative = np.exp(self.other_death.predictor(person))
+        if not has_spans(relative, death_relative):
+            return risk_at(relative, death_relative)
+        # The risk rises with the hazard of the event, and falls with that of death.
+        event, death = as_span(relative), as_span(death_relative)
+        return Span(risk_at(event.low, death.high), risk_at(event.high, death.low))  # type: ignore[return-value]
 
 
-def _despite_death(own_steps: Floats, other_steps: Floats, own: Floats, other: Floats) -> Floats:
-    """Within each step, the two hazards keep one ratio."""
-    risk, so_far = np.zeros((2, own.size))
-    for own_step, other_step in zip(own_steps, other_steps, strict=True):
-        either = own_step * own + other_step * other
-        risk += np.exp(-so_far) * -np.expm1(-either) * own_step * own / np.maximum(either, 1e-300)
-        so_far += either
+def _cumulative_incidence(event_steps: Floats, death_steps: Floats, relative: Floats, death_relative: Floats) -> Floats:
+    """The risk of the event where death competes. Within each step, the two hazards keep one ratio."""
+    risk, hazard_so_far = np.zeros((2, relative.size))
+    for event_step, death_step in zip(event_steps, death_steps, strict=True):
+        either = event_step * relative + death_step * death_relative
+        risk += np.exp(-hazard_so_far) * -np.expm1(-either) * event_step * relative / np.maximum(either, 1e-300)
+        hazard_so_far += either
     return np.asarray(risk)
 
 

@@ -6,6 +6,7 @@ cell at rate μ; its clone grows at net rate g. Smoking raises each rate for one
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -39,42 +40,56 @@ class Parameters:
     lag: Rate
 
 
+class _Rates(NamedTuple):
+    """N, α, g and μ, in one period of life."""
+
+    initiation: Rate
+    alpha: Rate
+    g: Rate
+    mu: Rate
+
+
+def _rates_without_smoking(parameters: Parameters) -> _Rates:
+    return _Rates(parameters.cells * parameters.nu0, parameters.alpha0, parameters.g0, parameters.mu0)
+
+
+def _rates_while_smoking(parameters: Parameters, dose: Floats) -> _Rates:
+    def factor(coefficient: Rate, power: Rate) -> Floats:
+        return np.where(dose > 0, 1 + coefficient * dose**power, 1.0)
+
+    promotion = factor(parameters.prom_c, parameters.prom_p)
+    return _Rates(
+        initiation=parameters.cells * parameters.nu0 * factor(parameters.init_c, parameters.init_p),
+        alpha=parameters.alpha0 * promotion,
+        g=parameters.g0 * promotion,
+        mu=parameters.mu0 * factor(parameters.conv_c, parameters.conv_p),
+    )
+
+
 def cumulative_hazard(parameters: Parameters, person: People, years_ahead: Floats | float) -> Floats:
     """From birth to this many years past the person's age; a column of years gives a row for each.
 
     A current smoker goes on smoking.
     """
-    p, dose = parameters, person["cigarettes_per_day"]
     stop = np.where(person["smoking_status"] == CURRENT, np.inf, person["age"] - person["quit_years"])
     start = np.maximum(person["age"] - person["quit_years"] - person["smoking_years"], 0)
-    end = np.maximum(person["age"] + years_ahead - p.lag, 0)
+    end = np.maximum(person["age"] + years_ahead - parameters.lag, 0)
     start, stop = np.minimum(start, end), np.minimum(stop, end)
+    not_smoking = _rates_without_smoking(parameters)
+    smoking = _rates_while_smoking(parameters, person["cigarettes_per_day"])
+    periods_latest_first = ((end - stop, not_smoking), (stop - start, smoking), (start, not_smoking))
 
-    def factor(coefficient: Rate, power: Rate) -> Floats:
-        return np.where(dose > 0, 1 + coefficient * dose**power, 1.0)
-
-    promotion = factor(p.prom_c, p.prom_p)
-    resting = (p.cells * p.nu0, p.alpha0, p.g0, p.mu0)
-    smoking = (
-        p.cells * p.nu0 * factor(p.init_c, p.init_p),
-        p.alpha0 * promotion,
-        p.g0 * promotion,
-        p.mu0 * factor(p.conv_c, p.conv_p),
-    )
     # The chance that one initiated cell has a malignant descendant by `end`, worked backwards in time.
-    fate, total = np.zeros(end.shape), np.zeros(end.shape)
-    for length, (initiation, alpha, g, mu) in (
-        (end - stop, resting),
-        (stop - start, smoking),
-        (start, resting),
-    ):
+    chance = np.zeros(end.shape)
+    hazard = np.zeros(end.shape)
+    for length, (initiation, alpha, g, mu) in periods_latest_first:
         root = np.sqrt(g * g + 4 * alpha * mu)
         q = np.where(g >= 0, 2 * alpha * mu / (root + np.abs(g)), (root - g) / 2)
         growth = np.expm1(root * length) / root
-        u = (q + alpha * fate) * growth
-        total += initiation / alpha * (np.log1p(u) - q * length)
-        fate = fate + growth * (mu + g * fate - alpha * fate * fate) / (1 + u)
-    return total
+        u = (q + alpha * chance) * growth
+        hazard += initiation / alpha * (np.log1p(u) - q * length)
+        chance = chance + growth * (mu + g * chance - alpha * chance * chance) / (1 + u)
+    return hazard
 
 
 def risk(parameters: Parameters, person: People, horizon: float) -> Floats:
@@ -92,9 +107,10 @@ class BySex:
         return risk(self.of(person), person, horizon)
 
     def of(self, person: People) -> Parameters:
-        is_male, of_men = person["sex"] == MALE, vars(self.male)
-        own = {
-            name: of_women if of_women == of_men[name] else np.where(is_male, of_men[name], of_women)
-            for name, of_women in vars(self.female).items()
-        }
-        return Parameters(**own)
+        """Each person's parameters. One that the sexes share stays a single number."""
+        is_male = person["sex"] == MALE
+        values = {}
+        for name, for_women in vars(self.female).items():
+            for_men = getattr(self.male, name)
+            values[name] = for_women if for_women == for_men else np.where(is_male, for_men, for_women)
+        return Parameters(**values)

@@ -41,10 +41,15 @@ class _Spline:
 
     def _turns(self) -> Iterator[float]:
         """Each side of a step, and wherever the slope of a piece of either equation is 0."""
-        slopes = [np.array([0, 0, it]) for it in self.linear.ravel()]
+        # For each equation, the slope so far as a quadratic.
+        slopes = [np.array([0, 0, linear]) for linear in self.linear.ravel()]
         for above, knot, coefficients in self.cubics:
-            slopes = [it + 3 * c * np.poly([knot, knot]) for it, c in zip(slopes, coefficients.ravel(), strict=True)]
-            yield from (above, np.nextafter(above, np.inf), *(it.real for one in slopes for it in np.roots(one)))
+            square = np.poly([knot, knot])
+            slopes = [slope + 3 * cubic * square for slope, cubic in zip(slopes, coefficients.ravel(), strict=True)]
+            yield above
+            yield np.nextafter(above, np.inf)
+            for slope in slopes:
+                yield from np.roots(slope).real
 
     def _at(self, values: Floats) -> Floats:
         total = self.linear * values
@@ -102,16 +107,15 @@ def bach(person: People, horizon: float) -> Floats:
     )
     # From here on, one row is for each year ahead.
     year = np.arange(horizon)[:, None]
-    spared = _AGE.ahead(person["age"], year, smokes | ~smokes)
-    spared *= _DURATION.ahead(person["smoking_years"], year, smokes)
-    spared *= _QUIT.ahead(person["quit_years"], year, ~smokes)
-    spared *= _LOG_BASELINE_SURVIVAL * np.exp(fixed)
-    # The log of the chance of being spared each, in that year.
-    cancer, death = spared
+    # The log of the chance of no cancer, and of no death: the baseline's, times each hazard ratio.
+    log_survival = _AGE.ahead(person["age"], year, moves=smokes | ~smokes)
+    log_survival *= _DURATION.ahead(person["smoking_years"], year, moves=smokes)
+    log_survival *= _QUIT.ahead(person["quit_years"], year, moves=~smokes)
+    log_survival *= _LOG_BASELINE_SURVIVAL * np.exp(fixed)
     risk, alive_and_well = np.zeros(smokes.size), np.ones(smokes.size)
-    for of_cancer, of_death in zip(cancer, death, strict=True):
-        risk -= alive_and_well * np.expm1(of_cancer)
-        alive_and_well *= np.exp(of_cancer + of_death)
+    for no_cancer, no_death in zip(*log_survival, strict=True):
+        risk -= alive_and_well * np.expm1(no_cancer)
+        alive_and_well *= np.exp(no_cancer + no_death)
     return risk
 
 

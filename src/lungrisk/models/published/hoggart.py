@@ -51,12 +51,16 @@ _AMOUNT = np.array(
 
 
 def hoggart(person: People, horizon: float) -> Floats:
-    smokes, (group, latest_start, longest) = smoked_this_year(person), _STRATA.T[:3, :, None]
-    holds = (group == smokes) & (person["smoking_start_age"] <= latest_start) & ~(person["smoking_years"] > longest)
-    weibull, amount = np.exp(_STRATA[:, 3:]).T[:, holds.argmax(axis=0)], _AMOUNT.T[:, smokes.astype(np.intp)]
+    smokes = smoked_this_year(person)
+    for_smokers, latest_start, most_years = _STRATA.T[:3, :, None]
+    fits = (for_smokers == smokes) & (person["smoking_start_age"] <= latest_start)
+    fits &= ~(person["smoking_years"] > most_years)
+    weibull = np.exp(_STRATA[:, 3:]).T[:, fits.argmax(axis=0)]
+    amount_terms = _AMOUNT.T[:, smokes.astype(np.intp)]
     # From here on, one row is for cancer and one for death.
     scale, shape = weibull[0::2], weibull[1::2]
-    relative = np.exp(amount[1:] * (np.minimum(person["cigarettes_per_day"], 15) - amount[0]))
+    centre, beta = amount_terms[0], amount_terms[1:]
+    relative = np.exp(beta * (np.minimum(person["cigarettes_per_day"], 15) - centre))
     cumulative = [((person["age"] - 35 + year) / scale) ** shape for year in range(int(horizon) + 1)]
 
     risk, alive_and_well = np.zeros(person.size), np.ones(person.size)

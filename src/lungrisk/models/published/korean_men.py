@@ -19,7 +19,8 @@ from lungrisk.people.vocabulary import FEMALE
 
 def korean_men(person: People, horizon: float) -> Floats:
     """Park 2013, Table 3. Every term is centred, also where it is 0."""
-    age, bmi, activity = person["age"] - 44.66, person["bmi"], person["physical_activity"]
+    age = person["age"] - 44.66
+    bmi, activity = person["bmi"], person["physical_activity"]
     smokes = smoked_this_year(person)
     amount = by_band(person["cigarettes_per_day"], {10: 0.9414, 20: 1.3889}, below=0.4444)
     start = by_band(person["smoking_start_age"], {16: 0.5249, 19: 0.2809, 30: 0.2194, 40: 0}, below=0.7120)

@@ -64,7 +64,8 @@ def race_terms(person: People) -> tuple[Bools, Bools, Bools]:
 def _relative_hazards(person: People) -> _RelativeHazards:
     age, bmi, years = person["age"], person["bmi"], person["smoking_years"]
     pack_years = through(without_float_noise, years * person["cigarettes_per_day"] / 20)
-    (black, hispanic, other_race), excess = race_terms(person), bmi - 25
+    black, hispanic, other_race = race_terms(person)
+    excess = bmi - 25
     terms: dict[str, Floats | Bools] = {
         "female": person["sex"] == FEMALE,
         "black": black,
@@ -83,8 +84,9 @@ def _relative_hazards(person: People) -> _RelativeHazards:
         "age²": age * age,
         "(bmi - 25)²": excess * excess,
     }
-    banded = through(lambda it: _BY_PACK_YEARS[:, band(it, (30, 40, 50))], pack_years)
-    return _RelativeHazards(*np.exp(banded + predictors((terms[name], it) for name, it in _COEFFICIENTS.items())))
+    pack_year_term = through(lambda amount: _BY_PACK_YEARS[:, band(amount, (30, 40, 50))], pack_years)
+    other_terms = predictors((terms[name], coefficients) for name, coefficients in _COEFFICIENTS.items())
+    return _RelativeHazards(*np.exp(pack_year_term + other_terms))
 
 
 @cache
@@ -97,47 +99,51 @@ def _steps(model: str, horizon: float, *, short: bool) -> Floats:
     return np.array([[float(row[name]) for row in rows] for name in ("w", "A", "B")])[:, :, None]
 
 
-def _sum_over(steps: Floats, own: Floats, other: Floats) -> Floats:
-    jump, own_hazard, other_hazard = steps
+def _sum_over(steps: Floats, relative: Floats, death_relative: Floats) -> Floats:
+    """Over the event times: the person's jump in hazard, times their chance of neither outcome nor death so far."""
+    jump, event_hazard, death_hazard = steps
 
     def terms(people: slice) -> Floats:
-        table = own[people] * -own_hazard
-        table -= other[people] * other_hazard
+        table = relative[people] * -event_hazard
+        table -= death_relative[people] * death_hazard
         np.exp(table, out=table)
         table *= jump
         return np.asarray(table)
 
-    return own * sum_in_order(terms, jump.size, own.size)
+    return relative * sum_in_order(terms, jump.size, relative.size)
 
 
-def _absolute_risk(model: str, horizon: float, own: Floats, other: Floats) -> Floats:
-    if has_spans(own, other):
-        return _bounded_risk(model, horizon, as_span(own), as_span(other))  # type: ignore[return-value]
+def _absolute_risk(model: str, horizon: float, relative: Floats, death_relative: Floats) -> Floats:
+    if has_spans(relative, death_relative):
+        return _bounded_risk(model, horizon, as_span(relative), as_span(death_relative))  # type: ignore[return-value]
     short = _steps(model, horizon, short=True)
-    risk = _sum_over(short, own, other)
-    beyond = (own > _SHORT_TABLE_LIMITS[model]) | (other > _SHORT_TABLE_OTHER_DEATH_LIMIT) | (not short.size)
+    risk = _sum_over(short, relative, death_relative)
+    beyond = (relative > _SHORT_TABLE_LIMITS[model]) | (death_relative > _SHORT_TABLE_OTHER_DEATH_LIMIT)
+    # Only some horizons have a short table.
+    beyond |= not short.size
     if anyone(beyond):
-        risk[beyond] = _sum_over(_steps(model, horizon, short=False), own[beyond], other[beyond])
+        risk[beyond] = _sum_over(_steps(model, horizon, short=False), relative[beyond], death_relative[beyond])
     return risk
 
 
-def _bounded_risk(model: str, horizon: float, own: Span, other: Span) -> Span:
+def _bounded_risk(model: str, horizon: float, event: Span, death: Span) -> Span:
     """The risk falls as other deaths rise, and rises with its own hazard as far as the short tables go."""
-    jump, own_hazard, other_hazard = _steps(model, horizon, short=False)
-    most, most_other = _SHORT_TABLE_LIMITS[model], _SHORT_TABLE_OTHER_DEATH_LIMIT
-    low = _absolute_risk(model, horizon, np.minimum(own.low, most), np.minimum(other.high, most_other))
-    high = _absolute_risk(model, horizon, np.minimum(own.high, most), np.minimum(other.low, most_other))
+    jump, event_hazard, death_hazard = _steps(model, horizon, short=False)
+    most, most_death = _SHORT_TABLE_LIMITS[model], _SHORT_TABLE_OTHER_DEATH_LIMIT
+    low = _absolute_risk(model, horizon, np.minimum(event.low, most), np.minimum(death.high, most_death))
+    high = _absolute_risk(model, horizon, np.minimum(event.high, most), np.minimum(death.low, most_death))
     # Beyond them, each term's chance of survival lies between 1 and that of the last.
-    survival = np.exp(-own.high * own_hazard.max(initial=0) - other.high * other_hazard.max(initial=0))
-    is_within = (own.high <= most) & (most * own_hazard.max(initial=0) < 1)
-    low = np.where(is_within & (other.high <= most_other), low, own.low * jump.sum() * survival)
+    survival = np.exp(-event.high * event_hazard.max(initial=0) - death.high * death_hazard.max(initial=0))
+    is_within = (event.high <= most) & (most * event_hazard.max(initial=0) < 1)
+    low = np.where(is_within & (death.high <= most_death), low, event.low * jump.sum() * survival)
+    high = np.where(is_within, high, np.minimum(event.high * jump.sum(), 1))
     # The short tables are good to 1e-9.
-    return Span(low * (1 - 1e-8), np.where(is_within, high, np.minimum(own.high * jump.sum(), 1)) * (1 + 1e-8))
+    return Span(low * (1 - 1e-8), high * (1 + 1e-8))
 
 
 def lcdrat_at(person: People, horizons: Iterable[float]) -> list[Floats]:
     hazards = _relative_hazards(person)
-    return [_absolute_risk("lcdrat", it, hazards.lung_cancer_death, hazards.other_death) for it in horizons]
+    return [_absolute_risk("lcdrat", horizon, hazards.lung_cancer_death, hazards.other_death) for horizon in horizons]
 
 
 def lcdrat(person: People, horizon: float) -> Floats:
@@ -147,13 +153,15 @@ def lcdrat(person: People, horizon: float) -> Floats:
 def lcrat(person: People, horizon: float) -> Floats:
     """The authors floor the risk of diagnosis at the risk of dying from it."""
     hazards = _relative_hazards(person)
-    dying, other = hazards.lung_cancer_death, hazards.other_death
-    risk = _absolute_risk("lcrat", horizon, hazards.incidence, other)
+    cancer_death, other_death = hazards.lung_cancer_death, hazards.other_death
+    risk = _absolute_risk("lcrat", horizon, hazards.incidence, other_death)
     if has_spans(risk):
-        return np.maximum(risk, _absolute_risk("lcdrat", horizon, dying, other))
+        return np.maximum(risk, _absolute_risk("lcdrat", horizon, cancer_death, other_death))
     # Few come near the floor, which is below the cumulative hazard of dying.
-    if anyone(near := risk < 1.001 * dying * _steps("lcdrat", horizon, short=False)[0].sum()):
-        risk[near] = np.maximum(risk[near], _absolute_risk("lcdrat", horizon, dying[near], other[near]))
+    jumps, _, _ = _steps("lcdrat", horizon, short=False)
+    near = risk < 1.001 * cancer_death * jumps.sum()
+    if anyone(near):
+        risk[near] = np.maximum(risk[near], _absolute_risk("lcdrat", horizon, cancer_death[near], other_death[near]))
     return risk
 
 

@@ -31,21 +31,22 @@ def _intercepts(version: str) -> Floats:
 
 
 def _intercept(version: str, person: People) -> Floats:
-    sex, table = person["sex"].astype(np.intp), _intercepts(version)
+    sex = person["sex"].astype(np.intp)
+    table = _intercepts(version)
 
-    def at(age: Floats) -> Floats:
+    def at_age(age: Floats) -> Floats:
         return table.take(45 * sex + np.clip(age.astype(np.intp), 40, 84) - 40)
 
     def turns() -> list[float]:
         rises = np.diff(table) > 0
-        return [41.0 + it for it in np.flatnonzero(np.diff(rises).any(axis=0))]
+        return [41.0 + place for place in np.flatnonzero(np.diff(rises).any(axis=0))]
 
-    return through(at, person["age"], turns)
+    return through(at_age, person["age"], turns)
 
 
-def _duration(person: People, *coefficients: float) -> Floats:
-    years, (under_20, *longer) = person["smoking_years"], coefficients
-    return (years > 0) * by_band(years, dict(zip((20, 40, 60), longer, strict=True)), below=under_20)
+def _duration(person: People, under_20: float, from_20: float, from_40: float, from_60: float) -> Floats:
+    years = person["smoking_years"]
+    return (years > 0) * by_band(years, {20: from_20, 40: from_40, 60: from_60}, below=under_20)
 
 
 def _family(person: People, *, early: float, late: float) -> Floats:
@@ -166,7 +167,10 @@ _V2 = replace(
     name="LLPv2",
     inputs=("age", "sex", "smoking_years", *_LUNG_DISEASES, *_HISTORY),
     formula=partial(llp_since_v2, "llpv2"),
-    needed_by={**_ORIGINAL.needed_by, **{it: partial(_not_settled_by_another, it) for it in _LUNG_DISEASES}},
+    needed_by={
+        **_ORIGINAL.needed_by,
+        **{disease: partial(_not_settled_by_another, disease) for disease in _LUNG_DISEASES},
+    },
     citation="Field JK et al. Liverpool Lung Project lung cancer risk stratification model: calibration and "
     "prospective validation. Thorax 2021;76:161-168.",
     provenance=f"Independent scripts, each written from parameters that the authors supplied. {_DISEASE_LIST}",

@@ -59,8 +59,8 @@ def owl(trees: Trees, person: People, horizon: float) -> Floats:
         person["emphysema"],
         person["diabetes"],
     ]
-    # The trees were trained on a sparse matrix, in which a zero is a gap.
-    margin = np.log(_BASE_SCORE) + trees.margin(features, zero_is_gap=True)
+    # The trees were trained on a sparse matrix, in which a zero is a missing value.
+    margin = np.log(_BASE_SCORE) + trees.margin(features, zero_is_missing=True)
     risk: Floats = -np.expm1(-_BASELINE_HAZARD[int(horizon) - 1] * np.exp(_SLOPE * margin))
     return risk
 
@@ -77,14 +77,16 @@ def _read_trees(content: bytes) -> Trees:
         (count,) = struct.unpack_from("<i", content, offset + 4)
         trees.append(np.frombuffer(content, _NODE, count, offset + _TREE_HEADER_BYTES))
         offset += _TREE_HEADER_BYTES + count * (_NODE.itemsize + _STATISTICS_BYTES)
-    nodes, sizes = np.concatenate(trees), np.array([tree.size for tree in trees])
-    roots, is_leaf = np.cumsum(sizes) - sizes, nodes["children"][:, 0] == -1
+    nodes = np.concatenate(trees)
+    sizes = np.array([tree.size for tree in trees])
+    roots = np.cumsum(sizes) - sizes
+    is_leaf = nodes["children"][:, 0] == -1
     children = nodes["children"] + np.repeat(roots, sizes)[:, None]
     return Trees(
         roots=roots,
         feature=np.where(is_leaf, 0, nodes["split"] & 0x7FFFFFFF).astype(np.intp),
         value=nodes["value"].copy(),
-        gaps_go_left=nodes["split"] >> 31 == 1,
+        missing_goes_left=nodes["split"] >> 31 == 1,
         children=np.where(is_leaf[:, None], np.arange(nodes.size)[:, None], children),
     )
 

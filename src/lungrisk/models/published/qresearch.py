@@ -2,7 +2,7 @@
 
 from lungrisk.models.arithmetic import parameter_table
 from lungrisk.models.conditions import defined_for
-from lungrisk.models.engines.qresearch import EachSex, Equation, Polynomial, parse_term
+from lungrisk.models.engines.qresearch import EachSex, Equation, Polynomial, WeightedTerm, parse_term
 from lungrisk.models.model import Horizons, Model, NotBundled, whole_years
 from lungrisk.people.variable import flag
 from lungrisk.people.vocabulary import VARIABLES
@@ -34,7 +34,7 @@ def _equation(sex: str) -> Equation:
         for name, (powers, centres) in _POLYNOMIALS[sex].items()
     }
     terms = tuple(
-        (parse_term(row["term"], polynomials, VARIABLES), float(row[sex]))
+        WeightedTerm(parse_term(row["term"], polynomials, VARIABLES), float(row[sex]))
         for row in parameter_table("qcancer10_lung.coefficients.csv")
     )
     baseline = {float(row["horizon"]): float(row[sex]) for row in parameter_table("qcancer10_lung.baseline.csv")}

@@ -55,21 +55,22 @@ def extra_diagnoses(person: People, horizon: float) -> Floats:
 def _false_alarm_chances(person: People, horizon: float) -> list[Floats]:
     log_risk = np.log((1 + _SHARE_OF_EXTRA_DIAGNOSES) * lcrat(person, horizon))
     odds = [np.exp(intercept + slope * log_risk) for intercept, slope in _FALSE_ALARMS]
-    return [each / (1 + odds[0] + odds[1] + odds[2]) for each in odds]
+    return [count_odds / (1 + odds[0] + odds[1] + odds[2]) for count_odds in odds]
 
 
 def false_alarm(person: People, horizon: float) -> Floats:
-    one, two, three = _false_alarm_chances(person, horizon)
-    return one + two + three
+    once, twice, thrice = _false_alarm_chances(person, horizon)
+    return once + twice + thrice
 
 
 def false_alarms(person: People, horizon: float) -> Floats:
-    one, two, three = _false_alarm_chances(person, horizon)
-    return one + 2 * two + 3 * three
+    once, twice, thrice = _false_alarm_chances(person, horizon)
+    return once + 2 * twice + 3 * thrice
 
 
 def relative_mortality(form: str, person: People) -> Floats:
-    amount, (black, hispanic, other_race) = person["cigarettes_per_day"], race_terms(person)
+    amount = person["cigarettes_per_day"]
+    black, hispanic, other_race = race_terms(person)
     full, basic = predictors(
         [
             (person["sex"] == FEMALE, (-0.34523250054755905, -0.2906184671359094)),
@@ -91,7 +92,8 @@ def relative_mortality(form: str, person: People) -> Floats:
         30: -0.20444617155192982,
         35: -0.02039411856696321,
     }
-    full += by_band(person["bmi"], {nextafter(end, inf): it for end, it in by_bmi.items()}, below=0.6309717027591418)
+    just_above = {nextafter(end, inf): coefficient for end, coefficient in by_bmi.items()}
+    full += by_band(person["bmi"], just_above, below=0.6309717027591418)
     full += -0.07298083455364436 * person["education"] - 0.023159941065812116 * person["assessment_year"]
     for name, coefficient in _CONDITIONS.items():
         full += coefficient * person[name]
@@ -110,19 +112,23 @@ def life_expectancy(form: str, age: Floats, mortality: Floats) -> Floats:
     so_far = hazard[np.searchsorted(ages, age, side="right") - 1]
 
     def years_lived(people: slice) -> Floats:
-        spans = np.maximum(ages[1:, None] - np.maximum(ages[:-1, None], age[people]), 0)
-        lived: Floats = spans * np.exp(mortality[people] * np.minimum(so_far[people] - hazard[1:, None], 0))
+        lengths = np.maximum(ages[1:, None] - np.maximum(ages[:-1, None], age[people]), 0)
+        lived: Floats = lengths * np.exp(mortality[people] * np.minimum(so_far[people] - hazard[1:, None], 0))
         return lived
 
     return sum_in_order(years_lived, ages.size, age.size)
 
 
 def days_gained(form: str, person: People, horizon: float) -> Floats:
-    one, two, three, four, five = lcdrat_at(person, range(1, _YEARS_OF_BENEFIT + 1))
+    by_year_1, by_year_2, by_year_3, by_year_4, by_year_5 = lcdrat_at(person, range(1, _YEARS_OF_BENEFIT + 1))
     afterwards = through(
         partial(life_expectancy, form, person["age"] + _YEARS_OF_BENEFIT), relative_mortality(form, person)
     )
-    return 365.25 * _SHARE_OF_DEATHS_AVERTED * (one + two + three + four + five * (1 + afterwards))
+    return (
+        365.25
+        * _SHARE_OF_DEATHS_AVERTED
+        * (by_year_1 + by_year_2 + by_year_3 + by_year_4 + by_year_5 * (1 + afterwards))
+    )
 
 
 _SCREENING = replace(LCDRAT, horizons=Horizons(_YEARS_OF_BENEFIT), is_default=False, thresholds=(), other_software=())
@@ -183,7 +189,8 @@ _TRIAL_READING = Whenever(everyone, "for three yearly CT screens, read by the ru
 
 
 def _effect(model_id: str, formula: Formula, scenario: Whenever, scale: Scale = RISK) -> Model:
-    name, cautions = model_id.replace("_", " ").capitalize(), (*LCDRAT.cautions, scenario)
+    name = model_id.replace("_", " ").capitalize()
+    cautions = (*LCDRAT.cautions, scenario)
     return replace(_SCREENING, id=model_id, name=name, scale=scale, formula=formula, cautions=cautions)
 
 

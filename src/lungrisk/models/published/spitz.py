@@ -58,14 +58,16 @@ def spitz(person: People, horizon: float) -> Floats:
         + 0.4047 * (1 - person["hay_fever"])
         + by_band(person["pack_years"], {28: 0.2219, 42: 0.3747, 57.5: 0.6151})
     )
-    sex, age_band = person["sex"].astype(np.intp), band(person["age"], range(45, 90, 5))
-    relative = [np.exp(it) * _FACTORS[n, sex] * (1 - _ATTRIBUTABLE[n]) for n, it in enumerate((never, former, current))]
-    own = np.where(has_smoked(person), np.where(smoked_this_year(person), relative[2], relative[1]), relative[0])
-    other_death = _RATES[age_band, 2 + sex] / 100_000
-    return through(
-        lambda cancer: cancer / (cancer + other_death) * -np.expm1(-cancer - other_death),
-        own * _RATES[age_band, sex] / 100_000,
+    sex = person["sex"].astype(np.intp)
+    age_band = band(person["age"], range(45, 90, 5))
+    never_ratio, former_ratio, current_ratio = (
+        np.exp(log_odds_ratio) * _FACTORS[status, sex] * (1 - _ATTRIBUTABLE[status])
+        for status, log_odds_ratio in enumerate((never, former, current))
     )
+    ratio = np.where(has_smoked(person), np.where(smoked_this_year(person), current_ratio, former_ratio), never_ratio)
+    incidence = ratio * _RATES[age_band, sex] / 100_000
+    other_death = _RATES[age_band, 2 + sex] / 100_000
+    return through(lambda cancer: cancer / (cancer + other_death) * -np.expm1(-cancer - other_death), incidence)
 
 
 def _does_not_smoke(people: People) -> Bools:

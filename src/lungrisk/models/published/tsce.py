@@ -8,10 +8,12 @@ from lungrisk.models.model import Model
 
 
 def _formula(model_id: str) -> BySex:
-    rows = (row for row in parameter_table("tsce.parameters.csv") if row["model"] == model_id)
-    return BySex(
-        **{row["sex"]: Parameters(**{it: float(row[it]) for it in Parameters.__annotations__}) for row in rows}
-    )
+    by_sex = {
+        row["sex"]: Parameters(**{name: float(row[name]) for name in Parameters.__annotations__})
+        for row in parameter_table("tsce.parameters.csv")
+        if row["model"] == model_id
+    }
+    return BySex(**by_sex)
 
 
 _NOTES = (
