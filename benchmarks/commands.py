@@ -15,7 +15,7 @@ import sys, polars as pl
 from lungrisk.people.vocabulary import OUTCOME_VARIABLES, VARIABLES
 kind = sys.argv[1]
 rows = getattr(pl, "scan_" + kind)("10m." + kind)
-read = [it for it in rows.collect_schema() if it in VARIABLES and it not in OUTCOME_VARIABLES]
+read = [name for name in rows.collect_schema() if name in VARIABLES and name not in OUTCOME_VARIABLES]
 note = pl.when(pl.all_horizontal(pl.col(read).is_null())).then(pl.lit(""))
 getattr(rows.select("id", "bmi", note.alias("note"), "smoking_status"), "sink_" + kind)("out." + kind)
 """
@@ -27,13 +27,13 @@ def scoring(folder: str) -> None:
         lungrisk(f"simulate --preset plco -n 10000000 --missing none -o 10m.{kind}", folder)
         baseline = measure([sys.executable, "-c", BASELINE, kind], folder, 2)
         for name, models in {"PLCOm2012": "-m plcom2012", "six models": SIX}.items():
-            it = lungrisk(f"score 10m.{kind} {models} -c uspstf2021 -o out.{kind}", folder, 2)
-            ratio = f"{it.seconds / baseline.seconds:.1f}" * (models != SIX)
+            run = lungrisk(f"score 10m.{kind} {models} -c uspstf2021 -o out.{kind}", folder, 2)
+            ratio = "" if models == SIX else f"{run.seconds / baseline.seconds:.1f}"
             row(
                 f"`score`, {name}, {kind}",
-                f"{it.seconds:.1f}",
-                f"{it.mebibytes:,.0f}",
-                f"{1e7 / it.seconds:,.0f}",
+                f"{run.seconds:.1f}",
+                f"{run.mebibytes:,.0f}",
+                f"{1e7 / run.seconds:,.0f}",
                 ratio,
             )
 
@@ -49,8 +49,8 @@ def blank_some(source: Path, target: Path) -> None:
     }
     place, rows = pl.int_range(pl.len()) % 100, pl.scan_parquet(source)
     for names, ends in lacking.items():
-        own = pl.selectors.by_name(*names, require_all=False)
-        rows = rows.with_columns(pl.when(~place.is_between(*ends, closed="left")).then(own))
+        columns = pl.selectors.by_name(*names, require_all=False)
+        rows = rows.with_columns(pl.when(~place.is_between(*ends, closed="left")).then(columns))
     rows.sink_parquet(target)
 
 
@@ -65,8 +65,8 @@ def gaps(folder: str) -> None:
         "`validate`, six models, 217,000, 20 imputations": f"validate ukb.parquet {SIX} -o report",
         "`demo`": "demo",
     }.items():
-        it = lungrisk(command, folder)
-        row(name, f"{it.seconds:.1f}", f"{it.mebibytes:,.0f}")
+        run = lungrisk(command, folder)
+        row(name, f"{run.seconds:.1f}", f"{run.mebibytes:,.0f}")
 
 
 def growth(folder: str) -> None:
@@ -96,11 +96,11 @@ def national(folder: str) -> None:
         ("`develop --recipe canpredict`, 5 imputations", "mcar", "develop nation.parquet --recipe canpredict -o model"),
     ):
         lungrisk(f"simulate --preset qresearch -n {NATION} --missing {missing} -o nation.parquet", folder)
-        it = lungrisk(command, folder)
-        row(name, f"{it.seconds / 60:.1f}", f"{it.mebibytes / 1024:.1f}")
+        run = lungrisk(command, folder)
+        row(name, f"{run.seconds / 60:.1f}", f"{run.mebibytes / 1024:.1f}")
 
 
 if __name__ == "__main__":
     for part in sys.argv[1:] or ("scoring", "gaps", "growth"):
         with TemporaryDirectory() as scratch:
-            {it.__name__: it for it in (scoring, gaps, growth, national)}[part](scratch)
+            {function.__name__: function for function in (scoring, gaps, growth, national)}[part](scratch)

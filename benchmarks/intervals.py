@@ -26,8 +26,10 @@ def coverage(runs: int, people: int) -> dict[str, float]:
     random, held = np.random.default_rng(1), []
     for _ in range(runs):
         risk, outcome = cohort(random, people)
-        found = (stats.expected_to_observed(risk, outcome), stats.auc(risk, outcome))
-        held.append([it.low <= truth <= it.high for it, truth in zip(found, TRUTHS.values(), strict=True)])
+        results = (stats.expected_to_observed(risk, outcome), stats.auc(risk, outcome))
+        held.append(
+            [result.low <= truth <= result.high for result, truth in zip(results, TRUTHS.values(), strict=True)]
+        )
     return dict(zip(TRUTHS, np.mean(held, axis=0).tolist(), strict=True))
 
 

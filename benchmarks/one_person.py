@@ -25,9 +25,9 @@ PERSON = {
 
 
 def main() -> None:
-    models = [it["id"] for it in lungrisk.list_models() if it["available"] and it["id"] != "owl"]
-    given = {name: it.reference for name, it in known_variables().items() if it.reference}
-    frame = pl.DataFrame([{name: int(it) if it.isdecimal() else it for name, it in given.items()} | PERSON])
+    models = [facts["id"] for facts in lungrisk.list_models() if facts["available"] and facts["id"] != "owl"]
+    given = {name: variable.reference for name, variable in known_variables().items() if variable.reference}
+    frame = pl.DataFrame([{name: int(text) if text.isdecimal() else text for name, text in given.items()} | PERSON])
     # Making the plan fails unless every model can score this person.
     plan = make_plan(
         Table(frame.lazy(), "person"), Request(models=chosen_models(models), rules=chosen_rules(None))

@@ -16,13 +16,13 @@ job, who, people = sys.argv[1], sys.argv[2], int(sys.argv[3])
 table = np.fromfile("cohort.bin", count=31 * people).reshape(people, 31)
 time, status, risk, weight, stratum, cluster = table[:, :6].T.copy()
 x, event, died, gaps = table[:, 6:].copy(), status == 1, status == 2, pd.read_csv("gaps.csv")
-names = [f"x{it}" for it in range(x.shape[1])]
+names = [f"x{column}" for column in range(x.shape[1])]
 del table
 
 
 def means_of_imputed(sets):
     return [
-        np.mean([it[name].to_numpy()[gaps[name].isna()].mean() for it in sets])
+        np.mean([imputed[name].to_numpy()[gaps[name].isna()].mean() for imputed in sets])
         for name in ("bmi", "cigarettes_per_day")
     ]
 
@@ -31,8 +31,8 @@ def of_lungrisk():
     import lungrisk
     from lungrisk import stats
 
-    def with_se(found):
-        return [found.estimate, found.se]
+    def with_se(result):
+        return [result.estimate, result.se]
 
     def cox(**options):
         fit = stats.cox(x, event, time, **options)
@@ -40,11 +40,11 @@ def of_lungrisk():
 
     def curve():
         outcome = stats.Outcome(event, time, horizon=HORIZON, method="km")
-        return [it.estimate for it in stats.net_benefit(risk, outcome, THRESHOLDS)]
+        return [point.estimate for point in stats.net_benefit(risk, outcome, THRESHOLDS)]
 
     def impute():
         sets = lungrisk.impute(gaps, imputations=2)
-        return means_of_imputed([sets[sets["imputation"] == it] for it in (1, 2)])
+        return means_of_imputed([sets[sets["imputation"] == number] for number in (1, 2)])
 
     return {
         "harrell": lambda: with_se(stats.harrell_c(risk, stats.Outcome(event, time, horizon=HORIZON))),
@@ -65,8 +65,8 @@ def of_survival():
     formula = f"Surv(time, event) ~ {' + '.join(names)}"
 
     def harrell():
-        found = survival.concordance("Surv(time, event) ~ risk", data=data, reverse=True)
-        return [found.concordance, np.sqrt(found.var)]
+        result = survival.concordance("Surv(time, event) ~ risk", data=data, reverse=True)
+        return [result.concordance, np.sqrt(result.var)]
 
     def cox(more="", **options):
         fit = survival.coxph(formula + more, data, **options)
@@ -91,8 +91,8 @@ def of_dcurves():
     from dcurves import dca
 
     def curve():
-        found = dca(frame, "event", ["risk"], THRESHOLDS.tolist(), time=HORIZON, time_to_outcome_col="time")
-        return found[found["model"] == "risk"]["net_benefit"].tolist()
+        benefits = dca(frame, "event", ["risk"], THRESHOLDS.tolist(), time=HORIZON, time_to_outcome_col="time")
+        return benefits[benefits["model"] == "risk"]["net_benefit"].tolist()
 
     frame = pd.DataFrame({"risk": risk, "event": event.astype(int), "time": time})
     return curve

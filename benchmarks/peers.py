@@ -44,9 +44,9 @@ def write_cohort(folder: Path) -> None:
 
     gappy = ["bmi", "cigarettes_per_day", "townsend", "indoor_smoke_hours"]
     rows = lungrisk.simulate("ukb", 100_000, missing="none").select("age", "sex", "copd", "asthma", *gappy)
-    rows.with_columns(rows[it].scatter(np.flatnonzero(random.random(100_000) < 0.2), None) for it in gappy).write_csv(
-        folder / "gaps.csv"
-    )
+    rows.with_columns(
+        rows[name].scatter(np.flatnonzero(random.random(100_000) < 0.2), None) for name in gappy
+    ).write_csv(folder / "gaps.csv")
 
 
 def is_installed(peer: str) -> bool:
@@ -75,17 +75,17 @@ def main() -> None:
             if job not in (sys.argv[1:] or JOBS):
                 continue
             seconds, memory, answer = run(job, "lungrisk", people, folder)
-            own = [name, f"{people:,}", f"{seconds:.3f}", f"{memory:,.0f}"]
+            our_cells = [name, f"{people:,}", f"{seconds:.3f}", f"{memory:,.0f}"]
             for peer in peers:
                 if not is_installed(peer):
-                    row(*own, peer, "not installed", "", "")
+                    row(*our_cells, peer, "not installed", "", "")
                     continue
                 theirs, their_memory, their_answer = run(job, peer, people, folder)
                 np.testing.assert_allclose(
                     answer[: len(their_answer)], their_answer, rtol=tolerance, atol=1e-12, err_msg=f"{job}, {peer}"
                 )
-                row(*own, peer, f"{theirs:.2f}", f"{their_memory:,.0f}", f"{theirs / seconds:.1f}")
-                own = [""] * 4
+                row(*our_cells, peer, f"{theirs:.2f}", f"{their_memory:,.0f}", f"{theirs / seconds:.1f}")
+                our_cells = [""] * 4
 
 
 if __name__ == "__main__":

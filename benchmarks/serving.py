@@ -30,18 +30,18 @@ def client(port: int, number: int, expected: float, asked: dict[str, list[str]])
             {"Content-Type": "application/json"},
         )
         answer = connection.getresponse()
-        (found,) = json.loads(answer.read()).get("results", [{}])
-        wrong += (answer.status, found.get("id"), found.get("plcom2012_6y")) != (200, person["id"], expected)
+        (result,) = json.loads(answer.read()).get("results", [{}])
+        wrong += (answer.status, result.get("id"), result.get("plcom2012_6y")) != (200, person["id"], expected)
     return wrong
 
 
 def main() -> None:
     # An installed package is compiled; an editable one may not be.
     measure([sys.executable, "-m", "compileall", "-q", str(Path(library.__file__).parent)], ".")
-    options = " ".join(f"--{name.replace('_', '-')} {it}" for name, it in PERSON.items())
+    options = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in PERSON.items())
     heading("one person", "result")
     row("`lungrisk risk`, from a cold start", f"{lungrisk(f'risk {options}', '.', 10).seconds:.2f} s")
-    expected = [library.risk(PERSON, cigarettes_per_day=5 + it)["plcom2012_6y"] for it in range(CLIENTS)]
+    expected = [library.risk(PERSON, cigarettes_per_day=5 + number)["plcom2012_6y"] for number in range(CLIENTS)]
     with subprocess.Popen(
         [sys.executable, "-m", "lungrisk", "serve", "--port", "0"], stderr=subprocess.PIPE, text=True
     ) as server:

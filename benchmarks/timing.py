@@ -21,7 +21,7 @@ class Measured:
 def measure(arguments: list[str], folder: str, repeats: int = 1) -> Measured:
     """The fastest run, with the highest peak memory of any."""
     runs = [_once(arguments, folder) for _ in range(repeats)]
-    return Measured(min(runs).seconds, max(it.mebibytes for it in runs), min(runs).output)
+    return Measured(min(runs).seconds, max(run.mebibytes for run in runs), min(runs).output)
 
 
 def _once(arguments: list[str], folder: str) -> Measured:

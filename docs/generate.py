@@ -32,38 +32,43 @@ def bullets(entries: dict[str, list[str]]) -> str:
 
 def one_word_each(units: Mapping[str, float]) -> list[str]:
     first = {}
-    for word, worth in ((word, worth) for word, worth in units.items() if word not in IN_CELLS_ONLY):
-        first.setdefault(worth, word)
+    for word, worth in units.items():
+        if word not in IN_CELLS_ONLY:
+            first.setdefault(worth, word)
     return list(first.values())
 
 
 def plainest(variable: Variable) -> list[str]:
     """Without the forms that every disease has."""
-    own = variable.name.replace("_", " ")
+    own_name = variable.name.replace("_", " ")
     diseases = [name for name in variable.usual_names if f"{name} diagnosis" in variable.usual_names]
-    names = [name for name in diseases or variable.usual_names if name != own]
+    names = [name for name in diseases or variable.usual_names if name != own_name]
     return [f"{name} (with a unit)" if variable.usual_names[name] == "stated" else name for name in names]
 
 
 def variables() -> list[str]:
     header = ["variable", "meaning", "allowed", "unit", "reference"]
     rows = {
-        name: [f"`{name}`", it.description, it.allowed, it.unit, it.reference or ""]
-        for name, it in known_variables().items()
+        name: [f"`{name}`", variable.description, variable.allowed, variable.unit, variable.reference or ""]
+        for name, variable in known_variables().items()
     }
-    own = [[*rows[it.name], f"`{model.id}`"] for model in published_models().values() for it in model.own_variables]
-    usual = [
-        [f"`{name}`", ", ".join(names), ", ".join(one_word_each(variable.units))]
-        for name, variable in VARIABLES.items()
-        if (names := plainest(variable)) or len(variable.units) > 2
+    of_single_models = [
+        [*rows[variable.name], f"`{model.id}`"]
+        for model in published_models().values()
+        for variable in model.own_variables
     ]
+    usual = []
+    for name, variable in VARIABLES.items():
+        names = plainest(variable)
+        if names or len(variable.units) > 2:
+            usual.append([f"`{name}`", ", ".join(names), ", ".join(one_word_each(variable.units))])
     return [
         "# Variables",
         "A file needs only those that its models and rules use. `id` is optional text. The reference value is what "
         "`--assume reference` supplies. [People](people.md) says what is derived from what, and how to give a range.",
         table([header, *(rows[name] for name in VARIABLES)]),
         "## Inputs of single models",
-        table([[*header, "model"], *own]),
+        table([[*header, "model"], *of_single_models]),
         "## Usual names",
         "A column with one of these names is read as that variable, whatever its case and punctuation. A name may end "
         "in a unit, as `Weight (lb)` does. A disease may also be called `history of`, `previous` or `prior`.",

@@ -27,8 +27,9 @@ def _limits_of_job() -> list[int]:
     """A container or a scheduler such as SLURM sets one for its control group, which psutil does not read."""
     limits = []
     with suppress(OSError):
-        own = Path(Path("/proc/self/cgroup").read_text().rpartition("::")[2].strip().lstrip("/"))
-        for group in (own, *own.parents):
+        membership = Path("/proc/self/cgroup").read_text()
+        innermost = Path(membership.rpartition("::")[2].strip().lstrip("/"))
+        for group in (innermost, *innermost.parents):
             with suppress(OSError, ValueError):
                 limits.append(int(Path("/sys/fs/cgroup", group, "memory.max").read_text()))
     return limits

@@ -12,9 +12,14 @@ Powers = tuple[float, ...]
 def shift_and_scale(values: Floats) -> tuple[float, float]:
     """To make the values positive, and near 1."""
     distinct = np.unique(values)
-    shift = 0 if distinct[0] > 0 else math.ceil(round(10 * (np.diff(distinct).min() - distinct[0]), 9)) / 10
+    least = distinct[0]
+    shift = 0.0
+    if least <= 0:
+        smallest_step = np.diff(distinct).min()
+        shift = math.ceil(round(10 * (smallest_step - least), 9)) / 10
     # Rounding must not leave the least value at 0.
-    shift += 0.1 * bool(distinct[0] + shift <= 0)
+    if least + shift <= 0:
+        shift += 0.1
     return shift, 10.0 ** round(math.log10(values.mean() + shift))
 
 
@@ -26,4 +31,5 @@ def polynomial_term(x: Floats, powers: Powers, place: int) -> Floats:
 
 
 def logs_in(powers: Powers, place: int) -> int:
+    """How many times the term at this place is multiplied by ln x."""
     return powers[:place].count(powers[place]) + (powers[place] == 0)

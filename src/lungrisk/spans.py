@@ -42,13 +42,14 @@ class Span(NDArrayOperatorsMixin):
     def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> "Span":
         if function is not np.where:
             raise NotBoundable
-        holds, one, other = map(as_span, arguments)
-        first, second = holds.high > 0, holds.low == 0
+        condition, then, otherwise = map(as_span, arguments)
+        can_hold, can_fail = condition.high > 0, condition.low == 0
         # No range holds both a number and NaN.
-        if (first & second & (np.isnan(one.low) != np.isnan(other.low))).any():
+        if (can_hold & can_fail & (np.isnan(then.low) != np.isnan(otherwise.low))).any():
             raise NotBoundable
-        low = np.minimum(np.where(first, one.low, np.inf), np.where(second, other.low, np.inf))
-        return Span(low, np.maximum(np.where(first, one.high, -np.inf), np.where(second, other.high, -np.inf)))
+        low = np.minimum(np.where(can_hold, then.low, np.inf), np.where(can_fail, otherwise.low, np.inf))
+        high = np.maximum(np.where(can_hold, then.high, -np.inf), np.where(can_fail, otherwise.high, -np.inf))
+        return Span(low, high)
 
     def __array__(self, *_: Any, **__: Any) -> Any:
         raise NotBoundable
@@ -72,73 +73,87 @@ def through(
     span: Any = values
     if not isinstance(span, Span):
         return function(values)
-    within = (np.clip(it, span.low, span.high) for it in turns() if (span.low < it).any() and (it < span.high).any())
+    turns_within = (turn for turn in turns() if (span.low < turn).any() and (turn < span.high).any())
+    within = (np.clip(turn, span.low, span.high) for turn in turns_within)
     results = [function(span.low), function(span.high), *map(function, within)]
     bounds: Any = Span(reduce(np.minimum, results), reduce(np.maximum, results))
     return bounds  # type: ignore[no-any-return]
 
 
 def has_spans(*values: Any) -> bool:
-    return any(isinstance(it, Span) for it in values)
+    return any(isinstance(value, Span) for value in values)
 
 
 def _rising(function: Callable[..., Any]) -> Callable[..., Span]:
-    return lambda *spans: Span(function(*(it.low for it in spans)), function(*(it.high for it in spans)))
+    return lambda *spans: Span(function(*(span.low for span in spans)), function(*(span.high for span in spans)))
 
 
 def _from(least: float, function: Callable[[Floats], Floats]) -> Callable[[Span], Span]:
     """For a function that has no value below `least`."""
-    return lambda it: Span(function(np.maximum(it.low, least)), function(it.high))
+    return lambda span: Span(function(np.maximum(span.low, least)), function(span.high))
 
 
-def _corners(function: Callable[[Floats, Floats], Floats], one: Span, other: Span) -> Span:
+def _ends(span: Span) -> list[Floats]:
+    return [span.low] if span.low is span.high else [span.low, span.high]
+
+
+def _corners(function: Callable[[Floats, Floats], Floats], left: Span, right: Span) -> Span:
     """0 × ∞ at one corner says nothing that the others do not."""
-    firsts, seconds = ([it.low] if it.low is it.high else [it.low, it.high] for it in (one, other))
-    corners = [function(first, second) for first in firsts for second in seconds]
+    corners = [function(first, second) for first in _ends(left) for second in _ends(right)]
     return Span(reduce(np.fmin, corners), reduce(np.fmax, corners))
 
 
-def _divide(one: Span, other: Span) -> Span:
-    result, passes_zero = _corners(np.divide, one, other), (other.low < 0) & (other.high >= 0)
+def _divide(numerator: Span, denominator: Span) -> Span:
+    result = _corners(np.divide, numerator, denominator)
+    passes_zero = (denominator.low < 0) & (denominator.high >= 0)
     return Span(np.where(passes_zero, -np.inf, result.low), np.where(passes_zero, np.inf, result.high))
 
 
 def _power(base: Span, exponent: Span) -> Span:
-    result, is_exact = _corners(np.power, base, exponent), (base.low == base.high) & (exponent.low == exponent.high)
-    is_even = (exponent.low == exponent.high) & (exponent.low % 2 == 0)
-    even, is_known = _corners(np.power, _absolute(base), exponent), (base.low >= 0) | is_exact
-    low = np.select([is_even, is_known], [even.low, result.low], -np.inf)
-    return Span(low, np.select([is_even, is_known], [even.high, result.high], np.inf))
+    """A range that goes below 0 has known bounds only under an even power."""
+    is_one_exponent = exponent.low == exponent.high
+    is_even = is_one_exponent & (exponent.low % 2 == 0)
+    corners_suffice = (base.low >= 0) | ((base.low == base.high) & is_one_exponent)
+    even = _corners(np.power, _absolute(base), exponent)
+    plain = _corners(np.power, base, exponent)
+    low = np.select([is_even, corners_suffice], [even.low, plain.low], -np.inf)
+    high = np.select([is_even, corners_suffice], [even.high, plain.high], np.inf)
+    return Span(low, high)
 
 
-def _absolute(it: Span) -> Span:
-    return Span(np.maximum(np.maximum(it.low, -it.high), 0), np.maximum(-it.low, it.high))
+def _absolute(span: Span) -> Span:
+    return Span(np.maximum(np.maximum(span.low, -span.high), 0), np.maximum(-span.low, span.high))
 
 
-def _equal(one: Span, other: Span) -> Span:
-    return Span((one.low == other.high) & (one.high == other.low), (one.low <= other.high) & (other.low <= one.high))
+def _equal(left: Span, right: Span) -> Span:
+    must_be = (left.low == right.high) & (left.high == right.low)
+    may_be = (left.low <= right.high) & (right.low <= left.high)
+    return Span(must_be, may_be)
 
 
-def _not(it: Span) -> Span:
-    return Span(1 - it.high, 1 - it.low)
+def _not(truth: Span) -> Span:
+    return Span(1 - truth.high, 1 - truth.low)
 
 
 _OPERATIONS: dict[str, Callable[..., Span]] = {
-    **{it.__name__: _rising(it) for it in (np.add, np.exp, np.expm1, np.floor, np.ceil, np.minimum, np.maximum)},
-    **{it.__name__: _from(0, it) for it in (np.log, np.log10, np.sqrt)},
+    **{
+        ufunc.__name__: _rising(ufunc)
+        for ufunc in (np.add, np.exp, np.expm1, np.floor, np.ceil, np.minimum, np.maximum)
+    },
+    **{ufunc.__name__: _from(0, ufunc) for ufunc in (np.log, np.log10, np.sqrt)},
     "log1p": _from(-1, np.log1p),
-    "subtract": lambda one, other: Span(one.low - other.high, one.high - other.low),
-    "negative": lambda it: Span(-it.high, -it.low),
-    "multiply": lambda one, other: _corners(np.multiply, one, other),
+    "subtract": lambda left, right: Span(left.low - right.high, left.high - right.low),
+    "negative": lambda span: Span(-span.high, -span.low),
+    "multiply": lambda left, right: _corners(np.multiply, left, right),
     "divide": _divide,
     "power": _power,
     "absolute": _absolute,
-    "less": lambda one, other: Span(one.high < other.low, one.low < other.high),
-    "less_equal": lambda one, other: Span(one.high <= other.low, one.low <= other.high),
-    "greater": lambda one, other: Span(one.low > other.high, one.high > other.low),
-    "greater_equal": lambda one, other: Span(one.low >= other.high, one.high >= other.low),
+    "less": lambda left, right: Span(left.high < right.low, left.low < right.high),
+    "less_equal": lambda left, right: Span(left.high <= right.low, left.low <= right.high),
+    "greater": lambda left, right: Span(left.low > right.high, left.high > right.low),
+    "greater_equal": lambda left, right: Span(left.low >= right.high, left.high >= right.low),
     "equal": _equal,
-    "not_equal": lambda one, other: _not(_equal(one, other)),
+    "not_equal": lambda left, right: _not(_equal(left, right)),
     "bitwise_and": _rising(np.minimum),
     "bitwise_or": _rising(np.maximum),
     "invert": _not,

@@ -16,13 +16,14 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item], *, ahead: 
     """The results in order. Up to `ahead` more are made while one is used; by default, one for each core."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     ahead = ahead or min(cores, _MOST_THREADS)
-    pool, coming = ThreadPoolExecutor(min(cores, _MOST_THREADS, ahead)), deque[Future[Result]]()
+    pool = ThreadPoolExecutor(min(cores, _MOST_THREADS, ahead))
+    pending: deque[Future[Result]] = deque()
     try:
         for item in items:
-            coming.append(pool.submit(work, item))
-            if len(coming) > ahead:
-                yield coming.popleft().result()
-        while coming:
-            yield coming.popleft().result()
+            pending.append(pool.submit(work, item))
+            if len(pending) > ahead:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)

@@ -25,11 +25,18 @@ def list_criteria() -> list[dict[str, Any]]:
 
 def list_layouts() -> list[dict[str, Any]]:
     """Each built-in layout's name, title, what it has been checked on, our choices in it, and its TOML text."""
-    layouts = ((load_layout(name, known_variables()), text) for name, text in built_in_layouts().items())
-    return [
-        {"name": it.name, "title": it.title, "checked_on": it.checked_on, "choices": list(it.choices), "toml": text}
-        for it, text in layouts
-    ]
+    return [_layout_facts(name, text) for name, text in built_in_layouts().items()]
+
+
+def _layout_facts(name: str, text: str) -> dict[str, Any]:
+    layout = load_layout(name, known_variables())
+    return {
+        "name": layout.name,
+        "title": layout.title,
+        "checked_on": layout.checked_on,
+        "choices": list(layout.choices),
+        "toml": text,
+    }
 
 
 def install_model(model_id: str, source: FilePath | None = None) -> Path:

@@ -33,8 +33,8 @@ def list_models(json_before: bool, as_json: bool) -> None:
     from lungrisk.models.catalogue import published_models
     from lungrisk.report.catalogue import model_facts, model_list
 
-    every = published_models().values()
-    _print(model_list(every), [model_facts(model) for model in every], as_json or json_before)
+    published = published_models().values()
+    _print(model_list(published), [model_facts(model) for model in published], as_json or json_before)
 
 
 @models.command("show")
@@ -91,8 +91,8 @@ def criteria(rule_id: str | None, as_json: bool) -> None:
     from lungrisk.report.catalogue import rule_facts, rule_list, rule_page
 
     if rule_id is None:
-        every = published_rules().values()
-        _print(rule_list(every), [rule_facts(rule) for rule in every], as_json)
+        published = published_rules().values()
+        _print(rule_list(published), [rule_facts(rule) for rule in published], as_json)
     else:
         rule = find_rule(rule_id)
         _print(rule_page(rule), rule_facts(rule), as_json)

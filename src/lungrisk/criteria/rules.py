@@ -67,8 +67,8 @@ def parse_rules(options: Iterable[str]) -> tuple[Rule, ...]:
 def _parse_option(option: str) -> Iterator[Rule]:
     rest = option
     while rest.strip():
-        item, _, after = rest.partition(",")
-        name, colon, column = (part.strip() for part in item.partition(":"))
+        first, _, after = rest.partition(",")
+        name, colon, column = (part.strip() for part in first.partition(":"))
         if colon and name.lower() != "column":
             # A condition may hold commas, so it runs to the end.
             yield _own_rule(name, rest.partition(":")[2].strip())

@@ -99,7 +99,8 @@ class _Binder:
         return self.scope(node.name)
 
     def is_text(self, node: exp.Expr) -> bool:
-        if (results := _results_of(node)) is not None:
+        results = _results_of(node)
+        if results is not None:
             return any(map(self.is_text, results))
         field = self.field(node)
         return field.type == "text" if field else node.is_string
@@ -113,7 +114,8 @@ class _Binder:
             return bound
         if want == "truth":
             raise UsageError(f"`{node.sql()}` is not a condition. Compare it with a value.")
-        raise UsageError(f"`{node.sql()}` is {'text' if bound.type == 'text' else 'a number'}, not {_A[want]}.")
+        given = "text" if bound.type == "text" else "a number"
+        raise UsageError(f"`{node.sql()}` is {given}, not {_TYPE_IN_WORDS[want]}.")
 
     def _bind(self, node: exp.Expr, want: Type) -> Node:
         kind = type(node)
@@ -134,28 +136,40 @@ class _Binder:
             return Call("log10", (self.bind(node.expression, "number"),), "number")
         if isinstance(node, exp.Case | exp.Coalesce | exp.Nullif):
             return self._choice(node, want)
-        if isinstance(node, exp.Date | exp.StartsWith) or (
-            isinstance(node, exp.Anonymous) and node.name.upper() == "HAS"
-        ):
-            return self._of_cells(node)
+        if isinstance(node, exp.Date):
+            return self._date(node)
+        if isinstance(node, exp.StartsWith):
+            return self._cell_test("starts_with", node)
+        if isinstance(node, exp.Anonymous) and node.name.upper() == "HAS":
+            return self._cell_test("has", node)
         return self._condition(node)
 
-    def _of_cells(self, node: exp.Expr) -> Node:
-        """The functions that read a column's cells as the file has them."""
-        name = "date" if isinstance(node, exp.Date) else "starts_with" if isinstance(node, exp.StartsWith) else "has"
-        subject, *values = list(node.iter_expressions()) or [exp.Null()]
-        if name == "date" and not values and subject.is_string and math.isfinite(day := read_date(subject.name)):
+    def _date(self, node: exp.Expr) -> Node:
+        """DATE of a date in quotes, or of a column's cells as the file has them."""
+        subject, *more = list(node.iter_expressions()) or [exp.Null()]
+        day = _day_of(subject)
+        if day is not None and not more:
             return Constant(day, "number")
         field = self.field(subject)
-        is_plain = all(it.is_string or it.is_number for it in values) and bool(values) != (name == "date")
-        if field is None or field.type is not None or not is_plain:
-            takes = "or a date in quotes" if name == "date" else "and then plain values"
-            raise UsageError(f"{name.upper()} takes a column of the file that is not a variable, {takes}.")
+        if field is None or field.type is not None or more:
+            raise UsageError("DATE takes a column of the file that is not a variable, or a date in quotes.")
         if field.stands_for is not None:
-            return Constant(None, "number" if name == "date" else "truth")
-        if name == "date":
-            return Call("floor", (Reference(field.key, "date"),), "number")
-        return Reference(field.key, "truth", (name, tuple(it.name if it.is_string else it.sql() for it in values)))
+            return Constant(None, "number")
+        return Call("floor", (Reference(field.key, "date"),), "number")
+
+    def _cell_test(self, name: str, node: exp.Expr) -> Node:
+        """HAS and STARTS_WITH, which read a column's cells as the file has them."""
+        subject, *values = list(node.iter_expressions()) or [exp.Null()]
+        field = self.field(subject)
+        are_plain = all(value.is_string or value.is_number for value in values)
+        if field is None or field.type is not None or not values or not are_plain:
+            raise UsageError(
+                f"{name.upper()} takes a column of the file that is not a variable, and then plain values."
+            )
+        if field.stands_for is not None:
+            return Constant(None, "truth")
+        texts = tuple(value.name if value.is_string else value.sql() for value in values)
+        return Reference(field.key, "truth", (name, texts))
 
     def _choice(self, node: exp.Expr, want: Type) -> Node:
         null = Constant(None, want)
@@ -180,7 +194,7 @@ class _Binder:
             low, high = node.args["low"], node.args["high"]
             return Call("and", (self._compare(">=", node.this, low), self._compare("<=", node.this, high)), "truth")
         if isinstance(node, exp.In) and node.expressions:
-            return Call("or", tuple(self._compare("=", node.this, item) for item in node.expressions), "truth")
+            return Call("or", tuple(self._compare("=", node.this, option) for option in node.expressions), "truth")
         if isinstance(node, exp.Is) and isinstance(node.expression, exp.Null) and not node.args.get("negate"):
             field = self.field(node.this)
             untyped = field is not None and field.type is None
@@ -196,25 +210,10 @@ class _Binder:
         if any(isinstance(side, exp.Null) for side in sides):
             raise UsageError("a comparison with NULL is never true. Write IS NULL or IS NOT NULL.")
         ordered = operator not in ("=", "<>")
-        for step in (1, -1):
-            field, other = self.field(sides[::step][0]), sides[::step][1].unnest()
-            if field and field.levels and ordered:
-                raise UsageError(f"{field.key} has no order. Use =, <> or IN.")
-            if (
-                field
-                and field.type is None
-                and not field.stands_for
-                and other.is_string
-                and math.isfinite(day := read_date(other.name))
-            ):
-                return Call(operator, (Reference(field.key, "date"), Constant(day, "number"))[::step], "truth")
-            if field and field.value_of and isinstance(other, exp.Literal):
-                value = field.value_of(other.name)
-                if value is not None:
-                    column = Reference(field.key, "number") if field.levels else _column(field, "number")
-                    return Call(operator, (column, Constant(value, "number"))[::step], "truth")
-                if field.checks_bounds or not ordered:
-                    raise UsageError(f"{field.key.rpartition(':')[2]} is {field.allowed}, never {other.sql()}.")
+        if operands := self._column_and_literal(left, right, ordered=ordered):
+            return Call(operator, operands, "truth")
+        if operands := self._column_and_literal(right, left, ordered=ordered):
+            return Call(operator, operands[::-1], "truth")
         shared = self.common_type(sides)
         if shared == "text" and ordered:
             raise UsageError(
@@ -222,8 +221,37 @@ class _Binder:
             )
         return Call(operator, tuple(self.bind(side, shared) for side in sides), "truth")
 
+    def _column_and_literal(self, side: exp.Expr, other: exp.Expr, *, ordered: bool) -> tuple[Node, Node] | None:
+        """Both as numbers, where `side` is a column that decides what the literal means: a date, a level or a flag."""
+        field = self.field(side)
+        if field is None:
+            return None
+        other = other.unnest()
+        if field.levels and ordered:
+            raise UsageError(f"{field.key} has no order. Use =, <> or IN.")
+        if field.type is None and not field.stands_for:
+            day = _day_of(other)
+            if day is not None:
+                return Reference(field.key, "date"), Constant(day, "number")
+        if field.value_of and isinstance(other, exp.Literal):
+            value = field.value_of(other.name)
+            if value is not None:
+                column = Reference(field.key, "number") if field.levels else _column(field, "number")
+                return column, Constant(value, "number")
+            if field.checks_bounds or not ordered:
+                raise UsageError(f"{field.key.rpartition(':')[2]} is {field.allowed}, never {other.sql()}.")
+        return None
 
-_A = {"number": "a number", "text": "text (which takes single quotes)"}
+
+_TYPE_IN_WORDS = {"number": "a number", "text": "text (which takes single quotes)"}
+
+
+def _day_of(node: exp.Expr) -> float | None:
+    """The day number, if this is a date in quotes."""
+    if not node.is_string:
+        return None
+    day = read_date(node.name)
+    return day if math.isfinite(day) else None
 
 
 def _constant(node: exp.Expr, want: Type) -> Constant:

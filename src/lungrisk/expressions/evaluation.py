@@ -5,7 +5,7 @@ NULL is NaN among numbers and truth values, and None in text, which is held in o
 
 from collections.abc import Callable, Mapping
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,22 +37,47 @@ def evaluate(node: Node, column: Callable[[Reference], Column], size: int) -> Co
 
 def rests_on(node: Node, column: Callable[[Reference], Column], spoilt: Mapping[Reference, Bools], size: int) -> Bools:
     """The rows whose result needs one of these cells. A branch that is not taken needs none."""
-    rows, reached = np.zeros(size, dtype=bool), np.ones(size, dtype=bool)
+    if isinstance(node, Reference) and node in spoilt:
+        return spoilt[node]
     if not isinstance(node, Call) or spoilt.keys().isdisjoint(references(node)):
-        return spoilt.get(node, rows) if isinstance(node, Reference) else rows
-    parts = [(evaluate(it, column, size), rests_on(it, column, spoilt, size)) for it in node.arguments]
+        return np.zeros(size, dtype=bool)
+    arguments = [
+        _Argument(evaluate(argument, column, size), rests_on(argument, column, spoilt, size))
+        for argument in node.arguments
+    ]
     if node.operator in ("case", "strict_case"):
-        for (holds, in_condition), (_, in_result) in zip(parts[:-1:2], parts[1::2], strict=True):
-            rows |= reached & (in_condition | (in_result & (holds == 1)))
-            reached &= holds != 1
-        return rows | (reached & parts[-1][1])
-    for values, is_spoilt in parts:
-        rows |= is_spoilt & (reached | (node.operator != "coalesce"))
-        if node.operator == "coalesce":
-            reached &= _is_null(values)
-        elif node.operator in ("and", "or"):
-            reached &= is_spoilt | (values != (node.operator == "or"))
-    return rows & (reached | (node.operator == "coalesce"))
+        return _case_rests_on(arguments, size)
+    if node.operator == "coalesce":
+        return _coalesce_rests_on(arguments, size)
+    rows: Bools = reduce(np.logical_or, (argument.is_spoilt for argument in arguments))
+    if node.operator in ("and", "or"):
+        # One sound argument can settle it, whatever the others hold.
+        settling = 1 if node.operator == "or" else 0
+        for values, is_spoilt in arguments:
+            rows = rows & (is_spoilt | (values != settling))
+    return rows
+
+
+class _Argument(NamedTuple):
+    values: Column
+    is_spoilt: Bools
+
+
+def _case_rests_on(arguments: list[_Argument], size: int) -> Bools:
+    rows, reached = np.zeros(size, dtype=bool), np.ones(size, dtype=bool)
+    for condition, result in zip(arguments[:-1:2], arguments[1::2], strict=True):
+        holds = condition.values == 1
+        rows |= reached & (condition.is_spoilt | (holds & result.is_spoilt))
+        reached &= ~holds
+    return rows | (reached & arguments[-1].is_spoilt)
+
+
+def _coalesce_rests_on(arguments: list[_Argument], size: int) -> Bools:
+    rows, reached = np.zeros(size, dtype=bool), np.ones(size, dtype=bool)
+    for values, is_spoilt in arguments:
+        rows |= reached & is_spoilt
+        reached &= _is_null(values)
+    return rows
 
 
 def _is_null(values: Column) -> Bools:

@@ -53,24 +53,26 @@ def _truth(can_hold: Bools, can_fail: Bools, may_be_null: Bools) -> Possible:
 @dataclass(frozen=True)
 class Columns:
     size: int
-    of: Callable[[Reference], Possible]
+    numbers: Callable[[Reference], Possible]
     # Text, with None where it is unknown.
     words: Callable[[Reference], Column]
 
 
 def possible(node: Node, columns: Columns) -> Possible:
     if isinstance(node, Reference) and node.type != "text":
-        return columns.of(node)
+        return columns.numbers(node)
     if isinstance(node, Constant) and isinstance(node.value, float):
         values = np.broadcast_to(node.value, columns.size)
         return Possible(values, values, np.zeros(columns.size, dtype=bool))
     if not isinstance(node, Call):
         return Possible.exactly(evaluate(node, columns.words, columns.size))
-    if any(it.type == "text" for it in node.arguments):
+    if any(argument.type == "text" for argument in node.arguments):
         return _of_text(node, columns)
-    parts = [possible(it, columns) for it in node.arguments]
+    parts = [possible(argument, columns) for argument in node.arguments]
     with np.errstate(all="ignore"):
-        return _NULL_AWARE[node.operator](*parts) if node.operator in _NULL_AWARE else _strict(node, parts)
+        if node.operator in _NULL_AWARE:
+            return _NULL_AWARE[node.operator](*parts)
+        return _comparison(node, parts) if node.type == "truth" else _arithmetic(node, parts)
 
 
 def _anything(node: Node, size: int) -> Possible:
@@ -78,8 +80,12 @@ def _anything(node: Node, size: int) -> Possible:
     return Possible(np.full(size, low, float), np.full(size, high, float), np.zeros(size, dtype=bool))
 
 
-def _either(rows: Bools, one: Possible, other: Possible) -> Possible:
-    return Possible(*(np.where(rows, a, b) for a, b in zip(vars(one).values(), vars(other).values(), strict=True)))
+def _where(rows: Bools, then: Possible, otherwise: Possible) -> Possible:
+    return Possible(
+        np.where(rows, then.low, otherwise.low),
+        np.where(rows, then.high, otherwise.high),
+        np.where(rows, then.may_be_null, otherwise.may_be_null),
+    )
 
 
 def _of_text(node: Call, columns: Columns) -> Possible:
@@ -91,58 +97,69 @@ def _of_text(node: Call, columns: Columns) -> Possible:
             words = columns.words(reference)
             is_open[np.equal(words, np.array(None))] = True
             return words
-        is_open[(found := columns.of(reference)).is_open] = True
-        return found.low
+        numbers = columns.numbers(reference)
+        is_open[numbers.is_open] = True
+        return numbers.low
 
     known = Possible.exactly(evaluate(node, column, columns.size))
-    return _either(is_open, _anything(node, columns.size), known)
+    return _where(is_open, _anything(node, columns.size), known)
 
 
-def _strict(node: Call, parts: list[Possible]) -> Possible:
-    operation, size = STRICT[node.operator], parts[0].low.size
-    may_be_null = reduce(np.logical_or, (it.may_be_null for it in parts))
-    is_empty = reduce(np.logical_or, (np.isnan(it.low) for it in parts)) if may_be_null.any() else may_be_null
-    if node.type == "truth":
-        # A comparison of ranges is exact, and is NULL only where a side is.
-        is_plain = all(it.low is it.high for it in parts)
-        holds = as_span(
-            np.asarray(operation(*(it.low for it in parts)), float)
-            if is_plain
-            else operation(*(Span(it.low, it.high) for it in parts))
-        )
-        ends = (np.where(is_empty, np.nan, it) if is_empty.any() else it for it in (holds.low, holds.high))
-        return Possible(next(ends), next(ends), may_be_null | is_empty)
-    is_exact = reduce(np.logical_and, (it.low == it.high for it in parts))
-    exact = np.asarray(operation(*(it.low for it in parts)), dtype=float)
-    low = high = np.where(np.isfinite(exact) & ~is_empty, exact, np.nan)
-    if not (is_exact | is_empty).all():
+def _nulls_among(parts: list[Possible]) -> tuple[Bools, Bools]:
+    """The rows in which some part may be NULL, and those in which one can be nothing else."""
+    may_be_null = reduce(np.logical_or, (part.may_be_null for part in parts))
+    if not may_be_null.any():
+        return may_be_null, may_be_null
+    return may_be_null, reduce(np.logical_or, (np.isnan(part.low) for part in parts))
+
+
+def _comparison(node: Call, parts: list[Possible]) -> Possible:
+    """A comparison of ranges is exact, and is NULL only where a side is. NOT is the same."""
+    operation = STRICT[node.operator]
+    may_be_null, is_null = _nulls_among(parts)
+    if all(part.low is part.high for part in parts):
+        holds = as_span(np.asarray(operation(*(part.low for part in parts)), float))
+    else:
+        holds = as_span(operation(*(Span(part.low, part.high) for part in parts)))
+    if not is_null.any():
+        return Possible(holds.low, holds.high, may_be_null)
+    return Possible(np.where(is_null, np.nan, holds.low), np.where(is_null, np.nan, holds.high), may_be_null | is_null)
+
+
+def _arithmetic(node: Call, parts: list[Possible]) -> Possible:
+    operation = STRICT[node.operator]
+    may_be_null, is_null = _nulls_among(parts)
+    is_exact = reduce(np.logical_and, (part.low == part.high for part in parts))
+    exact = np.asarray(operation(*(part.low for part in parts)), dtype=float)
+    low = high = np.where(np.isfinite(exact) & ~is_null, exact, np.nan)
+    is_wide = ~is_exact & ~is_null
+    if is_wide.any():
         span: Any
         try:
-            span = operation(*(Span(it.low, it.high) for it in parts))
+            span = operation(*(Span(part.low, part.high) for part in parts))
         except NotBoundable:
-            span = _anything(node, size)
-        is_wide = ~is_exact & ~is_empty
+            span = _anything(node, is_wide.size)
         low = np.where(is_wide, np.nan_to_num(span.low, nan=-np.inf, neginf=-np.inf, posinf=np.inf), low)
         high = np.where(is_wide, np.nan_to_num(span.high, nan=np.inf, neginf=-np.inf, posinf=np.inf), high)
-        outside = parts[0].low < 0 if node.operator == "sqrt" else False
-        may_be_null = may_be_null | (is_wide & (np.isinf(low) | np.isinf(high) | outside))
+        may_be_undefined = np.isinf(low) | np.isinf(high)
+        if node.operator == "sqrt":
+            may_be_undefined |= parts[0].low < 0
+        may_be_null = may_be_null | (is_wide & may_be_undefined)
     return Possible(low, high, may_be_null | np.isnan(low))
 
 
-def _and(one: Possible, other: Possible) -> Possible:
-    first, second = (it.can_hold | it.may_be_null for it in (one, other))
-    may_be_null = (one.may_be_null & second) | (other.may_be_null & first)
-    return _truth(one.can_hold & other.can_hold, one.can_fail | other.can_fail, may_be_null)
+def _and(left: Possible, right: Possible) -> Possible:
+    # NULL AND FALSE is FALSE.
+    null_by_left = left.may_be_null & (right.can_hold | right.may_be_null)
+    null_by_right = right.may_be_null & (left.can_hold | left.may_be_null)
+    return _truth(left.can_hold & right.can_hold, left.can_fail | right.can_fail, null_by_left | null_by_right)
 
 
-def _not(it: Possible) -> Possible:
-    return Possible(1 - it.high, 1 - it.low, it.may_be_null)
-
-
-def _or(one: Possible, other: Possible) -> Possible:
-    first, second = (it.can_fail | it.may_be_null for it in (one, other))
-    may_be_null = (one.may_be_null & second) | (other.may_be_null & first)
-    return _truth(one.can_hold | other.can_hold, one.can_fail & other.can_fail, may_be_null)
+def _or(left: Possible, right: Possible) -> Possible:
+    # NULL OR TRUE is TRUE.
+    null_by_left = left.may_be_null & (right.can_fail | right.may_be_null)
+    null_by_right = right.may_be_null & (left.can_fail | left.may_be_null)
+    return _truth(left.can_hold | right.can_hold, left.can_fail & right.can_fail, null_by_left | null_by_right)
 
 
 def _all(*parts: Possible) -> Possible:
@@ -155,17 +172,20 @@ def _any(*parts: Possible) -> Possible:
 
 def _among(choices: list[tuple[Bools, Possible]]) -> Possible:
     """Each choice, with the rows that could reach it."""
-    low = reduce(np.fmin, (np.where(rows, it.low, np.nan) for rows, it in choices))
-    high = reduce(np.fmax, (np.where(rows, it.high, np.nan) for rows, it in choices))
-    return Possible(low, high, reduce(np.logical_or, (rows & it.may_be_null for rows, it in choices)))
+    low = reduce(np.fmin, (np.where(rows, choice.low, np.nan) for rows, choice in choices))
+    high = reduce(np.fmax, (np.where(rows, choice.high, np.nan) for rows, choice in choices))
+    return Possible(low, high, reduce(np.logical_or, (rows & choice.may_be_null for rows, choice in choices)))
 
 
 def _case(*parts: Possible, strict: bool = False) -> Possible:
     reached, choices = np.ones(parts[0].low.size, dtype=bool), []
     for condition, result in zip(parts[:-1:2], parts[1::2], strict=True):
         choices.append((reached & condition.can_hold, result))
-        choices += [(reached & condition.may_be_null, Possible.exactly(np.full(reached.size, np.nan)))] * strict
-        reached = reached & (condition.can_fail | (condition.may_be_null & (not strict)))
+        if strict:
+            choices.append((reached & condition.may_be_null, Possible.exactly(np.full(reached.size, np.nan))))
+            reached = reached & condition.can_fail
+        else:
+            reached = reached & (condition.can_fail | condition.may_be_null)
     return _among([*choices, (reached, parts[-1])])
 
 
@@ -174,14 +194,14 @@ def _coalesce(*parts: Possible) -> Possible:
     for part in parts:
         choices.append((reached, part))
         reached = reached & part.may_be_null
-    found = _among(choices)
-    return Possible(found.low, found.high, reached)
+    first_known = _among(choices)
+    return Possible(first_known.low, first_known.high, reached)
 
 
 _NULL_AWARE: dict[str, Callable[..., Possible]] = {
     "and": _all,
     "or": _any,
-    "is_null": lambda it: _truth(it.may_be_null, ~np.isnan(it.low), np.zeros_like(it.may_be_null)),
+    "is_null": lambda part: _truth(part.may_be_null, ~np.isnan(part.low), np.zeros_like(part.may_be_null)),
     "case": _case,
     "strict_case": lambda *parts: _case(*parts, strict=True),
     "coalesce": _coalesce,

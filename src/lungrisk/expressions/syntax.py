@@ -48,7 +48,8 @@ def read_syntax(text: str) -> exp.Expr:
             raise too_deep from None
         place = error.errors[0].get("highlight") if error.errors else None
         cure = "" if hint_for(text) else ' A name with a space takes double quotes: "my column".'
-        raise UsageError(f"it cannot be read{f' at `{place}`' if place else ''}.{cure}") from None
+        where = f" at `{place}`" if place else ""
+        raise UsageError(f"it cannot be read{where}.{cure}") from None
     if any(node.depth > MAX_DEPTH for node in syntax.bfs()):
         raise too_deep
     return syntax

@@ -44,8 +44,10 @@ def size_of(node: Node, enough: int) -> int:
     """The number of parts, counted only until it passes `enough`."""
     size, waiting = 0, [node]
     while waiting and size <= enough:
-        size, part = size + 1, waiting.pop()
-        waiting += part.arguments if isinstance(part, Call) else ()
+        size += 1
+        part = waiting.pop()
+        if isinstance(part, Call):
+            waiting += part.arguments
     return size
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from lungrisk.criteria.rules import NEVER_ASKED, Rule
 from lungrisk.models.application import limits_of
-from lungrisk.models.model import DAYS, RISK, Model, ModelAt, NotBundled, Threshold
+from lungrisk.models.model import DAYS, RISK, Model, ModelAt, NotBundled, StandIn, Threshold
 from lungrisk.people.vocabulary import outcome_name
 from lungrisk.report.formats import aligned
 from lungrisk.wording import years
@@ -65,26 +65,47 @@ def model_rows(models: Iterable[Model]) -> list[list[str]]:
     """The same on every computer, whatever is installed."""
     rows = [
         [
-            it.id,
-            {RISK: _OUTCOMES_IN_BRIEF[str(it.outcome)], DAYS: "days gained"}.get(it.scale, "rank only"),
-            _horizons_in_brief(it),
-            it.made_for,
-            it.evidence,
-            "yes" if it.is_default else "",
+            model.id,
+            _prediction_in_brief(model),
+            _horizons_in_brief(model),
+            model.made_for,
+            model.evidence,
+            "yes" if model.is_default else "",
         ]
-        for it in models
+        for model in models
     ]
     return [["id", "predicts", "years", "population", "provenance", "default"], *rows]
 
 
+def _prediction_in_brief(model: Model) -> str:
+    if model.scale == RISK:
+        return _OUTCOMES_IN_BRIEF[str(model.outcome)]
+    return "days gained" if model.scale == DAYS else "rank only"
+
+
+def _offers_other_horizons(model: Model) -> bool:
+    horizons = model.horizons
+    return horizons.longest is not None or len(horizons.choices) > 1
+
+
 def _horizons_in_brief(model: Model) -> str:
-    offered, usual = model.horizons.in_brief, f"{model.horizons.published:g}"
-    return "" if model.scale != RISK else usual if offered == usual else f"{usual} ({offered})"
+    if model.scale != RISK:
+        return ""
+    usual = f"{model.horizons.published:g}"
+    return f"{usual} ({model.horizons.in_brief})" if _offers_other_horizons(model) else usual
+
+
+def _horizons_in_full(model: Model) -> str:
+    if _offers_other_horizons(model):
+        return f"{model.horizons}; usually {model.horizons.published:g}"
+    return str(model.horizons)
 
 
 def model_list(models: Iterable[Model]) -> str:
     to_install = [
-        it.id for it in models if isinstance(it.formula, NotBundled) and it.formula.download and not it.is_at_hand
+        model.id
+        for model in models
+        if isinstance(model.formula, NotBundled) and model.formula.download and not model.is_at_hand
     ]
     lines = [
         "Years are the usual horizon, then those on offer, as in -m bach@5. A default model runs without -m.",
@@ -95,26 +116,31 @@ def model_list(models: Iterable[Model]) -> str:
 
 
 def _threshold(model: Model, threshold: Threshold) -> str:
-    value = f"{100 * threshold.value:g}% at {years(threshold.horizon)}"
-    return f"{value if model.scale == RISK else f'{threshold.value:g} {model.scale.suffix}'}: {threshold.meaning}"
+    if model.scale == RISK:
+        return f"{100 * threshold.value:g}% at {years(threshold.horizon)}: {threshold.meaning}"
+    return f"{threshold.value:g} {model.scale.suffix}: {threshold.meaning}"
+
+
+def _stand_in(name: str, stand_in: StandIn) -> str:
+    condition = f" of {stand_in.at_least:g} or more" if stand_in.at_least else ""
+    return f"{stand_in.variable}{condition} serves where {name} is unknown"
 
 
 def model_entries(model: Model) -> dict[str, list[str]]:
-    facts, has_choice = model_facts(model), model.horizons.in_brief != f"{model.horizons.published:g}"
+    """The paragraphs of a model's page, by label. A label with none is not shown."""
+    facts = model_facts(model)
     return {
         "Predicts": [prediction(model)],
-        "Horizon": [f"{model.horizons}" + f"; usually {model.horizons.published:g}" * has_choice]
-        * (model.scale == RISK),
+        "Horizon": [_horizons_in_full(model)] if model.scale == RISK else [],
         "Column": [facts["column"]],
         "To use it": [model.formula.cure] if isinstance(model.formula, NotBundled) else [],
         "Inputs": [", ".join(model.inputs)],
-        "Own inputs": [f"{it.name} ({it.allowed}): {it.description}" for it in model.own_variables],
-        "Stand-ins": [
-            f"{it.variable}{f' of {it.at_least:g} or more' * bool(it.at_least)} serves where {name} is unknown"
-            for name, it in model.stand_ins.items()
+        "Own inputs": [
+            f"{variable.name} ({variable.allowed}): {variable.description}" for variable in model.own_variables
         ],
+        "Stand-ins": [_stand_in(name, stand_in) for name, stand_in in model.stand_ins.items()],
         "No result": ["; ".join(facts["limits"])],
-        "Noted": ["; ".join(facts["cautions"])] * bool(model.cautions),
+        "Noted": ["; ".join(facts["cautions"])] if model.cautions else [],
         "Thresholds": [_threshold(model, threshold) for threshold in model.thresholds],
         "Population": [model.population],
         "Citation": [model.citation],
@@ -135,7 +161,8 @@ def rule_list(rules: Iterable[Rule]) -> str:
 
 
 def layout_list(layouts: Iterable[dict[str, Any]]) -> str:
-    table = aligned([["name", "for", "checked on"], *([it["name"], it["title"], it["checked_on"]] for it in layouts)])
+    rows = [[layout["name"], layout["title"], layout["checked_on"]] for layout in layouts]
+    table = aligned([["name", "for", "checked on"], *rows])
     return f"{table}\n\n`lungrisk layouts NAME` prints one, with the choices in it that are ours."
 
 
@@ -143,7 +170,7 @@ def rule_entries(rule: Rule) -> dict[str, list[str]]:
     return {
         "Eligible if": [rule.condition],
         "Source": [f"{rule.source} ({rule.year}; {rule.evidence})"],
-        "Not asked": [it for it in (rule.also_qualify, rule.not_asked) if it],
+        "Not asked": [text for text in (rule.also_qualify, rule.not_asked) if text],
         "Notes": list(rule.notes),
     }
 

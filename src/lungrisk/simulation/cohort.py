@@ -13,8 +13,8 @@ from lungrisk.models.model import ModelAt
 from lungrisk.people.vocabulary import VARIABLES
 from lungrisk.scoring.results import variable_column
 from lungrisk.simulation.events import Hazards, built_in_hazard, hazard_of_model, other_death_hazard, years_of_follow_up
-from lungrisk.simulation.gaps import Missing, make_gaps
-from lungrisk.simulation.population import Drawer, draw_people
+from lungrisk.simulation.gaps import Missing, blank_values
+from lungrisk.simulation.population import Sampler, draw_people
 from lungrisk.simulation.presets import Preset
 from lungrisk.wording import years
 
@@ -53,24 +53,28 @@ class Simulation:
             yield self._block(number, first, min(_BLOCK_ROWS, self.size - first))
 
     def _block(self, number: int, first: int, size: int) -> pl.DataFrame:
-        # Separate streams keep the same people under another truth, or with other gaps.
-        for_people, for_events, for_gaps = np.random.default_rng([self.seed, number]).spawn(3)
-        preset, span = self.preset, years_of_follow_up(self.preset)
+        # Separate streams keep the same people under another truth, or with other values missing.
+        for_people, for_events, for_blanks = np.random.default_rng([self.seed, number]).spawn(3)
+        preset = self.preset
+        follow_up = years_of_follow_up(preset)
         factors = for_people.standard_normal((4, size))
-        people = draw_people(Drawer(preset, for_people, factors))
+        people = draw_people(Sampler(preset, for_people, factors))
 
         if self.truth is None:
-            cancer = built_in_hazard(people, preset, span) * (self.hazard_scale or preset["hazard_scale"])
+            cancer = built_in_hazard(people, preset, follow_up) * (self.hazard_scale or preset["hazard_scale"])
         else:
-            cancer = hazard_of_model(self.truth, people, span) * (self.hazard_scale or 1)
-        hazards = Hazards(cancer, other_death_hazard(people, span) * self.competing_death)
+            cancer = hazard_of_model(self.truth, people, follow_up) * (self.hazard_scale or 1)
+        other_death = other_death_hazard(people, follow_up)
+        hazards = Hazards(cancer, other_death if self.competing_death else np.zeros_like(other_death))
         people.values |= hazards.draw_outcomes(preset, for_events) | {"synthetic": np.ones(size)}
-        make_gaps(people, Drawer(preset, for_gaps, factors), self.missing)
+        blank_values(people, Sampler(preset, for_blanks, factors), self.missing)
 
         columns = {"id": "synthetic-" + pl.int_range(first + 1, first + size + 1, eager=True).cast(pl.String)}
-        columns |= {name: variable_column(it, people[name]) for name, it in VARIABLES.items() if people.has(name)}
+        columns |= {
+            name: variable_column(variable, people[name]) for name, variable in VARIABLES.items() if people.has(name)
+        }
         if people.has("practice"):
             columns["practice"] = pl.Series(people["practice"]).cast(pl.Int32)
         if self.true_risk_horizon is not None:
-            columns |= {name: pl.Series(it) for name, it in hazards.true_risks(self.true_risk_horizon).items()}
+            columns |= {name: pl.Series(risks) for name, risks in hazards.true_risks(self.true_risk_horizon).items()}
         return pl.DataFrame(columns)

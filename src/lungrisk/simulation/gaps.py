@@ -6,7 +6,7 @@ import numpy as np
 
 from lungrisk.people.batch import People
 from lungrisk.people.vocabulary import FORMER
-from lungrisk.simulation.population import Drawer
+from lungrisk.simulation.population import Sampler
 
 Missing = Literal["none", "mcar", "mar"]
 
@@ -20,19 +20,19 @@ _GIVEN_AWAY_BY = {
     "bmi": ("weight",),
     "family_lung_cancer": ("family_lung_cancer_count", "family_lung_cancer_early"),
 }
-# Under `mar`, older people and men have more gaps, at the same overall rate.
+# Under `mar`, older people and men have more missing values, at the same overall rate.
 _LOADINGS = {"mcar": [0.0, 0, 0, 0], "mar": [-0.3, -0.3, 0, 0]}
 
 
-def make_gaps(people: People, drawer: Drawer, missing: Missing) -> None:
+def blank_values(people: People, sampler: Sampler, missing: Missing) -> None:
     if missing == "none":
         return
-    preset, former = drawer.preset, people["smoking_status"] == FORMER
+    preset, former = sampler.preset, people["smoking_status"] == FORMER
     blanks = [(name, former) for name in preset["absent_for_former"]]
-    # One draw serves all the smoking variables, so that their gaps overlap.
-    smoking_draw = drawer.uniform(_LOADINGS[missing])
+    # One draw serves all the smoking variables, so that they go missing together.
+    smoking_draw = sampler.uniform(_LOADINGS[missing])
     for name, rate in preset["missing"].items():
-        rows = (smoking_draw if name in _SMOKING else drawer.uniform(_LOADINGS[missing])) < rate
+        rows = (smoking_draw if name in _SMOKING else sampler.uniform(_LOADINGS[missing])) < rate
         blanks.append((name, rows & former if name == "quit_years" else rows))
     for name, rows in blanks:
         for blanked in (name, *_GIVEN_AWAY_BY.get(name, ())):

@@ -16,7 +16,7 @@ _PRACTICES = 1200
 
 
 @dataclass(frozen=True)
-class Drawer:
+class Sampler:
     preset: Preset
     random: np.random.Generator
     # One row for each of the four factors.
@@ -24,8 +24,8 @@ class Drawer:
 
     def uniform(self, loadings: list[float], rows: Indices | slice = slice(None)) -> Floats:
         factors, weights = self.factors[:, rows], np.array(loadings, dtype=float)
-        own = np.sqrt(1 - weights @ weights) * self.random.standard_normal(factors.shape[1])
-        uniform: Floats = ndtr((weights[:, None] * factors).sum(axis=0) + own)
+        noise = np.sqrt(1 - weights @ weights) * self.random.standard_normal(factors.shape[1])
+        uniform: Floats = ndtr((weights[:, None] * factors).sum(axis=0) + noise)
         return uniform
 
     def draw(self, name: str, rows: Indices | slice = slice(None)) -> Floats:
@@ -43,14 +43,16 @@ class Drawer:
         return values
 
 
-def draw_people(drawer: Drawer) -> People:
-    preset, random, size = drawer.preset, drawer.random, drawer.factors.shape[1]
-    values = {name: drawer.draw(name) for name in preset.loadings if name not in _SMOKING_HISTORY}
+def draw_people(sampler: Sampler) -> People:
+    preset, random, size = sampler.preset, sampler.random, sampler.factors.shape[1]
+    values = {name: sampler.draw(name) for name in preset.loadings if name not in _SMOKING_HISTORY}
     # The last knot is the first age beyond the cohort.
     values["age"] = np.minimum(np.floor(values["age"]), preset["age"][-1][1] - 1)
     values["indoor_smoke_hours"] = np.floor(values["indoor_smoke_hours"])
-    values["bmi"], values["townsend"] = values["bmi"].round(1), values["townsend"].round(1) + 0.0
-    values |= _smoking_history(drawer, values["age"], values["smoking_status"])
+    values["bmi"] = values["bmi"].round(1)
+    # Adding 0 turns −0 into 0.
+    values["townsend"] = values["townsend"].round(1) + 0.0
+    values |= _smoking_history(sampler, values["age"], values["smoking_status"])
 
     for part in ("emphysema", "chronic_bronchitis"):
         values[part] = values["copd"] * (random.random(size) < preset[part] / preset["copd"])
@@ -62,17 +64,18 @@ def draw_people(drawer: Drawer) -> People:
     return People(size, values)
 
 
-def _smoking_history(drawer: Drawer, age: Floats, status: Floats) -> dict[str, Floats]:
-    has_smoked, shortest = status != NEVER, drawer.preset["min_smoking_years"]
+def _smoking_history(sampler: Sampler, age: Floats, status: Floats) -> dict[str, Floats]:
+    has_smoked = status != NEVER
+    shortest = sampler.preset["min_smoking_years"]
     smokers = np.flatnonzero(has_smoked)
-    start = drawer.whole_between("smoking_start_age", smokers, 1, age - shortest - 1)
-    quit = drawer.whole_between("quit_years", np.flatnonzero(status == FORMER), 1, age - start - shortest)
-    years = (age - start - quit) * has_smoked
-    fewest = np.ceil(20 * drawer.preset["min_pack_years"] / np.maximum(years, 1))
-    amount = drawer.whole_between("cigarettes_per_day", smokers, fewest, 100)
+    start = sampler.whole_between("smoking_start_age", smokers, 1, age - shortest - 1)
+    quit_years = sampler.whole_between("quit_years", np.flatnonzero(status == FORMER), 1, age - start - shortest)
+    years = (age - start - quit_years) * has_smoked
+    fewest = np.ceil(20 * sampler.preset["min_pack_years"] / np.maximum(years, 1))
+    amount = sampler.whole_between("cigarettes_per_day", smokers, fewest, 100)
     return {
         "smoking_start_age": np.where(has_smoked, start, np.nan),
-        "quit_years": quit,
+        "quit_years": quit_years,
         "smoking_years": years,
         "cigarettes_per_day": amount,
         "pack_years": amount * years / 20,
