@@ -1,5 +1,7 @@
 """Every recipe is fitted to every imputed set. Here each set is fitted alone, and pooled by hand with Rubin's rules."""
 
+from functools import partial
+
 import numpy as np
 import polars as pl
 import pytest
@@ -8,7 +10,7 @@ from scipy.optimize import brentq
 from scipy.stats import chi2
 
 import lungrisk
-from lungrisk.development.recipes import cox
+from lungrisk.development.recipes import canpredict, cox
 from lungrisk.development.recipes.mechanistic import KnokeRecipe
 from lungrisk.development.training import TrainingSets
 from lungrisk.models.catalogue import published_models
@@ -110,7 +112,7 @@ def test_hunt_selects_by_the_votes_of_all_sets_and_pools_what_is_left(rows, impu
     assert_pooled_baseline(built.model, imputed_sets(), design)
 
 
-def canpredict_design(equation, people):
+def canpredict_design(polynomials, terms, people):
     age, bmi, status, amount = columns(people, "age", "bmi", "smoking_status", "cigarettes_per_day").T
     factors = {
         "smoking=former": status == FORMER,
@@ -119,26 +121,28 @@ def canpredict_design(equation, people):
         "smoking=heavy": (status == CURRENT) & (amount >= 20),
     }
     for name, values in {"age": np.floor(age), "bmi": bmi}.items():
-        curve = equation["polynomials"][name]
+        curve = polynomials[name]
         x = (values + curve["shift"]) / curve["scale"]
         first, second = (x**power if power else np.log(x) for power in curve["powers"])
         if curve["powers"][0] == curve["powers"][1]:
             second = first * np.log(x)
         factors |= {f"{name}_1": first - curve["centres"][0], f"{name}_2": second - curve["centres"][1]}
-    terms = [np.prod([factors[factor] for factor in term.split(":")], axis=0) for term in equation["coefficients"]]
-    return np.column_stack(terms).astype(float)
+    products = [np.prod([factors[factor] for factor in term.split(":")], axis=0) for term in terms]
+    return np.column_stack(products).astype(float)
 
 
-def test_canpredict_pools_each_sex(rows, imputed_sets):
+def test_canpredict_pools_each_sex_before_and_after_its_retention_rule(rows, imputed_sets, monkeypatch):
+    full_fits, retained = [], canpredict._retained
+    monkeypatch.setattr(canpredict, "_retained", lambda fit, exempt: full_fits.append(fit) or retained(fit, exempt))
     # With few in a class of smoking, one set may have no case in it.
     rows = rows.with_columns(pl.col("cigarettes_per_day").clip(20))
     built = lungrisk.develop(rows, recipe="canpredict", **ALONE | OPTIONS)
-    for sex, code in {"female": FEMALE, "male": MALE}.items():
+    for sex, code, full in zip(("female", "male"), (FEMALE, MALE), full_fits, strict=True):
         sets = [people.take(people.values["sex"] == code) for people in imputed_sets()]
-
-        def design(people, equation=built.model[sex]):
-            return canpredict_design(equation, people)
-
+        polynomials = built.model[sex]["polynomials"]
+        full_design = partial(canpredict_design, polynomials, [term.text for term in full.terms])
+        assert_pooled(pl.DataFrame(full.rows()), cox_fits(sets, full_design))
+        design = partial(canpredict_design, polynomials, built.model[sex]["coefficients"])
         assert_pooled(built.tables["coefficients"].filter(sex=sex), cox_fits(sets, design))
         assert_pooled_baseline(built.model[sex], sets, design)
 
