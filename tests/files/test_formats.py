@@ -132,6 +132,14 @@ def test_a_label_says_whether_its_code_is_an_amount(tmp_path):
     assert read["check_note"].is_not_null().to_list() == [False, False, True, False]
 
 
+def test_labelled_amounts_and_top_codes_are_scaled_like_the_others(tmp_path):
+    (tmp_path / "my.toml").write_text('[columns]\ncigarettes_per_day = { from = "packs", scale = 20 }')
+    path = stata(tmp_path, "packs", [1, 2, 4], {2: "2: 1.5", 4: "4 or more"})
+    read = lungrisk.read(path, layout=tmp_path / "my.toml")
+    assert read["cigarettes_per_day"].to_list() == [20, 30, 80]
+    assert read["cigarettes_per_day_capped"].fill_null(0).to_list() == [0, 0, 1]
+
+
 def test_a_layout_that_contradicts_the_labels_is_refused(tmp_path):
     (tmp_path / "my.toml").write_text('[columns]\nsex = { codes = { 1 = "male", 2 = "female" } }')
     with pytest.raises(InputError, match='code 1 of sex as sex = male, but the file labels it "Female"'):

@@ -55,6 +55,21 @@ def test_a_column_wrong_as_a_whole_stops_the_run_with_its_cure(values, message):
         lungrisk.score(rows, models="plcom2012,column:mine")
 
 
+def test_a_layouts_scale_overrules_the_unit_in_a_header(tmp_path):
+    rows = table("age,Weight (lb)\n60,80")
+    assert lungrisk.read(rows)["weight"][0] == pytest.approx(80 * 0.45359237)
+    (tmp_path / "my.toml").write_text('[columns]\nweight = { from = "Weight (lb)", scale = 1 }')
+    assert lungrisk.read(rows, layout=tmp_path / "my.toml")["weight"][0] == 80
+    assert "(from lb)" in lungrisk.check(rows).summary
+    assert "(from lb)" not in lungrisk.check(rows, layout=tmp_path / "my.toml").summary
+
+
+def test_a_users_entry_needs_its_column_although_the_base_layout_skips_absent_ones(tmp_path):
+    (tmp_path / "my.toml").write_text('based_on = "nhis"\n[columns]\nbmi = "body_mas"')
+    with pytest.raises(LungriskError, match=r"cannot give bmi: .* no column body_mas\. Did you mean body_mass"):
+        lungrisk.read(table("AGE_P,body_mass\n60,27"), layout=tmp_path / "my.toml")
+
+
 def test_a_column_that_holds_something_else_can_be_ignored(tmp_path):
     rows = people(*[{"weight": 12_345.6}] * 20)
     assert with_layout(tmp_path, rows, 'ignore = ["weight"]')["plcom2012_6y"][0] == RISK
