@@ -63,6 +63,34 @@ def test_a_recalibrated_model_by_hand():
     assert score_one({}, models=STORED / "recalibrated.json")["my_recalibrated_6y"] == pytest.approx(odds / (1 + odds))
 
 
+def test_a_recalibrated_model_runs_its_base_at_the_bases_own_horizon(tmp_path):
+    base = json.loads((STORED / "cox_competing.json").read_text())
+    file = changed(
+        tmp_path, "recalibrated", base=base, base_horizon=1, horizon=2, intercept=0, slope=1, coefficients={}
+    )
+    first_year = math.log(0.99) / math.log(0.99 * 0.9) * (1 - 0.99 * 0.9)
+    assert score_one({}, models=file)["my_recalibrated_2y"] == pytest.approx(first_year)
+
+
+def test_a_recalibrated_model_scores_nobody_whom_its_base_would_not(tmp_path):
+    # LLP is defined for ages 40 to 84.
+    file = changed(tmp_path, "recalibrated", base="llp_simplified", base_horizon=5)
+    scored = lungrisk.score(people({"age": 84}, {"age": 85}), models=file)
+    assert scored["my_recalibrated_6y"].is_null().to_list() == [False, True]
+
+
+@pytest.mark.parametrize(("sex", "other_sex"), [("female", "male"), ("male", "female")])
+def test_an_undefined_class_leaves_out_just_the_smokers_of_that_sex_and_amount(tmp_path, sex, other_sex):
+    equation = json.loads((STORED / "canpredict.json").read_text())[sex] | {"undefined_classes": ["moderate"]}
+    rows = people(
+        *({"sex": sex, "cigarettes_per_day": amount} for amount in (9, 10, 19, 20)),
+        {"sex": other_sex, "cigarettes_per_day": 15},
+        {"sex": sex, "cigarettes_per_day": 15, "smoking_status": "former", "quit_years": 3},
+    )
+    scored = lungrisk.score(rows, models=changed(tmp_path, "canpredict", **{sex: equation}), assume="reference")
+    assert scored["my_canpredict_10y"].is_null().to_list() == [False, True, True, False, False, False]
+
+
 def test_canpredicts_two_further_flags_multiply_the_hazard(tmp_path):
     male = json.loads((STORED / "canpredict.json").read_text())["male"]
     male["coefficients"] |= {"pneumonia": math.log(2), "venous_thromboembolism": math.log(3)}

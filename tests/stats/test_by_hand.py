@@ -22,6 +22,33 @@ def test_other_deaths_compete_unless_kaplan_meier_is_asked_for():
     assert (net.estimate, net.method) == (pytest.approx(1 / 3), "km")
 
 
+def test_a_calibration_plot_weights_the_predicted_risks_as_it_does_the_observed():
+    outcome = stats.Outcome([0, 1, 0, 1], survey=stats.Survey([3, 1, 1, 4]))
+    low, high = stats.calibration_groups([0.1, 0.2, 0.4, 0.9], outcome, np.array([0, 0, 1, 1]))
+    assert (low.mean_risk, low.observed.estimate, low.ratio.estimate) == pytest.approx((0.5 / 4, 1 / 4, 0.5))
+    assert (high.mean_risk, high.observed.estimate, high.ratio.estimate) == pytest.approx((4 / 5, 4 / 5, 1))
+
+
+def test_the_number_needed_to_screen_is_least_where_the_ppv_is_greatest():
+    # One of two selected is a case. The exact limits of that share solve 1 − (1 − p)² = 0.025 and 1 − p² = 0.025.
+    needed = stats.accuracy([1, 1, 0, 0], [1, 0, 1, 0]).number_needed_to_screen
+    root = math.sqrt(0.975)
+    assert (needed.estimate, needed.low, needed.high) == pytest.approx((2, 1 / root, 1 / (1 - root)))
+
+
+def test_a_weighted_cox_model_has_the_jackknifes_error_even_without_clusters():
+    x, event, time = [1, 0, 2, 1, 0, 3, 0], [1, 1, 1, 0, 1, 0, 1], [1, 2, 3, 4, 5, 6, 7]
+    weights = np.array([10.0, 40, 20, 10, 30, 50, 20])
+
+    def coefficient(weights):
+        return stats.cox(x, event, time, weights=weights).coefficients[0]
+
+    moves = [
+        (coefficient(weights * (1 + step)) - coefficient(weights * (1 - step))) / 2e-4 for step in 1e-4 * np.eye(7)
+    ]
+    assert stats.cox(x, event, time, weights=weights).se[0] == pytest.approx(np.linalg.norm(moves), rel=1e-4)
+
+
 def test_the_two_intercepts_are_told_apart():
     # R: glm(y ~ offset(qlogis(p)), binomial) and glm(y ~ qlogis(p), binomial).
     fit = stats.calibration([0.05, 0.1, 0.1, 0.2, 0.2, 0.3, 0.4, 0.5], [0, 0, 1, 0, 0, 1, 0, 1])
