@@ -13,7 +13,8 @@ from lungrisk import InputError
 def check_read(rows, layout, expected, **options):
     read = lungrisk.read(rows, layout=layout, **options)
     assert {name: read[name].to_list() for name in expected} == {
-        name: [pytest.approx(it) if isinstance(it, float) else it for it in values] for name, values in expected.items()
+        name: [pytest.approx(value) if isinstance(value, float) else value for value in values]
+        for name, values in expected.items()
     }
     assert read["check_note"].null_count() == read.height
 

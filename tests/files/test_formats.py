@@ -78,7 +78,7 @@ def test_of_two_sheets_of_people_one_must_be_named(tmp_path):
 
 def test_a_word_far_down_a_number_column_empties_only_its_row(tmp_path):
     rows = people(*[{"id": 12345678901}] * 1500, {"id": 2, "bmi": "see notes"})
-    cells = [[int(it) if str(it).isdecimal() else it for it in row] for row in rows.rows()]
+    cells = [[int(value) if str(value).isdecimal() else value for value in row] for row in rows.rows()]
     rows.write_csv(tmp_path / "a.csv")
     for path in (workbook(tmp_path / "a.xlsx", People=[rows.columns, *cells]), tmp_path / "a.csv"):
         result = lungrisk.score(path, models="plcom2012")
@@ -181,7 +181,7 @@ def test_a_file_of_another_kind_is_refused_by_name(tmp_path, ending):
 
 
 def test_limits_on_what_is_read(tmp_path, monkeypatch):
-    (tmp_path / "wide.csv").write_text("age,sex," + ",".join(f"c{it}" for it in range(50_000)) + "\n")
+    (tmp_path / "wide.csv").write_text("age,sex," + ",".join(f"c{value}" for value in range(50_000)) + "\n")
     with pytest.raises(InputError, match="50,002 columns, and the limit is 50,000"):
         scored(tmp_path / "wide.csv")
     people({}, {"id": "x" * 131_073}).write_csv(tmp_path / "long.csv")
@@ -217,7 +217,7 @@ def test_a_labelled_id_is_its_label(tmp_path):
 
 def test_a_spreadsheets_error_is_not_an_empty_date(tmp_path):
     dates = [None, "#VALUE!", "=Z1+1"]
-    rows = [["age", "baseline_date", "lung_cancer_date"], *([60, "2000-01-01", it] for it in dates)]
+    rows = [["age", "baseline_date", "lung_cancer_date"], *([60, "2000-01-01", cell] for cell in dates)]
     read = lungrisk.read(workbook(tmp_path / "a.xlsx", People=rows), censor_date="2010-01-01")
     assert read["lung_cancer"].to_list() == [0, None, None]
 

@@ -67,7 +67,7 @@ IDS = ["007", "=1+1", "+A1", "-2+3", "@SUM(A1)", " =A1", "http://example.org", "
 
 
 def written(path, **options):
-    rows = people(*({"id": it, "=site": "=A1", "change": -1.5} for it in IDS))
+    rows = people(*({"id": text, "=site": "=A1", "change": -1.5} for text in IDS))
     lungrisk.score(rows, models="plcom2012", keep=["=site", "change"], output=path, **options)
     return path
 
@@ -76,7 +76,7 @@ def test_text_stays_text_in_excel(tmp_path):
     header, *rows = openpyxl.load_workbook(written(tmp_path / "out.xlsx")).active.iter_rows(max_col=4)
     assert [(cell.value, cell.data_type) for cell in header[:2]] == [("id", "s"), ("=site", "s")]
     assert [[cell.value for cell in row] for row in rows] == [
-        [it, "=A1", -1.5, pytest.approx(A_PLCOM2012, abs=5e-9)] for it in IDS
+        [text, "=A1", -1.5, pytest.approx(A_PLCOM2012, abs=5e-9)] for text in IDS
     ]
     assert {tuple(cell.data_type for cell in row) for row in rows} == {("s", "s", "n", "n")}
     assert not any(row[0].hyperlink for row in rows)
@@ -85,7 +85,7 @@ def test_text_stays_text_in_excel(tmp_path):
 def test_in_csv_a_formula_gets_an_apostrophe_and_a_number_does_not(tmp_path):
     header, *rows = csv.reader(written(tmp_path / "out.csv").read_text().splitlines())
     assert header[:3] == ["id", "'=site", "change"]
-    assert [row[0] for row in rows] == ["007", *(f"'{it}" for it in IDS[1:6]), *IDS[6:]]
+    assert [row[0] for row in rows] == ["007", *(f"'{text}" for text in IDS[1:6]), *IDS[6:]]
     assert {tuple(row[1:3]) for row in rows} == {("'=A1", "-1.5")}
 
 
