@@ -44,13 +44,13 @@ def test_the_miners_coefficients_are_those_of_coxph(real_data, run):
     done = run(
         "develop", real_data / "cohorts/uranium_miners_1965.csv.gz", "--predictors", predictors, *options.split()
     )
-    found = pl.read_csv("out/tables/coefficients.csv")
-    assert found["term"].to_list() == predictors.split(",")
-    assert found["estimate"].to_list() == pytest.approx([0.048988, 0.216413, 0.654061], abs=5e-7)
+    coefficients = pl.read_csv("out/tables/coefficients.csv")
+    assert coefficients["term"].to_list() == predictors.split(",")
+    assert coefficients["estimate"].to_list() == pytest.approx([0.048988, 0.216413, 0.654061], abs=5e-7)
     assert "Corrected for optimism" in done.stdout
     page = Path("out/report.html").read_text(encoding="utf-8")
     assert all(
-        it in page for it in ("Riley", "Proportional hazards", "+ 0.65406118 × (LN(1+radon_wlm))", "The shape of")
+        text in page for text in ("Riley", "Proportional hazards", "+ 0.65406118 × (LN(1+radon_wlm))", "The shape of")
     )
 
 
@@ -59,8 +59,8 @@ def test_the_saved_model_gives_the_engines_risks_with_strata_and_competing_death
     rows = small.filter(pl.col("region") != "west")
     x, time = rows.select("age", "pack_years").to_numpy(), rows["followup_years"]
     died = (rows["death"] == 1) & (rows["lung_cancer"] == 0) & (rows["death_followup_years"] <= time + 1 / 365)
-    own, other = (stats.cox(x, it, time, strata=rows["sex"]) for it in (rows["lung_cancer"], died))
-    exact = np.where(rows["sex"] == "male", *(own.risk(x, 6, other=other, stratum=it) for it in (1, 0)))
+    cancer, other = (stats.cox(x, event, time, strata=rows["sex"]) for event in (rows["lung_cancer"], died))
+    exact = np.where(rows["sex"] == "male", *(cancer.risk(x, 6, other=other, stratum=stratum) for stratum in (1, 0)))
     # The file has the baselines by the year, and not at each person's time.
     assert risks(rows, built, tmp_path).to_numpy() == pytest.approx(exact, rel=0.02)
     assert np.median(np.abs(risks(rows, built, tmp_path).to_numpy() / exact - 1)) < 0.002
@@ -76,10 +76,10 @@ def test_nothing_is_learned_from_those_held_out():
         for name in ("bmi", "lung_cancer", "sex")
     )
     options = {"holdout_where": "test", "imputations": 2}
-    one, other = (cox(it, "age,sex,bmi,pack_years", **options) for it in (rows, spoilt))
-    assert one.model == other.model
-    assert held_out(one, "auc")["estimate"] != held_out(other, "auc")["estimate"]
-    assert held_out(one, "auc")["n"] == 7500
+    first, second = (cox(cohort, "age,sex,bmi,pack_years", **options) for cohort in (rows, spoilt))
+    assert first.model == second.model
+    assert held_out(first, "auc")["estimate"] != held_out(second, "auc")["estimate"]
+    assert held_out(first, "auc")["n"] == 7500
 
 
 @pytest.mark.parametrize("recipe", ["hunt", "owl", "canpredict"])
@@ -113,7 +113,9 @@ def test_named_predictors_are_forced_into_a_reduced_hunt(small):
 def test_saved_trees_give_xgboosts_margins_without_it(plco, tmp_path, monkeypatch):
     boosters, trees = [], boosting._trees
     monkeypatch.setattr(boosting, "_trees", lambda booster, x: trees(boosters.append(booster) or booster, x))
-    monkeypatch.setattr(boosting, "_GRID", [{"eta": 0.1, "max_depth": it, "min_child_weight": 10} for it in (2, 3)])
+    monkeypatch.setattr(
+        boosting, "_GRID", [{"eta": 0.1, "max_depth": depth, "min_child_weight": 10} for depth in (2, 3)]
+    )
     rows = plco.with_columns(marker=pl.when(pl.int_range(pl.len()) % 20 > 0).then(pl.col("true_risk").log()))
     rows = rows.with_columns(test=pl.int_range(pl.len()) % 4 == 1)
     options = {"models": "column:true_risk@6", "criteria": [], "holdout_where": "test"}
@@ -124,7 +126,9 @@ def test_saved_trees_give_xgboosts_margins_without_it(plco, tmp_path, monkeypatc
 
     rows = rows.filter(~pl.col("test"))
     model, read = built.model, lungrisk.read(rows, keep="marker")
-    x = read.sql(f"SELECT {', '.join(f'({it})::FLOAT AS f{n}' for n, it in enumerate(model['features']))} FROM self")
+    x = read.sql(
+        f"SELECT {', '.join(f'({feature})::FLOAT AS f{n}' for n, feature in enumerate(model['features']))} FROM self"
+    )
     margin = boosters[0].inplace_predict(x.to_numpy(), predict_type="margin")
     expected = 1 - model["baseline_survival"]["6"] ** np.exp(model["slope"] * margin.astype(float) - model["centre"])
     cuts = pl.DataFrame([node for tree in model["trees"] for node in tree if isinstance(node, dict)])
@@ -144,7 +148,7 @@ def test_canpredict_fits_each_sex_and_keeps_practices_whole(tmp_path, monkeypatc
     assert dict(built.tables["training_flow"].rows())["held out"] == 25 * 2000
     for sex in ("female", "male"):
         assert {"age_1", "age_2", "smoking=heavy"} <= built.model[sex]["coefficients"].keys()
-        assert list(built.model[sex]["baseline_survival"]) == [str(it) for it in range(1, 11)]
+        assert list(built.model[sex]["baseline_survival"]) == [str(year) for year in range(1, 11)]
     assert "do not compete" in (built.save(tmp_path).parent / "report.html").read_text(encoding="utf-8")
 
 
@@ -160,9 +164,9 @@ def test_a_likelihood_fit_recovers_the_truth(recipe, tmp_path):
     (tmp_path / "truth.json").write_text(json.dumps(heading | content))
     rows = lungrisk.simulate("plco", 25_000, missing="none", truth=str(tmp_path / "truth.json"))
     built = lungrisk.develop(rows, recipe=recipe, outcome="lung_cancer", holdout=0.1, **ALONE)
-    found = built.tables["coefficients"].filter(pl.col("term").is_in(list(truth)))
-    assert found["term"].to_list() == list(truth)
-    assert ((found["estimate"] - pl.Series(truth.values())).abs() < 3 * found["se"]).all()
+    coefficients = built.tables["coefficients"].filter(pl.col("term").is_in(list(truth)))
+    assert coefficients["term"].to_list() == list(truth)
+    assert ((coefficients["estimate"] - pl.Series(truth.values())).abs() < 3 * coefficients["se"]).all()
 
 
 @pytest.mark.parametrize(
@@ -223,7 +227,7 @@ def test_a_level_that_training_never_saw_gets_no_risk(small, tmp_path):
 def halved():
     """Two cohorts at half of PLCOm2012's risk."""
     options = {"missing": "none", "truth": "plcom2012", "hazard_scale": 0.5, "competing_death": False}
-    return [lungrisk.simulate("nlst", 20_000, seed=it, **options) for it in (1, 2)]
+    return [lungrisk.simulate("nlst", 20_000, seed=seed, **options) for seed in (1, 2)]
 
 
 @pytest.mark.parametrize(
@@ -239,7 +243,7 @@ def test_a_recalibrated_model_is_right_on_a_fresh_cohort(halved, options, tmp_pa
 
 
 def test_a_registrys_rate_needs_no_outcome_and_a_file_can_be_recalibrated_again(tmp_path):
-    rows = people(*({"age": it} for it in range(56, 75)))
+    rows = people(*({"age": age} for age in range(56, 75)))
     once = lungrisk.recalibrate(rows, models="plcom2012", rate=200)
     assert risks(rows, once, tmp_path).mean() == pytest.approx(1 - np.exp(-6 * 0.002))
     twice = lungrisk.recalibrate(rows, models=tmp_path / "out/model.json", rate=100, horizon=5, id="again")
