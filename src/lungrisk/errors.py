@@ -5,6 +5,8 @@ LungriskError
 └── InputError   a file or a frame, or what it holds
 """
 
+from numbers import Real
+
 
 class LungriskError(ValueError):
     """A fault in the call or the input. The message names the cause and the cure."""
@@ -16,3 +18,7 @@ class UsageError(LungriskError):
 
 class InputError(LungriskError):
     """A file or a frame cannot be read, written or used for this job."""
+
+
+def is_whole_number(option: object, least: int) -> bool:
+    return isinstance(option, Real) and float(option).is_integer() and float(option) >= least

@@ -34,3 +34,21 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     versions = [other for other in names if len(name) > 2 and other.startswith(name.lower())]
     nearest = versions if 1 < len(versions) <= 5 else get_close_matches(name.lower(), names, n=1, cutoff=0.6)
     return f" Did you mean {listed(nearest, 'or')}?" if nearest else ""
+
+
+class SentenceWithCounts(str):
+    """A sentence that counts people, with what `--min-cell` may say in its place. That may be nothing."""
+
+    without_counts: str
+
+    def __new__(cls, text: str, without_counts: str = "") -> "SentenceWithCounts":
+        sentence = super().__new__(cls, text)
+        sentence.without_counts = without_counts
+        return sentence
+
+
+def prefixed(opening: str, sentence: str) -> str:
+    """Plain joining would forget that a sentence counts people."""
+    if isinstance(sentence, SentenceWithCounts):
+        return SentenceWithCounts(opening + sentence, opening + sentence.without_counts)
+    return opening + sentence

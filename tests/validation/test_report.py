@@ -9,7 +9,7 @@ import pytest
 
 import lungrisk
 from lungrisk.report.opening import assumptions_in_words
-from lungrisk.validation.thresholds import shortest_between
+from lungrisk.validation.threshold_rules import shortest_between
 
 
 @pytest.fixture(scope="module")

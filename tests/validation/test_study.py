@@ -191,5 +191,5 @@ def test_a_job_that_cannot_fit_in_memory_says_so_and_names_the_way_out(run, monk
 def test_threads_change_no_result(monkeypatch):
     rows, options = lungrisk.simulate("plco", 4000), {"models": "plcom2012,pittsburgh", "imputations": 2}
     alone = lungrisk.validate(rows, outcome="lung_cancer", **options).results
-    monkeypatch.setattr("lungrisk.validation.comparison._WORTH_THREADS", 0)
+    monkeypatch.setattr("lungrisk.validation.analysis._WORTH_THREADS", 0)
     assert lungrisk.validate(rows, outcome="lung_cancer", **options).results.equals(alone)

@@ -9,7 +9,7 @@ from typing import IO, Any, Unpack
 
 from lungrisk.api.opening import Data, Reading, input_files, like, opened
 from lungrisk.api.options import FilePath, Models, Names, as_path, chosen_models, chosen_rules, split
-from lungrisk.errors import InputError, UsageError
+from lungrisk.errors import InputError, UsageError, is_whole_number
 from lungrisk.files.formats.pandas import is_pandas
 from lungrisk.files.table import ROW, Table
 from lungrisk.files.table_writing import check_table_target, write_table
@@ -35,7 +35,7 @@ def selection_request(criteria: Names, models: Models, capacity: int | None, kee
         raise UsageError(
             "Name your programme's one rule with -c, such as -c nhs_england. `lungrisk criteria` lists them."
         )
-    if capacity is not None and capacity not in range(1, 10**12):
+    if capacity is not None and not is_whole_number(capacity, least=1):
         raise UsageError("--capacity must be a whole number of places, 1 or more.")
     return Request(models=chosen_models(models) or (), rules=rules, keep=tuple(split(keep)), decides=True)
 

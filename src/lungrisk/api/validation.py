@@ -25,11 +25,13 @@ from lungrisk.people.variable import plain_name
 from lungrisk.report.record import InputFile, Run, earlier_outputs
 from lungrisk.report.summary import plain_summary
 from lungrisk.report.tables import report_tables, results_table
+from lungrisk.results.disclosure import Disclosure
 from lungrisk.scoring.planning import sampled_plan
 from lungrisk.scoring.request import Request
 from lungrisk.stats.calibration import Interval
 from lungrisk.stats.outcome import Method
 from lungrisk.validation.comparison import OnResample
+from lungrisk.validation.disclosed import disclosed_study
 from lungrisk.validation.findings import Study
 from lungrisk.validation.intake import Intake, take_in, with_mixed_weights_noted
 from lungrisk.validation.study import COMBINED, run_study
@@ -134,6 +136,7 @@ def validate(
     is told the number of rows read so far, and `on_resample` what is being resampled, how many are done and of how
     many.
     """
+    disclosure = Disclosure.asked_for(options.pop("min_cell", None))
     first = chosen_rules(first_stage or [])
     if len(first) > 1:
         raise UsageError("--first-stage takes one rule.")
@@ -166,6 +169,8 @@ def validate(
             inputs += map(InputFile.of, input_files(table, request))
     design, intakes = common_design([intake.design for intake in intakes]), with_mixed_weights_noted(intakes)
     study = run_study(intakes, design, has_reference=bool(wanted.models), on_resample=on_resample)
+    if disclosure:
+        study = disclosed_study(study, disclosure)
     asked = {
         "models": None if wanted.models is None else [it.column for it in wanted.models],
         "assume": list(request.assume),

@@ -49,7 +49,6 @@ class Design:
     whole_follow_up: bool = False
     resamples: int = 0
     seed: int = DEFAULT_SEED
-    min_cell: int = 0
 
     def __post_init__(self) -> None:
         check_draws(self.imputations, self.seed)
@@ -73,7 +72,6 @@ class Design:
             ),
             "--impute-without-outcome and --missing complete exclude each other.": self.imputes
             or not self.impute_without_outcome,
-            "--min-cell must be a whole number of people, such as 10.": self.min_cell in range(10**9),
         }
         for message in (message for message, holds in checks.items() if not holds):
             raise UsageError(message)

@@ -13,18 +13,12 @@ from lungrisk.cohorts.cohort import Cohort
 from lungrisk.cohorts.follow_up import FollowUp
 from lungrisk.stats.discrimination import ranks_among
 
-BUCKETS = 512
-
 
 @dataclass(frozen=True)
 class Sample:
     cohort: Cohort
     # In the cohort, or else in `within`.
     places: Indices
-    # The place of the cohort's first person among all those of the run.
-    first: int = 0
-    # Where cohorts are also shown apart: which of them each of the cohort's people is in.
-    parts: Indices | None = None
     # A sample in another order than its cohort's keeps what it has fetched, and its subsets fetch from it.
     kept: dict[int, NDArray[Any]] | None = None
     within: "Sample | None" = None
@@ -97,14 +91,6 @@ class Sample:
     @property
     def in_survey(self) -> Bools:
         return self.everyone if self.cohort.survey is None else self._fetch(self.cohort.survey[1]) >= 0
-
-    @cached_property
-    def buckets(self) -> tuple[Indices, int]:
-        """Each person's bucket, which is the same throughout a run, after those of earlier parts; and the parts."""
-        places = (self.rows + self.first) % BUCKETS
-        return (
-            (places, 1) if self.parts is None else (places + BUCKETS * self.parts[self.rows], int(self.parts.max()) + 1)
-        )
 
     @cached_property
     def survey(self) -> stats.Survey | None:

@@ -7,7 +7,7 @@ import numpy as np
 from lungrisk.development.holdout import FEWEST_TEST_CASES
 from lungrisk.development.preparation import TRAINED_ON
 from lungrisk.development.recipe import Row
-from lungrisk.validation.calibration import FEW_EVENTS
+from lungrisk.validation.analyses.calibration import FEW_EVENTS
 from lungrisk.validation.findings import Analysis
 from lungrisk.wording import counted, listed, people_count
 
@@ -57,6 +57,6 @@ def on_test_set(judged: Analysis) -> Iterator[str]:
             f"The model is judged on only {counted(judged.events, 'held-out case')}, so those figures owe much to "
             "chance. --holdout 0 judges it on everyone, by the bootstrap."
         )
-    members = judged.line("totals")["members"].estimate
+    members = judged.row("totals")["members"].estimate
     if (share := 1 - judged.n / members) > _LARGE_SHARE:
         yield f"{share:.1%} of the held-out {judged.who} could not be judged, and the rest may not be like them."

@@ -14,12 +14,12 @@ from lungrisk.development.rounding import inner_range
 from lungrisk.development.training import TrainingData
 from lungrisk.models.model import Model, ModelAt
 from lungrisk.people.vocabulary import VARIABLES
+from lungrisk.results.identifying import SMALLEST_GROUP
 from lungrisk.stats.proportional import CannotFit, CoxFit, fit_cox
 from lungrisk.stats.risk_sets import RiskSets
 from lungrisk.stats.sample_size import adjusted_r2, least_sample
 from lungrisk.stats.updating import cloglog
-from lungrisk.validation.description import FEWEST_DESCRIBED
-from lungrisk.validation.thresholds import shortest_between
+from lungrisk.validation.threshold_rules import shortest_between
 
 _SHAPE_PEOPLE = 400
 _SHAPE_POINTS = 25
@@ -123,7 +123,7 @@ def described(people: TrainingData, recorded: TrainingData, context: FitContext,
         variable = context.variables[name]
         values = people.values[name].astype(float)
         is_known = ~np.isnan(values)
-        if is_known.sum() < FEWEST_DESCRIBED:
+        if is_known.sum() < SMALLEST_GROUP:
             continue
         share_missing = float(np.mean(np.isnan(recorded.values[name]) & asked_of(name, recorded.values)))
         for level in np.unique(values[is_known]).tolist() if variable.levels else [None]:
@@ -138,6 +138,6 @@ def described(people: TrainingData, recorded: TrainingData, context: FitContext,
                 "is_share": variable.kind != "number",
                 "mean": float(measure[is_known].mean()),
                 "sd": float(measure[is_known].std()) if variable.kind == "number" else None,
-                "mean_of_cases": float(in_cases.mean()) if in_cases.size >= FEWEST_DESCRIBED else None,
+                "mean_of_cases": float(in_cases.mean()) if in_cases.size >= SMALLEST_GROUP else None,
                 "share_missing": share_missing,
             }

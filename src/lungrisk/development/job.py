@@ -33,9 +33,8 @@ from lungrisk.files.table import Table
 from lungrisk.models.catalogue import RESULT_COLUMN, known_variables, published_models
 from lungrisk.models.model import ModelAt
 from lungrisk.people.vocabulary import outcome_name
-from lungrisk.results.identifying import shown_condition
+from lungrisk.results.identifying import SMALLEST_GROUP, shown_condition
 from lungrisk.scoring.request import Request
-from lungrisk.validation.description import FEWEST_DESCRIBED
 from lungrisk.validation.findings import Analysis, Study
 from lungrisk.validation.intake import take_in
 from lungrisk.validation.study import run_study
@@ -181,7 +180,7 @@ def _unused(absent: list[str], sparse: list[str], context: FitContext, model: Mo
     for name, labels in context.rare_labels.items():
         if labels and name in model.model.inputs:
             yield (
-                f"The model file omits {counted(len(labels), 'label')} of {name} that under {FEWEST_DESCRIBED} people "
+                f"The model file omits {counted(len(labels), 'label')} of {name} that under {SMALLEST_GROUP} people "
                 "have, so people with those get no risk."
             )
 

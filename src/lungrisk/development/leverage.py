@@ -6,7 +6,7 @@ from lungrisk import stats
 from lungrisk.arrays import Bools, Floats
 from lungrisk.development.training import TrainingData
 from lungrisk.models.model import ModelAt
-from lungrisk.validation.model_ranges import range_cautions
+from lungrisk.validation.analyses.model_ranges import range_cautions
 
 # From the median, in standard deviations as the median absolute deviation gives them.
 _EXTREME = 3

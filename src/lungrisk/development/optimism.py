@@ -106,11 +106,13 @@ def _on_failures(causes: Counter[str], resamples: int) -> str:
 
 def from_validation(rows: list[Row], judged: Analysis, column: str) -> list[Row]:
     """With the apparent figures of the saved model, as its validation gives them, so that each has one value."""
-    lines = [judged.line(table, model=column) for table in ("ranking", "calibration")]
+    lines = [judged.row(table, model=column) for table in ("ranking", "calibration")]
     restated = []
     for row in rows:
         metric = row["metric"]
-        apparent = next((line[metric].estimate for line in lines if line.has(metric)), row["apparent"])
+        apparent = next(
+            (line[metric].estimate for line in lines if metric != SLOPE and line.has(metric)), row["apparent"]
+        )
         restated.append(row | optimism_row(metric, apparent, row["optimism"]))
     return restated
 

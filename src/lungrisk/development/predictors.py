@@ -20,8 +20,8 @@ from lungrisk.models.engines.regression import without_guessing
 from lungrisk.people.bands import MOST_LEVELS
 from lungrisk.people.variable import Variable, plain_name
 from lungrisk.people.vocabulary import NOT_PREDICTORS
+from lungrisk.results.identifying import SMALLEST_GROUP
 from lungrisk.scoring.request import Request
-from lungrisk.validation.description import FEWEST_DESCRIBED
 
 _NAME = re.compile(r"[a-z][a-z0-9]*(_[a-z0-9]+)*")
 
@@ -124,7 +124,7 @@ class Vocabulary:
         """The rare labels come last, so that the others keep their codes in a model file that omits them."""
         quoted = (text.replace("''", "'") for text in re.findall(r"'((?:[^']|'')*)'", " ".join(self.written)))
         written = set(map(plain_name, quoted))
-        common = sorted(label for label, count in levels.items() if count >= FEWEST_DESCRIBED or label in written)
+        common = sorted(label for label, count in levels.items() if count >= SMALLEST_GROUP or label in written)
         self.rare_labels[key] = sorted(levels.keys() - common)
         return Variable(key, "category", f"Column {column}", levels=(*common, *self.rare_labels[key]))
 

@@ -23,11 +23,12 @@ from lungrisk.models.catalogue import MADE_ELSEWHERE, known_variables, published
 from lungrisk.models.model import ModelAt
 from lungrisk.people.variable import Variable
 from lungrisk.people.vocabulary import VARIABLES
+from lungrisk.results.identifying import SMALLEST_GROUP
 from lungrisk.scoring.coverage import require_someone_scored
 from lungrisk.scoring.plan import Plan
 from lungrisk.scoring.planning import checked_plan
 from lungrisk.scoring.request import Request
-from lungrisk.validation.description import DESCRIBED, FEWEST_DESCRIBED
+from lungrisk.validation.analyses.description import DESCRIBED
 from lungrisk.wording import listed, years
 
 TRAINED_ON = "trained on"
@@ -178,9 +179,9 @@ def refuse_telling_levels(people: TrainingData, context: FitContext) -> None:
     for it in filter(None, (context.strata, *(one.variable for one in context.predictors))):
         if (it.levels and it.name not in known_variables()) or it is context.strata:
             levels, counts = np.unique(people.values[it.name], return_counts=True)
-            if rare := [it.spell(level) for level in levels[(counts < FEWEST_DESCRIBED) & ~np.isnan(levels)]]:
+            if rare := [it.spell(level) for level in levels[(counts < SMALLEST_GROUP) & ~np.isnan(levels)]]:
                 raise InputError(
-                    f"Fewer than {FEWEST_DESCRIBED} training people have {it.name} = {listed(rare, 'or')}, so the "
+                    f"Fewer than {SMALLEST_GROUP} training people have {it.name} = {listed(rare, 'or')}, so the "
                     "model could reveal their outcomes. Merge such categories, or leave them out with --where."
                 )
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lungrisk.arrays import Floats
-from lungrisk.validation.description import FEWEST_DESCRIBED
+from lungrisk.results.identifying import SMALLEST_GROUP
 
 # A cut that every known value is on one side of, so that it parts them from the missing values.
 _BEYOND_ALL = 1e30
@@ -29,9 +29,9 @@ def covering_range(values: Floats) -> list[float]:
     low, high = float(values.min()), float(values.max())
     width = (high - low) or abs(high) or 1
     step = _round_step(width / 5)
-    if np.count_nonzero(values == low) < FEWEST_DESCRIBED and low != 0:
+    if np.count_nonzero(values == low) < SMALLEST_GROUP and low != 0:
         low = (math.ceil(round(low / step, 6)) - 1) * step
-    if np.count_nonzero(values == high) < FEWEST_DESCRIBED and high != 0:
+    if np.count_nonzero(values == high) < SMALLEST_GROUP and high != 0:
         high = (math.floor(round(high / step, 6)) + 1) * step
     return [_without_noise(low), _without_noise(high)]
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from lungrisk.cohorts.flow import Stage
 from lungrisk.cohorts.sampling import WEIGHT
 from lungrisk.development.job import Developed
 from lungrisk.development.model_file import MODEL_FILE_NAME, as_text
@@ -22,8 +23,6 @@ from lungrisk.report.record import RECORD_FILE, Run, cohort_record, common_recor
 from lungrisk.report.summary import model_rows
 from lungrisk.report.tables import as_csv, finite, report_tables
 from lungrisk.validation.findings import Analysis, Findings
-from lungrisk.validation.populations import IN_ALL, LEFT_OUT
-from lungrisk.validation.study import COMPARED
 from lungrisk.wording import listed, years
 
 if TYPE_CHECKING:
@@ -60,7 +59,7 @@ class DevelopmentReport:
     @property
     def comparisons(self) -> list[tuple[Findings, Analysis]]:
         study, judged = self.found.study, self.found.judged
-        compared = [pair for pair in (study.analyses if study else ()) if f", {COMPARED}" in pair[0].cohort]
+        compared = [pair for pair in (study.analyses if study else ()) if pair[0].is_comparison]
         if self.is_recalibration and judged:
             # First among the people who gave the main figures.
             compared.sort(key=lambda pair: pair[1].population != judged.population)
@@ -79,26 +78,21 @@ class DevelopmentReport:
         found, judged = self.found, self.found.judged
         assert judged is not None
         text = f"{judged.n:,} {self.whose} {judged.who}, with {judged.events:,} cases within {years(judged.horizon)}."
-        steps = {line.details["step"]: line["people"].estimate for line in judged.lines("flow")}
-        lost = [
-            f"{step.removeprefix(LEFT_OUT)} ({people:,.0f})"
-            for step, people in steps.items()
-            if step.startswith(LEFT_OUT)
-        ]
+        lost = [f"{step.words} ({people.estimate:,.0f})" for step, people in judged.flow.items() if step.leaves_out]
         if found.is_held_out and lost:
-            text += f" Of the {steps[IN_ALL]:,.0f} held out, these do not count: {'; '.join(lost)}."
+            text += f" Of the {judged.people_at(Stage.IN_ALL):,.0f} held out, these do not count: {'; '.join(lost)}."
         elif not found.is_held_out and judged.n != found.tables["training_flow"][-1]["people"]:
             text += " These are the people whom the saved model can score, so not quite those it was trained on."
         return text
 
     def performance(self) -> str:
         judged, column = self.found.judged, self.found.model.column
-        lines = [judged.line(table, model=column) for table in ("ranking", "calibration")] if judged else []
+        lines = [judged.row(table, model=column) for table in ("ranking", "calibration")] if judged else []
         return "; ".join(
             f"{name} {formats.with_limits(line[metric], format_of(metric))}"
             for metric, name in METRICS.items()
             for line in lines
-            if line.has(metric)
+            if metric != SLOPE and line.has(metric)
         )
 
     def corrected(self) -> str:
@@ -127,7 +121,7 @@ class DevelopmentReport:
     def compared_on(self, analysis: Analysis) -> str:
         title, models = ("Before and after", "both") if self.is_recalibration else ("Beside other models", "all")
         text = f"{title}, in the {analysis.n:,} {self.whose} {analysis.who} whom {models} can score"
-        members = analysis.line("totals")["members"].estimate
+        members = analysis.row("totals")["members"].estimate
         text += f", of {members:,.0f}." if members > analysis.n + 0.5 else "."
         if not self.found.is_held_out:
             text += " The new model's figures are apparent, so this comparison favours it."

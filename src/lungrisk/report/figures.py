@@ -12,8 +12,9 @@ from lungrisk.report.forest import ForestPanel, forest
 from lungrisk.report.gains import Matching, matchings
 from lungrisk.report.phrases import paragraph
 from lungrisk.report.verdicts import slope_within_ranges
-from lungrisk.stats import Estimate
-from lungrisk.validation.findings import WITHHELD, Analysis, Line
+from lungrisk.results.result import Result
+from lungrisk.results.table import ResultRow
+from lungrisk.validation.findings import Analysis
 from lungrisk.wording import years
 
 # Where a figure or a table has room for only a few models, it shows the leading ones.
@@ -32,52 +33,52 @@ def draw_figures(
     if analysis.outcome is None:
         yield "summary", _selection(analysis, looks, names)
         return
-    compared = {rule: name for rule, name in names.items() if analysis.lines("screening", versus=rule)}
+    compared = {rule: name for rule, name in names.items() if analysis.rows("screening", versus=rule)}
     leading = dict([*rows.items()][: 2 * MOST_SIDE_BY_SIDE])
     yield "summary", _summary(analysis, rows, compared)
     yield "auc", _ranking(analysis, rows)
-    if len({it.horizon for it in analysis.lines("auc_by_year") if it.has("auc_by_year")}) > 1:
+    if len({it.horizon for it in analysis.rows("auc_by_year") if it.has("auc_by_year")}) > 1:
         yield "auc_by_year", plots.auc_by_year(analysis, leading)
-    if analysis.lines("incidence_curves"):
+    if analysis.rows("incidence_curves"):
         yield "risk_groups", plots.incidence(analysis, dict([*rows.items()][:2]))
     if compared:
         yield "screening", _screening(analysis, rows, compared)
     yield "capture", plots.capture(analysis, leading, names)
-    if analysis.lines("calibration"):
+    if analysis.rows("calibration"):
         yield "eo", _level(analysis, rows)
         yield "calibration", plots.calibration(analysis, rows)
-        groups = analysis.lines("calibration_groups")
-        if len(groups) > _GROUPS_FOR_A_ZOOM / 2 * len(analysis.lines("calibration")):
+        groups = analysis.rows("calibration_groups")
+        if len(groups) > _GROUPS_FOR_A_ZOOM / 2 * len(analysis.rows("calibration")):
             yield "calibration_zoom", plots.calibration(analysis, rows, _ZOOM_PER_CENT)
-    if analysis.lines("decision_curves"):
+    if analysis.rows("decision_curves"):
         yield "decision_curves", plots.decision_curves(analysis, rows, names)
     if subgroups(analysis, rules):
         yield "subgroups", _subgroups(analysis, rows, compared)
 
 
-def _by_model(lines: Sequence[Line], metric: str) -> dict[str, Estimate]:
+def _by_model(lines: Sequence[ResultRow], metric: str) -> dict[str, Result]:
     """Of several lines for one model, the first."""
     return {str(it.model): it[metric] for it in lines[::-1]}
 
 
-def _auc_panel(title: str, axis: str, results: Mapping[str, Estimate]) -> ForestPanel:
+def _auc_panel(title: str, axis: str, results: Mapping[str, Result]) -> ForestPanel:
     return ForestPanel(title=title, axis=axis, results=results, show=formats.three)
 
 
-def _ratio_panel(title: str, axis: str, results: Mapping[str, Estimate]) -> ForestPanel:
+def _ratio_panel(title: str, axis: str, results: Mapping[str, Result]) -> ForestPanel:
     return ForestPanel(title=title, axis=axis, results=results, show=formats.two, reference=1, is_log=True)
 
 
-def _share_panel(title: str, axis: str, results: Mapping[str, Estimate], reference: float | None = None) -> ForestPanel:
+def _share_panel(title: str, axis: str, results: Mapping[str, Result], reference: float | None = None) -> ForestPanel:
     return ForestPanel(
         title=title, axis=axis, results=results, show=formats.per_cent, reference=reference, is_share=True
     )
 
 
 def _summary(analysis: Analysis, rows: Mapping[str, Look], compared: Mapping[str, str]) -> Figure:
-    panels = [_auc_panel("Ranking", "AUC (higher is better)", _by_model(analysis.lines("ranking"), "auc"))]
-    if judged := analysis.lines("calibration"):
-        is_off = any(analysis.line("calibration", model=it.model).details["off_target"] for it in judged)
+    panels = [_auc_panel("Ranking", "AUC (higher is better)", _by_model(analysis.rows("ranking"), "auc"))]
+    if judged := analysis.rows("calibration"):
+        is_off = any(analysis.row("calibration", model=it.model).details["off_target"] for it in judged)
         panel = _ratio_panel(
             "Size of the risks" + "\n(some off target)" * is_off, "Predicted / observed", _by_model(judged, "eo")
         )
@@ -97,8 +98,8 @@ def _extra_cases(matching: Matching, title: str, rule_name: str) -> ForestPanel:
 
 def _ranking(analysis: Analysis, rows: Mapping[str, Look]) -> Figure:
     best = analysis.models[0].column
-    panels = [_auc_panel(f"AUC at {years(analysis.horizon)}", "AUC", _by_model(analysis.lines("ranking"), "auc"))]
-    if behind := _by_model(analysis.lines("auc_differences", versus=best), "auc_difference"):
+    panels = [_auc_panel(f"AUC at {years(analysis.horizon)}", "AUC", _by_model(analysis.rows("ranking"), "auc"))]
+    if behind := _by_model(analysis.rows("auc_differences", versus=best), "auc_difference"):
         panels.append(
             replace(
                 _auc_panel("Against the first", "Difference in AUC", behind), remarks={best: "reference"}, reference=0
@@ -110,7 +111,7 @@ def _ranking(analysis: Analysis, rows: Mapping[str, Look]) -> Figure:
 def _screening(analysis: Analysis, rows: Mapping[str, Look], compared: Mapping[str, str]) -> Figure:
     panels = []
     for rule, name in compared.items():
-        own = analysis.line("screening", model=rule)
+        own = analysis.row("screening", model=rule)
         reference = own["sensitivity"].estimate if own.has("sensitivity") else None
         for matching in matchings(analysis, rule):
             title, found = f"Matched to {name}\n{matching.ages}".strip(), matching.by_model("sensitivity")
@@ -122,7 +123,7 @@ def _screening(analysis: Analysis, rows: Mapping[str, Look], compared: Mapping[s
 
 
 def _level(analysis: Analysis, rows: Mapping[str, Look]) -> Figure:
-    judged = {str(number): it for number, it in enumerate(analysis.lines("calibration"))}
+    judged = {str(number): it for number, it in enumerate(analysis.rows("calibration"))}
     looks = {
         key: replace(look := rows[str(it.model)], label=plots.judged_label(it, look)) for key, it in judged.items()
     }
@@ -131,7 +132,7 @@ def _level(analysis: Analysis, rows: Mapping[str, Look]) -> Figure:
         _ratio_panel("Predicted / observed", "E/O", {key: it["eo"] for key, it in judged.items()}),
         ForestPanel(title="Calibration slope", axis="Slope", results=slopes, show=formats.two, reference=1),
     ]
-    if any(line.has("slope") for line in analysis.lines("ranges_calibration")):
+    if any(line.has("slope") for line in analysis.rows("ranges_calibration")):
         inside = {key: slope_within_ranges(analysis, line) for key, line in judged.items()}
         panels.append(
             ForestPanel(title="Slope within the ranges", axis="Slope", results=inside, show=formats.two, reference=1)
@@ -141,25 +142,25 @@ def _level(analysis: Analysis, rows: Mapping[str, Look]) -> Figure:
 
 def _subgroups(analysis: Analysis, rows: Mapping[str, Look], compared: Mapping[str, str]) -> Figure:
     """The leading model that is calibrated, if any is; at the common threshold, beside the first rule."""
-    column = next(iter(it.model for it in analysis.lines("calibration")), None) or analysis.models[0].column
+    column = next(iter(it.model for it in analysis.rows("calibration")), None) or analysis.models[0].column
     sizes, look = subgroups(analysis, compared), rows[column]
     groups = {it.subgroup: replace(look, label=formats.subgroup(it.subgroup)[:40]) for it in sizes}
 
-    def across(table: str, metric: str, **wanted: object) -> dict[str, Estimate]:
-        return {it.subgroup: it[metric] for it in analysis.lines(f"subgroup_{table}", **wanted)[::-1]}
+    def across(table: str, metric: str, **wanted: object) -> dict[str, Result]:
+        return {it.subgroup: it[metric] for it in analysis.rows(f"subgroup_{table}", **wanted)[::-1]}
 
     panels = [_auc_panel(look.label, "AUC", across("ranking", "auc", model=column))]
     if ratios := across("calibration", "eo", model=column):
         panels.append(_ratio_panel("", "Predicted / observed", ratios))
     for rule in [*compared][:1]:
         panels.append(_share_panel("", "Cases found", across("screening", "sensitivity", model=column, versus=rule)))
-    reasons = {it.subgroup: formats.WITHHELD_WORD if it["observed_risk"] is WITHHELD else "too few" for it in sizes}
+    reasons = {it.subgroup: formats.WITHHELD_WORD if it["observed_risk"].is_withheld else "too few" for it in sizes}
     return forest(groups, [replace(it, remarks=reasons) for it in panels], across=len(panels), with_limits=False)
 
 
 def _selection(analysis: Analysis, looks: Mapping[str, Look], rules: Mapping[str, str]) -> Figure:
     """A model matched to a rule selects the rule's share, so only rules and published thresholds are drawn."""
-    lines, rows = analysis.lines("selection", versus=None), {}
+    lines, rows = analysis.rows("selection", versus=None), {}
     for it in lines:
         if "of" in it.details:
             look = looks[it.details["of"]]
@@ -177,11 +178,11 @@ def side_by_side(analyses: Mapping[str, Analysis], looks: Mapping[str, Look]) ->
     columns = [*dict.fromkeys(model.column for it in analyses.values() for model in it.models)][:MOST_SIDE_BY_SIDE]
     rows, aucs, ratios = {}, {}, {}
     for column in columns:
-        for cohort, it in ((name, it) for name, it in analyses.items() if it.lines("ranking", model=column)):
+        for cohort, it in ((name, it) for name, it in analyses.items() if it.rows("ranking", model=column)):
             key = f"{column} {cohort}"
             rows[key] = replace(looks[column], label=f"{looks[column].label}: {shortened(cohort)}")
-            aucs[key] = it.line("ranking", model=column)["auc"]
-            if judged := it.lines("calibration", model=column):
+            aucs[key] = it.row("ranking", model=column)["auc"]
+            if judged := it.rows("calibration", model=column):
                 ratios[key] = judged[0]["eo"]
     panels = [_auc_panel("Ranking", "AUC", aucs)]
     if ratios:

@@ -11,8 +11,8 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 
 from lungrisk.report import formats
 from lungrisk.report.drawing import DASHED, FAINT, GREY, WIDTH_INCHES, Look, new_figure, place, text_inches
+from lungrisk.results.result import NO_RESULT, Result, as_result
 from lungrisk.stats import Estimate
-from lungrisk.validation.findings import WITHHELD
 
 # In inches: above a panel for its title, below it for its axis, and between columns.
 _ABOVE, _BELOW, _GAP = 0.24, 0.5, 0.14
@@ -32,7 +32,7 @@ class ForestPanel:
     title: str
     axis: str
     # By row. A row without a result shows its remark instead.
-    results: Mapping[str, Estimate]
+    results: Mapping[str, Result | Estimate]
     remarks: Mapping[str, str] = field(default_factory=dict)
     show: formats.Format
     reference: float | None = None
@@ -41,7 +41,7 @@ class ForestPanel:
     is_log: bool = False
     is_share: bool = False
 
-    def drawn(self, row: str) -> Estimate | None:
+    def drawn(self, row: str) -> Result | Estimate | None:
         result = self.results.get(row)
         return (
             result if result and math.isfinite(result.estimate) and not (self.is_log and result.estimate <= 0) else None
@@ -106,7 +106,7 @@ def _draw(axes: Axes, rows: Mapping[str, Look], panel: ForestPanel, inches: floa
             span += filter(math.isfinite, values)
         else:
             remark = panel.remarks.get(key, "no estimate")
-            remark = formats.WITHHELD_WORD if panel.results.get(key) is WITHHELD else remark
+            remark = formats.WITHHELD_WORD if as_result(panel.results.get(key, NO_RESULT)).is_withheld else remark
             backing = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
             axes.text(0.5, row, remark, transform=along, ha="center", va="center", color=GREY, size=7.5, bbox=backing)
     if panel.reference is not None:

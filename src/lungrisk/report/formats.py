@@ -7,8 +7,7 @@ from collections.abc import Callable, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 
 from lungrisk.people.vocabulary import VARIABLES
-from lungrisk.stats import Estimate
-from lungrisk.validation.findings import WITHHELD
+from lungrisk.results.result import Result
 
 Format = Callable[[float], str]
 _MOST_DIGITS = 8
@@ -39,8 +38,9 @@ def digits(value: float, count: int = 3) -> str:
     return _shown(value, f"z#.{count}g").rstrip(".")
 
 
-def whole(value: float) -> str:
-    return _shown(value, "z,.0f")
+def whole(value: float | None) -> str:
+    """None is a count that is withheld."""
+    return WITHHELD_WORD if value is None else _shown(value, "z,.0f")
 
 
 def signed(value: float) -> str:
@@ -73,7 +73,7 @@ def exact_per_cent(decimal: str) -> str:
     return f"{exact:f}%" if len(exact.as_tuple().digits) <= _MOST_DIGITS else f"about {exact:.4g}%"
 
 
-def threshold_limits(result: Estimate, at_least: str, show: Callable[[str], str]) -> str:
+def threshold_limits(result: Result, at_least: str, show: Callable[[str], str]) -> str:
     """`at_least` is the threshold cut short, and a limit that selects the same people is written the same way."""
 
     def rounded(limit: float, rounding: str) -> str:
@@ -88,15 +88,15 @@ def threshold_limits(result: Estimate, at_least: str, show: Callable[[str], str]
     return f"{show(low)} to {show(high)}"
 
 
-def limits(result: Estimate, show: Format) -> str:
+def limits(result: Result, show: Format) -> str:
     if math.isnan(result.low):
         return "no interval"
     return f"{show(result.low)} to {show(result.high)}"
 
 
-def with_limits(result: Estimate, show: Format) -> str:
+def with_limits(result: Result, show: Format) -> str:
     if math.isnan(result.estimate):
-        return WITHHELD_WORD if result is WITHHELD else UNDEFINED
+        return WITHHELD_WORD if result.is_withheld else UNDEFINED
     return f"{show(result.estimate)} ({limits(result, show)})"
 
 

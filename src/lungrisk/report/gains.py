@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from lungrisk.criteria.rules import Rule
 from lungrisk.report import formats
 from lungrisk.report.phrases import MOST_NAMED, TOO_FEW_EVENTS, ModelNames, each_model, named_or_counted, paragraph
-from lungrisk.stats import Estimate
-from lungrisk.validation.comparison import TOO_SMALL
-from lungrisk.validation.findings import Analysis, Line
+from lungrisk.results.result import Result
+from lungrisk.results.table import ResultRow
+from lungrisk.validation.findings import Analysis
 from lungrisk.wording import listed, people_count
 
 
@@ -16,7 +16,7 @@ class Matching:
     """The models against a rule: at the rule's ages, or at any."""
 
     table: str
-    lines: list[Line]
+    lines: list[ResultRow]
     # Such as "at ages 50-80"; empty where the rule's age limits make no difference.
     ages: str = ""
 
@@ -25,14 +25,14 @@ class Matching:
             return f"{name}_within_ages"
         return name if name in ("extra_cases", "threshold") else f"{name}_equal_number"
 
-    def by_model(self, name: str) -> dict[str, Estimate]:
+    def by_model(self, name: str) -> dict[str, Result]:
         return {str(line.model): line[self.metric(name)] for line in self.lines}
 
 
 def matchings(analysis: Analysis, rule: str) -> list[Matching]:
     """The fair comparison comes first: that within the rule's age limits, where they change whom a model selects."""
-    unlimited, limited = (analysis.lines(table, versus=rule) for table in ("screening", "screening_within_ages"))
-    if all(_is_same_selection(line, analysis.line("screening", model=line.model, versus=rule)) for line in limited):
+    unlimited, limited = (analysis.rows(table, versus=rule) for table in ("screening", "screening_within_ages"))
+    if all(_is_same_selection(line, analysis.row("screening", model=line.model, versus=rule)) for line in limited):
         return [Matching("screening", unlimited)]
     return [
         Matching("screening_within_ages", limited, f"at ages {analysis.age_limits[rule]}"),
@@ -40,7 +40,7 @@ def matchings(analysis: Analysis, rule: str) -> list[Matching]:
     ]
 
 
-def _is_same_selection(limited: Line, unlimited: Line) -> bool:
+def _is_same_selection(limited: ResultRow, unlimited: ResultRow) -> bool:
     """Where risks tie, the threshold can stay while the people change."""
     if limited["threshold_within_ages"].estimate != unlimited["threshold"].estimate:
         return False
@@ -50,13 +50,13 @@ def _is_same_selection(limited: Line, unlimited: Line) -> bool:
 def against_the_rule(analysis: Analysis, rule: Rule, names: ModelNames) -> str:
     if obstacle := analysis.not_matched.get(rule.id):
         return f"No model is compared with {rule.name}, because {obstacle}."
-    own = analysis.line("screening", model=rule.id)
+    own = analysis.row("screening", model=rule.id)
     if not own.has("selected"):
-        return f"The results of {rule.name} are withheld, because {TOO_SMALL}."
+        return f"The results of {rule.name} are withheld, because it selects fewer people than --min-cell."
     selected, all_cases, cases = own["selected"], own["all_cases"].estimate, "the cases"
     if analysis.is_weighted:
         cases = f"a weighted {formats.whole(all_cases)} cases"
-    elif round(all_cases) > selected.events:
+    elif selected.events and round(all_cases) > selected.events:
         cases = f"an estimated {formats.whole(all_cases)} cases (some are hidden by early loss to follow-up)"
     text = (
         f"{rule.name} screens {'a weighted ' if analysis.is_weighted else ''}{people_count(round(selected.estimate))} "
@@ -64,7 +64,7 @@ def against_the_rule(analysis: Analysis, rule: Rule, names: ModelNames) -> str:
     text += f"({own['share_selected'].estimate:.0%}), who include {own['sensitivity'].estimate:.0%} of {cases}"
     unanswered = own["no_answer"].estimate
     text += f"; it has no answer for {unanswered:,.0f} of those studied." if unanswered >= 1 else "."
-    if selected.events < TOO_FEW_EVENTS:
+    if not selected.has_events(TOO_FEW_EVENTS):
         return f"{text} There are too few cases to say whether a model would find more."
     fair, *unlimited = matchings(analysis, rule.id)
     return paragraph(text, _clear_gains(fair, names), *(_gains_at_any_age(other, names) for other in unlimited))

@@ -4,14 +4,13 @@ import math
 from collections import Counter
 
 from lungrisk.cohorts.cohort import NOT_SCORED
-from lungrisk.cohorts.design import Design
+from lungrisk.cohorts.flow import LeftOut, Stage, Step
 from lungrisk.cohorts.imputation.histories import PARENTS
 from lungrisk.report import formats
 from lungrisk.report.phrases import ModelNames, named_or_counted, paragraph
 from lungrisk.scoring.coverage import commonest
-from lungrisk.validation.findings import LOSSES, Analysis
-from lungrisk.validation.losses import Loss
-from lungrisk.validation.populations import IN_ALL, LEFT_OUT, UNSCORED, WHERE_UNKNOWN
+from lungrisk.validation.analyses.losses import LOSSES, Loss
+from lungrisk.validation.findings import Analysis
 from lungrisk.wording import listed
 
 # A greater share lost gets a warning.
@@ -21,44 +20,40 @@ _REASONS_NAMED = 3
 
 def left_out(analysis: Analysis) -> str:
     """Everyone who is not studied, the commonest reason first."""
-    counts = {
-        line.details["step"].removeprefix(LEFT_OUT): line["people"].estimate
-        for line in analysis.lines("flow")
-        if line.details["step"].startswith(LEFT_OUT)
-    }
-    if not counts:
-        return ""
-    words = {WHERE_UNKNOWN: "not known to meet --where"}
-    shown = sorted((reason for reason in counts if counts[reason] >= 0.5), key=lambda reason: -counts[reason])
-    reasons = [f"{words.get(reason, reason)} ({formats.whole(counts[reason])})" for reason in shown]
-    reasons += [f"{words.get(reason, reason)} (withheld)" for reason in counts if math.isnan(counts[reason])]
-    in_all = analysis.step(IN_ALL)
+    counts = {step: people.estimate for step, people in analysis.flow.items() if step.leaves_out}
+
+    def words(step: Step) -> str:
+        return "not known to meet --where" if step.kind is LeftOut.WHERE_UNKNOWN else step.words
+
+    shown = sorted((step for step in counts if counts[step] >= 0.5), key=lambda step: -counts[step])
+    reasons = [f"{words(step)} ({formats.whole(counts[step])})" for step in shown]
+    reasons += [f"{words(step)} (withheld)" for step in counts if math.isnan(counts[step])]
+    in_all = analysis.people_at(Stage.IN_ALL)
     of_all = "" if math.isnan(in_all) else f", of {formats.whole(in_all)} in all"
     if not reasons:
         return ""
     return paragraph(
-        f"Left out{of_all}: {'; '.join(reasons)}.", _why_not_scored(analysis) if UNSCORED in counts else ""
+        f"Left out{of_all}: {'; '.join(reasons)}.",
+        _why_not_scored(analysis) if Step(LeftOut.NOT_SCORED) in counts else "",
     )
 
 
 def _why_not_scored(analysis: Analysis) -> str:
     """The commonest reasons, each with the most people that it costs one model. Withheld counts give no order."""
     counts: dict[str, float] = {}
-    for line in analysis.lines("coverage", status=NOT_SCORED):
+    for line in analysis.rows("coverage", status=NOT_SCORED):
         if (reason := line.details["reason"]) and line["people"].estimate >= 0.5:
             counts[reason] = max(counts.get(reason, 0), line["people"].estimate)
     ranked = Counter({reason: round(people) for reason, people in counts.items()})
     return f"Why not scored: {commonest(ranked, _REASONS_NAMED)}." if ranked else ""
 
 
-def loss_warnings(analysis: Analysis, names: ModelNames, design: Design) -> list[str]:
+def loss_warnings(analysis: Analysis, names: ModelNames) -> list[str]:
     def heavy(loss: Loss) -> dict[str, float]:
-        shares = {line.details["name"]: line["share"].estimate for line in analysis.lines(LOSSES, loss=loss)}
+        shares = {line.details["name"]: line["share"].estimate for line in analysis.rows(LOSSES, loss=loss)}
         return {name: share for name, share in shares.items() if share > HEAVY_LOSS}
 
     def amount(share: float) -> str:
-        if design.min_cell > 1:
-            return "over half" if share > 0.5 else f"over {HEAVY_LOSS:.0%}"
         return f"{min(share, 0.99) if share < 1 else 1:.0%}"
 
     warnings = [
@@ -90,8 +85,8 @@ def loss_warnings(analysis: Analysis, names: ModelNames, design: Design) -> list
 
 def _narrowest_models(analysis: Analysis, names: ModelNames) -> str:
     """Those that cost the study the most people, if that is a heavy loss and another model costs fewer."""
-    unscored = analysis.step(LEFT_OUT + UNSCORED)
-    lines = analysis.lines("coverage", status=NOT_SCORED, reason=None)
+    unscored = analysis.people_at(LeftOut.NOT_SCORED)
+    lines = analysis.rows("coverage", status=NOT_SCORED, reason=None)
     counts = {names[line.model]: line["people"].estimate for line in lines if line.has("people")}
     if not unscored > HEAVY_LOSS * (unscored + analysis.n) or len(set(counts.values())) < 2:
         return ""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from lungrisk.cohorts.design import Design
+from lungrisk.cohorts.flow import Stage
 from lungrisk.criteria.rules import Rule
 from lungrisk.models.model import UNVERIFIED
 from lungrisk.people.vocabulary import CANCER_SITES, outcome_name
@@ -13,11 +14,11 @@ from lungrisk.report.gains import against_the_rule
 from lungrisk.report.losses import left_out, loss_warnings
 from lungrisk.report.phrases import TOO_FEW_EVENTS, model_names, paragraph
 from lungrisk.report.verdicts import calibration_verdict, ranking_verdict
-from lungrisk.validation.calibration import FEW_EVENTS
-from lungrisk.validation.comparison import TOO_SMALL
-from lungrisk.validation.findings import Analysis, CohortSource, Findings, Line, Study
-from lungrisk.validation.gaps import NO_GAP
-from lungrisk.validation.populations import CENSORED, FOLLOWED
+from lungrisk.results.table import ResultRow
+from lungrisk.validation.analyses.calibration import FEW_EVENTS
+from lungrisk.validation.analyses.missing_values import NOTHING_MISSING
+from lungrisk.validation.findings import Analysis, Findings, Study
+from lungrisk.validation.source import CohortSource
 from lungrisk.wording import counted, listed, people_count, years
 
 SYNTHETIC = "Synthetic data: these people are made up, so this is no evidence about any real population."
@@ -60,7 +61,7 @@ class Opening:
 def write_opening(study: Study, findings: Findings, analysis: Analysis) -> Opening:
     design, source = study.design, findings.source
     writer, names = _Writer(design, source, analysis), model_names(source, analysis)
-    losses = loss_warnings(analysis, names, design)
+    losses = loss_warnings(analysis, names)
     opening = partial(
         Opening,
         subject=f"{findings.cohort}: {subject_of(analysis)}" if len(study.cohorts) > 1 else subject_of(analysis),
@@ -122,7 +123,7 @@ class _Writer:
         if self.events < FEW_EVENTS:
             effect = "too few to choose between models" if self.events < TOO_FEW_EVENTS else "so intervals are wide"
             found.append(f"Few events: only {self.events}, {effect}. Read every figure with its interval.")
-        censored, followed = analysis.step(CENSORED), analysis.step(FOLLOWED)
+        censored, followed = analysis.people_at(Stage.CENSORED), analysis.people_at(Stage.FOLLOWED)
         if self.design.method == "binary" and analysis.has_times and censored != 0:
             who = people_count(round(censored)) if censored > 0 else "anyone"
             found.append(
@@ -134,15 +135,15 @@ class _Writer:
                 f"Only {people_count(round(followed))} were followed for the whole {horizon}, and they stand for "
                 f"{censored:,.0f} who were not. A shorter --horizon would be safer."
             )
-        if analysis.lines("gaps") and self.design.impute_without_outcome:
+        if analysis.rows("gaps") and self.design.impute_without_outcome:
             found.append("Imputed without the outcome: this shows the models on records in use, not at their best.")
         return [*found, *self.source.warnings]
 
     def who(self) -> str:
-        analysis, totals = self.analysis, self.analysis.line("totals")
+        analysis, totals = self.analysis, self.analysis.row("totals")
 
-        def cell(variable: str, level: str | None) -> Line:
-            return analysis.line("cohort", variable=variable, level=level, group="studied")
+        def cell(variable: str, level: str | None) -> ResultRow:
+            return analysis.row("cohort", variable=variable, level=level, group="studied")
 
         traits = [
             f"median age {formats.whole(it['median'].estimate)}" for it in [cell("age", None)] if it.has("median")
@@ -163,11 +164,11 @@ class _Writer:
         if analysis.is_weighted:
             stood_for = formats.whole(totals["weighted_people"].estimate)
             sentences.append(f"Their age, their sex and all results are weighted: they stand for {stood_for}.")
-        if (whole := analysis.line("gap_patterns", missing=NO_GAP)["share"]).estimate < 1:
+        if (whole := analysis.row("gap_patterns", missing=NOTHING_MISSING)["share"]).estimate < 1:
             sentences.append(
                 f"{formats.per_cent(1 - whole.estimate)} had gaps, imputed {self.design.imputations} times."
             )
-        elif analysis.lines("gaps"):
+        elif analysis.rows("gaps"):
             sentences.append(f"Gaps in the records were imputed {self.design.imputations} times.")
         if analysis.n_in_first_set is not None:
             sentences.append("Imputed values decide who is studied, so counts are means over the sets.")
@@ -178,7 +179,7 @@ class _Writer:
 
     def selection_headline(self) -> str:
         rule = self.source.rules[0] if self.source.rules else None
-        line = self.analysis.line("selection", model=rule and rule.id)
+        line = self.analysis.row("selection", model=rule and rule.id)
         share = line["share_selected"].estimate
         if not (rule and share >= 0):
             return "Who is selected"
@@ -186,9 +187,9 @@ class _Writer:
         return f"{rule.name} selects {bound}{formats.per_cent(share)} of people"
 
     def selection(self, rule: Rule) -> str:
-        own = self.analysis.line("selection", model=rule.id)
+        own = self.analysis.row("selection", model=rule.id)
         if not own.has("selected"):
-            return f"The results of {rule.name} are withheld, because {TOO_SMALL}."
+            return f"The results of {rule.name} are withheld, because it selects fewer people than --min-cell."
         kind, selected = "a weighted " if self.analysis.is_weighted else "", own["selected"]
         text = f"{rule.name} selects {kind}{people_count(round(selected.estimate))} "
         text += f"(95% interval {formats.limits(selected, formats.whole)})."

@@ -11,6 +11,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
+from lungrisk.cohorts.flow import LeftOut, Stage
 from lungrisk.cohorts.imputation.chain import CYCLES, MOST_FITTED
 from lungrisk.criteria.rules import NEVER_ASKED
 from lungrisk.people.dates import spell_date
@@ -26,14 +27,14 @@ from lungrisk.report.record import RECORD_FILE, Run, run_record
 from lungrisk.report.tables import as_csv, report_tables, results_table
 from lungrisk.report.tripod import tripod_items
 from lungrisk.report.verdicts import has_people_outside_ranges, slope_within_ranges, slopes_not_borne_out
+from lungrisk.results.identifying import SMALLEST_GROUP
+from lungrisk.results.table import ResultRow
 from lungrisk.scoring.coverage import by_reason
 from lungrisk.stats import needless_per_case
-from lungrisk.validation import populations
-from lungrisk.validation.benefit import SHARE_FOR_A_CURVE
-from lungrisk.validation.calibration import FEW_EVENTS
-from lungrisk.validation.description import FEWEST_DESCRIBED
-from lungrisk.validation.findings import WITHHELD, Analysis, Findings, Line, Study
-from lungrisk.validation.model_ranges import range_cautions
+from lungrisk.validation.analyses.calibration import FEW_EVENTS
+from lungrisk.validation.analyses.model_ranges import range_cautions
+from lungrisk.validation.analyses.net_benefit import SHARE_FOR_A_CURVE
+from lungrisk.validation.findings import Analysis, Findings, Study
 from lungrisk.version import __version__
 from lungrisk.wording import listed, years
 
@@ -97,7 +98,7 @@ def _side_by_side(sections: list[Section], looks: Mapping[str, Look]) -> list[tu
     for it in (it for it in sections if it.analysis.outcome):
         alike.setdefault(subject_of(it.analysis), []).append(it)
     return [
-        (same[0], side_by_side({it.findings.cohort.removesuffix(" (synthetic)"): it.analysis for it in same}, looks))
+        (same[0], side_by_side({it.findings.name: it.analysis for it in same}, looks))
         for same in alike.values()
         if len(same) > 1
     ]
@@ -108,7 +109,7 @@ class _Templates(Environment):
         """Filters such as `map` try an item first, and a line has an item of every name."""
         return (
             getattr(obj, argument)
-            if isinstance(obj, Line) and hasattr(obj, argument)
+            if isinstance(obj, ResultRow) and hasattr(obj, argument)
             else super().getitem(obj, argument)
         )
 
@@ -125,15 +126,17 @@ def templates() -> Environment:
     environment.filters |= {"prediction": prediction, "provenance": provenance, "subject": subject_of}
     environment.filters["as_json"] = partial(json.dumps, indent=2, ensure_ascii=False)
     environment.tests["has_people_outside_ranges"] = has_people_outside_ranges
-    environment.tests["withheld"] = lambda result: result is WITHHELD
+    environment.tests["holding"] = lambda row, metric: metric in row
+    environment.tests["having_rows"] = lambda analysis, table: bool(analysis.rows(table))
     environment.globals.update(
         show=formats,
         arrange=arranging,
-        steps=populations,
+        Stage=Stage,
+        LeftOut=LeftOut,
         version=__version__,
         synthetic_notice=SYNTHETIC,
         never_asked=NEVER_ASKED,
-        fewest_described=FEWEST_DESCRIBED,
+        fewest_described=SMALLEST_GROUP,
         by_reason=by_reason,
         spell_date=spell_date,
         needless_per_case=needless_per_case,

@@ -3,7 +3,8 @@
 from collections import Counter
 
 from lungrisk.report import formats
-from lungrisk.validation.findings import Analysis, CohortSource
+from lungrisk.validation.findings import Analysis
+from lungrisk.validation.source import CohortSource
 from lungrisk.wording import listed
 
 # With fewer events than this the intervals themselves are unreliable, so no model is preferred.

@@ -16,8 +16,9 @@ from matplotlib.typing import LineStyleType
 
 from lungrisk.report import formats
 from lungrisk.report.drawing import DASHED, GREY, INK, WIDTH_INCHES, Look, new_figure, place, text_inches
-from lungrisk.validation.benefit import SCREEN_ALL
-from lungrisk.validation.findings import Analysis, Line
+from lungrisk.results.table import ResultRow
+from lungrisk.validation.analyses.net_benefit import SCREEN_ALL
+from lungrisk.validation.findings import Analysis
 from lungrisk.wording import years
 
 _MODEL_DASHES: tuple[LineStyleType, ...] = ("-", "-", (0, (4, 1)), (0, (4, 1, 1, 1)), (0, (1, 0.8)))
@@ -63,18 +64,18 @@ def _finish(axes: Axes, legend: str | None = None) -> None:
         axes.legend(loc=legend, fontsize=7.5, labelspacing=0.3)  # type: ignore[call-overload]
 
 
-def judged_label(line: Line, look: Look) -> str:
+def judged_label(line: ResultRow, look: Look) -> str:
     return look.label + f", off target {line.horizon:g} y" * bool(line.details["off_target"])
 
 
 def calibration(analysis: Analysis, looks: Mapping[str, Look], zoom: float | None = None) -> Figure:
-    judged = analysis.lines("calibration")
+    judged = analysis.rows("calibration")
     count = len(judged)
     figure, panels = grid(count, count if count < 4 else 2 if count == 4 else 3 if count < 7 else 4)
     groups = [
         [
             group
-            for group in analysis.lines("calibration_groups", model=it.model, horizon=it.horizon)
+            for group in analysis.rows("calibration_groups", model=it.model, horizon=it.horizon)
             if group.has("mean_risk")
         ]
         for it in judged
@@ -90,10 +91,10 @@ def calibration(analysis: Analysis, looks: Mapping[str, Look], zoom: float | Non
         own = [it for it in own if 100 * max(it["mean_risk"].estimate, it["observed_risk"].estimate) <= top]
         predicted, observed = (
             [100 * it["mean_risk"].estimate for it in own],
-            [it["observed_risk"].times(100) for it in own],
+            [it["observed_risk"].as_estimate().times(100) for it in own],
         )
-        curve = analysis.lines("calibration_curves", model=line.model, horizon=line.horizon)
-        smooth = [(100 * it["risk"].estimate, 100 * it["observed_risk"].estimate) for it in curve]
+        curve = analysis.rows("calibration_curves", model=line.model, horizon=line.horizon)
+        smooth = [(100 * it["predicted_risk"].estimate, 100 * it["observed_risk"].estimate) for it in curve]
         axes.plot([0, top], [0, top], color=GREY, linewidth=0.9, linestyle=DASHED)
         _plot(axes, smooth, {"color": look.colour, "linewidth": 1, "alpha": 0.45})
         axes.vlines(predicted, [it.low for it in observed], [it.high for it in observed], look.colour, linewidth=1.1)
@@ -119,14 +120,14 @@ def _spread_out(axes: Axes, top: float) -> None:
 
 def decision_curves(analysis: Analysis, looks: Mapping[str, Look], rules: Mapping[str, str]) -> Figure:
     curves: dict[float, dict[str, list[tuple[float, float]]]] = {}
-    for it in analysis.lines("decision_curves"):
+    for it in analysis.rows("decision_curves"):
         point = (100 * it.details["threshold"], 1000 * it["net_benefit"].estimate)
         curves.setdefault(it.horizon or 0, {}).setdefault(str(it.model), []).append(point)
     panels = [
         (horizon, columns)
         for horizon, of in sorted(curves.items())
         for columns in _in_handfuls(
-            [str(it.model) for it in analysis.lines("net_benefit", horizon=horizon) if it.model in looks]
+            [str(it.model) for it in analysis.rows("net_benefit", horizon=horizon) if it.model in looks]
         )
     ]
     figure, places = grid(len(panels), min(len(panels), 2), height=2.4)
@@ -150,17 +151,17 @@ def capture(analysis: Analysis, looks: Mapping[str, Look], rules: Mapping[str, s
     handfuls = _in_handfuls([*looks])
     figure, places = grid(len(handfuls), min(len(handfuls), 2), height=2.6)
     points = [
-        (name, it) for rule, name in rules.items() if (it := analysis.line("screening", model=rule)).has("sensitivity")
+        (name, it) for rule, name in rules.items() if (it := analysis.row("screening", model=rule)).has("sensitivity")
     ]
     for axes, columns in zip(places, handfuls, strict=True):
         axes.plot([0, 100], [0, 100], color=_PALE, linewidth=0.9, linestyle=DASHED)
         for column, style in _styled(columns, looks):
-            curve = analysis.lines("capture_curves", model=column)
+            curve = analysis.rows("capture_curves", model=column)
             _plot(
-                axes, [(100 * it["share_selected"].estimate, 100 * it["sensitivity"].estimate) for it in curve], style
+                axes, [(100 * it["share_screened"].estimate, 100 * it["sensitivity"].estimate) for it in curve], style
             )
         for number, ((name, it), marker) in enumerate(zip(points, cycle(_RULE_MARKERS), strict=False)):
-            found, share = it["sensitivity"].times(100), 100 * it["share_selected"].estimate
+            found, share = it["sensitivity"].as_estimate().times(100), 100 * it["share_selected"].estimate
             # The legend has room for as many rules as there are markers.
             is_named = number < len(_RULE_MARKERS)
             axes.vlines(share, found.low, found.high, INK if is_named else _PALE, linewidth=0.9)
@@ -176,13 +177,11 @@ def capture(analysis: Analysis, looks: Mapping[str, Look], rules: Mapping[str, s
 def auc_by_year(analysis: Analysis, looks: Mapping[str, Look]) -> Figure:
     handfuls = _in_handfuls([*looks])
     figure, places = grid(len(handfuls), min(len(handfuls), 2), height=1.9)
-    values = [it["auc_by_year"].estimate for it in analysis.lines("auc_by_year") if it.has("auc_by_year")]
+    values = [it["auc_by_year"].estimate for it in analysis.rows("auc_by_year") if it.has("auc_by_year")]
     spread = max(max(values) - min(values), 0.1)
     for axes, columns in zip(places, handfuls, strict=True):
         for column, style in _styled(columns, looks):
-            curve = [
-                (it.horizon or 0, it["auc_by_year"].estimate) for it in analysis.lines("auc_by_year", model=column)
-            ]
+            curve = [(it.horizon or 0, it["auc_by_year"].estimate) for it in analysis.rows("auc_by_year", model=column)]
             _plot(axes, curve, {**style, "marker": looks[column].marker, "ms": 3})
         # The legend goes below the lowest curve.
         axes.set(ylim=(min(values) - spread * (0.2 + 0.16 * len(columns)), max(values) + spread / 10))
@@ -194,8 +193,8 @@ def auc_by_year(analysis: Analysis, looks: Mapping[str, Look]) -> Figure:
 
 def incidence(analysis: Analysis, looks: Mapping[str, Look]) -> Figure:
     """The numbers at risk stand below each panel."""
-    curves: dict[str, dict[str, list[Line]]] = {column: {} for column in looks}
-    for it in (it for it in analysis.lines("incidence_curves") if it.model in looks):
+    curves: dict[str, dict[str, list[ResultRow]]] = {column: {} for column in looks}
+    for it in (it for it in analysis.rows("incidence_curves") if it.model in looks):
         curves[str(it.model)].setdefault(it.subgroup, []).append(it)
     height, line_height = 2.0, 0.14
     figure, places = grid(len(looks), len(looks), height, below=0.75 + line_height * max(map(len, curves.values())))

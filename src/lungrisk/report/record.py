@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from lungrisk.cohorts.cohort import NOT_SCORED
+from lungrisk.cohorts.flow import Stage, Step
 from lungrisk.errors import UsageError
 from lungrisk.models.model import UNVERIFIED
 from lungrisk.people.dates import spell_date
 from lungrisk.report.tables import FITTED_HERE
-from lungrisk.validation.findings import Analysis, Findings, Line, Study
-from lungrisk.validation.populations import IN_ALL, LEFT_OUT
+from lungrisk.validation.findings import Analysis, Findings, Study
 from lungrisk.version import __version__
 
 RECORD_FILE = "run.json"
@@ -58,7 +58,7 @@ def common_record(run: Run, outputs: Iterable[str], own: Mapping[str, Any]) -> d
 def run_record(study: Study, run: Run, outputs: Iterable[str]) -> str:
     own = {
         "synthetic": study.synthetic,
-        "options": {**run.options, **asdict(study.design), "figures": run.figures},
+        "options": {**run.options, **asdict(study.design), "min_cell": study.min_cell, "figures": run.figures},
         "seed": study.design.seed,
         "cohorts": [cohort_record(findings) for findings in study.cohorts],
     }
@@ -80,7 +80,7 @@ def cohort_record(findings: Findings) -> dict[str, Any]:
         "criteria": source.conditions,
         "assumptions": source.assumed,
         "imputed": source.imputed,
-        "analyses": [_analysis_record(it) for it in (*findings.analyses, *findings.own)],
+        "analyses": [_analysis_record(it) for it in (*findings.analyses, *findings.own_populations)],
         "not_studied": findings.skipped,
     }
 
@@ -88,19 +88,17 @@ def cohort_record(findings: Findings) -> dict[str, Any]:
 def _analysis_record(analysis: Analysis) -> dict[str, Any]:
     """A count that is withheld is null."""
 
-    def people(line: Line) -> int | None:
-        return round(line["people"].estimate) if line.has("people") else None
-
     def unscored(column: str) -> dict[str, Any]:
-        total, *reasons = analysis.lines("coverage", model=column, status=NOT_SCORED)
-        return {"people": people(total), "reasons": {it.details["reason"]: people(it) for it in reasons}}
+        total, *by_reason = analysis.rows("coverage", model=column, status=NOT_SCORED)
+        reasons = {str(row.details["reason"]): row["people"].whole_number for row in by_reason}
+        return {"people": total["people"].whole_number, "reasons": reasons}
 
-    steps = {it.details["step"]: people(it) for it in analysis.lines("flow")}
+    steps = {step: people.whole_number for step, people in analysis.flow.items()}
     return {
         "population": analysis.population,
         "outcome": analysis.outcome,
-        "in_all": steps[IN_ALL],
-        "left_out": {step.removeprefix(LEFT_OUT): it for step, it in steps.items() if step.startswith(LEFT_OUT)},
+        "in_all": steps[Step(Stage.IN_ALL)],
+        "left_out": {step.words: people for step, people in steps.items() if step.leaves_out},
         "n": analysis.n,
         "events": analysis.events if analysis.outcome else None,
         "not_scored": {it.column: unscored(it.column) for it in analysis.models},

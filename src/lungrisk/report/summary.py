@@ -5,7 +5,9 @@ from lungrisk.report.gains import matchings
 from lungrisk.report.opening import SYNTHETIC, write_opening
 from lungrisk.report.phrases import paragraph
 from lungrisk.report.verdicts import calibrated_otherwise_within_ranges
-from lungrisk.validation.findings import NOTHING, Analysis, Findings, Line, Study
+from lungrisk.results.result import NO_RESULT
+from lungrisk.results.table import ResultRow
+from lungrisk.validation.findings import Analysis, Findings, Study
 from lungrisk.wording import counted, listed, people_count, years
 
 
@@ -43,17 +45,17 @@ def _summary_of(study: Study, findings: Findings) -> list[str]:
 def model_rows(analysis: Analysis) -> list[list[str]]:
     """With the gain on the first rule that any model is matched to."""
     rows = [["model", "AUC", "predicted / observed*"]]
-    rows += [_model_row(line, analysis.line("calibration", model=line.model)) for line in analysis.lines("ranking")]
+    rows += [_model_row(line, analysis.row("calibration", model=line.model)) for line in analysis.rows("ranking")]
     rule = analysis.first_matched_rule
     for number, matching in enumerate(matchings(analysis, rule) if rule else ()):
         gains = matching.by_model("extra_cases")
         rows[0].append(matching.ages if number else paragraph(f"more cases than {rule}", matching.ages))
         for row in rows[1:]:
-            row.append(formats.with_limits(gains.get(row[0], NOTHING), formats.signed))
+            row.append(formats.with_limits(gains.get(row[0], NO_RESULT), formats.signed))
     return rows
 
 
-def _model_row(ranked: Line, judged: Line) -> list[str]:
+def _model_row(ranked: ResultRow, judged: ResultRow) -> list[str]:
     ratio = formats.with_limits(judged["eo"], formats.two)
     if judged.details.get("off_target"):
         ratio += f" off target, at {years(judged.horizon or 0)}"
@@ -62,13 +64,13 @@ def _model_row(ranked: Line, judged: Line) -> list[str]:
 
 def _within_ranges(analysis: Analysis) -> list[str]:
     """A block, unless its results are withheld or there are none."""
-    auc = analysis.line("ranges_ranking")["auc"]
-    if not auc.n:
+    auc = analysis.row("ranges_ranking")["auc"]
+    if not (auc.n and auc.events):
         return []
     rows = [["model", "AUC", "predicted / observed*"]]
-    for line in analysis.lines("ranges_ranking"):
-        horizon = analysis.line("calibration", model=line.model).horizon
-        rows.append(_model_row(line, analysis.line("ranges_calibration", model=line.model, horizon=horizon)))
+    for line in analysis.rows("ranges_ranking"):
+        horizon = analysis.row("calibration", model=line.model).horizon
+        rows.append(_model_row(line, analysis.row("ranges_calibration", model=line.model, horizon=horizon)))
     title = f"Within the range of every model: {people_count(auc.n)}, with {counted(auc.events, 'case')}."
     return [f"{title}\n{formats.aligned(rows)}"]
 
@@ -81,5 +83,5 @@ def _selections(analysis: Analysis) -> list[list[str]]:
             formats.with_limits(it["share_selected"], formats.per_cent),
             formats.whole(it["no_answer"].estimate),
         ]
-        for it in analysis.lines("selection", versus=None)
+        for it in analysis.rows("selection", versus=None)
     ]

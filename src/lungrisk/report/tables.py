@@ -1,137 +1,83 @@
-"""The findings as tidy tables, unrounded."""
+"""Results as tidy tables, with all their digits."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import polars as pl
 
 from lungrisk.files.spreadsheet import as_inert
 from lungrisk.models.model import UNVERIFIED
-from lungrisk.stats import Estimate
-from lungrisk.validation.eligibility import LIKE
-from lungrisk.validation.findings import ALL, UNPUBLISHED, WITHHELD, Analysis, Findings, Line, OverSets, Results, Study
+from lungrisk.results.metric import Kind, Metric
+from lungrisk.results.result import Result
+from lungrisk.results.table import ALL, Holds, ResultRow, ResultTable
+from lungrisk.validation.analyses.selection import matched_name
+from lungrisk.validation.findings import Analysis, Findings, Study
 
-Row = dict[str, Any]
+# One row of a CSV file, by column.
+Cells = dict[str, Any]
 
 FITTED_HERE = "fitted to this study"
-_KEYS = ("cohort", "population", "subgroup", "model", "versus", "outcome", "horizon")
+_OPTIONAL = {"imputed_min": pl.Float64, "imputed_max": pl.Float64, "note": pl.String}
 _RESULT_SCHEMA = {
-    **dict.fromkeys(_KEYS, pl.String),
+    **dict.fromkeys(("cohort", "population", "subgroup", "model", "versus", "outcome"), pl.String),
     "horizon": pl.Float64,
     "metric": pl.String,
     **dict.fromkeys(("estimate", "se", "low", "high", "p"), pl.Float64),
     **dict.fromkeys(("n", "events"), pl.Int64),
-    **dict.fromkeys(("imputed_min", "imputed_max"), pl.Float64),
-    "note": pl.String,
+    **_OPTIONAL,
 }
-# These describe people, or are the points of a curve.
-_NOT_RESULTS = ("flow", "totals", "coverage", "cohort", "gaps", "gap_patterns", "imputed_values")
-_COUNTS = ("people", "members", "at_risk")
-_OF_THE_FIRST_SET = ("cohort", "gaps", "gap_patterns")
-# These are sums of weights, while `n` and `events` count heads.
-_CASE_TOTALS = (
-    *("cases_found", "cases_found_equal_number", "cases_found_within_ages", "all_cases", "deaths_found"),
-    *("extra_cases", "extra_cases_within_ages", "cases_lost"),
-)
-_PEOPLE_TOTALS = (
-    *("selected", "selected_equal_sensitivity", "selected_difference", "selected_by_both", "only_by_model"),
-    *("only_by_versus", "contacted", "contacts_saved", "contacted_for_a_gap", "eligible_missed"),
-)
 
 
 def results_table(study: Study) -> pl.DataFrame:
     """Every scalar result, in one long table. It has the columns after `events` only if a row needs them."""
-    rows = [
-        keys
-        | {"metric": metric, **{name: getattr(result, name) for name in ("estimate", "se", "low", "high", "p")}}
-        | _people(analysis, result)
-        | _spread(result)
-        | {"note": _joined([*notes, *_notes_on_results(analysis, {metric: result})])}
-        for name, findings, analysis, line in _lines(study)
-        if name not in _NOT_RESULTS and not name.endswith("_curves")
-        for keys, notes in [(_keys(findings, analysis, line), _notes_on_models(findings, line))]
-        for metric, result in line.results.items()
-    ]
-    table = finite(pl.DataFrame(rows, schema=_RESULT_SCHEMA))
-    return table.drop(name for name in ("imputed_min", "imputed_max", "note") if not table[name].count())
+    rows = []
+    for table, findings, analysis, row in _written_rows(study):
+        if table.holds is not Holds.RESULTS:
+            continue
+        keys, notes = _keys(findings, analysis, row), _notes_on_models(findings, row)
+        for metric, result in row.results.items():
+            if metric.is_in_results_csv:
+                numbers = {name: getattr(result, name) for name in ("estimate", "se", "low", "high", "p")}
+                note = _joined([*notes, *_notes_on_results(analysis, {metric: result})])
+                rest = _people(analysis, result) | _imputed_range(result)
+                rows.append({**keys, "metric": metric.id, **numbers, **rest, "note": note})
+    frame = finite(pl.DataFrame(rows, schema=_RESULT_SCHEMA))
+    return frame.drop(name for name in _OPTIONAL if not frame[name].count())
 
 
 def report_tables(study: Study) -> dict[str, pl.DataFrame]:
     """By file name, with a column for each metric. A table with no rows is absent, and so is an empty column."""
-    rows: dict[str, list[Row]] = {}
-    for name, findings, analysis, line in _lines(study):
-        row = _keys(findings, analysis, line) | dict(line.details)
-        row |= _people(analysis, next(iter(line.results.values())))
-        for metric, it in line.results.items():
-            row |= {metric: it.estimate, f"{metric}_low": it.low, f"{metric}_high": it.high, f"{metric}_p": it.p}
-            row |= {f"{metric}_{end}": value for end, value in _spread(it).items()}
-        notes = [*_notes_on_models(findings, line), *_notes_on_results(analysis, line.results)]
-        if analysis.n_in_first_set is not None and name in _NOT_RESULTS:
-            notes.append("in the first imputed set" if name in _OF_THE_FIRST_SET else "mean over the imputed sets")
-        rows.setdefault(name, []).append(row | {"note": _joined(notes)})
-    return {name: _tidy(pl.DataFrame(it, infer_schema_length=None)) for name, it in rows.items()}
+    rows: dict[str, list[Cells]] = {}
+    for table, findings, analysis, row in _written_rows(study):
+        cells = _keys(findings, analysis, row) | detail_cells(row) | _people(analysis, next(iter(row.results.values())))
+        notes = [*_notes_on_models(findings, row), *_notes_on_results(analysis, row.results)]
+        if analysis.n_in_first_set is not None and table.holds is Holds.PEOPLE:
+            notes.append("in the first imputed set" if table.is_of_first_set else "mean over the imputed sets")
+        rows.setdefault(table.name, []).append(cells | result_cells(row, table) | {"note": _joined(notes)})
+    return {name: _tidy(pl.DataFrame(cells, infer_schema_length=None)) for name, cells in rows.items()}
+
+
+def detail_cells(row: ResultRow) -> Cells:
+    """A step, a reason or a rule becomes words here."""
+    return {
+        name: value if isinstance(value, str | int | float | None) else str(value)
+        for name, value in row.details.items()
+    }
+
+
+def result_cells(row: ResultRow, table: ResultTable) -> Cells:
+    cells: Cells = {}
+    for metric, result in row.results.items():
+        # A mean over imputed sets has a fraction, which a table about the people drops.
+        is_head_count = metric.kind is Kind.COUNT and result.made_of is None and table.holds is not Holds.RESULTS
+        cells[metric.column] = result.whole_number if is_head_count else result.estimate
+        others = {"low": result.low, "high": result.high, "p": result.p, **_imputed_range(result)}
+        cells |= {f"{metric.column}_{name}": value for name, value in others.items()}
+    return cells
 
 
 def as_csv(table: pl.DataFrame) -> str:
     return as_inert(table).write_csv()
-
-
-def _lines(study: Study) -> Iterator[tuple[str, Findings, Analysis, Line]]:
-    for findings, analysis in study.every_analysis:
-        for name, lines in analysis.tables.items():
-            if name not in UNPUBLISHED:
-                yield from ((name, findings, analysis, line) for line in lines)
-
-
-def _keys(findings: Findings, analysis: Analysis, line: Line) -> Row:
-    values = (
-        findings.cohort,
-        analysis.population,
-        line.subgroup,
-        line.model,
-        line.versus,
-        analysis.outcome,
-        line.horizon,
-    )
-    return dict(zip(_KEYS, values, strict=True))
-
-
-def _people(analysis: Analysis, result: Estimate) -> Row:
-    return {"n": result.n or None, "events": result.events if result.n and analysis.outcome else None}
-
-
-def _spread(result: Estimate) -> Row:
-    return {"imputed_min": result.least, "imputed_max": result.most} if isinstance(result, OverSets) else {}
-
-
-def _notes_on_models(findings: Findings, line: Line) -> list[str]:
-    named = {it.partition(LIKE)[0] for it in (line.model, line.versus) if it} | {line.details.get("of")}
-    notes = {
-        "off target": line.details.get("off_target"),
-        UNVERIFIED: named.intersection(findings.source.unverified),
-        FITTED_HERE: named.intersection(findings.source.fitted_here),
-    }
-    return [text for text, holds in notes.items() if holds]
-
-
-def _notes_on_results(analysis: Analysis, results: Results) -> Iterator[str]:
-    shown = [metric for metric, result in results.items() if result is not WITHHELD]
-    if len(shown) < len(results):
-        yield "withheld"
-    totals = [metric for metric in shown if metric in _CASE_TOTALS]
-    if analysis.is_weighted:
-        # Without an outcome, `no_answer` is a total too.
-        totals += [
-            metric for metric in shown if metric in _PEOPLE_TOTALS or (metric == "no_answer" and not analysis.outcome)
-        ]
-        if totals:
-            yield f"{', '.join(totals)}: weighted to the population, unlike n and events"
-    elif totals and analysis.has_estimated_cases:
-        yield f"{', '.join(totals)}: estimated as if nobody were censored, unlike events"
-
-
-def _joined(notes: Iterable[str]) -> str | None:
-    return "; ".join(notes) or None
 
 
 def finite(table: pl.DataFrame) -> pl.DataFrame:
@@ -139,9 +85,67 @@ def finite(table: pl.DataFrame) -> pl.DataFrame:
     return table.with_columns(pl.when(numbers.is_finite()).then(numbers))
 
 
+def _written_rows(study: Study) -> Iterator[tuple[ResultTable, Findings, Analysis, ResultRow]]:
+    for findings, analysis in study.every_analysis:
+        for table, rows in analysis.tables.items():
+            if table.is_written:
+                yield from ((table, findings, analysis, row) for row in rows)
+
+
+def _keys(findings: Findings, analysis: Analysis, row: ResultRow) -> Cells:
+    return {
+        "cohort": findings.cohort,
+        "population": analysis.population,
+        "subgroup": row.subgroup,
+        "model": row.model,
+        "versus": row.versus,
+        "outcome": analysis.outcome,
+        "horizon": row.horizon,
+    }
+
+
+def _people(analysis: Analysis, result: Result) -> Cells:
+    return {"n": result.n or None, "events": result.events if result.n and analysis.outcome else None}
+
+
+def _imputed_range(result: Result) -> Cells:
+    return dict(zip(("imputed_min", "imputed_max"), result.imputed_range or (), strict=False))
+
+
+def _notes_on_models(findings: Findings, row: ResultRow) -> list[str]:
+    source, named = findings.source, {row.model, row.versus, row.details.get("of")}
+
+    def names_any(columns: Iterable[str]) -> bool:
+        matched = (matched_name(column, rule.id) for column in columns for rule in source.rules)
+        return not named.isdisjoint([*columns, *matched])
+
+    notes = {
+        "off target": row.details.get("off_target"),
+        UNVERIFIED: names_any(source.unverified),
+        FITTED_HERE: names_any(source.fitted_here),
+    }
+    return [text for text, applies in notes.items() if applies]
+
+
+def _notes_on_results(analysis: Analysis, results: Mapping[Metric, Result]) -> Iterator[str]:
+    if any(result.is_withheld for result in results.values()):
+        yield "withheld"
+    totals = [metric for metric, result in results.items() if metric.total_of and result.made_of]
+    of_cases = [metric.id for metric in totals if metric.total_of == "cases"]
+    of_people = [metric.id for metric in totals if metric.total_of == "people"]
+    if analysis.is_weighted and totals:
+        yield f"{', '.join(of_cases + of_people)}: weighted to the population, unlike n and events"
+    elif analysis.has_estimated_cases and of_cases:
+        yield f"{', '.join(of_cases)}: estimated as if nobody were censored, unlike events"
+
+
+def _joined(notes: Iterable[str]) -> str | None:
+    return "; ".join(notes) or None
+
+
 def _tidy(table: pl.DataFrame) -> pl.DataFrame:
-    table = finite(table).with_columns(
-        pl.selectors.by_name(_COUNTS, require_all=False).cast(pl.Float64).round().cast(pl.Int64)
-    )
-    unneeded = [it.name for it in table if not it.count() or (it.name == "subgroup" and (it == ALL).all())]
+    table = finite(table)
+    unneeded = [column.name for column in table if not column.count()]
+    if (table["subgroup"] == ALL).all():
+        unneeded.append("subgroup")
     return table.select(pl.exclude("note"), "note").drop(unneeded)

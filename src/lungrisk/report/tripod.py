@@ -16,7 +16,7 @@ class Item:
 
 def tripod_items(study: Study) -> list[Item]:
     several = len(study.cohorts) > 1
-    has_groups = any(analysis.lines("subgroup_ranking") for _, analysis in study.analyses)
+    has_groups = any(analysis.rows("subgroup_ranking") for _, analysis in study.analyses)
     is_resampled = study.design.resamples > 0
     return [
         Item("1-4", "Title, abstract, background, aims", left="All."),

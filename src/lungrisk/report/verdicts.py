@@ -6,8 +6,9 @@ from lungrisk.cohorts.design import Design
 from lungrisk.people.vocabulary import outcome_name
 from lungrisk.report import formats
 from lungrisk.report.phrases import MOST_NAMED, TOO_FEW_EVENTS, ModelNames, each_model, named_or_counted, paragraph
-from lungrisk.stats import Estimate
-from lungrisk.validation.findings import RANGE_CHECK, Analysis, Line
+from lungrisk.results.result import Result
+from lungrisk.results.table import ResultRow
+from lungrisk.validation.findings import Analysis
 from lungrisk.wording import counted, listed, people_count, years
 
 
@@ -24,12 +25,12 @@ class _Ranking:
     """The models on one set of people."""
 
     # By result column, from the highest down.
-    aucs: dict[str | None, Estimate]
+    aucs: dict[str | None, Result]
     # Each pair in which the first is clearly ahead of the second.
     leads: set[tuple[str | None, str | None]]
 
     @classmethod
-    def of(cls, lines: list[Line]) -> "_Ranking":
+    def of(cls, lines: list[ResultRow]) -> "_Ranking":
         ranked = sorted((line for line in lines if line.has("auc")), key=lambda line: -line["auc"].estimate)
         leads = {(line.model, line.versus) for line in lines if line["auc_difference"].low > 0}
         return cls({line.model: line["auc"] for line in ranked}, leads)
@@ -40,7 +41,7 @@ class _Ranking:
 
     @property
     def has_enough_cases(self) -> bool:
-        return bool(self.aucs) and self.aucs[self.first].events >= TOO_FEW_EVENTS
+        return bool(self.aucs) and self.aucs[self.first].has_events(TOO_FEW_EVENTS)
 
     @property
     def beats_chance(self) -> bool:
@@ -68,12 +69,16 @@ class _Ranking:
 
 
 def has_people_outside_ranges(analysis: Analysis) -> bool:
-    return analysis.line(RANGE_CHECK, model=None)["people_outside"].estimate > 0
+    return any(row["people_outside"].estimate != 0 for row in analysis.rows("outside_ranges"))
 
 
 def ranking_verdict(analysis: Analysis, names: ModelNames) -> RankingVerdict:
     """A verdict stands only if it also holds within the models' ranges."""
-    overall = _Ranking.of([*analysis.lines("ranking"), *analysis.lines("auc_differences")])
+    overall = _Ranking.of([*analysis.rows("ranking"), *analysis.rows("auc_differences")])
+    if not overall.aucs:
+        return RankingVerdict(
+            "The ranking is withheld", "With so few values of risk, an AUC would reveal a small count."
+        )
     headline, text = _in_everyone(overall, names)
     backwards = [names[model] for model, auc in overall.aucs.items() if auc.high < 0.5]
     if backwards and overall.has_enough_cases:
@@ -81,7 +86,11 @@ def ranking_verdict(analysis: Analysis, names: ModelNames) -> RankingVerdict:
     if not (has_people_outside_ranges(analysis) and overall.has_enough_cases):
         return RankingVerdict(headline, text)
 
-    inside, name, is_alone = _Ranking.of(analysis.lines(RANGE_CHECK)), names[overall.first], len(overall.aucs) == 1
+    inside, name, is_alone = (
+        _Ranking.of([*analysis.rows("ranges_ranking"), *analysis.rows("ranges_auc_differences")]),
+        names[overall.first],
+        len(overall.aucs) == 1,
+    )
     ranges = "its range" if is_alone else "the models' ranges"
     if overall.is_borne_out_by(inside):
         return RankingVerdict(headline, f"{text} That also holds within {ranges}." if overall.winners else text)
@@ -145,8 +154,8 @@ def _in_everyone(ranking: _Ranking, names: ModelNames) -> tuple[str, str]:
 
 
 def _shown_size(analysis: Analysis) -> str:
-    auc = analysis.line("ranges_ranking")["auc"]
-    return f" ({people_count(auc.n)}, with {counted(auc.events, 'case')})" if auc.n else ""
+    auc = analysis.row("ranges_ranking")["auc"]
+    return f" ({people_count(auc.n)}, with {counted(auc.events, 'case')})" if auc.n and auc.events else ""
 
 
 def _within_ranges(analysis: Analysis, overall: _Ranking, inside: _Ranking, names: ModelNames) -> str:
@@ -166,36 +175,36 @@ def _within_ranges(analysis: Analysis, overall: _Ranking, inside: _Ranking, name
     worth_naming = inside.aucs if len(inside.aucs) <= MOST_NAMED else (leader, inside.first)
     figures = [
         f"{formats.three(line['auc'].estimate)} for {names[line.model]}"
-        for line in analysis.lines("ranges_ranking")
+        for line in analysis.rows("ranges_ranking")
         if line.model in worth_naming and line.has("auc")
     ]
     return f"{finding} There the AUC is {listed(figures)}." if figures else finding
 
 
-def _direction(ratio: Estimate) -> int | None:
+def _direction(ratio: Result) -> int | None:
     """Of E/O: 1 if clearly above 1, -1 if clearly below, 0 if neither, and None on too few events."""
-    return None if ratio.events < TOO_FEW_EVENTS else (ratio.low > 1) - (ratio.high < 1)
+    return (ratio.low > 1) - (ratio.high < 1) if ratio.has_events(TOO_FEW_EVENTS) and not ratio.is_withheld else None
 
 
-def calibrated_otherwise_within_ranges(analysis: Analysis) -> list[Line]:
+def calibrated_otherwise_within_ranges(analysis: Analysis) -> list[ResultRow]:
     """The lines of the models whose verdict on E/O is another there, and not just for want of people."""
     lines = []
     for model in analysis.models:
-        overall = analysis.line("calibration", model=model.column)
-        inside = analysis.line("ranges_calibration", model=model.column, horizon=overall.horizon)
+        overall = analysis.row("calibration", model=model.column)
+        inside = analysis.row("ranges_calibration", model=model.column, horizon=overall.horizon)
         has_moved = not inside["eo"].low <= overall["eo"].estimate <= inside["eo"].high
         if has_moved and _direction(inside["eo"]) not in (None, _direction(overall["eo"])):
             lines.append(inside)
     return lines
 
 
-def slope_within_ranges(analysis: Analysis, overall: Line) -> Estimate:
-    return analysis.line("ranges_calibration", model=overall.model, horizon=overall.horizon)["slope"]
+def slope_within_ranges(analysis: Analysis, overall: ResultRow) -> Result:
+    return analysis.row("ranges_calibration", model=overall.model, horizon=overall.horizon)["slope"]
 
 
-def slopes_not_borne_out(analysis: Analysis) -> list[Line]:
+def slopes_not_borne_out(analysis: Analysis) -> list[ResultRow]:
     """The lines of calibration whose slope lies outside the interval of that within the models' ranges."""
-    pairs = ((line, slope_within_ranges(analysis, line)) for line in analysis.lines("calibration"))
+    pairs = ((line, slope_within_ranges(analysis, line)) for line in analysis.rows("calibration"))
     return [
         line for line, inside in pairs if line["slope"].estimate < inside.low or line["slope"].estimate > inside.high
     ]
@@ -205,7 +214,7 @@ def calibration_verdict(analysis: Analysis, names: ModelNames, design: Design) -
     by_direction: dict[int | None, list[tuple[float, str]]] = {1: [], -1: [], 0: [], None: []}
     for model in analysis.models:
         # A model's first line is at its own horizon.
-        for judged in analysis.lines("calibration", model=model.column)[:1]:
+        for judged in analysis.rows("calibration", model=model.column)[:1]:
             name = names[judged.model]
             if judged.details["off_target"]:
                 name += f" (off target, at {years(judged.horizon or 0)})"

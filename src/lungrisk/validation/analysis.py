@@ -1,140 +1,167 @@
-"""Every analysis of one population and one outcome. Under `--min-cell`, those that come first have first claim."""
+"""Every analysis of one population and one outcome. A new one is a module in analyses/, and a line in `_tasks`."""
 
 import math
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from operator import call
 from typing import Any
-
-import numpy as np
 
 from lungrisk.cohorts.cohort import EVERYONE
 from lungrisk.memory import Budget
-from lungrisk.validation.benefit import benefit
-from lungrisk.validation.calibration import calibration, find_targets
-from lungrisk.validation.description import describe
-from lungrisk.validation.eligibility import eligibility
-from lungrisk.validation.findings import LOSSES, Analysis, CohortSource, Line, Tables, together
-from lungrisk.validation.gaps import complete_cases, distributions, patterns
-from lungrisk.validation.losses import losses
-from lungrisk.validation.model_ranges import within_ranges
-from lungrisk.validation.populations import Chosen, coverage, flow, totals
-from lungrisk.validation.ranking import auc_by_year, ranking
-from lungrisk.validation.risk_groups import by_risk_group
-from lungrisk.validation.selection import against, at_thresholds
-from lungrisk.validation.subgroups import subgroups
-from lungrisk.validation.triage import triage
+from lungrisk.results import metrics
+from lungrisk.results.table import Order, ResultRow, Tables, together
+from lungrisk.threads import in_threads
+from lungrisk.validation.analyses import missing_values, subgroups
+from lungrisk.validation.analyses.calibration import calibration, observed_risks
+from lungrisk.validation.analyses.description import describe_cohort
+from lungrisk.validation.analyses.discrimination import RANKING, auc_by_year, discrimination
+from lungrisk.validation.analyses.flow import coverage, flow
+from lungrisk.validation.analyses.losses import losses
+from lungrisk.validation.analyses.model_ranges import within_ranges
+from lungrisk.validation.analyses.net_benefit import net_benefit
+from lungrisk.validation.analyses.risk_groups import by_risk_group
+from lungrisk.validation.analyses.screening import MatchedToRule, against_rule
+from lungrisk.validation.analyses.selection import who_is_selected
+from lungrisk.validation.analyses.thresholds import at_thresholds
+from lungrisk.validation.analyses.triage import triage
+from lungrisk.validation.comparison import Comparison
+from lungrisk.validation.findings import Analysis
+from lungrisk.validation.populations import StudiedPeople
+from lungrisk.validation.source import CohortSource
+from lungrisk.validation.targets import Targets, find_targets
 
 _WORKING_BYTES = 200
-# The tables that follow the order of the ranking.
-_BY_RANK = (
-    "ranking",
-    "auc_differences",
-    "calibration",
-    "equal_sensitivity",
-    "missed",
-    "subgroup_ranking",
-    "complete_cases",
-    "ranges_ranking",
-    "ranges_auc_differences",
-    "ranges_calibration",
-)
+_WORTH_THREADS = 50_000
 
 
-def analyse(
-    chosen: Chosen, source: CohortSource, *, with_reasons: bool, with_records: bool, in_full: bool = True
-) -> Analysis:
-    """Not `in_full`, it leaves out the rules and resampling, and the subgroups unless `--by` asks for them.
+@dataclass(frozen=True)
+class Scope:
+    """How much of a population is analysed."""
 
-    `with_records` adds the tables about the people as recorded, which every imputed set would repeat.
-    """
-    # Only now is it known how many are studied.
-    Budget(_WORKING_BYTES * (chosen.comparison.event is not None), "Study one cohort at a time").check(
-        chosen.comparison.sample.size
-    )
-    c = chosen.comparison if chosen.comparison.event is None else chosen.comparison.in_exit_order()
-    found = Analysis(
-        population=chosen.population.name,
-        who=chosen.population.who,
-        outcome=c.event,
-        horizon=c.horizon,
-        n=c.sample.size,
-        events=0 if c.event is None else c.outcome.events,
-        has_times=c.event is not None and c.follow_up.time is not None,
-        models=c.models,
+    # The tables about the people as recorded, which every imputed set would repeat.
+    with_records: bool
+    # Why people were not scored. That is counted file by file, and not for part of one.
+    with_reasons: bool
+    # Otherwise there are no rules and no resampling, and no subgroups unless `--by` asks for them.
+    in_full: bool = True
+
+
+def analyse(people: StudiedPeople, source: CohortSource, scope: Scope) -> Analysis:
+    has_outcome = people.comparison.event is not None
+    if has_outcome:
+        # Only now is it known how many are studied.
+        Budget(_WORKING_BYTES, "Study one cohort at a time").check(people.comparison.sample.size)
+    comparison = people.comparison.ready_for_analysis()
+    analysis = Analysis(
+        population=people.population.name,
+        who=people.population.who,
+        outcome=comparison.event,
+        horizon=comparison.horizon,
+        n=comparison.sample.size,
+        events=comparison.events,
+        has_times=has_outcome and comparison.follow_up.time is not None,
+        models=comparison.models,
         tables={},
         age_limits=source.age_limits,
     )
+    if not has_outcome:
+        first_stage = triage(comparison, source.first_stage.id) if source.first_stage else {}
+        tables = together(who_is_selected(comparison), first_stage, _about_the_people(people, source, scope))
+        return replace(analysis, tables=tables)
 
-    def first_stage() -> Tables:
-        return {"triage": triage(c, source.first_stage.id)} if source.first_stage and in_full else {}
+    if not scope.in_full:
+        comparison = replace(comparison.without_resampling(), rules=())
+    targets = find_targets(comparison)
+    # Subgroups keep the thresholds that match the rules, so those come first.
+    matching = [partial(against_rule, comparison, rule, source.age_limits.get(rule.id)) for rule in comparison.rules]
+    ranking, *matched = _run(comparison, [partial(discrimination, comparison), *matching])
+    others = _run(comparison, list(_tasks(comparison, targets, matched, people, source, scope)))
+    tables = together(ranking, observed_risks(comparison, targets), *(versus.tables for versus in matched), *others)
+    analysis = replace(
+        analysis,
+        tables=tables,
+        not_calibrated=targets.not_judged,
+        not_matched={versus.rule.id: versus.why_not for versus in matched if versus.why_not},
+        has_estimated_cases=_has_estimated_cases(tables),
+    )
+    return in_order(analysis)
 
-    def people() -> Tables:
-        return _people(
-            replace(chosen, comparison=replace(chosen.comparison)), source, with_reasons and in_full, with_records
-        )
 
-    if c.event is None:
-        return replace(found, tables=together(eligibility(c), first_stage(), people()))
-    if not in_full:
-        c = replace(c, rules=(), design=replace(c.design, resamples=0))
-    targets = find_targets(c)
-    first: list[Callable[[], Any]] = [partial(ranking, c)]
-    first += [partial(against, c, rule, source.age_limits.get(rule.id)) for rule in c.rules]
-    ranked, *matches = c.run(first)
-    observed = [
-        at.line(None, {"observed_risk": at.outcome.observed_risk()})
-        for at in map(c.at, dict.fromkeys([c.horizon, *targets.off_target]))
-    ]
-    tasks: list[Callable[[], Tables]] = [partial(within_ranges, c, targets)] if in_full else []
-    tasks += [first_stage, *(subgroups(c, targets, matches) if in_full or c.design.by else ())]
-    tasks += [people, partial(calibration, c, targets)]
-    if source.imputed and with_records:
-        tasks.append(lambda: {"complete_cases": complete_cases(c, targets, needs_status=found.population != EVERYONE)})
-    if in_full:
-        tasks += [lambda: {"auc_by_year": auc_by_year(c)}, partial(at_thresholds, c), partial(by_risk_group, c)]
-    tasks.append(partial(benefit, c, targets))
-    tables = together(ranked, {"observed": observed}, *(it.tables for it in matches), *c.run(tasks))
-    not_matched = {it.rule.id: it.obstacle for it in matches if it.obstacle}
-    return in_order(replace(found, tables=tables, not_calibrated=targets.obstacles, not_matched=not_matched))
+def _tasks(
+    comparison: Comparison,
+    targets: Targets,
+    matched: Sequence[MatchedToRule],
+    people: StudiedPeople,
+    source: CohortSource,
+    scope: Scope,
+) -> Iterator[Callable[[], Tables]]:
+    """None depends on another. Their order is that of results.csv."""
+    if scope.in_full:
+        yield partial(within_ranges, comparison, targets)
+    if scope.in_full and source.first_stage:
+        yield partial(triage, comparison, source.first_stage.id)
+    if scope.in_full or comparison.design.by:
+        for name in subgroups.grouping_names(comparison):
+            yield partial(subgroups.by_variable, comparison, targets, matched, name)
+    for versus in matched:
+        if versus.thresholds:
+            yield partial(subgroups.left_out_by_rule, comparison, targets, versus)
+    yield partial(_about_the_people, people, source, scope)
+    yield partial(calibration, comparison, targets)
+    if source.imputed and scope.with_records:
+        needs_status = people.population.name != EVERYONE
+        yield partial(missing_values.complete_cases, comparison, targets, needs_smoking_status=needs_status)
+    if scope.in_full:
+        yield partial(auc_by_year, comparison)
+        yield partial(at_thresholds, comparison)
+        yield partial(by_risk_group, comparison)
+    yield partial(net_benefit, comparison, targets)
+
+
+def _run(comparison: Comparison, tasks: Sequence[Callable[[], Any]]) -> list[Any]:
+    # The count of resamples that is shown must rise in order.
+    if comparison.design.resamples or comparison.sample.size < _WORTH_THREADS:
+        return [task() for task in tasks]
+    return list(in_threads(call, tasks, ahead=len(tasks)))
+
+
+def _about_the_people(people: StudiedPeople, source: CohortSource, scope: Scope) -> Tables:
+    # The arrays that are worked out stay with this copy, and go with it.
+    people = replace(people, comparison=replace(people.comparison))
+    sample, tables = people.comparison.sample, flow(people, source.filtered)
+    if scope.with_records:
+        tables |= describe_cohort(people) | losses(people, source)
+    if scope.with_records and source.imputed:
+        tables |= missing_values.missing_patterns(sample, source.imputed)
+    if source.imputed:
+        tables |= missing_values.imputed_values(sample, source.imputed)
+    return tables | coverage(people, with_reasons=scope.with_reasons)
+
+
+def _has_estimated_cases(tables: Tables) -> bool:
+    totals = (row[metrics.ALL_CASES] for rows in tables.values() for row in rows)
+    return any(abs(total.estimate - (total.events or 0)) >= 0.5 for total in totals)
 
 
 def in_order(analysis: Analysis) -> Analysis:
     """Models from the highest AUC down, each first at its own horizon; and against a rule, by the cases gained."""
     if analysis.outcome is None:
         return analysis
-    models = sorted(analysis.models, key=lambda it: -analysis.line("ranking", model=it.column)["auc"].estimate)
-    places, horizons = {it.column: place for place, it in enumerate(models)}, {it.column: it.horizon for it in models}
+    models = sorted(analysis.models, key=lambda model: -analysis.row(RANKING, model=model.column)[metrics.AUC].estimate)
+    places: dict[str | None, int] = {model.column: place for place, model in enumerate(models)}
+    horizons: dict[str | None, float] = {model.column: model.horizon for model in models}
 
-    def by_rank(line: Line) -> tuple[int, bool, int]:
-        return (
-            places.get(str(line.model), -1),
-            line.horizon != horizons.get(str(line.model)),
-            places.get(str(line.versus), 0),
-        )
+    def by_auc(row: ResultRow) -> tuple[float, ...]:
+        return places.get(row.model, -1), row.horizon != horizons.get(row.model), places.get(row.versus, 0)
 
-    def by_gain(line: Line) -> tuple[bool, float]:
-        gains = [line[metric].estimate for metric in ("extra_cases", "extra_cases_within_ages") if line.has(metric)]
-        return line.versus is not None, -gains[0] if gains else math.inf
+    def by_cases_gained(row: ResultRow) -> tuple[float, ...]:
+        gains = (metrics.EXTRA_CASES, metrics.EXTRA_CASES.variant(metrics.WITHIN_AGES))
+        return row.versus is not None, next((-row[gain].estimate for gain in gains if row.has(gain)), math.inf)
 
-    keys = {**dict.fromkeys(_BY_RANK, by_rank), "screening": by_gain, "screening_within_ages": by_gain}
-    tables = {name: sorted(lines, key=keys[name]) if name in keys else lines for name, lines in analysis.tables.items()}
+    keys = {Order.BY_AUC: by_auc, Order.BY_CASES_GAINED: by_cases_gained}
+    tables = {
+        table: sorted(rows, key=keys[table.order]) if table.order in keys else rows
+        for table, rows in analysis.tables.items()
+    }
     return replace(analysis, models=tuple(models), tables=tables)
-
-
-def _people(chosen: Chosen, source: CohortSource, with_reasons: bool, with_records: bool) -> Tables:
-    c = chosen.comparison
-    tables = {"flow": flow(chosen, source.filtered), "totals": [totals(chosen)]}
-    if with_records:
-        studied = chosen.studied[chosen.members]
-        groups = {"studied": studied}
-        if c.event is not None:
-            cases = np.zeros_like(studied)
-            cases[studied] = c.sample.follow_up(c.event).is_case(c.horizon)
-            groups |= {"cases": cases, "others": studied & ~cases, "left_out": ~studied}
-        tables["cohort"] = describe(chosen.whole.among(chosen.members), groups)
-        tables[LOSSES] = losses(chosen, source)
-        tables |= patterns(c, source.imputed) if source.imputed else {}
-    if source.imputed:
-        tables["imputed_values"] = distributions(c, source.imputed)
-    return tables | {"coverage": list(coverage(chosen, with_reasons=with_reasons))}

@@ -10,6 +10,7 @@ import polars as pl
 from lungrisk.cohorts.cohort import Cohort, Gatherer
 from lungrisk.cohorts.columns import NamedColumns
 from lungrisk.cohorts.design import Design
+from lungrisk.cohorts.flow import LeftOut
 from lungrisk.cohorts.follow_up import find_outcomes
 from lungrisk.cohorts.imputation.histories import NEVER_IMPUTED, with_relatives
 from lungrisk.cohorts.imputation.records import Records
@@ -37,10 +38,11 @@ from lungrisk.scoring.plan import Plan
 from lungrisk.scoring.planning import make_plan
 from lungrisk.scoring.request import Request
 from lungrisk.scoring.tally import Tally
-from lungrisk.validation.description import DESCRIBED
-from lungrisk.validation.findings import CohortSource
+from lungrisk.validation.age_limits import age_limits_of
+from lungrisk.validation.analyses.description import DESCRIBED
 from lungrisk.validation.populations import companion_of
-from lungrisk.wording import listed, people_count
+from lungrisk.validation.source import CohortSource
+from lungrisk.wording import SentenceWithCounts, listed, people_count, prefixed
 
 _MOST_OPEN_ENDED = 0.05
 
@@ -117,8 +119,10 @@ def take_in(
                 f"The marker {design.marker} has fewer than two values in {table.name}. Check that column."
             )
 
-    hides_counts = design.min_cell > 1
-    vague = {it.model.model.id: f"can score too few. {it.cure}".strip() for it in planned.passed_over if hides_counts}
+    not_run = planned.not_run
+    for shortfall in planned.passed_over:
+        model_id = shortfall.model.model.id
+        not_run[model_id] = SentenceWithCounts(not_run[model_id], f"can score too few. {shortfall.cure}".strip())
     source = CohortSource(
         models=tuple(it for it in plan.models if it.column not in companions),
         results=tuple(plan.results),
@@ -132,12 +136,13 @@ def take_in(
         fitted_here=tuple(it.column for it in plan.models if request.layout.study in it.model.fitted_to),
         as_of=plan.as_of,
         censor_date=plan.censor_date,
-        assumed={text: None if hides_counts else people for text, people in sorted(tally.assumed.items())},
-        not_run=planned.not_run | vague,
+        age_limits={checked.rule.id: ages for checked in plan.rules if (ages := age_limits_of(checked.condition))},
+        assumed=dict(sorted(tally.assumed.items())),
+        not_run=not_run,
         # What is said of the table itself holds counts.
-        remarks=tuple(text for text in plan.remarks if not (hides_counts and text in table.remarks)),
-        warnings=(*plan.hints, *_month_warnings(design, cohort), *_survey_warnings(design, cohort)),
-        filtered=Counter({"not meeting --where": tally.where_false, "not known to meet it": tally.where_unknown}),
+        remarks=tuple(SentenceWithCounts(text) if text in table.remarks else text for text in plan.remarks),
+        warnings=(*plan.hints, *_month_warnings(cohort), *_survey_warnings(design, cohort)),
+        filtered=Counter({LeftOut.FAILS_WHERE: tally.where_false, LeftOut.WHERE_UNKNOWN: tally.where_unknown}),
     )
     results = [*(it.column for it in plan.models), *(it.rule.id for it in rules)]
     reasons = [reason for column in results for reason in tally.reasons[column]]
@@ -175,12 +180,12 @@ def _require_clusters(table: Table, design: Design, cohort: Cohort) -> None:
         raise too_few_clusters(unstratified, kept.occupied_clusters, "the people kept", cure, kept.effective_clusters)
 
 
-def _month_warnings(design: Design, cohort: Cohort) -> list[str]:
+def _month_warnings(cohort: Cohort) -> list[str]:
     people = max((follow_up.counts.dated_by_month for follow_up in cohort.follow_up.values()), default=0)
     if not people:
         return []
-    who = "some people" if design.min_cell > 1 else people_count(people)
-    return [f"A date of diagnosis or death has no day for {who}, so the middle of its month is used."]
+    text = "A date of diagnosis or death has no day for {}, so the middle of its month is used."
+    return [SentenceWithCounts(text.format(people_count(people)), text.format("some people"))]
 
 
 def _survey_warnings(design: Design, cohort: Cohort) -> list[str]:
@@ -188,9 +193,9 @@ def _survey_warnings(design: Design, cohort: Cohort) -> list[str]:
         return []
     (survey, places), warnings = cohort.survey, []
     if outside := int(np.count_nonzero(places < 0)):
-        who = "some people" if design.min_cell > 1 else f"{outside:,} of {people_count(cohort.size)}"
         lacking = listed(filter(None, (design.weights, design.strata, design.cluster)), "or")
-        warnings.append(f"Left out, for lack of a {lacking}: {who}.")
+        who = SentenceWithCounts(f"{outside:,} of {people_count(cohort.size)}.", "some people.")
+        warnings.append(prefixed(f"Left out, for lack of a {lacking}: ", who))
     # Holding clusters out for a new model leaves strata with one, which is no fault of the file.
     if design.cluster and survey.lonely_clusters and design.lead is None:
         warnings.append(

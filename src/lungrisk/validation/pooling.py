@@ -3,137 +3,95 @@
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from statistics import fmean, median
+from statistics import fmean
 
-from lungrisk import stats
-from lungrisk.stats import Estimate
-from lungrisk.stats.pooling import RANGE, Scale
+from lungrisk.results import metrics
+from lungrisk.results.pooling import pooled_result
+from lungrisk.results.result import as_result
+from lungrisk.results.table import ResultRow, ResultTable
 from lungrisk.stats.separation import r2_of
 from lungrisk.validation.analysis import in_order
-from lungrisk.validation.findings import LOSSES, WITHHELD, Analysis, Findings, Line, OverSets, Results, Study, Tables
-from lungrisk.validation.thresholds import respelt
-
-_SCALES: dict[Scale, tuple[str, ...]] = {
-    "log": ("eo", "risk_ratio", "number_needed_to_screen"),
-    "logit": (
-        *("auc", "auc_by_year", "harrell_c", "pr_auc", "sensitivity", "specificity", "ppv", "npv"),
-        *("share_selected", "death_sensitivity", "share_contacted", "share_eligible_missed", "share_cases_lost"),
-    ),
-    "cloglog": ("observed_risk",),
-}
-_COUNTS = (
-    *("selected", "people_selected", "selected_by_both", "only_by_model", "only_by_versus", "no_answer"),
-    *("cases_found", "cases_missed", "cases_model_only", "cases_rule_only", "deaths_found", "cases_lost"),
-    *("contacted", "contacts_saved", "contacted_for_a_gap", "eligible_missed"),
-)
-_NULLS = {"eo": 1, "risk_ratio": 1, "slope": 1}
-_TESTS = ("mcnemar", "auc_permutation", "hosmer_lemeshow", "log_rank", "_chi2", "_fisher_one_sided")
-# The details that follow from a set's results. The others say what a line is about.
-_VARYING = ("at_least", "as_a_rule", "other_ranges", "risks_of_0_or_1", "df", "hosmer_lemeshow_df")
-# These are about the people as they were recorded, so the first set's stand.
-OF_THE_RECORDS = ("cohort", "gaps", "gap_patterns", "complete_cases", LOSSES)
+from lungrisk.validation.findings import Analysis, Findings, Study
+from lungrisk.validation.threshold_rules import with_threshold_respelt
 
 
-def pooled(studies: Sequence[Study]) -> Study:
-    cohorts = zip(*(it.cohorts for it in studies), strict=False)
-    return replace(studies[0], cohorts=tuple(map(_findings, cohorts)))
+def pooled_study(by_set: Sequence[Study]) -> Study:
+    cohorts = zip(*(study.cohorts for study in by_set), strict=False)
+    return replace(by_set[0], cohorts=tuple(map(_pooled_findings, cohorts)))
 
 
-def _findings(sets: Sequence[Findings]) -> Findings:
+def _pooled_findings(by_set: Sequence[Findings]) -> Findings:
+    return replace(
+        by_set[0],
+        analyses=_pooled_analyses([findings.analyses for findings in by_set]),
+        own_populations=_pooled_analyses([findings.own_populations for findings in by_set]),
+        skipped=next((findings.skipped for findings in by_set if findings.skipped), []),
+    )
+
+
+def _pooled_analyses(by_set: Sequence[list[Analysis]]) -> list[Analysis]:
     """An analysis that some sets cannot give is not given."""
-
-    def common(kind: str) -> list[Analysis]:
-        each = [{(it.population, it.outcome): it for it in getattr(findings, kind)} for findings in sets]
-        return [_analysis([it[key] for it in each]) for key in each[0] if all(key in it for it in each)]
-
-    skipped = sets[0].skipped or next((it.skipped for it in sets if it.skipped), [])
-    return replace(sets[0], analyses=common("analyses"), own=common("own"), skipped=skipped)
+    alike: dict[Hashable, list[Analysis]] = {}
+    for analyses in by_set:
+        for analysis in analyses:
+            alike.setdefault((analysis.population, analysis.outcome), []).append(analysis)
+    return [_pooled_analysis(same) for same in alike.values() if len(same) == len(by_set)]
 
 
-def _analysis(sets: Sequence[Analysis]) -> Analysis:
-    tables: Tables = {}
-    for name in sets[0].tables:
-        alike: dict[Hashable, list[Line]] = {}
-        having = [it.tables[name] for it in sets if name in it.tables]
-        for line in (line for lines in having for line in lines):
-            details = tuple(it for it in line.details.items() if it[0] not in _VARYING)
-            alike.setdefault((line.model, line.versus, line.subgroup, line.horizon, details), []).append(line)
-        needed = len(having) if name in OF_THE_RECORDS else len(sets)
-        tables[name] = [_line(lines, name in OF_THE_RECORDS) for lines in alike.values() if len(lines) >= needed]
-    n, events = (round(fmean(getattr(it, name) for it in sets)) for name in ("n", "events"))
-    not_calibrated = {key: why for it in sets[::-1] for key, why in it.not_calibrated.items()}
-    not_matched = {key: why for it in sets[::-1] for key, why in it.not_matched.items()}
-    found = replace(sets[0], n=n, events=events, tables=tables, not_calibrated=not_calibrated, not_matched=not_matched)
-    if len({one.n for one in sets}) > 1:
-        found = replace(found, n_in_first_set=sets[0].n)
-    return in_order(found)
-
-
-def _line(lines: Sequence[Line], is_of_records: bool) -> Line:
-    first, results = lines[0], {}
-    for metric in (it for it in first.results if all(it in line.results for line in lines)):
-        found = [line.results[metric] for line in lines]
-        is_withheld = any(it is WITHHELD for it in found)
-        results[metric] = WITHHELD if is_withheld else found[0] if is_of_records else _pooled_result(metric, found)
-    if "r2_d" in results and results["r2_d"] is not WITHHELD:
-        results["r2_d"] = r2_of(results["royston_d"])
-    details = first.details
-    if "better_from" in results:
-        results |= _common_run(lines, results)
-        details = {**details, "other_ranges": max(line.details["other_ranges"] for line in lines)}
-    threshold = next((it.estimate for name, it in results.items() if name.startswith("threshold")), None)
-    is_moved = (
-        "as_a_rule" in first.details and threshold is not None and len({it.details["at_least"] for it in lines}) > 1
+def _pooled_analysis(by_set: Sequence[Analysis]) -> Analysis:
+    first = by_set[0]
+    tables = {
+        table: rows if table.is_of_first_set else _pooled_table(table, by_set) for table, rows in first.tables.items()
+    }
+    pooled = replace(
+        first,
+        n=round(fmean(analysis.n for analysis in by_set)),
+        events=round(fmean(analysis.events for analysis in by_set)),
+        tables=tables,
+        not_calibrated={column: why for analysis in by_set[::-1] for column, why in analysis.not_calibrated.items()},
+        not_matched={rule: why for analysis in by_set[::-1] for rule, why in analysis.not_matched.items()},
+        n_in_first_set=first.n if any(analysis.n != first.n for analysis in by_set) else None,
+        has_estimated_cases=any(analysis.has_estimated_cases for analysis in by_set),
     )
-    return replace(first, results=results, details=respelt(details, threshold or 0) if is_moved else details)
+    return in_order(pooled)
 
 
-def _common_run(lines: Sequence[Line], means: Results) -> Results:
-    """The thresholds that every set's run covers. The mean of different runs could lie in none of them."""
-    start, end = (
-        max(line["better_from"].estimate for line in lines),
-        min(line["better_to"].estimate for line in lines),
-    )
-    if not (all(line.has("better_from") for line in lines) and start <= end):
+def _pooled_table(table: ResultTable, by_set: Sequence[Analysis]) -> list[ResultRow]:
+    """A row that some sets lack is not given."""
+    alike: dict[Hashable, list[ResultRow]] = {}
+    for analysis in by_set:
+        for row in analysis.tables.get(table, ()):
+            key = (row.model, row.versus, row.subgroup, row.horizon, *map(row.details.get, table.keys))
+            alike.setdefault(key, []).append(row)
+    return [_pooled_row(same) for same in alike.values() if len(same) >= len(by_set)]
+
+
+def _pooled_row(by_set: Sequence[ResultRow]) -> ResultRow:
+    results = {
+        metric: pooled_result(metric, [row.results[metric] for row in by_set])
+        for metric in by_set[0].results
+        if all(metric in row.results for row in by_set)
+    }
+    if metrics.R2_D in results:
+        # It is a function of D, and must stay one.
+        r2 = as_result(r2_of(results[metrics.ROYSTON_D].as_estimate()))
+        results[metrics.R2_D] = replace(r2, describes=results[metrics.R2_D].describes)
+    pooled = replace(by_set[0], results=results)
+    if metrics.BETTER_FROM in results:
+        return _with_common_range(pooled, by_set)
+    has_moved = len({row.details.get("at_least") for row in by_set}) > 1
+    return with_threshold_respelt(pooled) if has_moved else pooled
+
+
+def _with_common_range(pooled: ResultRow, by_set: Sequence[ResultRow]) -> ResultRow:
+    """The thresholds at which a model is better in every set. The mean of different ranges could lie in none."""
+    start = max(row[metrics.BETTER_FROM].estimate for row in by_set)
+    end = min(row[metrics.BETTER_TO].estimate for row in by_set)
+    if not (all(row.has(metrics.BETTER_FROM) for row in by_set) and start <= end):
         start = end = math.nan
-    ends = {"better_from": start, "better_to": end}
-    return {metric: replace(means[metric], estimate=value) for metric, value in ends.items()}
-
-
-def _pooled_result(metric: str, found: Sequence[Estimate]) -> Estimate:
-    """Every result has the mean numbers of people and cases, even one that is the same in each set."""
-    n, events = round(fmean(one.n for one in found)), round(fmean(one.events for one in found))
-    return replace(_result(metric, found), n=n, events=events)
-
-
-def _result(metric: str, found: Sequence[Estimate]) -> Estimate:
-    first = found[0]
-    if any(math.isnan(it.estimate) for it in found) and not metric.endswith(_TESTS):
-        return replace(first, estimate=math.nan, se=math.nan, low=math.nan, high=math.nan, p=math.nan)
-    # A result that no imputed value touches keeps its own interval, which may be exact.
-    if all(it.estimate == first.estimate and (it.se == first.se or math.isnan(first.se)) for it in found):
-        return first if math.isnan(first.p) else replace(first, p=median(it.p for it in found))
-    if metric.endswith(_TESTS):
-        statistics, p = [test.estimate for test in found], median(test.p for test in found)
-        return _over_sets(replace(first, estimate=median(statistics), p=p), found)
-    name = metric.removesuffix("_equal_number").removesuffix("_equal_sensitivity").removesuffix("_within_ages")
-    scale: Scale = next((scale for scale, names in _SCALES.items() if name in names), "plain")
-    null = None if math.isnan(first.p) else _NULLS.get(name, 0)
-    result = stats.pool(found, "logit" if name.startswith("missed_share") else scale, null)
-    if result.method == RANGE:
-        return _over_sets(result, found)
-    return replace(result, low=0) if result.low < 0 and name in _COUNTS else result
-
-
-def _over_sets(result: Estimate, found: Sequence[Estimate]) -> OverSets:
-    """The spread between sets leaves out sampling error, so it must not pass for an interval."""
-    values = [one.estimate for one in found]
-    return OverSets(
-        result.estimate,
-        p=result.p,
-        n=result.n,
-        events=result.events,
-        method=result.method,
-        least=min(values),
-        most=max(values),
+    ends = {metrics.BETTER_FROM: start, metrics.BETTER_TO: end}
+    return replace(
+        pooled,
+        results={**pooled.results, **{metric: replace(pooled[metric], estimate=ends[metric]) for metric in ends}},
+        details={**pooled.details, "other_ranges": max(row.details["other_ranges"] for row in by_set)},
     )

@@ -1,0 +1,119 @@
+"""Equity: how the models do within subgroups, and among the people whom a rule leaves out."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lungrisk import stats
+from lungrisk.arrays import Bools
+from lungrisk.cohorts.groups import levels_of, usual_groupings
+from lungrisk.results import metrics
+from lungrisk.results.identifying import SMALLEST_GROUP
+from lungrisk.results.table import Order, ResultRow, ResultTable, Tables, together
+from lungrisk.validation.analyses.calibration import (
+    CALIBRATION,
+    CALIBRATION_GROUPS,
+    calibration,
+    observed_risk,
+    overall_calibration,
+)
+from lungrisk.validation.analyses.discrimination import RANKING, aucs, discrimination
+from lungrisk.validation.analyses.net_benefit import DECISION_CURVES, NET_BENEFIT, net_benefit
+from lungrisk.validation.analyses.screening import MatchedToRule
+from lungrisk.validation.comparison import Comparison
+from lungrisk.validation.targets import Targets
+from lungrisk.validation.yields import heads, yields
+
+SIZES = ResultTable("subgroup_sizes")
+SCREENING = ResultTable("subgroup_screening")
+# For each table of everyone that subgroups have too, theirs.
+_BY_SUBGROUP = {
+    table: replace(table, name=f"subgroup_{table.name}", order=Order.BY_AUC if table is RANKING else Order.AS_GIVEN)
+    for table in (RANKING, CALIBRATION, CALIBRATION_GROUPS, DECISION_CURVES, NET_BENEFIT)
+}
+
+
+def left_out_label(rule: str) -> str:
+    """The subgroup of the people whom a rule does not select."""
+    return f"{rule}=no"
+
+
+def grouping_names(comparison: Comparison) -> Sequence[str]:
+    return comparison.design.by or usual_groupings(comparison.sample)
+
+
+def subgroups_by(comparison: Comparison, name: str) -> dict[str, Bools]:
+    """By label. Empty for a usual variable on which these people do not differ."""
+    groups = levels_of(comparison.sample, name)
+    return _large_enough(groups) if len(groups) > 1 or comparison.design.by else {}
+
+
+def _large_enough(groups: Mapping[str, Bools]) -> dict[str, Bools]:
+    """The label of a very small group could itself name someone."""
+    return {label: rows for label, rows in groups.items() if heads(rows) >= SMALLEST_GROUP}
+
+
+def by_variable(comparison: Comparison, targets: Targets, matched: Sequence[MatchedToRule], name: str) -> Tables:
+    """Each model keeps one threshold throughout: that at which it screens as many of everyone as the first rule."""
+    subgroups = _Subgroups.of(comparison, subgroups_by(comparison, name))
+    screening = [row for versus in matched if versus.tables for row in subgroups.screening(versus.rule.id)]
+    if first := next((versus for versus in matched if versus.thresholds), None):
+        screening += subgroups.screening(first.rule.id, first.thresholds)
+    return together(*subgroups.performance(targets, in_depth=bool(comparison.design.by)), {SCREENING: screening})
+
+
+def left_out_by_rule(comparison: Comparison, targets: Targets, matched: MatchedToRule) -> Tables:
+    rule = matched.rule.id
+    subgroups = _Subgroups.of(comparison, _large_enough({left_out_label(rule): comparison.sample.answer(rule) == 0}))
+    screening = list(subgroups.screening(rule, matched.thresholds))
+    return together(*subgroups.performance(targets, in_depth=True), {SCREENING: screening})
+
+
+@dataclass(frozen=True)
+class _Subgroups:
+    everyone: Comparison
+    # Who is in each, and those people.
+    groups: list[tuple[Bools, Comparison]]
+
+    @classmethod
+    def of(cls, everyone: Comparison, groups: Mapping[str, Bools]) -> "_Subgroups":
+        return cls(everyone, [(rows, everyone.among(rows, label)) for label, rows in groups.items()])
+
+    def performance(self, targets: Targets, *, in_depth: bool) -> Iterator[Tables]:
+        for _, group in self.groups:
+            yield {SIZES: [group.row(None, {metrics.OBSERVED_RISK: observed_risk(_risk_if_followed(group))})]}
+            if group.obstacle():
+                continue
+            if in_depth:
+                group = group.without_resampling()
+                tables = together(discrimination(group), calibration(group, targets), net_benefit(group, targets))
+            else:
+                tables = {RANKING: aucs(group), CALIBRATION: overall_calibration(group, targets)}
+            yield {_BY_SUBGROUP[table]: rows for table, rows in tables.items() if table in _BY_SUBGROUP}
+
+    def screening(self, rule: str, thresholds: Mapping[str, float] | None = None) -> Iterator[ResultRow]:
+        """The rule; or, given thresholds, the models. Either is judged on those for whom the rule has an answer."""
+        sample = self.everyone.sample
+        is_answered = ~np.isnan(sample.answer(rule))
+        if thresholds:
+            selections = {column: sample.risk(column) >= threshold for column, threshold in thresholds.items()}
+        else:
+            selections = {rule: sample.answer(rule) == 1}
+        for rows, group in self.groups:
+            if not group.is_followed:
+                continue
+            if not is_answered.all():
+                rows = rows & is_answered
+                group = self.everyone.among(rows, group.subgroup)
+            if group.is_followed:
+                places = np.flatnonzero(rows)
+                for name, selected in selections.items():
+                    yield group.row(name, yields(selected.take(places), group.outcome), rule if thresholds else None)
+
+
+def _risk_if_followed(group: Comparison) -> stats.Estimate:
+    if group.is_followed:
+        return group.outcome.observed_risk()
+    return stats.Estimate(math.nan, n=group.sample.size, events=int(group.follow_up.is_case(group.horizon).sum()))
