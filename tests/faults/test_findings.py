@@ -72,13 +72,14 @@ def test_a_lead_that_comes_from_outside_a_models_range_is_no_verdict(dosed):
     assert "ranks people best" not in str(study)
 
 
-def test_a_lead_that_holds_within_the_ranges_is_a_verdict_even_if_they_are_withheld(dosed):
+def test_a_lead_that_holds_within_the_ranges_is_a_verdict_under_min_cell_too(dosed):
     cohort, options = dosed
     study = lungrisk.validate(cohort(outside=3, noise=2), min_cell=10, **options)
     assert "rival ranks people best" in str(study)
     inside = study.results.filter(subgroup="within_ranges")
     assert inside.height > 0
-    assert inside.select("estimate", "n", "events").null_count().row(0) == (inside.height,) * 3
+    # Exact, these would give the three people outside away.
+    assert (inside["n"] % 5 == 0).all()
     assert not {"range_check", "losses"} & study.tables.keys()
 
 
@@ -192,7 +193,7 @@ def test_lost_cases_markers_and_answers_are_said_and_guarded():
     assert "40% of the known cases are left out" in summary
     assert "The marker prs is unknown for 90% of those studied" in summary
     assert "invited has no answer for 50% of those studied" in summary
-    assert "The marker prs is unknown for over half" in str(lungrisk.validate(rows, min_cell=10, **options))
+    assert "The marker prs is unknown for 90%" in str(lungrisk.validate(rows, min_cell=10, **options))
 
 
 def test_a_loss_in_one_of_several_cohorts_is_at_the_top_of_the_report():

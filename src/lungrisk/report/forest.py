@@ -61,7 +61,7 @@ def forest(
         return (
             ""
             if not result
-            else formats.with_limits(result, panel.show)
+            else formats.with_limits(as_result(result), panel.show)
             if with_limits
             else panel.show(result.estimate)
         )
