@@ -17,6 +17,7 @@ from lungrisk.files.formats.pandas import is_pandas, to_pandas
 from lungrisk.files.spreadsheet import as_inert
 from lungrisk.files.table import ROW, Table
 from lungrisk.files.table_writing import check_table_target, write_table
+from lungrisk.files.targets import check_file_target
 from lungrisk.files.writing import all_or_nothing, write_bytes, write_folder
 from lungrisk.report.checking import check_tables, check_text
 from lungrisk.report.record import earlier_outputs
@@ -112,6 +113,7 @@ def check(
 
 
 def _check_draft_target(path: Path, layout: FilePath | None) -> None:
+    check_file_target(path)
     if path.exists():
         raise UsageError(f"{path} exists, and may hold your edits. Remove it, or give --write-layout another name.")
     if layout is not None:

@@ -24,11 +24,10 @@ from lungrisk.development.recipes.updating import UpdateRecipe
 from lungrisk.development.settings import Settings
 from lungrisk.errors import UsageError
 from lungrisk.files.formats.pandas import is_pandas, to_pandas
-from lungrisk.files.targets import check_folder_target
 from lungrisk.files.writing import write_folder
 from lungrisk.models.catalogue import DEFAULT_HORIZON
 from lungrisk.report.development import PERFORMANCE_FILE, DevelopmentReport
-from lungrisk.report.record import RECORD_FILE, InputFile, Run, earlier_outputs
+from lungrisk.report.record import InputFile, Run, check_report_folder, earlier_outputs
 from lungrisk.report.tables import results_table
 from lungrisk.scoring.request import Request
 from lungrisk.stats.risk_sets import Ties
@@ -37,7 +36,7 @@ from lungrisk.wording import listed
 RECIPES: dict[str, type[Recipe]] = {
     it.name: it for it in (CoxRecipe, CanPredictRecipe, OwlRecipe, HuntRecipe, TsceRecipe, KnokeRecipe)
 }
-_OWN_FILES = (MODEL_FILE_NAME, PERFORMANCE_FILE)
+_OWN_FILES = (MODEL_FILE_NAME, PERFORMANCE_FILE, "tables/training.csv")
 
 
 class Development:
@@ -186,11 +185,7 @@ def _run(data: Data, recipe: Recipe, settings: Settings, wanted: Request, option
     )
     output, formats = options.get("output"), figure_formats(options.get("figures"))
     if output is not None:
-        check_folder_target(
-            as_path(output),
-            ["report.html", RECORD_FILE, *_OWN_FILES],
-            earlier_outputs(as_path(output), _verb_of(recipe)),
-        )
+        check_report_folder(as_path(output), _verb_of(recipe), _OWN_FILES)
     rules = chosen_rules(options.get("criteria"))
     wanted = replace(
         wanted, rules=rules, imputes=design.imputes, common_horizon=design.horizon, also_read=design.variables
@@ -198,6 +193,8 @@ def _run(data: Data, recipe: Recipe, settings: Settings, wanted: Request, option
     told = Listeners(options.get("on_progress"), options.get("on_step") or (lambda _: None))
     with opened(data, wanted, **reading) as (table, request):
         inputs = tuple(map(InputFile.of, input_files(table, request)))
+        if output is not None:
+            check_report_folder(as_path(output), _verb_of(recipe), _OWN_FILES, [file.path for file in inputs])
         found = develop_model(table, request, recipe, settings, design, told)
     asked = {"layout": request.layout.name or None, "assume": list(request.assume)}
     result = Development(DevelopmentReport(found, Run(inputs, asked, formats)), as_pandas=is_pandas(data))

@@ -13,10 +13,9 @@ from lungrisk.errors import InputError, UsageError, is_whole_number
 from lungrisk.files.formats.pandas import is_pandas
 from lungrisk.files.table import ROW, Table
 from lungrisk.files.table_writing import check_table_target, write_table
-from lungrisk.files.targets import check_folder_target
 from lungrisk.files.writing import all_or_nothing, write_folder
 from lungrisk.people.variable import plain_name
-from lungrisk.report.record import InputFile, Run, earlier_outputs
+from lungrisk.report.record import InputFile, Run, check_report_folder, earlier_outputs
 from lungrisk.report.selection import Selection
 from lungrisk.results.identifying import shown_condition
 from lungrisk.scoring.planning import Planned, checked_plan
@@ -65,13 +64,13 @@ def select(
     wanted = selection_request(criteria, models, capacity, keep)
     target = as_path(output) if isinstance(output, str | PathLike) else output
     folder = None if report is None else as_path(report)
-    if folder:
-        check_folder_target(folder, ["report.html", "run.json"], earlier_outputs(folder, "select"))
 
     with all_or_nothing(), opened(data, wanted, **reading) as (table, request):
         inputs = input_files(table, request)
         if target is not None:
             check_table_target(target, inputs)
+        if folder:
+            check_report_folder(folder, "select", ["tables/decisions.csv", "figures/decisions.svg"], inputs)
         selector = selector_for(table, request)
         summary = start_summary(table, Planned(plan := selector.plan), split(by), request.layout.spelling)
         selector = selector.with_capacity(table, capacity)

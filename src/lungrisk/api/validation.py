@@ -18,11 +18,10 @@ from lungrisk.cohorts.sampling import common_design
 from lungrisk.errors import UsageError
 from lungrisk.files.formats.pandas import is_pandas, to_pandas
 from lungrisk.files.parts import is_pattern
-from lungrisk.files.targets import check_folder_target
 from lungrisk.files.writing import write_folder
 from lungrisk.models.catalogue import DEFAULT_HORIZON
 from lungrisk.people.variable import plain_name
-from lungrisk.report.record import InputFile, Run, earlier_outputs
+from lungrisk.report.record import InputFile, Run, check_report_folder, earlier_outputs
 from lungrisk.report.summary import plain_summary
 from lungrisk.report.tables import report_tables, results_table
 from lungrisk.results.disclosure import Disclosure
@@ -35,6 +34,8 @@ from lungrisk.validation.disclosed import disclosed_study
 from lungrisk.validation.findings import Study
 from lungrisk.validation.intake import Intake, take_in, with_mixed_weights_noted
 from lungrisk.validation.study import COMBINED, run_study
+
+_ALWAYS_WRITTEN = ("results.csv", "tables/flow.csv", "tables/cohort.csv")
 
 
 class Validation:
@@ -157,7 +158,7 @@ def validate(
     if len(sources) > 1 and several(reading.get("join")):
         raise UsageError('With several cohorts, each has its own joins. Put them in its layout: join = ["more.csv"].')
     if output is not None:
-        check_folder_target(as_path(output), earlier=earlier_outputs(as_path(output), "validate"))
+        check_report_folder(as_path(output), "validate", _ALWAYS_WRITTEN)
 
     intakes: list[Intake] = []
     inputs: list[InputFile] = []
@@ -167,6 +168,8 @@ def validate(
         with opened(source, replace(wanted, elsewhere=elsewhere), **reading) as (table, request):
             intakes.append(take_in(table, request, design, name=name, on_progress=on_progress))
             inputs += map(InputFile.of, input_files(table, request))
+    if output is not None:
+        check_report_folder(as_path(output), "validate", _ALWAYS_WRITTEN, [file.path for file in inputs])
     design, intakes = common_design([intake.design for intake in intakes]), with_mixed_weights_noted(intakes)
     study = run_study(intakes, design, has_reference=bool(wanted.models), on_resample=on_resample)
     if disclosure:

@@ -61,6 +61,8 @@ def run() -> None:
     """As a process of its own. Searching for cycles among what is imported would be a tenth of `risk`'s time."""
     if sys.argv[1:2] == ["risk"]:
         gc.disable()
+    else:
+        gc.set_threshold(50_000)
     try:
         main(prog_name="lungrisk")
     finally:

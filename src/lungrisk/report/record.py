@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import Any
 from lungrisk.cohorts.cohort import NOT_SCORED
 from lungrisk.cohorts.flow import Stage, Step
 from lungrisk.errors import UsageError
+from lungrisk.files.targets import check_folder_target
 from lungrisk.models.model import UNVERIFIED
 from lungrisk.people.dates import spell_date
 from lungrisk.report.tables import FITTED_HERE
@@ -118,6 +119,12 @@ def earlier_outputs(folder: Path, verb: str) -> list[str]:
     if (writer := _verb_that_wrote(record)) != verb:
         raise UsageError(f"{folder} holds the results of `lungrisk {writer}`. Give `{verb}` another folder.")
     return [RECORD_FILE, *names]
+
+
+def check_report_folder(folder: Path, verb: str, names: Iterable[str], inputs: Collection[Path] = ()) -> None:
+    """Before the analysis. `names` are the files that the verb is sure to write, besides its page and its record."""
+    files = ["report.html", RECORD_FILE, *names]
+    check_folder_target(folder, files, earlier_outputs(folder, verb), inputs, subfolders=("tables", "figures"))
 
 
 def _verb_that_wrote(record: Mapping[str, Any]) -> str:
