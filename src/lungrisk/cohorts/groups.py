@@ -40,6 +40,12 @@ def levels_of(sample: Sample, name: str, *, cut: bool = True) -> dict[str, Bools
     return {f"{variable}={bands.labels[it]}": band == it for it in np.flatnonzero(np.bincount(band))}
 
 
+def known_levels_of(sample: Sample, name: str) -> dict[str, Bools]:
+    """One for each value, such as the arms of a trial. Someone with no value is in none."""
+    unknown = {f"{variable}={UNKNOWN}" for variable in (name, sample.cohort.meanings.get(name, name))}
+    return {label: rows for label, rows in levels_of(sample, name, cut=False).items() if label not in unknown}
+
+
 def _of_words(words: pl.Series, distinct: list[str]) -> dict[str, Bools]:
     """North and NORTH are one place."""
     alike: dict[str, list[str]] = {}

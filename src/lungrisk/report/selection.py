@@ -157,7 +157,7 @@ class Selection:
         """Each file of the report, by its path in the folder. `conditions` are the rule's and `--where`'s."""
         from lungrisk.report.drawing import house_style, to_svg
         from lungrisk.report.page import REPORT_FILE, templates
-        from lungrisk.report.plots import decisions_by_group
+        from lungrisk.report.selection_figure import decisions_by_group
 
         tables, tally = self.tables(), self.summary.tally
         with house_style():

@@ -10,12 +10,11 @@ import numpy as np
 from lungrisk.arrays import Bools, Floats
 from lungrisk.cohorts.cohort import EVER_SMOKERS, EVERYONE, NOT_SCORED, NOTED, Cohort, combined
 from lungrisk.cohorts.design import Design
-from lungrisk.cohorts.groups import levels_of
+from lungrisk.cohorts.groups import known_levels_of, levels_of
 from lungrisk.cohorts.imputation.chain import FEWEST_DONORS, Imputer, Values, outcome_predictors
 from lungrisk.cohorts.imputation.histories import children_of
 from lungrisk.cohorts.imputation.records import Records, as_observed, to_impute_from
 from lungrisk.cohorts.sample import Sample
-from lungrisk.people.bands import UNKNOWN
 from lungrisk.people.reasons import Reason
 from lungrisk.people.vocabulary import CURRENT, FORMER, NEVER, VARIABLES
 from lungrisk.scoring.coverage import count_notes
@@ -76,8 +75,7 @@ def _cohorts(intakes: Sequence[Intake], cohort: Cohort, design: Design) -> dict[
             cohorts[intake.name] = np.zeros(cohort.size, dtype=bool)
             cohorts[intake.name][rows] = True
     if design.cohort is not None:
-        levels = levels_of(Sample(cohort, np.arange(cohort.size)), design.cohort, cut=False)
-        cohorts |= {label: rows for label, rows in levels.items() if not label.endswith(f"={UNKNOWN}")}
+        cohorts |= known_levels_of(Sample(cohort, np.arange(cohort.size)), design.cohort)
     return cohorts
 
 

@@ -8,11 +8,10 @@ import numpy as np
 
 from lungrisk.cohorts.cohort import combined
 from lungrisk.cohorts.design import Design
-from lungrisk.cohorts.groups import levels_of
+from lungrisk.cohorts.groups import known_levels_of
 from lungrisk.cohorts.lost_outcomes import refuse_blank_non_cases
 from lungrisk.cohorts.sample import Sample
 from lungrisk.errors import InputError, UsageError
-from lungrisk.people.bands import UNKNOWN
 from lungrisk.threads import in_threads
 from lungrisk.validation.analysis import Scope, analyse
 from lungrisk.validation.comparison import Comparison, OnResample
@@ -102,9 +101,7 @@ def _cohorts_in(intake: Intake, design: Design, *, is_one_file: bool) -> Iterato
         return
     # Those counts are of the whole file.
     source = replace(intake.source, filtered=Counter(), assumed=dict.fromkeys(intake.source.assumed))
-    for label, rows in levels_of(everyone.as_recorded, design.cohort, cut=False).items():
-        if label.endswith(f"={UNKNOWN}"):
-            continue
+    for label, rows in known_levels_of(everyone.as_recorded, design.cohort).items():
         name, sample = label if is_one_file else f"{intake.name}, {label}", everyone.take(rows)
         # The file has been judged as a whole, which can hide one level.
         for event in intake.cohort.follow_up:
