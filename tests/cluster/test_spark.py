@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 import pyspark
 import pytest
+from doors import as_frame, made_up_people
 from examples import GOLDEN
 from polars.testing import assert_frame_equal
 from pyspark.sql import SparkSession
@@ -77,6 +78,15 @@ def test_scores_are_the_local_ones(spread, people, options):
     assert_frame_equal(local(found), lungrisk.score(people, **options), check_exact=True)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_the_people_of_every_other_door_get_the_same_results(spread, seed):
+    records, options = made_up_people(seed)
+    rows = as_frame(records)
+    for on_the_cluster, here in ((lungrisk.spark.score, lungrisk.score), (lungrisk.spark.select, lungrisk.select)):
+        results = local(on_the_cluster(spread(rows), criteria="nhs_england", **options))
+        assert_frame_equal(results, here(rows, criteria="nhs_england", **options), check_exact=True)
+
+
 def test_layouts_by_name_and_by_position(spread, people, tmp_path):
     coded = people.with_columns(gender=pl.col("sex").replace({"male": "1", "female": "2"})).drop("sex")
     (tmp_path / "ours.toml").write_text('[columns]\nsex = { from = "gender", codes = { 1 = "male", 2 = "female" } }')
@@ -108,6 +118,8 @@ def test_faults_are_named_as_they_are_locally(spread, people):
     for verb in (lungrisk.spark.score, lungrisk.spark.select):
         with pytest.raises(lungrisk.InputError, match="Column copd is wrong"):
             verb(spread(coded_late), criteria="nlst", models="plcom2012")
+    with pytest.raises(lungrisk.InputError, match="--where keeps nobody"):
+        lungrisk.spark.select(spread(people.head()), criteria="nlst", where="age > 110")
     with pytest.raises(lungrisk.UsageError, match="Join it in Spark"):
         lungrisk.spark.score(spread(people.head()), join=people)
     with pytest.raises(lungrisk.UsageError, match="takes a Spark DataFrame"):

@@ -65,7 +65,9 @@ def test_what_was_given_at_start_up_goes_by_its_id(client):
         ({"people": [A | {"bmi": [620.125]}]}, 422, ["people", 0, "bmi"]),
         ({"people": []}, 422, ["people"]),
         ({"people": [{}] * 5001}, 413, ["people"]),
-        ({"assume": "reference"}, 422, ["assume"]),
+        ({"assume": ["bmi=heavy"]}, 422, ["assume"]),
+        ({"as_of": "March"}, 422, ["as_of"]),
+        ({"where": "age > 50"}, 422, ["where"]),
     ],
 )
 def test_a_wrong_request_is_refused_by_field_and_not_repeated(client, change, status, place):
@@ -102,7 +104,7 @@ def test_a_token_is_needed_beyond_loopback_and_then_for_everything(run):
 
 
 def test_a_failure_logs_no_value(client, monkeypatch, caplog):
-    monkeypatch.setattr("lungrisk.web.endpoints.read_people", lambda people, _, units: float(people[0]["sex"]))
+    monkeypatch.setattr("lungrisk.web.endpoints.read_people", lambda people, _, **__: float(dict(people[0])["sex"]))
     assert client.post("/api/score", json={"people": [A]}).status_code == 500
     assert ("ValueError" in caplog.text, "male" in caplog.text) == (True, False)
 

@@ -93,7 +93,7 @@ def test_where_comes_before_assumptions_and_numbers_the_rows_it_keeps():
         ({"criteria": "uspstf"}, "Did you mean uspstf2021 or uspstf2013"),
         ({"criteria": "age > 50"}, "needs a name"),
         ({"criteria": "nlst: age > 50"}, "another name"),
-        ({"where": "age > 100"}, "keeps none"),
+        ({"where": "age > 100"}, "keeps nobody"),
         ({"where": "plcom2012 > 0.01"}, "Put a risk in a rule"),
         ({"keep": "postcode"}, "no column postcode"),
         ({"as_of": "01/03/2026"}, "year first"),

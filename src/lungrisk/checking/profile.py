@@ -12,17 +12,16 @@ from lungrisk.checking.canonical import canonical_variables
 from lungrisk.files.cells import as_text
 from lungrisk.files.mapping import ids_of
 from lungrisk.files.table import ROW, Table
-from lungrisk.models.application import Scorer
 from lungrisk.models.catalogue import at_usual_horizon, known_variables, published_models
 from lungrisk.people.batch import People
-from lungrisk.people.ranges import RangeColumn
+from lungrisk.people.ranges import variable_behind
 from lungrisk.people.reasons import Reason, merged
 from lungrisk.people.variable import Variable
 from lungrisk.people.vocabulary import CANCER_SITES, NEVER, VARIABLES
-from lungrisk.scoring.coverage import Shortfall
+from lungrisk.scoring.coverage import Shortfall, shortfalls_in
 from lungrisk.scoring.file_checks import column_problems, count_file, refuse_repeated_ids
 from lungrisk.scoring.plan import Plan
-from lungrisk.scoring.planning import sampled_plan
+from lungrisk.scoring.planning import require_someone_kept, sampled_plan
 from lungrisk.scoring.request import Request
 
 EXAMPLE_ROWS = 3
@@ -60,11 +59,12 @@ class VariableProfile:
             "impossible": people.marked(name, "impossible"),
             # Someone who never started has no age of starting to give.
             "missing": people.fillable(name) & ~((name == "smoking_start_age") & (people["smoking_status"] == NEVER)),
+            "range": people.has_range(name) & people.unknown(name),
         }
-        states["range"] = people.has_range(name) & people.unknown(name)
         self.counts.update({state: int(rows.sum()) for state, rows in states.items()})
         values = people[name][known]
-        self.low, self.high = values.min(initial=self.low), values.max(initial=self.high)
+        self.low = values.min(initial=self.low)
+        self.high = values.max(initial=self.high)
         if self.variable.kind in ("category", "flag"):
             self.levels.update(dict(enumerate(np.bincount(values.astype(np.intp)).tolist())))
 
@@ -89,7 +89,7 @@ def plan_for_everything(table: Table, request: Request, *, one_row_each: bool = 
     request = replace(request, reads_everything=True)
     usable = (model for model in published_models().values() if model.is_at_hand and not model.is_unverified)
     candidates = tuple(at_usual_horizon(model, None) for model in usable) if request.models is None else ()
-    plan, _ = sampled_plan(table, request, request.models or (), candidates)
+    plan, sample = sampled_plan(table, request, request.models or (), candidates)
     counts = count_file(table, plan)
     if one_row_each:
         refuse_repeated_ids(table, plan, request, counts)
@@ -97,55 +97,65 @@ def plan_for_everything(table: Table, request: Request, *, one_row_each: bool = 
     # A column that only has the name of some unasked-for model's input is simply not used.
     asked_for = {*VARIABLES, *request.layout.entries, *replace(plan, models=request.models or ()).inputs}
     namesakes = {name for name in wrong if name in known_variables() and name not in asked_for}
-    problems = {name: text for name, text in wrong.items() if name not in namesakes}
-    return replace(plan, mapping=plan.mapping.without(namesakes)), {**plan.problems, **problems}
+    problems = {**plan.problems, **{name: text for name, text in wrong.items() if name not in namesakes}}
+    # A column in the wrong codes may be why --where keeps nobody.
+    if not problems:
+        require_someone_kept(table, plan, sample)
+    return replace(plan, mapping=plan.mapping.without(namesakes)), problems
 
 
 def survey(table: Table, request: Request, on_progress: Callable[[int], None] | None = None) -> FileProfile:
     plan, problems = plan_for_everything(table, request)
-    sources, ids = plan.mapping.sources, list(plan.mapping.id_columns)
-    read = {
-        name: VariableProfile(one, []) for name, one in canonical_variables(plan).items() if name in plan.mapping.given
-    }
-    for source in sources.values():
-        name = source.variable.of if isinstance(source.variable, RangeColumn) else source.variable.name
-        read.setdefault(name, VariableProfile(source.variable, [])).columns += source.columns
-    derived = [one for name, one in VARIABLES.items() if name in plan.available and name not in (*read, *CANCER_SITES)]
-    found = FileProfile(
-        table.name,
-        plan,
-        problems,
-        [*read.values(), *(VariableProfile(variable, []) for variable in derived)],
-        [column for column in table.columns if column not in {*plan.columns, *ids}],
-        [Shortfall(model, "people") for model in plan.models],
+    id_columns = plan.mapping.id_columns
+    columns_read = list(dict.fromkeys([*plan.columns, *id_columns]))
+    used = set(columns_read)
+    profile = FileProfile(
+        table=table.name,
+        plan=plan,
+        problems=problems,
+        variables=_empty_profiles(plan),
+        unused=[column for column in table.columns if column not in used],
+        models=[Shortfall(model, "people") for model in plan.models],
     )
-    seen = []
-    for frame in table.batches(list(dict.fromkeys(plan.columns + ids))):
+    ids = []
+    for frame in table.batches(columns_read):
         prepared = plan.prepare(frame)
-        found.rows_read += frame.height
-        _add(found, prepared.frame, prepared.people)
-        if ids:
-            seen.append(
-                pl.DataFrame({"id": as_text(ids_of(prepared.frame, plan.mapping.id_columns)), ROW: prepared.frame[ROW]})
-            )
+        profile.rows_read += frame.height
+        _add_batch(profile, prepared.frame, prepared.people)
+        if id_columns:
+            ids.append(pl.DataFrame({"id": as_text(ids_of(prepared.frame, id_columns)), ROW: prepared.frame[ROW]}))
         if on_progress:
-            on_progress(found.rows_read)
-    if seen:
-        named = pl.concat(seen).filter(pl.col("id").str.strip_chars() != "")
-        found.repeated_ids.add(
-            named["id"].str.replace_all(" ", "", literal=True).is_duplicated().to_numpy(), named[ROW]
-        )
-    return found
+            on_progress(profile.rows_read)
+    if ids:
+        with_id = pl.concat(ids).filter(pl.col("id").str.strip_chars() != "")
+        is_repeated = with_id["id"].str.replace_all(" ", "", literal=True).is_duplicated()
+        profile.repeated_ids.add(is_repeated.to_numpy(), with_id[ROW])
+    return profile
 
 
-def _add(found: FileProfile, frame: pl.DataFrame, people: People) -> None:
-    found.people += people.size
-    as_read, scorer = found.plan.mapping.read(frame), Scorer(people)
-    for variable in found.variables:
-        variable.add(as_read[variable.variable.name], people)
+def _empty_profiles(plan: Plan) -> list[VariableProfile]:
+    """For the variables that are read, then for those that are only derived."""
+    given, available = plan.mapping.given, plan.available
+    profiles = {
+        name: VariableProfile(variable, []) for name, variable in canonical_variables(plan).items() if name in given
+    }
+    for source in plan.mapping.sources.values():
+        profile = profiles.setdefault(variable_behind(source.variable), VariableProfile(source.variable, []))
+        profile.columns += source.columns
+    for name, variable in VARIABLES.items():
+        if name in available and name not in CANCER_SITES:
+            profiles.setdefault(name, VariableProfile(variable, []))
+    return list(profiles.values())
+
+
+def _add_batch(profile: FileProfile, frame: pl.DataFrame, people: People) -> None:
+    profile.people += people.size
+    as_read = profile.plan.mapping.read(frame)
+    for variable_profile in profile.variables:
+        variable_profile.add(as_read[variable_profile.variable.name], people)
     faults = [note for name in people.remarks for note in people.notes_on(name, "impossible")]
     for reason, rows in merged(faults).items():
         if rows.any():
-            found.impossible.setdefault(reason, Occurrence()).add(rows, frame[ROW])
-    for shortfall in found.models:
-        shortfall.add(scorer.readiness(shortfall.model.model), np.ones(people.size, dtype=bool))
+            profile.impossible.setdefault(reason, Occurrence()).add(rows, frame[ROW])
+    for total, shortfall in zip(profile.models, shortfalls_in(people, profile.plan.models), strict=True):
+        total.absorb(shortfall)

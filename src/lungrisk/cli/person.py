@@ -2,14 +2,36 @@
 
 import json
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import lungrisk
 from lungrisk.cli.options import repeatable
 
-_RARELY_ASKED = ("baseline_date", "deceased", "imd_decile")
+if TYPE_CHECKING:
+    from lungrisk.people.variable import Variable
+
+_RARELY_ASKED = ("baseline_date", "deceased", "death_date", "lung_cancer_date", "imd_decile")
+_METAVARS = {"flag": "[yes|no]", "number": "N", "date": "DATE", "category": "WORD"}
+
+
+def _option_for(variable: "Variable", *, hidden: bool) -> click.Option:
+    description = variable.description
+    if variable.unit:
+        description += f" ({variable.unit})"
+    if variable.levels:
+        description += f": {variable.allowed}"
+    # --copd alone means --copd yes.
+    value_is_optional: dict[str, Any] = {"is_flag": False, "flag_value": "yes"} if variable.kind == "flag" else {}
+    return click.Option(
+        [f"--{variable.name.replace('_', '-')}"],
+        multiple=True,
+        metavar=_METAVARS[variable.kind],
+        help=f"{description}.",
+        hidden=hidden,
+        **value_is_optional,
+    )
 
 
 class _WithVariables(click.Command):
@@ -20,16 +42,9 @@ class _WithVariables(click.Command):
         from lungrisk.people.vocabulary import CANCER_SITES, VARIABLES
         from lungrisk.scoring.typed import variables_for
 
+        listed_in_help = VARIABLES.keys() - {*CANCER_SITES, *_RARELY_ASKED}
         return [
-            click.Option(
-                [f"--{name.replace('_', '-')}"],
-                multiple=True,
-                metavar="[yes|no]" if it.kind == "flag" else {"number": "N", "date": "DATE"}.get(it.kind, "WORD"),
-                help=it.description + f" ({it.unit})" * bool(it.unit) + f": {it.allowed}" * bool(it.levels) + ".",
-                hidden=name not in VARIABLES or name in (*CANCER_SITES, *_RARELY_ASKED),
-                **dict[str, Any]({"is_flag": False, "flag_value": "yes"} if it.kind == "flag" else {}),
-            )
-            for name, it in variables_for(()).items()
+            _option_for(variable, hidden=name not in listed_in_help) for name, variable in variables_for(()).items()
         ]
 
     def get_params(self, ctx: click.Context) -> list[click.Parameter]:
@@ -37,7 +52,7 @@ class _WithVariables(click.Command):
 
 
 @click.command(cls=_WithVariables)
-@repeatable("--set", "others", metavar="NAME=VALUE", help="A variable that a model file declares.")
+@repeatable("--set", "settings", metavar="NAME=VALUE", help="A variable that a model file declares.")
 @click.option("--break-years", type=float, metavar="N", help="Years without smoking between starting and stopping.")
 @click.option("--as-of", metavar="DATE", help="The day of assessment, for --birth-date and --quit-date: 2026-03-01.")
 @repeatable("--assume", metavar="LIST", help="Values to mark as assumed, such as asbestos=0; or `reference`.")
@@ -45,7 +60,7 @@ class _WithVariables(click.Command):
 @repeatable("-c", "--criteria", metavar="RULES", help="Ids, or 'name: condition'. Default: uspstf2021,nhs_england.")
 @click.option("--benefits", is_flag=True, help="Add deaths averted, extra diagnoses and false alarms.")
 @click.option("--json", "as_json", is_flag=True, help="One flat object, with the columns of `score`.")
-def risk(others: tuple[str, ...] | None, as_json: bool, **given: Any) -> None:
+def risk(settings: tuple[str, ...] | None, as_json: bool, **given: Any) -> None:
     """Give one person's eligibility and risk.
 
     Leave out what is not known: the risk becomes a range, and you are told what to ask. Every predictor in the
@@ -55,16 +70,17 @@ def risk(others: tuple[str, ...] | None, as_json: bool, **given: Any) -> None:
     lungrisk risk --age 62 --smoking-status former --smoking-start-age 16 --cigarettes-per-day 20 \\
         --break-years 5 --quit-years 7
     """
+    from lungrisk.scoring.typed import by_plain_name
+
     options = {name: given.pop(name) for name in ("as_of", "assume", "models", "criteria", "benefits", "break_years")}
     pairs = [(name, value) for name, values in given.items() for value in values]
-    for name, equals, value in (it.partition("=") for it in others or ()):
+    for setting in settings or ():
+        name, equals, value = setting.partition("=")
         if not equals:
             raise click.UsageError("--set takes a name and a value, as in --set radon=120.")
         pairs.append((name, value))
-    if twice := [name for name, value in pairs if dict(pairs)[name] != value]:
-        raise click.UsageError(f"{twice[0]} is given twice. Keep one.")
-    found = lungrisk.risk(dict(pairs), **options)
-    click.echo(json.dumps(found, indent=2) if as_json else repr(found))
+    result = lungrisk.risk(by_plain_name(pairs), **options)
+    click.echo(json.dumps(result, indent=2) if as_json else repr(result))
 
 
 @click.command()

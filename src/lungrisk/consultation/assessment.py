@@ -1,6 +1,7 @@
 """One person's eligibility and risks, on the bounds that `select` uses."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,28 +9,27 @@ import numpy as np
 
 from lungrisk.criteria.rules import Rule
 from lungrisk.expressions.possibilities import Possible
-from lungrisk.expressions.tree import Constant
-from lungrisk.models.catalogue import at_usual_horizon, published_models
+from lungrisk.models.application import Risks, Scorer
+from lungrisk.models.catalogue import at_usual_horizon, default_models, published_models
 from lungrisk.models.model import ModelAt
 from lungrisk.people.batch import People
 from lungrisk.people.reasons import Reason, ReasonKind
-from lungrisk.scoring.checked_rule import CheckedRule
-from lungrisk.scoring.judging import DECISIONS
-from lungrisk.scoring.model_set import ModelSet, Results
-from lungrisk.scoring.typed import able_defaults, as_records
-from lungrisk.selection.decisions import Decider, Judged
+from lungrisk.scoring.defaults import defaults_for_people
+from lungrisk.scoring.judging import DECISIONS, model_bounds, widened
+from lungrisk.scoring.model_set import ModelSet
+from lungrisk.scoring.typed import TypedPeople
+from lungrisk.selection.decisions import Decider, Evaluated
 from lungrisk.selection.reasons import checklist
-
-_ANYONE = CheckedRule(Rule("anyone", "", ""), Constant(1.0, "truth"), ())
 
 
 @dataclass(frozen=True)
-class Figure:
-    """A model's result: one value, a range, or neither."""
+class ModelResult:
+    """A model's result for one person: one value, a range, or neither."""
 
     model: ModelAt
     low: float | None
     high: float | None
+    # The inputs that the person lacks.
     unknown: list[str]
     notes: list[Reason]
 
@@ -44,7 +44,9 @@ class Figure:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class RuleResult:
+    """A rule's decision for one person."""
+
     rule: Rule
     decision: str
     reasons: list[Reason]
@@ -62,15 +64,15 @@ class Verdict:
 @dataclass(frozen=True)
 class Assessment:
     people: People
-    verdicts: list[Verdict]
+    rules: list[RuleResult]
     # Those asked for or that a rule needs; and the other default models that can score this person.
-    figures: list[Figure]
-    others: list[Figure]
+    models: list[ModelResult]
+    other_models: list[ModelResult]
     # The columns of `score`.
     scored: dict[str, Any]
 
 
-def with_a_lead(model_set: ModelSet) -> ModelSet:
+def with_some_model(model_set: ModelSet) -> ModelSet:
     """Where neither the user nor a rule names a model, the risk is PLCOm2012's."""
     return model_set if model_set.results else replace(model_set, models=(published("plcom2012"),))
 
@@ -79,56 +81,69 @@ def published(model_id: str) -> ModelAt:
     return at_usual_horizon(published_models()[model_id], None)
 
 
-def assess(model_set: ModelSet, people: People, *, with_others: bool) -> Assessment:
-    columns = {it.column for it in model_set.results}
-    others = [it for it in (able_defaults(people) if with_others else ()) if it.column not in columns]
-    whole = replace(model_set, models=(*model_set.results, *others))
-    results, verdicts, bounds = whole.apply(people), [], dict[str, Possible]()
+def assess(model_set: ModelSet, person: TypedPeople, *, with_defaults: bool) -> Assessment:
+    model_set = person.completing(model_set)
+    named = model_set.results
+    others: tuple[ModelAt, ...] = ()
+    if with_defaults:
+        columns = {model.column for model in named}
+        candidates = [model for model in default_models(None)[0] if model.column not in columns]
+        others = defaults_for_people(person.people, candidates)
+    everything = replace(model_set, models=(*named, *others))
+    results = everything.apply(person.people)
+
+    rule_results = []
+    bounds: dict[str, Possible] = {}
     for rule in model_set.rules:
-        decider, judged = _judged(replace(model_set, models=(), rules=(rule,)), rule, results)
-        verdicts.append(_verdict(decider, judged))
-        bounds |= judged.bounds
-    figures = [_figure(it, results, bounds.get(it.column)) for it in whole.results]
-    return Assessment(people, verdicts, figures[: len(columns)], figures[len(columns) :], as_records(whole, results)[0])
+        decider = Decider(plan=replace(model_set, models=(), rules=(rule,)), rule=rule, given=person.given)
+        evaluated = decider.evaluate(results)
+        rule_results.append(_rule_result(decider, evaluated))
+        bounds |= evaluated.risks
+
+    def result_of(model: ModelAt) -> ModelResult:
+        return _model_result(model, person.people, person.given, results.risks[model.column], bounds.get(model.column))
+
+    (scored,) = everything.result_records(results)
+    return Assessment(person.people, rule_results, [*map(result_of, named)], [*map(result_of, others)], scored)
 
 
-def figure_of(model: ModelAt, people: People) -> Figure:
-    return _figure(model, ModelSet(assumptions=(), models=(model,), rules=()).apply(people), None)
+def apply_model(model: ModelAt, person: TypedPeople) -> ModelResult:
+    return _model_result(model, person.people, person.given, Scorer(person.people).apply(model), None)
 
 
-def _judged(model_set: ModelSet, rule: CheckedRule, results: Results) -> tuple[Decider, Judged]:
-    decider = Decider(plan=model_set, rule=rule, given=results.people.values.keys())
-    return decider, decider.judged(results)
-
-
-def _verdict(decider: Decider, judged: Judged) -> Verdict:
-    decided = decider.decide(judged, np.zeros(1, dtype=np.intp))
-    ranks = {name: it.rank[0] for name, it in sorted(decided.questions.items()) if not np.isnan(it.rank[0])}
-    questions, years = sorted(ranks, key=lambda name: -ranks[name]), decided.eligible_in_years[0]
-    return Verdict(
+def _rule_result(decider: Decider, evaluated: Evaluated) -> RuleResult:
+    decided = decider.decide(evaluated, np.zeros(1, dtype=np.intp))
+    ranks = {name: question.rank[0] for name, question in decided.questions.items() if not np.isnan(question.rank[0])}
+    years = decided.eligible_in_years[0]
+    has_open_risk = any(risk.low[0] < risk.high[0] for risk in evaluated.risks.values())
+    lacks_a_variable = any(evaluated.results.people.unknown(name)[0] for name in decider.rule.variables)
+    return RuleResult(
         rule=decider.rule.rule,
         decision=DECISIONS[decided.decisions[0]],
         reasons=list(dict.fromkeys(reason for reason, rows in decided.reasons if rows[0])),
-        questions=questions,
-        conditions=checklist(judged.judge),
+        questions=sorted(ranks, key=lambda name: (-ranks[name], name)),
+        conditions=checklist(evaluated.bounds),
         eligible_in_years=None if math.isnan(years) else int(years),
-        has_gaps=any(it.low[0] < it.high[0] for it in judged.bounds.values())
-        or any(judged.results.people.unknown(it)[0] for it in decider.rule.variables),
+        has_gaps=has_open_risk or lacks_a_variable,
         rests_on_assumption=bool(decided.rests_on_assumption[0]),
         thresholds=decider.thresholds,
     )
 
 
-def _figure(model: ModelAt, results: Results, bounds: Possible | None) -> Figure:
-    risks = results.risks[model.column]
+def _model_result(
+    model: ModelAt, people: People, given: Collection[str], risks: Risks, bounds: Possible | None
+) -> ModelResult:
     low = high = float(risks.values[0])
-    if bounds is None and (math.isnan(low) or model.model.may_be_unknown or results.people.ranges):
-        anyone = replace(results, answers={_ANYONE.rule.id: np.ones(1)})
-        bounds = _judged(ModelSet(assumptions=(), models=(model,), rules=()), _ANYONE, anyone)[1].bounds[model.column]
+    has_gap_with_stand_in = any(name in given and people.unknown(name)[0] for name in model.model.stand_ins)
+    may_be_open = math.isnan(low) or model.model.may_be_unknown or people.ranges or has_gap_with_stand_in
+    if bounds is None and may_be_open:
+        bounds = widened(model_bounds(model, people, given).risk(model), risks.values)
     if bounds is not None:
         low, high = float(bounds.low[0]), float(bounds.high[0])
     reasons = dict.fromkeys(reason for reason, _ in risks.reasons + risks.notes)
     unknown = [reason.variable for reason in reasons if reason.kind is ReasonKind.MISSING]
-    # The figure is itself a range, and the facts below it give each input's.
+    # The result is itself a range, and the facts shown below it give each input's.
     notes = [reason for reason in reasons if reason.kind not in (ReasonKind.MISSING, ReasonKind.ONLY_A_RANGE)]
-    return Figure(model, None, None, [], notes) if math.isnan(low) else Figure(model, low, high, unknown, notes)
+    if math.isnan(low):
+        return ModelResult(model, None, None, [], notes)
+    return ModelResult(model, low, high, unknown, notes)

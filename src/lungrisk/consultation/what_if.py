@@ -1,11 +1,12 @@
 """What a consultation adds to a risk: what drives it, what screening would do, and what quitting would."""
 
+import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lungrisk.consultation.assessment import Figure, figure_of, published
+from lungrisk.consultation.assessment import ModelResult, apply_model, published
 from lungrisk.models.application import Scorer
 from lungrisk.models.catalogue import at_usual_horizon
 from lungrisk.models.model import ModelAt
@@ -14,20 +15,23 @@ from lungrisk.people.batch import People
 from lungrisk.people.checks import would_be_impossible
 from lungrisk.people.derivation import derive
 from lungrisk.people.vocabulary import CURRENT, FORMER
-from lungrisk.scoring.typed import variables_for
+from lungrisk.scoring.typed import TypedPeople, variables_for
 from lungrisk.selection.reasons import in_words
 
+# How the other person differs in these inputs.
 _STEPS: dict[str, tuple[Callable[[float], float], str]] = {
-    "age": (lambda it: it - 5, "5 years younger"),
-    "smoking_years": (lambda it: it - 10, "10 fewer years of smoking"),
-    "cigarettes_per_day": (lambda it: it / 2, "half as many cigarettes a day"),
+    "age": (lambda age: age - 5, "5 years younger"),
+    "smoking_years": (lambda years: years - 10, "10 fewer years of smoking"),
+    "cigarettes_per_day": (lambda amount: amount / 2, "half as many cigarettes a day"),
 }
-_FOLLOWERS = ("pack_years", "smoking_start_age", "birth_date", "height", "weight", "ethnicity")
-_PARTS = {
+# These would contradict a changed input, so the other person does not share them.
+_TIED_TO_OTHER_INPUTS = ("pack_years", "smoking_start_age", "birth_date", "height", "weight", "ethnicity")
+_DETAILS = {
     "family_lung_cancer": ("family_lung_cancer_count", "family_lung_cancer_early"),
     "copd": ("emphysema", "chronic_bronchitis"),
 }
-_LEAST_RATIO, _MOST_DRIVERS = 1.05, 5
+_LEAST_RATIO = 1.05
+_MOST_DRIVERS = 5
 
 
 @dataclass(frozen=True)
@@ -38,58 +42,76 @@ class Driver:
     ratio: float
 
 
-def drivers(figure: Figure, people: People) -> list[Driver]:
+def drivers(result: ModelResult, person: People) -> list[Driver]:
     """The largest first. The time since quitting is left out: only Bach was built to compare that."""
-    found = []
-    for name, value, contrast in _contrasts(figure.model, people) if figure.is_exact and figure.low else ():
-        dropped = (*_FOLLOWERS, *_PARTS.get(name, ()))
-        kept = {it: values for it, values in people.values.items() if it not in dropped or it == name}
-        other = People(1, kept | {it: people[it] for it in ("ethnicity", "height") if it in figure.model.model.inputs})
-        if would_be_impossible(other, name, np.array([value]))[0]:
+    if not (result.is_exact and result.low):
+        return []
+    large_enough = []
+    for name, value, contrast in _contrasts(result.model, person):
+        other_person = _with_changed_input(person, result.model, name, value)
+        if other_person is None:
             continue
-        derive(other := other.with_constants({name: value}))
-        scored = Scorer(other).apply(figure.model)
+        risks = Scorer(other_person).apply(result.model)
+        risk = float(risks.values[0])
         # A contrast that brings a new caution says more of the model than of the person.
-        is_trusted, risk = all(reason in figure.notes for reason, _ in scored.notes), float(scored.values[0])
-        if is_trusted and risk > 0 and not 1 / _LEAST_RATIO < (ratio := float(figure.low or 0) / risk) < _LEAST_RATIO:
-            found.append(Driver(contrast, risk, ratio))
-    return sorted(found, key=lambda it: -abs(np.log(it.ratio)))[:_MOST_DRIVERS]
+        is_trusted = all(reason in result.notes for reason, _ in risks.notes)
+        if is_trusted and risk > 0 and not 1 / _LEAST_RATIO < result.low / risk < _LEAST_RATIO:
+            large_enough.append(Driver(contrast, risk, result.low / risk))
+    return sorted(large_enough, key=lambda driver: -abs(math.log(driver.ratio)))[:_MOST_DRIVERS]
 
 
-def _contrasts(model: ModelAt, people: People) -> Iterator[tuple[str, float, str]]:
-    variables, parts = variables_for([model]), {it for names in _PARTS.values() for it in names}
-    for name in (it for it in model.model.inputs if it not in parts and not people.unknown(it)[0]):
+def _with_changed_input(person: People, model: ModelAt, changed: str, value: float) -> People | None:
+    """None if there could be no such person."""
+    dropped = {*_TIED_TO_OTHER_INPUTS, *_DETAILS.get(changed, ())} - {changed}
+    dropped -= {"ethnicity", "height"}.intersection(model.model.inputs)
+    other_person = People(1, {name: values for name, values in person.values.items() if name not in dropped})
+    if would_be_impossible(other_person, changed, np.array([value]))[0]:
+        return None
+    other_person = other_person.with_constants({changed: value})
+    derive(other_person)
+    return other_person
+
+
+def _contrasts(model: ModelAt, person: People) -> Iterator[tuple[str, float, str]]:
+    """Each input to change, with its other value and the words for that."""
+    variables = variables_for([model])
+    details = {name for names in _DETAILS.values() for name in names}
+    for name in model.model.inputs:
+        if name in details or person.unknown(name)[0]:
+            continue
         variable = variables[name]
         if name in _STEPS:
-            yield name, _STEPS[name][0](float(people[name][0])), _STEPS[name][1]
+            step, words = _STEPS[name]
+            yield name, step(float(person[name][0])), words
         elif variable.kind == "flag":
             yield name, 0, f"no {in_words(name)}"
         elif variable.reference is not None:
             value = variable.read(variable.reference)
-            word = next((word for word, it in variable.spellings.items() if it == variable.reference), None)
-            word = variable.reference if variable.levels or word is None else word
+            word = variable.word_for(value) or variable.reference
             yield name, value, f"{in_words(name)}: {word.replace('_', ' ')}"
 
 
-def quitting(people: People) -> tuple[Figure, Figure] | None:
+def quitting(person: TypedPeople) -> tuple[ModelResult, ModelResult] | None:
     """Bach's risk for a current smoker who goes on, and for one who stops today."""
-    if people["smoking_status"][0] != CURRENT:
+    if person.people["smoking_status"][0] != CURRENT:
         return None
     bach = published("bach")
-    return figure_of(bach, people), figure_of(bach, people.with_constants({"smoking_status": FORMER}))
+    stopped = replace(person, people=person.people.with_constants({"smoking_status": FORMER}))
+    return apply_model(bach, person), apply_model(bach, stopped)
 
 
 @dataclass(frozen=True)
-class Screening:
+class ScreeningEffects:
     """Over five years, with three yearly screens or none."""
 
-    deaths: Figure
-    diagnoses: Figure
-    deaths_averted: Figure
-    extra_diagnoses: Figure
-    false_alarm: Figure
+    deaths: ModelResult
+    diagnoses: ModelResult
+    deaths_averted: ModelResult
+    extra_diagnoses: ModelResult
+    false_alarm: ModelResult
 
-    @classmethod
-    def of(cls, people: People) -> "Screening":
-        models = (published("lcdrat"), published("lcrat"), *(at_usual_horizon(it, None) for it in BENEFITS[:3]))
-        return cls(*(figure_of(it, people) for it in models))
+
+def screening_effects(person: TypedPeople) -> ScreeningEffects:
+    benefits = [at_usual_horizon(model, None) for model in BENEFITS[:3]]
+    models = [published("lcdrat"), published("lcrat"), *benefits]
+    return ScreeningEffects(*(apply_model(model, person) for model in models))

@@ -38,6 +38,8 @@ class Assumption:
     value: float
     is_reference: bool = False
     only_where_known: tuple[str, ...] = ()
+    # The variables that have a column. A reference value fills no gap in one, not even through what follows from it.
+    leaves_gaps_in: frozenset[str] = frozenset()
 
     def __str__(self) -> str:
         return f"{self.variable.name}={self.variable.spell(self.value)}"
@@ -57,12 +59,18 @@ def parse_assumptions(
         earlier = stated.setdefault(assumption.variable.name, assumption)
         if earlier != assumption:
             raise UsageError(f"--assume has both {earlier} and {assumption}. Keep one.")
-    references = [
-        Assumption(variable, variable.read(variable.reference), True, _told_by(name, in_file))
-        for name, variable in variables.items()
-        if use_reference and variable.reference is not None
-        if name in needed and name not in in_file and name not in stated
-    ]
+    references = []
+    for name, variable in variables.items():
+        is_wanted = use_reference and name in needed and name not in in_file and name not in stated
+        if is_wanted and variable.reference is not None:
+            reference = Assumption(
+                variable,
+                variable.read(variable.reference),
+                is_reference=True,
+                only_where_known=_told_by(name, in_file),
+                leaves_gaps_in=frozenset(in_file),
+            )
+            references.append(reference)
     return (*stated.values(), *references)
 
 
@@ -95,12 +103,15 @@ def assume(people: People, assumptions: Collection[Assumption]) -> None:
         for assumption in group:
             _fill(people, assumption)
         if group:
-            derive(people)
+            derive(people, but=group[0].leaves_gaps_in)
 
 
 def _fill(people: People, assumption: Assumption) -> None:
     name = assumption.variable.name
     rows = people.fillable(name)
+    if name in people.remarks:
+        # The date of an event speaks of its flag, even where it is too vague to settle it.
+        rows &= ~people.marked(name, "excluded", "doubtful")
     if assumption.is_reference:
         rows &= ~people.has_range(name)
     for column in assumption.only_where_known:

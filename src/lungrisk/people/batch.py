@@ -41,6 +41,9 @@ class People:
     def has(self, *names: str) -> bool:
         return all(map(self.values.__contains__, names))
 
+    def has_value_or_range(self, name: str) -> bool:
+        return name in self.values or name in self.ranges
+
     def unknown(self, name: str) -> Bools:
         return np.isnan(self.values[name]) if name in self.values else np.ones(self.size, dtype=bool)
 

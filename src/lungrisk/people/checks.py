@@ -209,7 +209,7 @@ def reject_contradictions(people: People, involving: str | None = None) -> None:
 
 
 def _can_arise(contradiction: Contradiction, people: People) -> bool:
-    return all(name in people.values or name in people.ranges for name in contradiction.variables)
+    return all(map(people.has_value_or_range, contradiction.variables))
 
 
 def would_be_impossible(people: People, name: str, values: Floats) -> Bools:

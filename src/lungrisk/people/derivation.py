@@ -1,6 +1,6 @@
 """What follows from what is known. A given value is kept."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -117,7 +117,7 @@ DERIVATIONS = (
     *(_for_some("copd", part, lambda has: _only(has == 1, 1)) for part in _PARTS_OF_COPD),
     *(_for_some(part, "copd", lambda copd: _only(copd == 0, 0)) for part in _PARTS_OF_COPD),
 )
-# What `prepare_people` works out before the rest, from dates and from other forms of an answer.
+# What `check_and_derive` works out before the rest, from dates and from other forms of an answer.
 _CONVERSIONS = (
     ("age", ("birth_date", "baseline_date")),
     ("quit_years", ("quit_date", "baseline_date")),
@@ -126,17 +126,18 @@ _CONVERSIONS = (
 )
 
 
-def derive(people: People) -> None:
-    """Fill each unknown value that follows from known ones."""
+def derive(people: People, *, but: Collection[str] = ()) -> None:
+    """Fill each unknown value that follows from known ones, `but` those of these variables."""
     for part in _PARTS_OF_COPD:
         if people.has("copd", part):
             # The one given value that is not kept: copd counts its parts, whatever it says itself.
             people.fill("copd", 1, (people["copd"] == 0) & (people[part] == 1))
     for derivation in DERIVATIONS:
-        if all(source in people.values or source in people.ranges for source in derivation.sources):
+        if derivation.target not in but and all(map(people.has_value_or_range, derivation.sources)):
             _apply(derivation, people)
-    for derivation in DERIVATIONS if people.remarks else ():
-        _pass_on_faults(derivation, people)
+    if people.remarks:
+        for derivation in DERIVATIONS:
+            _pass_on_faults(derivation, people)
 
 
 def _apply(derivation: Derivation, people: People) -> None:

@@ -66,6 +66,8 @@ class PastEvents(NamedTuple):
     until: float | None
     # The outcomes of which nobody can tell.
     undated: tuple[str, ...] = ()
+    # Whether such an event makes its flag 1. Not where its date may yet be read as an outcome of follow-up.
+    sets_flags: bool = False
 
 
 def _day_of_outcome(people: People, outcome: str) -> Floats:
@@ -102,6 +104,13 @@ def mark_exclusions(people: People, events: PastEvents) -> None:
         if exclusion.outcome in events.undated:
             undated = Reason(ReasonKind.UNDATED_OUTCOME, exclusion.outcome)
             people.remark(flag, "doubtful", undated, np.abs(people[exclusion.outcome]) > 0)
+
+
+def flag_the_excluded(people: People) -> None:
+    """So that a rule or a model that reads the flag sees what a date has shown."""
+    for exclusion in EXCLUSIONS:
+        if exclusion.flag in people.remarks:
+            people.fill(exclusion.flag, 1, people.marked(exclusion.flag, "excluded"))
 
 
 def is_excluded(people: People, exclusion: Exclusion) -> Bools:

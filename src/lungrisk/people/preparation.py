@@ -1,10 +1,10 @@
-"""From values as they were read to people as they are on the day of assessment. Every door takes these steps."""
+"""From values as they were read to people as they are on the day of assessment."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
-from lungrisk.arrays import Floats, anyone
+from lungrisk.arrays import Bools, Floats, anyone
 from lungrisk.people import timing
 from lungrisk.people.batch import People
 from lungrisk.people.checks import reject_contradictions, reject_not_allowed
@@ -20,12 +20,12 @@ from lungrisk.people.vocabulary import CURRENT, FORMER, NEVER, OTHER_FORMS, VARI
 _EVER_SMOKED_CONTRADICTS = Reason(ReasonKind.CONTRADICTION, value="ever_smoked contradicts smoking_status")
 
 
-def prepare_people(
-    people: People, variables: Mapping[str, Variable], as_of: float | None, events: PastEvents | None = None
+def check_and_derive(
+    people: People, variables: Mapping[str, Variable], as_of: float | None, events: PastEvents
 ) -> None:
-    """Check and derive, as of baseline_date; then move on to `as_of`. `variables` are those that were read."""
+    """As of baseline_date; then move on to `as_of`. `variables` are those that were read."""
     forms = [name for name in OTHER_FORMS if variables.get(name) == VARIABLES[name]]
-    mark_exclusions(people, events or PastEvents(as_of))
+    mark_exclusions(people, events)
     reject_not_allowed(people, variables.values())
     take_range_columns(people, variables)
     for exclusion in EXCLUSIONS:
@@ -75,19 +75,24 @@ def _move_on(people: People, as_of: float, years: Floats, ends: timing.Ends, *, 
         return
     timing.move_age_on(people, years, ends)
     timing.move_smoking_on(people, years, ends)
-    for name, date, work_out in (
-        ("age", "birth_date", timing.age_from_birth_date),
-        ("quit_years", "quit_date", timing.quit_years_from_date),
-    ):
-        if people.has(date) and (has_quit_date or name == "age"):
-            # A date gives the span more exactly than moving it on does.
-            is_dated = has_moved & (people.low(date) <= as_of) & ~people.marked(name, "impossible")
-            is_dated &= (name == "age") | (people["smoking_status"] != CURRENT)
-            people.fill(name, np.nan, is_dated)
-            people.drop_range(name, is_dated)
-            people.forget_remarks(name, is_dated, but="converted")
-            work_out(people)
+    # A date gives the span more exactly than moving it on does.
+    if people.has("birth_date"):
+        is_dated = _clear_if_dated(people, "age", "birth_date", as_of, has_moved)
+        timing.age_from_birth_date(people, is_dated)
+    if has_quit_date and people.has("quit_date"):
+        has_quit = has_moved & (people["smoking_status"] != CURRENT)
+        is_dated = _clear_if_dated(people, "quit_years", "quit_date", as_of, has_quit)
+        timing.quit_years_from_date(people, is_dated)
     reject_contradictions(people, involving="baseline_date")
+
+
+def _clear_if_dated(people: People, name: str, date: str, as_of: float, among: Bools) -> Bools:
+    """Make a span of years unknown where that date can give it again. Returns those rows."""
+    rows = among & (people.low(date) <= as_of) & ~people.marked(name, "impossible")
+    people.fill(name, np.nan, rows)
+    people.drop_range(name, rows)
+    people.forget_remarks(name, rows, but="converted")
+    return rows
 
 
 def _narrow_the_status(people: People, *, has_ever_smoked: bool) -> None:

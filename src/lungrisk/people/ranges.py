@@ -25,6 +25,11 @@ class RangeColumn(Variable):
     part: Literal["low", "high", "capped"]
 
 
+def variable_behind(column: Variable) -> str:
+    """The name of the variable that a column gives a value or a range for."""
+    return column.of if isinstance(column, RangeColumn) else column.name
+
+
 def takes_a_range(variable: Variable) -> bool:
     if variable.kind == "date":
         return variable.name in _MAY_BE_PARTIAL

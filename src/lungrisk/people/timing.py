@@ -37,10 +37,12 @@ def years_between(first: Floats, last: Floats) -> Floats:
     return np.where(is_known, whole + (last - before) / (after - before), np.nan)
 
 
-def _time_since(people: People, date: str, day: Floats) -> tuple[Floats, Ends]:
-    """The years since that date. A partial one stands for its middle, and gives a range."""
+def _time_since(people: People, date: str, among: Bools | bool) -> tuple[Floats, Ends]:
+    """The years from that date to baseline_date, for those rows. A partial date gives its middle, and a range."""
+    day = np.where(among, people["baseline_date"], np.nan)
     if date not in people.ranges:
-        return (years := years_between(people[date], day)), (years, years)
+        years = years_between(people[date], day)
+        return years, (years, years)
     first, last = people.low(date), people.high(date)
     middle = np.floor((first + np.minimum(last, np.maximum(day, first))) / 2)
     years = years_between(np.where(people.unknown(date), middle, people[date]), day)
@@ -49,27 +51,32 @@ def _time_since(people: People, date: str, day: Floats) -> tuple[Floats, Ends]:
 
 def _from_date(people: People, name: str, date: str, years: Floats, ends: Ends) -> None:
     """A number of years goes stale and a date does not, so the date wins where they differ."""
-    (low, high), given, variable = ends, people[name], VARIABLES[name]
+    low, high = ends
+    given = people[name]
+    variable = VARIABLES[name]
     is_wrong = variable.disallows(years) & people.fillable(name)
     people.reject([name, date], Reason(ReasonKind.IMPLIED_IMPOSSIBLE, name, (date, "baseline_date")), is_wrong)
     agrees = (np.floor(given) >= np.floor(low)) & (np.floor(given) <= np.floor(high))
     rows = ~np.isnan(years) & ~variable.disallows(years) & ~agrees
+    is_replaced = rows & ~np.isnan(given)
     people.forget_remarks(name, rows)
-    people.drop_range(name, rows & ~np.isnan(given))
-    people.remark(name, "converted", Reason(ReasonKind.TAKEN_FROM_DATE, name, date), rows & ~np.isnan(given))
+    people.drop_range(name, is_replaced)
+    people.remark(name, "converted", Reason(ReasonKind.TAKEN_FROM_DATE, name, date), is_replaced)
     people.fill(name, years, rows)
-    people.narrow(name, low, np.minimum(high, variable.high), rows & (low < high))
-    people.remark(name, "approximate", Reason(ReasonKind.FROM_PARTIAL_DATE, name, date), rows & (low < high))
+    is_partial = rows & (low < high)
+    people.narrow(name, low, np.minimum(high, variable.high), is_partial)
+    people.remark(name, "approximate", Reason(ReasonKind.FROM_PARTIAL_DATE, name, date), is_partial)
     people.inherit(name, [date], people.fillable(name), "impossible")
 
 
-def age_from_birth_date(people: People) -> None:
-    years, (low, high) = _time_since(people, "birth_date", people["baseline_date"])
+def age_from_birth_date(people: People, among: Bools | bool = True) -> None:
+    years, (low, high) = _time_since(people, "birth_date", among)
     _from_date(people, "age", "birth_date", np.floor(years), (np.floor(low), np.floor(high)))
 
 
-def quit_years_from_date(people: People) -> None:
-    _from_date(people, "quit_years", "quit_date", *_time_since(people, "quit_date", people["baseline_date"]))
+def quit_years_from_date(people: People, among: Bools | bool = True) -> None:
+    years, ends = _time_since(people, "quit_date", among)
+    _from_date(people, "quit_years", "quit_date", years, ends)
 
 
 def spans_from_quit_age(people: People) -> None:

@@ -138,6 +138,12 @@ class Variable:
     def spell(self, value: float) -> str:
         return self.levels[int(value)] if self.kind == "category" else f"{value:g}"
 
+    def word_for(self, value: float) -> str | None:
+        """The name of a level, or of a numbered class such as education's."""
+        if self.levels:
+            return self.levels[int(value)]
+        return next((word for word, number in self.spellings.items() if number == f"{value:g}"), None)
+
 
 def flag(name: str, description: str, names: str = "", resembles: str = "") -> Variable:
     """A predictor that is 0 or 1, and 0 for the reference person."""

@@ -17,13 +17,13 @@ from lungrisk.people.batch import People
 from lungrisk.people.column_checks import ColumnCounts, Finding
 from lungrisk.people.dates import read_date
 from lungrisk.people.own_numbers import is_own_number
-from lungrisk.people.ranges import RangeColumn, range_columns
+from lungrisk.people.ranges import range_columns, variable_behind
 from lungrisk.scoring.plan import Plan
 from lungrisk.scoring.request import Request
 from lungrisk.wording import counted, listed
 
 # What `impute` writes: the number of each set, and of each person.
-_STACKED = ("imputation", "row")
+_SET_COLUMN, _PERSON_COLUMN = "imputation", "row"
 
 
 @dataclass
@@ -33,16 +33,17 @@ class FileCounts:
     id_hashes: list[NDArray[np.uint64]] = field(default_factory=list)
 
     @classmethod
-    def of(
+    def of_batch(
         cls, plan: Plan, ids: tuple[str, ...], frame: pl.DataFrame, as_read: People, kept: pl.DataFrame
     ) -> "FileCounts":
-        """Of one batch. `kept` are the rows that --where keeps."""
-        counts, people = cls(), as_read.copy()
-        for source in _of_expressions(plan):
+        """`kept` are the rows that --where keeps."""
+        counts = cls()
+        people = as_read.copy()
+        for source in _columns_in_expressions(plan):
             people.values[source.variable.name] = source.read(frame, plan.mapping.styles)
         counts.columns.add(people, (source.variable for source in _sources(plan)))
         if ids:
-            counts.id_hashes.append(_filled(ids_of(kept, ids)).hash().to_numpy())
+            counts.id_hashes.append(_comparable_ids(ids_of(kept, ids)).hash().to_numpy())
         return counts
 
     def absorb(self, other: "FileCounts") -> None:
@@ -51,12 +52,14 @@ class FileCounts:
 
     def repeated_ids(self) -> int:
         """The rows whose id an earlier row has."""
-        self.id_hashes = [hashes := np.concatenate([np.empty(0, np.uint64), *self.id_hashes])]
+        hashes = np.concatenate([np.empty(0, np.uint64), *self.id_hashes])
+        # This frees the batches' own arrays.
+        self.id_hashes = [hashes]
         hashes.sort()
         return int(np.count_nonzero(hashes[1:] == hashes[:-1]))
 
 
-def _filled(ids: pl.Series) -> pl.Series:
+def _comparable_ids(ids: pl.Series) -> pl.Series:
     if ids.dtype.is_integer():
         return ids.drop_nulls()
     text = as_text(ids)
@@ -66,33 +69,34 @@ def _filled(ids: pl.Series) -> pl.Series:
     return text.filter(text.str.len_bytes() > 0)
 
 
-def _of_expressions(plan: Plan) -> list[MappedColumn]:
+def _columns_in_expressions(plan: Plan) -> list[MappedColumn]:
     """The file's own columns that expressions read as numbers, dates or conditions."""
-    variables = (variable_for(part) for part in plan.file_references if part.type != "text" and not part.test)
-    return [
-        MappedColumn(variable, variable.name) for variable in variables if variable.name not in plan.mapping.sources
-    ]
+    read_as_values = [part for part in plan.file_references if part.type != "text" and not part.test]
+    variables = {variable.name: variable for variable in map(variable_for, read_as_values)}
+    return [MappedColumn(variable, name) for name, variable in variables.items() if name not in plan.mapping.sources]
 
 
 def _sources(plan: Plan) -> list[MappedColumn]:
-    return [
-        *{source.variable.name: source for source in (*_of_expressions(plan), *plan.mapping.sources.values())}.values()
-    ]
+    return [*_columns_in_expressions(plan), *plan.mapping.sources.values()]
 
 
 def person_columns(table: Table, plan: Plan) -> tuple[str, ...]:
     """Those that tell one person from another."""
-    return plan.mapping.id_columns or (_STACKED[1:] if set(_STACKED) <= set(table.columns) else ())
+    if plan.mapping.id_columns:
+        return plan.mapping.id_columns
+    is_stacked = _SET_COLUMN in table.columns and _PERSON_COLUMN in table.columns
+    return (_PERSON_COLUMN,) if is_stacked else ()
 
 
 def count_batch(plan: Plan, ids: tuple[str, ...], frame: pl.DataFrame) -> FileCounts:
     as_read = plan.mapping.read(frame)
     kept = plan.prepare(frame, as_read).frame if ids and plan.where is not None else frame
-    return FileCounts.of(plan, ids, frame, as_read, kept)
+    return FileCounts.of_batch(plan, ids, frame, as_read, kept)
 
 
 def count_file(table: Table, plan: Plan) -> FileCounts:
-    counts, ids = FileCounts(), person_columns(table, plan)
+    counts = FileCounts()
+    ids = person_columns(table, plan)
     for batch in table.mapped([*plan.columns, *ids], partial(count_batch, plan, ids)):
         counts.absorb(batch)
     return counts
@@ -106,25 +110,24 @@ def wrong_columns(plan: Plan, request: Request, counts: FileCounts) -> dict[str,
 
 def _finding(source: MappedColumn, plan: Plan, request: Request, counts: ColumnCounts) -> Finding | None:
     variable, entry = source.variable, source.entry
-    is_in_use = (variable.of if isinstance(variable, RangeColumn) else variable.name) in plan.in_use
+    is_in_use = variable_behind(variable) in plan.in_use
     # An expression, or a layout for a known data set, has said what the column holds.
     is_explained = source.column is None or (
         request.layout.knows_every_column and variable.name in request.layout.entries
     )
-    finding = counts.finding(
-        variable,
-        closely=(is_in_use or source.is_by_usual_name) and not is_explained,
-        has_unit=entry.scale is not None,
-        codes=[
-            read_date(code) if variable.kind == "date" else float(code)
-            for code in entry.codes
-            if variable.kind == "date" or is_number(code)
-        ],
-    )
+    closely = (is_in_use or source.is_by_usual_name) and not is_explained
+    finding = counts.finding(variable, closely=closely, has_unit=entry.scale is not None, codes=_stated_codes(source))
     if finding is not None and variable.is_event and not plan.reads_outcomes:
         # Beside a score it only gives a note; and a date that is far ahead excludes nobody.
         return finding if request.decides and (finding.code or 0) <= variable.high else None
     return finding
+
+
+def _stated_codes(source: MappedColumn) -> list[float]:
+    """The values whose meaning the layout gives."""
+    if source.variable.kind == "date":
+        return [read_date(code) for code in source.entry.codes]
+    return [float(code) for code in source.entry.codes if is_number(code)]
 
 
 def column_problems(table: Table, plan: Plan, request: Request, counts: FileCounts) -> dict[str, str]:
@@ -145,8 +148,7 @@ def refuse_heaped_codes(table: Table, plan: Plan, source: MappedColumn) -> None:
     counts, styles = ColumnCounts(), plan.mapping.styles
     for values in table.mapped([source.column], partial(source.read, styles=styles)):
         counts.add(People(values.size, {source.variable.name: values}), [source.variable])
-    codes = [float(code) for code in source.entry.codes if is_number(code)]
-    finding = counts.finding(source.variable, closely=True, has_unit=True, codes=codes)
+    finding = counts.finding(source.variable, closely=True, has_unit=True, codes=_stated_codes(source))
     if finding is not None and finding.code is not None:
         is_extra = source.variable.name not in known_variables() | own_variables(model.model for model in plan.models)
         raise InputError(explain(finding, source, table, styles, is_extra=is_extra))
@@ -158,9 +160,10 @@ def refuse_wrong_columns(table: Table, plan: Plan, request: Request, counts: Fil
 
 
 def refuse_repeated_ids(table: Table, plan: Plan, request: Request, counts: FileCounts) -> None:
-    if request.allow_repeated_ids or not (repeats := counts.repeated_ids()):
+    repeats = 0 if request.allow_repeated_ids else counts.repeated_ids()
+    if not repeats:
         return
-    if _STACKED[0] in table.columns:
+    if _SET_COLUMN in table.columns:
         cure = 'These look like the sets that `impute` writes. Give the original file, or add --where "imputation = 0".'
     else:
         cure = "Keep one row for each person; `lungrisk check` shows the rows."

@@ -19,6 +19,7 @@ from lungrisk.people.variable import Variable
 from lungrisk.people.vocabulary import OUTCOME_VARIABLES
 from lungrisk.scoring import unread_columns as columns
 from lungrisk.scoring.plan import Plan
+from lungrisk.scoring.prepare import dates_without_a_day
 from lungrisk.scoring.request import Request
 from lungrisk.scoring.unread_columns import LookAlike
 from lungrisk.wording import listed
@@ -153,9 +154,8 @@ def _lacking_columns(table: Table, plan: Plan, request: Request) -> dict[str, st
             "`lungrisk layouts` lists those for NHANES, UK Biobank and others, and `lungrisk check FILE "
             "--write-layout my.toml` drafts one."
         )
-    for name, date in (("age", "birth_date"), ("quit_years", "quit_date")):
-        is_needed = name == "age" or name in plan.in_use
-        if is_needed and date in given and name not in with_derivable(plan.in_file, for_everyone=True):
+    for date, name in dates_without_a_day(plan.in_file, plan.in_use).items():
+        if date in given:
             problems[name] = (
                 f"{table.name} has {date} but no {name}. Give the day on which to take it, as in "
                 "--as-of 2026-03-01, or add a baseline_date column."

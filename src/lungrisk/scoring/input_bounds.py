@@ -1,4 +1,4 @@
-"""Everything that a person's unknown values could be, as a few boxes: a range for each variable."""
+"""Everything that a person's unknown values could be, as a few regions. A region is a range for each variable."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -21,16 +21,17 @@ _LEAST_AMOUNT = 1e-9
 # Where models change class, so that a piece lies within one.
 _AMOUNT_STARTS = np.array([0, 2, 5, 10, 15, 20, 30, 40, 60, 80, 120, 160, 200.0])
 _PIECES = _AMOUNT_STARTS.size - 1
-# Each implies the next, so a known one bounds the other.
+# The first of each pair implies the second, and so bounds it.
 _IMPLIES = (("family_lung_cancer", "family_lung_cancer_count"), ("family_lung_cancer_early", "family_lung_cancer"))
 
 
 @dataclass(frozen=True)
 class InputBounds:
-    """A person's boxes are next to one another. In each, every category has one value."""
+    """A row for each region. A person's regions are next to one another. In each, every category has one value."""
 
-    owner: Indices
-    # For a variable that is known in every box, these are the same array.
+    # Whose region it is.
+    person: Indices
+    # For a variable that is known in every region, these are the same array.
     low: Mapping[str, Floats]
     high: Mapping[str, Floats]
     # Where pack-years have no upper end of their own, and so follow the amount and the years.
@@ -38,28 +39,43 @@ class InputBounds:
 
     @property
     def size(self) -> int:
-        return self.owner.size
+        return self.person.size
+
+    @property
+    def is_first(self) -> Bools:
+        """Each person's first region."""
+        return np.diff(self.person, prepend=-1) > 0
+
+    def people_with(self, rows: Bools, people: int) -> Bools:
+        """Which of so many people have one of these regions."""
+        return np.bincount(self.person[rows], minlength=people) > 0
+
+    def is_always_known(self, name: str) -> bool:
+        return self.low[name] is self.high[name]
 
     def take(self, rows: Bools | Indices | slice) -> "InputBounds":
-        rows = np.flatnonzero(rows) if isinstance(rows, np.ndarray) and rows.dtype == bool else rows
-        low = {name: it[rows] for name, it in self.low.items()}
-        high = {name: low[name] if it is self.low[name] else it[rows] for name, it in self.high.items()}
-        return InputBounds(self.owner[rows], low, high, self.is_product[rows])
+        if isinstance(rows, np.ndarray) and rows.dtype == bool:
+            rows = np.flatnonzero(rows)
+        low = {name: ends[rows] for name, ends in self.low.items()}
+        high = {name: low[name] if self.is_always_known(name) else ends[rows] for name, ends in self.high.items()}
+        return InputBounds(self.person[rows], low, high, self.is_product[rows])
 
     def is_open(self, name: str) -> Bools:
-        low, high = self.low[name], self.high[name]
-        return np.zeros(self.size, dtype=bool) if low is high else low < high
+        """Where the variable can have more than one value."""
+        return np.zeros(self.size, dtype=bool) if self.is_always_known(name) else self.low[name] < self.high[name]
 
     def any_open(self, names: Iterable[str]) -> Bools:
         rows = np.zeros(self.size, dtype=bool)
-        for name in (it for it in names if self.low[it] is not self.high[it]):
-            rows |= self.is_open(name)
+        for name in names:
+            if not self.is_always_known(name):
+                rows |= self.is_open(name)
         return rows
 
     def as_people(self, names: Iterable[str]) -> People:
-        """For a formula: a plain array where no box leaves the variable open, and otherwise a span."""
+        """For a formula: a plain array where no region leaves the variable open, and otherwise a span."""
         values: dict[str, Any] = {
-            it: Span(self.low[it], self.high[it]) if self.is_open(it).any() else self.low[it] for it in names
+            name: Span(self.low[name], self.high[name]) if self.is_open(name).any() else self.low[name]
+            for name in names
         }
         return People(self.size, values)
 
@@ -73,125 +89,154 @@ class InputBounds:
         return replace(self, low={**self.low, name: lows}, high={**self.high, name: highs})
 
     def repeated(self, rows: Bools, times: int) -> tuple["InputBounds", Indices, Bools]:
-        """Those rows so many times over; each box's number among its copies; and which boxes are copies."""
+        """Those rows so many times over; each region's number among its copies; and which regions are copies."""
         counts = np.where(rows, times, 1)
         places = np.repeat(np.arange(self.size), counts)
-        return self.take(places), np.arange(places.size) - (np.cumsum(counts) - counts)[places], rows[places]
+        starts = np.cumsum(counts) - counts
+        return self.take(places), np.arange(places.size) - starts[places], rows[places]
 
     def split(self, name: str, rows: Bools) -> "InputBounds":
         """Into pieces that grow along the range, since risks change fastest at its low end."""
-        if not (rows := rows & self.is_open(name) & np.isfinite(self.high[name] - self.low[name])).any():
+        rows = rows & self.is_open(name) & np.isfinite(self.high[name] - self.low[name])
+        if not rows.any():
             return self
-        boxes, piece, is_piece = self.repeated(rows, _PIECES)
-        low, width = boxes.low[name], boxes.high[name] - boxes.low[name]
-        start, end = (low + width * (it / _PIECES) ** 2 for it in (piece, piece + 1))
+        regions, piece, is_piece = self.repeated(rows, _PIECES)
         if name == "cigarettes_per_day":
-            start, end = _AMOUNT_STARTS[piece], np.nextafter(_AMOUNT_STARTS[piece + 1], 0)
-        return boxes.within(name, is_piece, start, np.where(piece == _PIECES - 1, np.inf, end))
+            start = _AMOUNT_STARTS[piece]
+            end = np.nextafter(_AMOUNT_STARTS[piece + 1], 0)
+        else:
+            width = regions.high[name] - regions.low[name]
+            start = regions.low[name] + width * (piece / _PIECES) ** 2
+            end = regions.low[name] + width * ((piece + 1) / _PIECES) ** 2
+        return regions.within(name, is_piece, start, np.where(piece == _PIECES - 1, np.inf, end))
 
 
-def cover(people: People, variables: Mapping[str, Variable], to_split: Collection[str] = ()) -> InputBounds:
-    """Boxes that between them hold every allowed set of answers. `variables` must include the smoking history."""
+def bound_inputs(people: People, variables: Mapping[str, Variable], to_split: Collection[str] = ()) -> InputBounds:
+    """Regions that between them hold every allowed set of answers. `variables` must include the smoking history."""
+    regions = _one_region_each(people, variables)
+    for variable in variables.values():
+        if variable.levels and regions.is_open(variable.name).any():
+            regions = _one_region_for_each_level(regions, variable)
+    for name, implied in _IMPLIES:
+        if name in variables and implied in variables:
+            regions = regions.within(implied, regions.low[name] > 0, 1, np.inf)
+    regions = _within_a_life(_by_status(regions, people))
+    # Given pack-years, more years mean fewer a day, which one region cannot show.
+    regions = regions.split("smoking_years", ~regions.is_product & regions.is_open("cigarettes_per_day"))
+    regions = _agreeing_with_pack_years(regions)
+    for name in to_split:
+        if name in variables:
+            regions = regions.split(name, np.ones(regions.size, dtype=bool))
+    return _with_pack_years(regions)
+
+
+def _one_region_each(people: People, variables: Mapping[str, Variable]) -> InputBounds:
     low, high = {}, {}
     for name, variable in variables.items():
         low[name] = high[name] = people[name]
-        if (unknown := np.isnan(low[name])).any():
+        unknown = np.isnan(low[name])
+        if unknown.any():
             least, most = limits_of(variable)
-            ends = people.ranges.get(name, (np.nan, np.nan))
-            low[name] = np.where(unknown, np.fmax(ends[0], least), low[name])
-            high[name] = np.where(unknown, np.fmin(ends[1], most), high[name])
-    boxes = InputBounds(
-        np.arange(people.size), low, high, people.unknown("pack_years") & np.isnan(people.high("pack_years"))
-    )
-    for name in (name for name, it in variables.items() if it.levels and boxes.is_open(name).any()):
-        boxes, level, is_copy = boxes.repeated(boxes.is_open(name), len(variables[name].levels))
-        is_allowed = ~is_copy | ((level >= boxes.low[name]) & (level <= boxes.high[name]))
-        boxes = boxes.within(name, is_copy, level.astype(float), level.astype(float))
-        boxes = boxes if is_allowed.all() else boxes.take(is_allowed)
-    for one, other in (pair for pair in _IMPLIES if variables.keys() >= set(pair)):
-        boxes = boxes.within(other, boxes.low[one] > 0, 1, np.inf)
-    boxes = _within_a_life(_by_status(boxes, people))
-    # Given pack-years, more years mean fewer a day, which one box cannot show.
-    boxes = boxes.split("smoking_years", ~boxes.is_product & boxes.is_open("cigarettes_per_day"))
-    boxes = _agreeing_with_pack_years(boxes)
-    for name in (it for it in to_split if it in variables):
-        boxes = boxes.split(name, np.ones(boxes.size, dtype=bool))
-    return _with_pack_years(boxes)
+            given_low, given_high = people.ranges.get(name, (np.nan, np.nan))
+            low[name] = np.where(unknown, np.fmax(given_low, least), low[name])
+            high[name] = np.where(unknown, np.fmin(given_high, most), high[name])
+    is_product = people.unknown("pack_years") & np.isnan(people.high("pack_years"))
+    return InputBounds(np.arange(people.size), low, high, is_product)
 
 
-def _by_status(boxes: InputBounds, people: People) -> InputBounds:
+def _one_region_for_each_level(regions: InputBounds, category: Variable) -> InputBounds:
+    name = category.name
+    regions, level, is_copy = regions.repeated(regions.is_open(name), len(category.levels))
+    is_allowed = ~is_copy | ((level >= regions.low[name]) & (level <= regions.high[name]))
+    regions = regions.within(name, is_copy, level.astype(float), level.astype(float))
+    return regions if is_allowed.all() else regions.take(is_allowed)
+
+
+def _by_status(regions: InputBounds, people: People) -> InputBounds:
     """A status that contradicts a known amount is no possible answer, unless every status does."""
-    status, low, high = boxes.low["smoking_status"], boxes.low, boxes.high
+    status = regions.low["smoking_status"]
     if people.unknown("smoking_status").any():
-        has_smoked = np.any([low[it] > 0 for it in AMOUNTS], axis=0)
-        is_possible = np.where(status == NEVER, ~has_smoked, (status == FORMER) | (low["quit_years"] == 0))
-        is_possible &= (status == NEVER) | (high["cigarettes_per_day"] > 0)
-        boxes = boxes.take(is_possible | (np.bincount(boxes.owner, is_possible) == 0)[boxes.owner])
-        status = boxes.low["smoking_status"]
+        has_smoked = np.any([regions.low[name] > 0 for name in AMOUNTS], axis=0)
+        is_possible = np.where(status == NEVER, ~has_smoked, (status == FORMER) | (regions.low["quit_years"] == 0))
+        is_possible &= (status == NEVER) | (regions.high["cigarettes_per_day"] > 0)
+        has_no_possible_status = ~regions.people_with(is_possible, people.size)
+        regions = regions.take(is_possible | has_no_possible_status[regions.person])
+        status = regions.low["smoking_status"]
     for name in (*AMOUNTS, "smoking_start_age"):
-        boxes = boxes.within(name, (status == NEVER) | ((status == CURRENT) & (name == "quit_years")), 0, 0)
-    return boxes.within("cigarettes_per_day", status > NEVER, _LEAST_AMOUNT, np.inf)
+        is_zero = status != FORMER if name == "quit_years" else status == NEVER
+        regions = regions.within(name, is_zero, 0, 0)
+    return regions.within("cigarettes_per_day", status > NEVER, _LEAST_AMOUNT, np.inf)
 
 
-def _within_a_life(boxes: InputBounds) -> InputBounds:
-    everyone, low, oldest = np.ones(boxes.size, dtype=bool), boxes.low, boxes.high["age"]
-    start, years, quit = (low[it] for it in ("smoking_start_age", "smoking_years", "quit_years"))
+def _within_a_life(regions: InputBounds) -> InputBounds:
+    everywhere = np.ones(regions.size, dtype=bool)
+    oldest = regions.high["age"]
+    start = regions.low["smoking_start_age"]
+    years = regions.low["smoking_years"]
+    quit = regions.low["quit_years"]
     since_starting = np.minimum(oldest, oldest + HISTORY_SLACK_YEARS - start)
-    boxes = boxes.within("smoking_years", everyone, 0, without_float_noise(since_starting - quit))
-    boxes = boxes.within("quit_years", everyone, 0, without_float_noise(since_starting - years))
-    boxes = boxes.within("smoking_start_age", everyone, 0, oldest + HISTORY_SLACK_YEARS - years - quit)
-    return boxes.within("age", everyone, without_float_noise(years + quit), np.inf)
+    regions = regions.within("smoking_years", everywhere, 0, without_float_noise(since_starting - quit))
+    regions = regions.within("quit_years", everywhere, 0, without_float_noise(since_starting - years))
+    regions = regions.within("smoking_start_age", everywhere, 0, oldest + HISTORY_SLACK_YEARS - years - quit)
+    return regions.within("age", everywhere, without_float_noise(years + quit), np.inf)
 
 
-def _with_pack_years(boxes: InputBounds) -> InputBounds:
-    low, high = boxes.low, boxes.high
-    if boxes.is_product.any():
-        least, most = (without_float_noise(it["cigarettes_per_day"] * it["smoking_years"] / 20) for it in (low, high))
-        # Where fewer than the stated least would follow, the amount or the years must be understated.
-        most = np.where(most < low["pack_years"], np.inf, most)
-        boxes = boxes.within("pack_years", boxes.is_product, least, most)
-    return boxes
+def _with_pack_years(regions: InputBounds) -> InputBounds:
+    if not regions.is_product.any():
+        return regions
+    low, high = regions.low, regions.high
+    least = without_float_noise(low["cigarettes_per_day"] * low["smoking_years"] / 20)
+    most = without_float_noise(high["cigarettes_per_day"] * high["smoking_years"] / 20)
+    # Where fewer than the stated least would follow, the amount or the years must be understated.
+    most = np.where(most < low["pack_years"], np.inf, most)
+    return regions.within("pack_years", regions.is_product, least, most)
 
 
-def _agreeing_with_pack_years(boxes: InputBounds) -> InputBounds:
+def _agreeing_with_pack_years(regions: InputBounds) -> InputBounds:
     """Where they are given, only the amounts that would not contradict them."""
-    low, high = boxes.low, boxes.high
-    if (given := ~boxes.is_product & boxes.is_open("cigarettes_per_day")).any():
-        with np.errstate(divide="ignore"):
-            least = 20 * (low["pack_years"] - 0.5) / (1 + PACK_YEARS_SLACK) / (high["smoking_years"] + 1) - 0.5
-            most = (
-                20 * (high["pack_years"] + 0.5) / (1 - PACK_YEARS_SLACK) / np.maximum(low["smoking_years"] - 1, 0) + 0.5
-            )
-        boxes = boxes.within("cigarettes_per_day", given, least, most)
-    return boxes
+    rows = ~regions.is_product & regions.is_open("cigarettes_per_day")
+    if not rows.any():
+        return regions
+    low, high = regions.low, regions.high
+    fewest_years = np.maximum(low["smoking_years"] - 1, 0)
+    most_years = high["smoking_years"] + 1
+    with np.errstate(divide="ignore"):
+        least = 20 * (low["pack_years"] - 0.5) / (1 + PACK_YEARS_SLACK) / most_years - 0.5
+        most = 20 * (high["pack_years"] + 0.5) / (1 - PACK_YEARS_SLACK) / fewest_years + 0.5
+    return regions.within("cigarettes_per_day", rows, least, most)
 
 
-def a_year_on(boxes: InputBounds) -> InputBounds:
+def a_year_on(regions: InputBounds) -> InputBounds:
     """If each person's smoking stays as it is. What is known stays one array."""
-    status = boxes.low["smoking_status"]
+    status = regions.low["smoking_status"]
+    smokes = status == CURRENT
 
     def older(now: Mapping[str, Floats]) -> dict[str, Floats]:
         return {
             "age": now["age"] + 1,
-            "smoking_years": now["smoking_years"] + (status == CURRENT),
+            "smoking_years": now["smoking_years"] + smokes,
             "quit_years": now["quit_years"] + (status == FORMER),
-            "pack_years": without_float_noise(now["pack_years"] + (status == CURRENT) * now["cigarettes_per_day"] / 20),
+            "pack_years": without_float_noise(now["pack_years"] + smokes * now["cigarettes_per_day"] / 20),
         }
 
-    low, high, both = older(boxes.low), older(boxes.high), [it for it in HISTORY if boxes.low[it] is boxes.high[it]]
-    high |= {it: low[it] for it in low if it in both and (it != "pack_years" or "cigarettes_per_day" in both)}
-    return replace(boxes, low={**boxes.low, **low}, high={**boxes.high, **high})
+    low, high = older(regions.low), older(regions.high)
+    for name in low:
+        depends_on = (name, "cigarettes_per_day") if name == "pack_years" else (name,)
+        if all(map(regions.is_always_known, depends_on)):
+            high[name] = low[name]
+    return replace(regions, low={**regions.low, **low}, high={**regions.high, **high})
 
 
-def over_the_years(boxes: InputBounds, years: int) -> InputBounds:
-    """Boxes that hold every one of the coming years. Nothing falls with time, so only the upper ends move."""
-    status, high = boxes.low["smoking_status"], boxes.high
+def over_the_years(regions: InputBounds, years: int) -> InputBounds:
+    """Regions that hold every one of the coming years. Nothing falls with time, so only the upper ends move."""
+    status, high = regions.low["smoking_status"], regions.high
     # A little more, since the years are added one by one.
-    ahead, smoked = years + 1e-6, (years + 1e-6) * (status == CURRENT)
+    ahead = years + 1e-6
+    smoked = ahead * (status == CURRENT)
     grown = {
         "age": high["age"] + ahead,
         "smoking_years": high["smoking_years"] + smoked,
         "quit_years": high["quit_years"] + ahead * (status == FORMER),
         "pack_years": high["pack_years"] + smoked * high["cigarettes_per_day"] / 20,
     }
-    return replace(boxes, high={**high, **grown})
+    return replace(regions, high={**high, **grown})

@@ -1,20 +1,23 @@
-"""Whether a rule holds for every possible answer, for none, or for some."""
+"""Whether a rule holds for all that a person's unknown values could be, for none of it, or for some."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from lungrisk.arrays import Bools, Floats, Indices
+from lungrisk.criteria.rules import Rule
 from lungrisk.expressions.possibilities import Columns, Possible, possible
-from lungrisk.expressions.tree import FILE_COLUMN, Reference
+from lungrisk.expressions.tree import FILE_COLUMN, Constant, Node, Reference
+from lungrisk.models.application import with_stand_ins
 from lungrisk.models.catalogue import known_variables, own_variables
 from lungrisk.models.model import ModelAt
 from lungrisk.people.batch import People
+from lungrisk.people.ranges import as_ranges
 from lungrisk.people.variable import Variable
-from lungrisk.scoring.checked_rule import Cells, CheckedRule
-from lungrisk.scoring.input_bounds import HISTORY, InputBounds, cover
+from lungrisk.scoring.checked_rule import Cells, CheckedRule, no_cells
+from lungrisk.scoring.input_bounds import HISTORY, InputBounds, bound_inputs
 from lungrisk.scoring.risk_bounds import risk_bounds
 from lungrisk.scoring.scope import RISK
 
@@ -22,100 +25,144 @@ DECISIONS = ("no", "invite", "ask", "excluded", "wait")
 NO, INVITE, ASK, EXCLUDED, WAIT = range(5)
 
 
-def bounded_variables(rule: CheckedRule, models: Sequence[ModelAt]) -> dict[str, Variable]:
-    """Those that the rule and the models read, and those that limit them."""
-    known = known_variables() | {variable.name: variable for variable in rule.declarations}
-    known |= own_variables(chosen.model for chosen in models)
-    names = [*HISTORY, *rule.variables, *(name for chosen in models for name in chosen.model.inputs)]
-    if any(name.startswith("family_lung") for name in names):
-        names.append("family_lung_cancer")
-    return {name: known[name] for name in names}
-
-
 @dataclass(frozen=True)
-class Judge:
-    """For some people of one batch."""
+class RuleBounds:
+    """A rule and its models' risks, over all that is possible for some people of one batch."""
 
     rule: CheckedRule
     variables: Mapping[str, Variable]
-    # The models whose bounds are wanted, the rule's among them.
-    models: tuple[ModelAt, ...]
     people: People
     # The file's own columns, for everyone in the batch; and these people's places in it.
     cells: Cells
     places: Indices
     _risks: dict[str, Possible] = field(default_factory=dict, init=False)
 
-    def about(self, rows: Bools, people: People | None = None) -> "Judge":
-        """Some of the people, perhaps with other values."""
-        part = self.people.take(rows) if people is None else people
-        return Judge(self.rule, self.variables, self.rule.models, part, self.cells, self.places[rows])
+    def of_rows(self, rows: Bools, people: People | None = None) -> "RuleBounds":
+        """For some of the people, perhaps with other values."""
+        return replace(self, people=self.people.take(rows) if people is None else people, places=self.places[rows])
 
     @cached_property
-    def boxes(self) -> InputBounds:
-        return cover(
-            self.people, self.variables, dict.fromkeys(it for one in self.models for it in one.model.split_for_bounds)
+    def regions(self) -> InputBounds:
+        to_split = dict.fromkeys(name for chosen in self.rule.models for name in chosen.model.split_for_bounds)
+        return bound_inputs(self.people, self.variables, to_split)
+
+    def _risk_by_region(self, model: ModelAt) -> Possible:
+        if model.column not in self._risks:
+            self._risks[model.column] = risk_bounds(model, self.regions)
+        return self._risks[model.column]
+
+    def _by_person(self, by_region: Possible) -> Possible:
+        if self.regions.size == self.people.size:
+            return by_region
+        firsts = np.flatnonzero(self.regions.is_first)
+        return Possible(
+            np.fmin.reduceat(by_region.low, firsts),
+            np.fmax.reduceat(by_region.high, firsts),
+            np.logical_or.reduceat(by_region.may_be_null, firsts),
         )
 
     def risk(self, model: ModelAt) -> Possible:
-        """In each box."""
-        if model.column not in self._risks:
-            self._risks[model.column] = risk_bounds(model, self.boxes)
-        return self._risks[model.column]
+        """For each person."""
+        return self._by_person(self._risk_by_region(model))
 
-    def each_person(self, found: Possible) -> Possible:
-        if self.boxes.size == self.people.size:
-            return found
-        firsts = np.flatnonzero(np.diff(self.boxes.owner, prepend=-1))
-        low, high = np.fmin.reduceat(found.low, firsts), np.fmax.reduceat(found.high, firsts)
-        return Possible(low, high, np.logical_or.reduceat(found.may_be_null, firsts))
+    def condition(self, node: Node) -> Possible:
+        """For each person: what a part of the rule could come to."""
+        return self._by_person(possible(node, self._columns_today))
 
-    def columns(self, boxes: InputBounds, risks: Mapping[str, Possible]) -> Columns:
+    def _columns(self, regions: InputBounds, risks: Mapping[str, Possible]) -> Columns:
         """A risk that is not given could be anything."""
-        # A function that held `self` would form a cycle with `now`, and keep every batch's arrays alive.
-        cells, people, never = self.cells, self.places, np.zeros(boxes.size, dtype=bool)
+        # A function that held `self` would form a cycle with the cached columns, and keep every batch's arrays alive.
+        cells, places = self.cells, self.places
+        nowhere = np.zeros(regions.size, dtype=bool)
 
-        def of(reference: Reference) -> Possible:
+        def cells_by_region(reference: Reference) -> Floats:
+            return cells(reference)[places[regions.person]]
+
+        def bounds_of(reference: Reference) -> Possible:
             key = reference.key
             if key.startswith(RISK):
-                anything = np.full(boxes.size, np.inf)
-                return risks.get(key.removeprefix(RISK)) or Possible(-anything, anything, ~never)
+                endless = np.full(regions.size, np.inf)
+                return risks.get(key.removeprefix(RISK)) or Possible(-endless, endless, ~nowhere)
             if not key.startswith(FILE_COLUMN):
-                return Possible(boxes.low[key], boxes.high[key], never)
-            values = cells(reference)[people[boxes.owner]]
-            ends = (0, 1) if reference.type == "truth" else (-np.inf, np.inf)
-            return Possible(
-                np.where(np.isnan(values), ends[0], values), np.where(np.isnan(values), ends[1], values), never
-            )
+                return Possible(regions.low[key], regions.high[key], nowhere)
+            values = cells_by_region(reference)
+            least, most = (0, 1) if reference.type == "truth" else (-np.inf, np.inf)
+            unknown = np.isnan(values)
+            return Possible(np.where(unknown, least, values), np.where(unknown, most, values), nowhere)
 
-        return Columns(boxes.size, of, lambda reference: cells(reference)[people[boxes.owner]])
+        return Columns(regions.size, bounds_of, cells_by_region)
 
     @cached_property
-    def now(self) -> Columns:
-        return self.columns(self.boxes, {it.column: self.risk(it) for it in self.rule.models})
+    def _columns_today(self) -> Columns:
+        return self._columns(self.regions, {model.column: self._risk_by_region(model) for model in self.rule.models})
 
     def decisions(self) -> Indices:
-        return decided(self.each_person(possible(self.rule.condition, self.now)))
+        """NO, INVITE or ASK, by the rule alone."""
+        outcome = self.condition(self.rule.condition)
+        return np.where(outcome.must_hold, INVITE, np.where(outcome.can_hold, ASK, NO))
 
-    def decisions_in(self, boxes: InputBounds) -> Indices:
-        """Computing a risk only where the rest of the rule leaves it open. Someone without a box is told NO."""
-        found = possible(self.rule.condition, self.columns(boxes, {}))
-        can_hold, must_hold = found.can_hold, found.must_hold
-        if self.rule.models and (is_open := can_hold & ~must_hold).any():
-            part = boxes.take(is_open)
-            risks = {it.column: risk_bounds(it, part) for it in self.rule.models}
-            found = possible(self.rule.condition, self.columns(part, risks))
-            can_hold[is_open], must_hold[is_open] = found.can_hold, found.must_hold
-        could, might_not = (
-            np.bincount(boxes.owner[it], minlength=self.people.size) > 0 for it in (can_hold, ~must_hold)
-        )
-        return np.where(could, np.where(might_not, ASK, INVITE), NO)
+    def decisions_in(self, regions: InputBounds) -> Indices:
+        """The same over these regions, computing a risk only where the rest of the rule leaves it open.
+
+        Someone without a region gets NO.
+        """
+        outcome = possible(self.rule.condition, self._columns(regions, {}))
+        can_hold, must_hold = outcome.can_hold, outcome.must_hold
+        is_open = can_hold & ~must_hold
+        if self.rule.models and is_open.any():
+            open_regions = regions.take(is_open)
+            risks = {model.column: risk_bounds(model, open_regions) for model in self.rule.models}
+            outcome = possible(self.rule.condition, self._columns(open_regions, risks))
+            can_hold[is_open] = outcome.can_hold
+            must_hold[is_open] = outcome.must_hold
+        may_qualify = regions.people_with(can_hold, self.people.size)
+        may_not_qualify = regions.people_with(~must_hold, self.people.size)
+        return np.where(may_qualify, np.where(may_not_qualify, ASK, INVITE), NO)
 
 
-def decided(found: Possible) -> Indices:
-    return np.where(found.must_hold, INVITE, np.where(found.can_hold, ASK, NO))
+def rule_bounds(
+    rule: CheckedRule,
+    people: People,
+    cells: Cells,
+    places: Indices,
+    *,
+    given: Collection[str] = (),
+    only_inexact: bool = False,
+) -> RuleBounds:
+    """It depends on that rule alone, whichever models run beside it.
+
+    A stand-in serves only for an input that is not `given`: a gap in a column of its own is unknown.
+    """
+    for chosen in rule.models:
+        not_shared = [name for name in chosen.model.stand_ins if not _all_accept_stand_in(rule, chosen, name)]
+        people = with_stand_ins(people, chosen.model, but=[*given, *not_shared])
+    variables = _bounded_variables(rule)
+    return RuleBounds(rule, variables, as_ranges(people, variables, only_inexact=only_inexact), cells, places)
 
 
-def widened(found: Possible, by: Floats) -> Possible:
+def model_bounds(model: ModelAt, people: People, given: Collection[str]) -> RuleBounds:
+    """For a model that no rule names."""
+    always = CheckedRule(Rule("anyone", "", ""), Constant(1.0, "truth"), (model,))
+    return rule_bounds(always, people, no_cells, np.arange(people.size), given=given)
+
+
+def _all_accept_stand_in(rule: CheckedRule, chosen: ModelAt, name: str) -> bool:
+    """One model's stand-in must not pass for the input itself, in another model or in the condition."""
+    readers = [other.model for other in rule.models if name in other.model.inputs]
+    stand_in = chosen.model.stand_ins[name]
+    return name not in rule.variables and all(model.stand_ins.get(name) == stand_in for model in readers)
+
+
+def _bounded_variables(rule: CheckedRule) -> dict[str, Variable]:
+    """Those that the rule and its models read, and those that limit them."""
+    known = known_variables() | {variable.name: variable for variable in rule.declarations}
+    known |= own_variables(chosen.model for chosen in rule.models)
+    names = [*HISTORY, *rule.inputs]
+    if any(name.startswith("family_lung") for name in names):
+        names.append("family_lung_cancer")
+    return {name: known[name] for name in names}
+
+
+def widened(bounds: Possible, risks: Floats) -> Possible:
     """To hold the result of `score` too, which a stand-in or a model's own branch for gaps may have given."""
-    return Possible(np.fmin(found.low, by), np.fmax(found.high, by), found.may_be_null)
+    return Possible(np.fmin(bounds.low, risks), np.fmax(bounds.high, risks), bounds.may_be_null)

@@ -12,15 +12,13 @@ import polars as pl
 
 from lungrisk.expressions.tree import Node, Reference, column_of
 from lungrisk.files.mapping import ColumnMapping, file_references, read_reference
-from lungrisk.people.assumptions import assume
 from lungrisk.people.batch import People
 from lungrisk.people.derivation import with_derivable
-from lungrisk.people.exclusions import PastEvents, undated_outcomes
-from lungrisk.people.follow_up import derive_follow_up
-from lungrisk.people.preparation import prepare_people
+from lungrisk.people.exclusions import PastEvents, is_cohort, undated_outcomes
 from lungrisk.people.vocabulary import VARIABLES
 from lungrisk.scoring.checked_rule import Cells
-from lungrisk.scoring.model_set import ModelSet, Results, answer
+from lungrisk.scoring.model_set import ModelSet, RisksAndAnswers, answer
+from lungrisk.scoring.prepare import DATES_THAT_GIVE, Preparation, prepare_people
 
 
 @dataclass(frozen=True)
@@ -34,7 +32,7 @@ class Prepared:
 
 
 @dataclass(frozen=True)
-class Scored(Results):
+class Scored(RisksAndAnswers):
     prepared: Prepared
 
 
@@ -48,6 +46,8 @@ class Plan(ModelSet):
     in_file: frozenset[str]
     in_use: frozenset[str]
     reads_outcomes: bool
+    # In a study, and in a table that is saved for one, a diagnosis or a death may be of the follow-up.
+    dates_may_be_outcomes: bool = False
     # How the table was put together and read; unread columns that may hold a variable; and what would stop a run.
     remarks: tuple[str, ...] = ()
     hints: tuple[str, ...] = ()
@@ -56,15 +56,29 @@ class Plan(ModelSet):
     @property
     def available(self) -> set[str]:
         """The variables that the file gives, or that follow from it for someone."""
-        return with_derivable([*self.mapping.given, *(() if self.as_of is None else ("baseline_date",))])
+        given = self.mapping.given
+        return with_derivable(given if self.as_of is None else {*given, "baseline_date"})
 
     @property
     def past_events(self) -> PastEvents:
-        until, baseline = self.as_of, self.mapping.sources.get("baseline_date")
-        if until is None and baseline is not None and baseline.is_by_usual_name:
+        undated = tuple(undated_outcomes(self.in_file))
+        if self.as_of is not None:
+            return PastEvents(self.as_of, undated, sets_flags=not self.dates_may_be_outcomes)
+        baseline = self.mapping.sources.get("baseline_date")
+        if baseline is not None and baseline.is_by_usual_name:
             # "Date recorded" says how old the answers are, not that the run is about that day.
-            until = VARIABLES["death_date"].high
-        return PastEvents(until, tuple(undated_outcomes(self.in_file)))
+            return PastEvents(VARIABLES["death_date"].high, undated)
+        return PastEvents(None, undated, sets_flags=not (self.dates_may_be_outcomes or is_cohort(self.in_file)))
+
+    @property
+    def preparation(self) -> Preparation:
+        return Preparation(
+            variables=self.mapping.variables,
+            as_of=self.as_of,
+            censor_date=self.censor_date,
+            past_events=self.past_events,
+            assumptions=self.assumptions,
+        )
 
     @property
     def brought_up_to_date(self) -> set[str]:
@@ -72,7 +86,7 @@ class Plan(ModelSet):
         given = self.mapping.given
         if self.as_of is not None and "baseline_date" in given:
             return {"age", "smoking_years", "pack_years", "quit_years"}
-        dated = {name for name, date in (("age", "birth_date"), ("quit_years", "quit_date")) if date in given}
+        dated = {name for date, name in DATES_THAT_GIVE.items() if date in given}
         return dated if "baseline_date" in self.in_file else set()
 
     @property
@@ -85,20 +99,24 @@ class Plan(ModelSet):
         """The file's columns that the steps read."""
         direct = [source.column for source in self.mapping.sources.values() if source.column is not None]
         direct += filter(None, [self.mapping.emptied, self.mapping.approximate])
-        return list(dict.fromkeys(direct + [column_of(it) for it in self.file_references]))
+        return list(dict.fromkeys(direct + [column_of(reference) for reference in self.file_references]))
 
     def prepare(self, frame: pl.DataFrame, as_read: People | None = None) -> Prepared:
-        """Map, check, derive, filter, assume and derive again. `as_read` spares the first step."""
-        people = self.mapping.read(frame) if as_read is None else as_read.copy()
-        prepare_people(people, self.mapping.variables, self.as_of, self.past_events)
-        derive_follow_up(people, self.censor_date)
-        where_false = where_unknown = 0
+        """Read the cells, unless that has been done, and prepare the people."""
+        where = None
         if self.where is not None:
-            meets = answer(self.where, people, {}, self.cells_of(frame))
-            where_false, where_unknown = int((meets == 0).sum()), int(np.isnan(meets).sum())
-            frame, people = frame.filter(pl.Series(meets == 1)), people.take(meets == 1)
-        assume(people, self.assumptions)
-        return Prepared(frame, people, where_false, where_unknown)
+            where = partial(answer, self.where, risks={}, cells=self.cells_of(frame))
+        people, meets_where = prepare_people(
+            self.mapping.read(frame) if as_read is None else as_read, self.preparation, where
+        )
+        if meets_where is None:
+            return Prepared(frame, people, where_false=0, where_unknown=0)
+        return Prepared(
+            frame.filter(pl.Series(meets_where == 1)),
+            people,
+            where_false=int((meets_where == 0).sum()),
+            where_unknown=int(np.isnan(meets_where).sum()),
+        )
 
     def score(self, frame: pl.DataFrame) -> Scored:
         return self.score_prepared(self.prepare(frame))

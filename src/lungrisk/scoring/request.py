@@ -50,10 +50,12 @@ class Request:
         """The names by which a file's header is recognised."""
         layout = self.layout
         mapped = [*layout.id, *layout.positions, *(name for entry in layout.entries.values() for name in entry.columns)]
-        texts = [entry.sql or "" for entry in layout.entries.values()] + [one.sql for one in layout.helpers.values()]
-        mapped += re.findall(r"[A-Za-z_]\w+", re.sub("'[^']*'", "", " ".join(texts)))
-        own = [variable for chosen in self.models or () for variable in chosen.model.own_variables]
-        variables = known_variables() | {variable.name: variable for variable in (*own, *self.also_read)}
+        expressions = [entry.sql or "" for entry in layout.entries.values()]
+        expressions += [helper.sql for helper in layout.helpers.values()]
+        without_quoted_text = re.sub("'[^']*'", "", " ".join(expressions))
+        mapped += re.findall(r"[A-Za-z_]\w+", without_quoted_text)
+        of_models = [variable for chosen in self.models or () for variable in chosen.model.own_variables]
+        variables = known_variables() | {variable.name: variable for variable in (*of_models, *self.also_read)}
         return _KnownNames(frozenset({"id", *variables, *range_columns(variables), *map(plain_name, mapped)}))
 
 

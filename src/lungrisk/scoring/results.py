@@ -20,7 +20,7 @@ from lungrisk.people.reasons import Reason
 from lungrisk.people.variable import Variable, plain_name
 from lungrisk.people.vocabulary import VARIABLES
 from lungrisk.scoring.file_checks import FileCounts
-from lungrisk.scoring.model_set import ANSWERS, Answers, spell_note
+from lungrisk.scoring.model_set import ANSWERS, AnswerColumn, spell_note
 from lungrisk.scoring.plan import Plan, Prepared, Scored
 from lungrisk.scoring.tally import Tally
 
@@ -66,9 +66,31 @@ def choose_columns(
     table: Table, plan: Plan, keep: Iterable[str], *, has_index: bool = False, given: Collection[str] | None = None
 ) -> ResultColumns:
     """`given` are the columns that follow, where those are not the plan's results."""
-    columns, ids, sources = ColumnNames(table), plan.mapping.id_columns, plan.mapping.sources
+    ids = plan.mapping.id_columns
+    numbers_rows = plan.where is not None and not ids and not has_index
+    columns = ResultColumns(ids, _kept_columns(table, plan, keep, given or ()), numbers_rows)
+    names = ["id"] if ids else []
+    names += columns.kept
+    if numbers_rows:
+        names.append("row")
+    names += [checked.rule.id for checked in plan.rules]
+    if given is None:
+        names += [model.column + ending for model in plan.results for ending in ("", "_note")]
+    names += [f"{rule_id}_note" for rule_id in plan.noted_rules]
+    refuse_repeated_columns(names)
+    return columns
+
+
+def refuse_repeated_columns(names: Iterable[str]) -> None:
+    for name, times in Counter(names).items():
+        if times > 1:
+            raise UsageError(f"The output would have two columns named {name}. Rename one, or do not --keep it.")
+
+
+def _kept_columns(table: Table, plan: Plan, keep: Iterable[str], given: Collection[str]) -> dict[str, str | Variable]:
+    columns, sources = ColumnNames(table), plan.mapping.sources
     assumed = {assumption.variable.name for assumption in plan.assumptions}
-    variables = VARIABLES | {name: source.variable for name, source in sources.items()}
+    variables = VARIABLES | plan.mapping.variables
     available = with_derivable(plan.available | assumed).intersection(variables)
     kept: dict[str, str | Variable] = {}
     for name in keep:
@@ -76,25 +98,25 @@ def choose_columns(
         # Under a variable's name a user expects its values, not the codes that a layout turns into them.
         is_recoded = (key in sources and sources[key].is_recoded) or key in plan.brought_up_to_date
         if name == "all" and not columns.find(name):
-            # An id under a usual name is one of the user's columns like any other.
-            copied_id = () if plan.mapping.has_usual_id else ids
-            kept |= {one: one for one in table.columns if (one,) != copied_id and plain_name(one) not in (given or ())}
-            if clashing := kept.keys() & table.clashes:
+            kept |= {column: column for column in _all_columns(table, plan) if plain_name(column) not in given}
+            clashing = kept.keys() & table.clashes
+            if clashing:
                 raise InputError(table.clashes[min(clashing)])
-        elif key in (given or ()) or (key == "id" and ids):
+        elif key in given or (key == "id" and plan.mapping.id_columns):
             continue
         elif key in available and (is_recoded or not columns.find(name)):
             kept[key] = variables[key]
         else:
-            kept[columns.require(name, available)] = columns.require(name)
+            column = columns.require(name, available)
+            kept[column] = column
+    return kept
 
-    result = ResultColumns(ids, kept, numbers_rows=plan.where is not None and not ids and not has_index)
-    names = [*["id"] * bool(ids), *kept, *["row"] * result.numbers_rows, *(it.rule.id for it in plan.rules)]
-    names += [it.column + ending for it in plan.results for ending in ("", "_note") if given is None]
-    names += [f"{rule}_note" for rule in plan.noted_rules]
-    if clashes := [name for name, times in Counter(names).items() if times > 1]:
-        raise UsageError(f"The output would have two columns named {clashes[0]}. Rename one, or do not --keep it.")
-    return result
+
+def _all_columns(table: Table, plan: Plan) -> list[str]:
+    """But for one that is copied as the id. An id under a usual name is one of the user's columns like any other."""
+    ids = plan.mapping.id_columns
+    is_copied = len(ids) == 1 and not plan.mapping.has_usual_id
+    return [column for column in table.columns if not (is_copied and column == ids[0])]
 
 
 def stream_results(
@@ -106,13 +128,14 @@ def stream_results(
 ) -> pl.LazyFrame:
     """A query for the results, with each row's position in ROW. Running it fills the tally and the counts."""
     reuse_freed_memory()
-    plan, lock = tally.planned.plan, Lock()
+    plan = tally.planned.plan
+    lock = Lock()
     source = table.numbered(list(dict.fromkeys(plan.columns + columns.sources)))
 
     def score_batch(frame: pl.DataFrame) -> pl.DataFrame:
         as_read = plan.mapping.read(frame)
         scored = plan.score_prepared(plan.prepare(frame, as_read))
-        counted = FileCounts.of(plan, columns.ids, frame, as_read, scored.prepared.frame)
+        counted = FileCounts.of_batch(plan, columns.ids, frame, as_read, scored.prepared.frame)
         with lock:
             counts.absorb(counted)
             tally.add(scored)
@@ -126,11 +149,13 @@ def stream_results(
 
 def result_frame(plan: Plan, columns: ResultColumns, scored: Scored) -> pl.DataFrame:
     out = columns.leading(plan, scored.prepared)
-    for name, it in plan.result_columns(scored):
-        if isinstance(it, Answers):
-            out[name] = _ANSWERS.gather(it.codes)
+    for name, column in plan.result_columns(scored):
+        if isinstance(column, AnswerColumn):
+            out[name] = _ANSWERS.gather(column.codes)
+        elif isinstance(column, list):
+            out[name] = spell_notes(column, scored.people.size)
         else:
-            out[name] = spell_notes(it, scored.people.size) if isinstance(it, list) else pl.Series(it, nan_to_null=True)
+            out[name] = pl.Series(column, nan_to_null=True)
     return pl.DataFrame(out)
 
 
@@ -155,5 +180,6 @@ def spell_notes(notes: Sequence[tuple[Reason | str, Bools]], size: int) -> pl.Se
             pattern = np.unique(pattern, return_inverse=True)[1]
     examples = pl.Series(pattern).arg_unique().to_numpy()
     examples = examples[np.argsort(pattern[examples])]
-    texts = [spell_note(notes, row) for row in examples]
+    in_words = [(str(reason), rows) for reason, rows in notes]
+    texts = [spell_note(in_words, row) for row in examples]
     return pl.Series(texts, dtype=pl.String).gather(np.searchsorted(pattern[examples], pattern))

@@ -49,7 +49,9 @@ class RuleScope:
 
     def __call__(self, name: str) -> Field:
         key = plain_name(name)
-        models = published_models() | {it.model.id: it.model for it in self.chosen.values() if it.model.file}
+        models = published_models() | {
+            chosen.model.id: chosen.model for chosen in self.chosen.values() if chosen.model.file
+        }
         result = self.chosen.get(key) or _result_named(key, models)
         if result is None and key in self.variables:
             return replace(variable_field(self.variables[key]), floored=key == "age")

@@ -56,7 +56,8 @@ class Tally:
             assumed += [(reason, rows) for reason, rows in risks.notes if reason.kind is ReasonKind.ASSUMED]
         for checked in self.planned.plan.rules:
             answer = scored.answers[checked.rule.id]
-            yes, no = int(np.count_nonzero(answer == 1)), int(np.count_nonzero(answer == 0))
+            yes = int(np.count_nonzero(answer == 1))
+            no = int(np.count_nonzero(answer == 0))
             self.answers[checked.rule.id].update(yes=yes, no=no, unknown=answer.size - yes - no)
             self.reasons[checked.rule.id] += count_notes(scored.why_unknown(checked))
             assumed += checked.assumed(prepared.people)
@@ -64,8 +65,10 @@ class Tally:
             self.assumed[f"{reason.variable}={reason.value}"] += people
 
     def absorb(self, other: "Tally") -> None:
-        for name in ("people", "where_false", "where_unknown", "synthetic"):
-            setattr(self, name, getattr(self, name) + getattr(other, name))
+        self.people += other.people
+        self.where_false += other.where_false
+        self.where_unknown += other.where_unknown
+        self.synthetic += other.synthetic
         self.scored.update(other.scored)
         self.assumed.update(other.assumed)
         for rule_id, answers in other.answers.items():
@@ -75,7 +78,9 @@ class Tally:
 
     @property
     def opening(self) -> str:
-        text = f"Read {people_count(self.rows_read)}." + " They are synthetic: made-up people." * bool(self.synthetic)
+        text = f"Read {people_count(self.rows_read)}."
+        if self.synthetic:
+            text += " They are synthetic: made-up people."
         if self.planned.plan.where is not None:
             text += f" --where kept {self.people:,}; it was unknown for {self.where_unknown:,}."
         if self.repeated_ids:
@@ -85,18 +90,19 @@ class Tally:
     def __str__(self) -> str:
         plan = self.planned.plan
         lines = [self.opening, *plan.remarks]
-        for it in plan.results:
-            name, scored = it.column + f" ({UNVERIFIED})" * it.model.is_unverified, self.scored[it.column]
-            lines.append(f"{name}: {scored:,} scored, {self.people - scored:,} not scored{self._why(it.column)}")
-        for rule, answers in self.answers.items():
+        for chosen in plan.results:
+            name = f"{chosen.column} ({UNVERIFIED})" if chosen.model.is_unverified else chosen.column
+            scored = self.scored[chosen.column]
+            lines.append(f"{name}: {scored:,} scored, {self.people - scored:,} not scored{self._why(chosen.column)}")
+        for rule_id, answers in self.answers.items():
             counts = ", ".join(f"{answers[answer]:,} {answer}" for answer in ("yes", "no", "unknown"))
-            lines.append(f"{rule}: {counts}{self._why(rule)}")
+            lines.append(f"{rule_id}: {counts}{self._why(rule_id)}")
         if self.assumed:
             lines.append(f"Assumed: {commonest(self.assumed, len(self.assumed))}")
-        lines += [f"Source of {it.rule.id} ({it.rule.year}): {it.rule.source}." for it in plan.rules if it.rule.year]
-        lines += ["No rule leaves out those with an earlier lung cancer, or who have died. `select` does."] * bool(
-            plan.knows_exclusions and plan.rules
-        )
+        published = [checked.rule for checked in plan.rules if checked.rule.year]
+        lines += [f"Source of {rule.id} ({rule.year}): {rule.source}." for rule in published]
+        if plan.knows_exclusions and plan.rules:
+            lines.append("No rule leaves out those with an earlier lung cancer, or who have died. `select` does.")
         lines += plan.hints
         if self.planned.not_run:
             lines.append(f"Not run (a default model must score {SHARE_FOR_A_DEFAULT:.0%}; -m runs one regardless):")

@@ -1,41 +1,43 @@
-"""People given as values rather than as a table: on the command line, in a form, or in a request."""
+"""Read people who are given as values rather than as a table: on the command line, in a form, or in a request."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from lungrisk.arrays import Floats
+from lungrisk.arrays import Floats, anyone, without_float_noise
 from lungrisk.criteria.rules import Rule
 from lungrisk.errors import InputError
-from lungrisk.models.application import Scorer
-from lungrisk.models.catalogue import default_models, known_variables, own_variables
+from lungrisk.models.catalogue import known_variables, own_variables
 from lungrisk.models.model import ModelAt
-from lungrisk.people.assumptions import assume, parse_assumptions
+from lungrisk.people.assumptions import Assumption, parse_assumptions
 from lungrisk.people.batch import People
 from lungrisk.people.column_checks import ColumnCounts
-from lungrisk.people.exclusions import EXCLUSIONS
-from lungrisk.people.preparation import prepare_people
+from lungrisk.people.exclusions import EXCLUSIONS, PastEvents
 from lungrisk.people.range_cells import read_range
-from lungrisk.people.ranges import give_range, range_columns, takes_a_range
+from lungrisk.people.ranges import give_range, range_columns, takes_a_range, variable_behind
 from lungrisk.people.reasons import Reason
-from lungrisk.people.variable import Variable, plain_name
+from lungrisk.people.variable import Variable, plain_cell, plain_name
 from lungrisk.people.vocabulary import OUTCOME_VARIABLES
 from lungrisk.scoring.checked_rule import CheckedRule
-from lungrisk.scoring.model_set import (
-    ANSWERS,
-    SHARE_FOR_A_DEFAULT,
-    Answers,
-    ModelSet,
-    Results,
-    spell_note,
+from lungrisk.scoring.model_set import ModelSet
+from lungrisk.scoring.prepare import (
+    Preparation,
+    dates_without_a_day,
+    exclusion_variables,
+    prepare_people,
+    variables_in_use,
 )
 from lungrisk.scoring.scope import RuleScope
 from lungrisk.wording import suggestion
 
-Record = Mapping[str, Any]
+# One person's names and values, as they were typed. A mapping would hide a name that is given twice.
+Record = Iterable[tuple[str, Any]]
+_LONGEST_NAME_SHOWN = 60
+_ONLY_IN_A_COHORT = {*OUTCOME_VARIABLES, "synthetic"} - {exclusion.date for exclusion in EXCLUSIONS}
 
 
 class WrongValue(InputError):
@@ -43,127 +45,171 @@ class WrongValue(InputError):
 
     def __init__(self, message: str, name: str, row: int) -> None:
         super().__init__(message)
-        self.name, self.row = name, row
+        self.name = name
+        self.row = row
+
+
+@dataclass(frozen=True)
+class TypedPeople:
+    people: People
+    # The variables that someone's record names, even with no value. They stand for a file's columns.
+    given: frozenset[str]
+    assumptions: tuple[Assumption, ...]
+
+    def completing(self, model_set: ModelSet) -> ModelSet:
+        """The models and rules, with what they must know of these records."""
+        knows_exclusions = not self.given.isdisjoint(exclusion_variables(self.given, as_of=None))
+        return replace(model_set, assumptions=self.assumptions, knows_exclusions=knows_exclusions)
+
+    @property
+    def faults(self) -> dict[Reason, list[str]]:
+        """Each contradiction, with the variables that it empties. The date of an event excludes even so."""
+        names_by_fault: dict[Reason, list[str]] = {}
+        for name in self.people.remarks:
+            if name not in OUTCOME_VARIABLES:
+                for fault, _ in self.people.notes_on(name, "impossible"):
+                    names_by_fault.setdefault(fault, []).append(name)
+        return names_by_fault
 
 
 def variables_for(models: Collection[ModelAt]) -> dict[str, Variable]:
     """What can be said of a person."""
     everything = known_variables() | own_variables(chosen.model for chosen in models)
-    return {name: variable for name, variable in everything.items() if name not in (*OUTCOME_VARIABLES, "synthetic")}
+    return {name: variable for name, variable in everything.items() if name not in _ONLY_IN_A_COHORT}
 
 
 def model_set_of(models: tuple[ModelAt, ...], rules: Sequence[Rule]) -> ModelSet:
-    variables, chosen = variables_for(models), {it.column: it for it in models}
-    checked = tuple(CheckedRule.of(it, RuleScope(variables, None, chosen)) for it in rules)
-    return ModelSet(assumptions=(), models=models, rules=checked)
+    variables = variables_for(models)
+    by_column = {model.column: model for model in models}
+    checked = tuple(CheckedRule.of(rule, RuleScope(variables, None, by_column)) for rule in rules)
+    return ModelSet(models=models, rules=checked)
+
+
+def by_plain_name(record: Record, row: int = 0, plain: Callable[[str], str] = plain_name) -> dict[str, Any]:
+    """Refuses two values under one name, however it is spelt."""
+    values: dict[str, Any] = {}
+    for typed_name, value in record:
+        name = plain(typed_name)
+        if name in values and plain_cell(str(values[name])) != plain_cell(str(value)):
+            raise WrongValue(f"{name[:_LONGEST_NAME_SHOWN]} is given twice. Keep one.", typed_name, row)
+        values[name] = value
+    return values
 
 
 def read_people(
     records: Sequence[Record],
     variables: Mapping[str, Variable],
+    *,
+    inputs: Collection[str] = (),
     as_of: float | None = None,
+    assume: Iterable[str] = (),
     units: Mapping[str, float] | None = None,
-) -> People:
-    """Checked and derived. Several people's values are checked as a file's columns are; one person's are believed.
+) -> TypedPeople:
+    """Read the values, and prepare the people as a file's would be.
 
-    `units` gives the worth of each unit that the user has stated.
+    `inputs` are those of the models and rules that may run. `units` gives the worth of each unit that is stated.
     """
-    people, read = _as_read(records, variables, units or {})
-    for name, values in people.values.items():
-        wrong = np.flatnonzero(read[name].disallows(values))
-        if wrong.size and 2 * wrong.size > np.count_nonzero(~np.isnan(values)):
-            raise WrongValue(f"{name} must be {read[name].allowed}.", name, int(wrong[0]))
-    if people.size > 1:
-        _refuse_wrong_columns(people, read, units or {})
-    for name, date in (("age", "birth_date"), ("quit_years", "quit_date")):
-        if people.has(date) and not people.has(name) and not people.has("baseline_date") and as_of is None:
-            raise WrongValue(f"{date} needs the day on which to take {name}: give baseline_date.", date, 0)
-    prepare_people(people, read, as_of)
-    return people
+    units = units or {}
+    as_read, variables_read = _read_cells(records, variables, units)
+    given = frozenset(map(variable_behind, variables_read.values()))
+    in_use = variables_in_use(inputs, exclusion_variables(given, as_of))
+    if as_read.size == 1:
+        _refuse_wrong_values(as_read, variables_read.values())
+    else:
+        _refuse_wrong_columns(as_read, variables_read.values(), in_use, units)
+    if as_of is None:
+        _refuse_dates_without_a_day(as_read, in_use)
+    preparation = Preparation(
+        variables=variables_read,
+        as_of=as_of,
+        past_events=PastEvents(as_of, sets_flags=True),
+        assumptions=parse_assumptions(assume, variables, given, inputs),
+    )
+    people, _ = prepare_people(as_read, preparation)
+    return TypedPeople(people, given, preparation.assumptions)
 
 
-def _refuse_wrong_columns(people: People, read: Mapping[str, Variable], stated: Collection[str]) -> None:
-    counts = ColumnCounts()
-    counts.add(people, read.values())
-    for name, variable in read.items():
-        # Whoever states the unit has looked at the values.
-        if name not in stated and (finding := counts.finding(variable, closely=True, has_unit=False)):
-            cure = "Correct the values; an unknown one is null."
-            if variable.units and finding.cure != "values":
-                cure += f' Or state their unit, as in "units": {{"{name}": "{next(iter(variable.units))}"}}.'
-            row = int(np.flatnonzero(~people.unknown(name))[0])
-            raise WrongValue(f"{name} is wrong as a whole: {finding.text}. {cure}", name, row)
-
-
-def _as_read(
+def _read_cells(
     records: Sequence[Record], variables: Mapping[str, Variable], units: Mapping[str, float]
 ) -> tuple[People, dict[str, Variable]]:
-    """With the variables that someone has."""
-    people, names, read = People(len(records)), dict[str, str](), dict[str, Variable]()
-    ends: dict[str, Floats] = {}
+    """With the variables that someone names."""
+    people = People(len(records))
+    variables_read: dict[str, Variable] = {}
+    range_ends: dict[str, Floats] = {}
+    plain = cache(plain_name)
     for row, record in enumerate(records):
-        for key, value in record.items():
-            name = names.get(key) or names.setdefault(key, plain_name(key))
-            variable = read.get(name) or variables.get(name) or range_columns(variables).get(name)
-            if variable is None:
-                raise WrongValue(f"There is no variable {key[:60]}.{suggestion(name[:60], variables)}", key, row)
-            if value is None or math.isnan(number := variable.read(str(value))):
-                continue
-            read[name], values = variable, people.values.setdefault(name, people[name])
-            if not math.isnan(values[row]):
-                raise WrongValue(f"{name} is given twice. Keep one.", key, row)
-            values[row] = number * units.get(name, 1)
-            if (
-                math.isinf(number)
-                and takes_a_range(variable)
-                and (band := read_range(variable, str(value), units.get(name, 1)))
-            ):
-                ends.setdefault(name, np.full((2, people.size), np.nan))[:, row] = band
-    for name, (low, high) in ends.items():
+        for name, value in by_plain_name(record, row, plain).items():
+            if name not in variables_read:
+                variables_read[name] = _variable_named(name, variables, row)
+                people.values[name] = np.full(people.size, np.nan)
+            variable, text = variables_read[name], "" if value is None else str(value)
+            people.values[name][row] = number = variable.read(text)
+            if math.isinf(number) and takes_a_range(variable):
+                band = read_range(variable, text, units.get(name, 1))
+                if band is not None:
+                    if name not in range_ends:
+                        range_ends[name] = np.full((2, people.size), np.nan)
+                    range_ends[name][:, row] = band
+    for name in units.keys() & people.values.keys():
+        people.values[name] = without_float_noise(people[name] * units[name])
+    for name, (low, high) in range_ends.items():
         give_range(people, name, low, high)
-    return people, read
+    return people, variables_read
 
 
-def faults_of(people: People) -> dict[Reason, list[str]]:
-    """Each contradiction, with the variables that it empties."""
-    found: dict[Reason, list[str]] = {}
-    for name in people.remarks:
-        for remark in people.remarks_on(name, "impossible"):
-            found.setdefault(remark.reason, []).append(name)
-    return found
+def _variable_named(name: str, variables: Mapping[str, Variable], row: int) -> Variable:
+    variable = variables.get(name) or range_columns(variables).get(name)
+    if variable is not None:
+        return variable
+    # Only a mistake needs the usual names, whose table takes a while to build.
+    from lungrisk.people.headers import named_by
+
+    shown = name[:_LONGEST_NAME_SHOWN]
+    meaning = named_by(shown)
+    if meaning is not None and meaning.variable in variables:
+        cure = f" Give it once, as {meaning.variable}."
+    else:
+        cure = suggestion(shown, variables)
+    raise WrongValue(f"There is no variable {shown}.{cure}", name, row)
 
 
-def with_assumptions(model_set: ModelSet, people: People, items: Sequence[str], *, with_defaults: bool) -> ModelSet:
-    """They are applied to the people at once. `reference` may also serve the default models."""
-    models = [*model_set.results, *(default_models(None)[0] if with_defaults and items else ())]
-    needed = replace(model_set, models=tuple(models)).inputs
-    assumptions = parse_assumptions(items, variables_for(models), people.values, needed)
-    assume(people, assumptions)
-    return replace(knowing(model_set, people), assumptions=assumptions)
+def _refuse_wrong_values(person: People, variables: Iterable[Variable]) -> None:
+    """One person's values show nothing of their units or codes, so each is believed if it is allowed."""
+    for variable in variables:
+        values = person[variable.name]
+        # A date such as 9999-12-31 means that there has been no such event.
+        is_wrong = np.isinf(values) if variable.is_event else variable.disallows(values)
+        if is_wrong[0]:
+            raise WrongValue(f"{variable.name} must be {variable.allowed}.", variable.name, 0)
 
 
-def knowing(model_set: ModelSet, people: People) -> ModelSet:
-    return replace(model_set, knows_exclusions=any(people.has(exclusion.flag) for exclusion in EXCLUSIONS))
+def _refuse_wrong_columns(
+    people: People, variables: Collection[Variable], in_use: Collection[str], with_units: Collection[str]
+) -> None:
+    counts = ColumnCounts()
+    counts.add(people, variables)
+    for variable in variables:
+        name = variable.name
+        finding = counts.finding(variable, closely=variable_behind(variable) in in_use, has_unit=name in with_units)
+        # As in `score`, where the date of an event only gives a note.
+        if finding is None or variable.is_event:
+            continue
+        cure = "Correct the values; an unknown one is null."
+        if variable.units and finding.cure == "unit":
+            cure += f' Or state their unit, as in "units": {{"{name}": "{next(iter(variable.units))}"}}.'
+        raise WrongValue(f"{name} is wrong as a whole: {finding.text}. {cure}", name, _first_to_give(people, name))
 
 
-def able_defaults(people: People, defaults: Sequence[ModelAt] | None = None) -> tuple[ModelAt, ...]:
-    """The default models that can score most of these people."""
-    scorer, least = Scorer(people), SHARE_FOR_A_DEFAULT * people.size
-    return tuple(
-        it
-        for it in defaults or default_models(None)[0]
-        if np.count_nonzero(scorer.readiness(it.model).scorable) >= least
-    )
+def _refuse_dates_without_a_day(people: People, in_use: Collection[str]) -> None:
+    with_values = [name for name in people.values if anyone(_gives(people, name))]
+    for date, name in dates_without_a_day(with_values, in_use).items():
+        message = f"{date} needs the day on which to take {name}: give as_of or baseline_date."
+        raise WrongValue(message, date, _first_to_give(people, date))
 
 
-def as_records(model_set: ModelSet, results: Results) -> list[dict[str, Any]]:
-    """With the columns of `score`."""
-    columns: dict[str, list[Any]] = {}
-    for name, it in model_set.result_columns(results):
-        if isinstance(it, Answers):
-            columns[name] = [ANSWERS[code] for code in it.codes]
-        elif isinstance(it, list):
-            columns[name] = [spell_note(it, row) for row in range(results.people.size)]
-        else:
-            columns[name] = [None if math.isnan(value) else value for value in it.tolist()]
-    return [{name: it[row] for name, it in columns.items()} for row in range(results.people.size)]
+def _gives(people: People, name: str) -> np.ndarray:
+    return ~people.unknown(name) | people.has_range(name)
+
+
+def _first_to_give(people: People, name: str) -> int:
+    return int(_gives(people, name).argmax())

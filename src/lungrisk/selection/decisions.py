@@ -1,7 +1,7 @@
 """The decisions on one batch of people. Each depends on that person alone, until a capacity is set."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -9,164 +9,140 @@ import numpy as np
 from lungrisk.arrays import Bools, Floats, Indices
 from lungrisk.expressions.evaluation import Column
 from lungrisk.expressions.possibilities import Possible
-from lungrisk.expressions.tree import Call, Constant, Node, Reference
-from lungrisk.models.application import with_stand_ins
+from lungrisk.expressions.tree import Call, Node
 from lungrisk.models.model import ModelAt
 from lungrisk.people.exclusions import EXCLUSIONS, anyone_excluded, doubts, is_excluded
-from lungrisk.people.ranges import as_ranges, in_any
+from lungrisk.people.ranges import in_any
 from lungrisk.people.reasons import Note, Reason, ReasonKind
-from lungrisk.people.variable import Variable
 from lungrisk.scoring.checked_rule import Cells, CheckedRule, no_cells
-from lungrisk.scoring.judging import ASK, EXCLUDED, INVITE, NO, WAIT, Judge, bounded_variables, widened
-from lungrisk.scoring.model_set import ModelSet, Results
+from lungrisk.scoring.judging import ASK, EXCLUDED, INVITE, NO, WAIT, RuleBounds, model_bounds, rule_bounds, widened
+from lungrisk.scoring.model_set import ModelSet, RisksAndAnswers
 from lungrisk.scoring.scope import RISK
-from lungrisk.selection.questions import (
-    Question,
-    in_order,
-    open_questions,
-    rests_on_assumptions,
-    without_assumptions,
-    years_until_eligible,
-)
-from lungrisk.selection.reasons import compared_with_a_number, remarks_on, why_not
+from lungrisk.selection.capacity import Cutoff, Priority
+from lungrisk.selection.questions import Question, in_order, open_questions, rests_on_assumptions, years_until_eligible
+from lungrisk.selection.reasons import compared_with_a_number, notes_on_decisions, why_not
 
 
 @dataclass(frozen=True)
-class Cutoff:
-    """The last person who gets a place. Of people with the same priority, those earlier in the file come first."""
+class Evaluated:
+    """What the rule comes to, before any capacity, and before the reasons and the questions."""
 
-    priority: float
-    row: int
+    results: RisksAndAnswers
+    bounds: RuleBounds
+    # Those of the models by which people are ranked for a place.
+    ranking_bounds: RuleBounds
+    # By the rule alone; and after exclusions and doubts about them.
+    by_rule: Indices
+    decisions: Indices
+    # By result column.
+    risks: Mapping[str, Possible]
 
 
 @dataclass(frozen=True)
 class Decided:
     decisions: Indices
+    # Of each risk, by result column.
     bounds: Mapping[str, Possible]
     reasons: list[Note]
-    questions: Mapping[str, Question]
+    # By the variable to ask about.
+    questions: dict[str, Question]
     rests_on_assumption: Bools
     eligible_in_years: Floats
-
-
-@dataclass(frozen=True)
-class Judged:
-    results: Results
-    judge: Judge
-    # By the rule alone; and after exclusions and doubts about them.
-    by_rule: Indices
-    decisions: Indices
-    bounds: Mapping[str, Possible]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Decider:
     plan: ModelSet
     rule: CheckedRule
-    # The variables that the data has a place for.
+    # The variables that the data has a column for.
     given: Collection[str]
     cutoff: Cutoff | None = None
 
     @cached_property
-    def variables(self) -> dict[str, Variable]:
-        return bounded_variables(self.rule, self.plan.results)
-
-    @cached_property
     def thresholds(self) -> list[tuple[ModelAt, float]]:
         """What the rule asks each model to reach."""
-        models = {RISK + it.column: it for it in self.rule.models}
-        found = filter(None, map(compared_with_a_number, _parts(self.rule.condition)))
+        models = {RISK + model.column: model for model in self.rule.models}
+        comparisons = filter(None, map(compared_with_a_number, _parts(self.rule.condition)))
         return [
-            (models[it.key], value)
-            for it, operator, value in found
-            if it.key in models and operator in (">=", ">") and value > 0
+            (models[reference.key], value)
+            for reference, operator, value in comparisons
+            if reference.key in models and operator in (">=", ">") and value > 0
         ]
-
-    def judged(self, scored: Results, cells: Cells = no_cells) -> Judged:
-        people = scored.people
-        # A stand-in serves where the file has no column for the input. A gap in such a column is unknown.
-        for model in self.plan.results:
-            people = with_stand_ins(people, model.model, self.given)
-        bounded = as_ranges(people, self.variables)
-        judge = Judge(self.rule, self.variables, tuple(self.plan.results), bounded, cells, np.arange(people.size))
-        bounds = {
-            model.column: widened(judge.each_person(judge.risk(model)), scored.risks[model.column].values)
-            for model in judge.models
-        }
-        decisions, plain = judge.decisions(), scored.answers[self.rule.rule.id]
-        # A rule may speak of gaps itself, with IS NULL, and then `score` has an answer that no value gives.
-        has_range = in_any(people, self.rule.inputs, people.has_range)
-        decisions[(decisions != ASK) & (plain == 1 - decisions) & ~has_range] = ASK
-        in_doubt = np.any([people.marked(exclusion.flag, "doubtful") for exclusion in EXCLUSIONS], axis=0)
-        final = np.where(anyone_excluded(people), EXCLUDED, np.where(in_doubt & (decisions == INVITE), ASK, decisions))
-        return Judged(scored, judge, decisions, final, bounds)
 
     @property
     def ranked_by(self) -> list[tuple[ModelAt, float]]:
-        return self.thresholds or [(it, 1) for it in self.plan.models[:1]]
+        """The rule's thresholds, or else the first model that was named."""
+        return self.thresholds or [(model, 1) for model in self.plan.models[:1]]
 
-    def _priorities(self, risks: Iterable[Floats]) -> Floats:
-        highest: Floats = np.fmax.reduce([it / value for it, (_, value) in zip(risks, self.ranked_by, strict=True)])
-        return np.nan_to_num(highest, nan=-np.inf, neginf=-np.inf)
+    @property
+    def priority(self) -> Priority:
+        return Priority(self.ranked_by)
 
-    def priorities(self, found: Judged) -> Floats:
-        return self._priorities(found.bounds[model.column].low for model, _ in self.ranked_by)
+    def evaluate(self, results: RisksAndAnswers, cells: Cells = no_cells) -> Evaluated:
+        people = results.people
+        bounds = ranking_bounds = rule_bounds(self.rule, people, cells, np.arange(people.size), given=self.given)
+        in_rule = {model.column for model in self.rule.models}
+        ranked = {model.column for model in self.priority.models}
+        risks = {}
+        for model in self.plan.results:
+            source = bounds if model.column in in_rule else model_bounds(model, people, self.given)
+            risks[model.column] = widened(source.risk(model), results.risks[model.column].values)
+            if model.column in ranked:
+                ranking_bounds = source
 
-    def decide(self, found: Judged, places: Indices) -> Decided:
-        """`places` are the people's in their file, which break ties."""
-        judge, people, decisions, size = found.judge, found.results.people, found.decisions, found.decisions.size
+        by_rule = bounds.decisions()
+        # A rule may speak of gaps itself, with IS NULL, and then `score` has an answer that no value gives.
+        contradicts_score = (by_rule != ASK) & (results.answers[self.rule.rule.id] == 1 - by_rule)
+        by_rule[contradicts_score & ~in_any(people, self.rule.inputs, people.has_range)] = ASK
+        in_doubt = np.any([people.marked(exclusion.flag, "doubtful") for exclusion in EXCLUSIONS], axis=0)
+        decisions = np.where(in_doubt & (by_rule == INVITE), ASK, by_rule)
+        decisions[anyone_excluded(people)] = EXCLUDED
+        return Evaluated(results, bounds, ranking_bounds, by_rule, decisions, risks)
+
+    def decide(self, evaluated: Evaluated, file_rows: Indices) -> Decided:
+        """`file_rows` are the people's places in their file, which break ties."""
+        people, decisions = evaluated.results.people, evaluated.decisions
         reasons = [(exclusion.reason, is_excluded(people, exclusion)) for exclusion in EXCLUSIONS]
-        years, depends = np.full(size, np.nan), np.zeros(size, dtype=bool)
-        if (is_no := decisions == NO).any():
-            refused = judge.about(is_no)
+        eligible_in_years = np.full(people.size, np.nan)
+        is_no = decisions == NO
+        if is_no.any():
+            refused = evaluated.bounds.of_rows(is_no)
             reasons += [(reason, _spread_to(is_no, rows, False)) for reason, rows in why_not(refused)]
-            years[is_no] = years_until_eligible(refused)
+            eligible_in_years[is_no] = years_until_eligible(refused)
         reasons += [(reason, rows & (decisions == ASK)) for reason, rows in doubts(people)]
-        is_open = (decisions == ASK) & (found.by_rule == ASK)
-        questions = self._questions(judge.about(is_open), is_open) if is_open.any() else {}
-        for exclusion in EXCLUSIONS:
-            if (rows := people.marked(exclusion.flag, "doubtful") & (decisions == ASK)).any():
-                questions[exclusion.flag] = Question.first_of(rows, settles=~is_open)
-        if self.plan.assumptions and (is_judged := decisions != EXCLUDED).any():
-            depends[is_judged] = rests_on_assumptions(judge.about(is_judged), found.by_rule[is_judged])
-        if self.cutoff is not None:
-            qualifies, priority, last = decisions == INVITE, self.priorities(found), self.cutoff
-            if self.plan.assumptions and (rows := qualifies & ~depends).any():
-                depends[rows] = self._place_rests_on_assumptions(judge.about(rows), last)
-            has_place = (priority > last.priority) | ((priority == last.priority) & (places <= last.row))
-            decisions[qualifies & ~has_place] = WAIT
-            highest = self._priorities(found.bounds[model.column].high for model, _ in self.ranked_by)
-            if (could := (decisions == WAIT) & (highest > last.priority) & (highest > priority)).any():
-                decisions[could] = ASK
-                reasons.append((Reason(ReasonKind.MEETS_AND_MAY_GET_A_PLACE, value=self.rule.rule.name), could))
-                for name, question in self._questions(self._judge_of_places(judge, could, last), could).items():
-                    questions[name] = question.or_else(questions[name]) if name in questions else question
-        reasons += remarks_on(self.rule, found.results, decisions)
-        return Decided(decisions, found.bounds, reasons, questions, depends, years)
-
-    def _judge_of_places(self, judge: Judge, rows: Bools, last: Cutoff) -> Judge:
-        """Of whether these people's risk is above that of the last who gets a place."""
-        above = (
-            Call(
-                ">",
-                (Reference(RISK + model.column, "number"), Constant(max(last.priority * value, -1.0), "number")),
-                "truth",
-            )
-            for model, value in self.ranked_by
+        decided = Decided(
+            decisions=decisions,
+            bounds=evaluated.risks,
+            reasons=reasons,
+            questions=self._questions(evaluated),
+            rests_on_assumption=self._rests_on_assumption(evaluated),
+            eligible_in_years=eligible_in_years,
         )
-        models = tuple({model.column: model for model, _ in self.ranked_by}.values())
-        return replace(judge, rule=CheckedRule(self.rule.rule, Call("or", tuple(above), "truth"), models)).about(rows)
+        if self.cutoff is not None:
+            self._give_places(decided, evaluated, self.cutoff, file_rows)
+        decided.reasons.extend(notes_on_decisions(self.rule, evaluated.results, decided.decisions))
+        return decided
 
-    def _questions(self, asked: Judge, rows: Bools) -> dict[str, Question]:
-        """For the whole batch, of which `asked` judges those rows."""
-        questions: dict[str, Question] = {}
-        for name, question in in_order(asked, open_questions(asked)).items():
-            whole = Question(_spread_to(rows, question.rank, np.nan), _spread_to(rows, question.settles, 0))
-            name = self._as_the_file_has(name, asked.rule)
-            questions[name] = whole.or_else(questions[name]) if name in questions else whole
+    def _questions(self, evaluated: Evaluated) -> dict[str, Question]:
+        is_asked = evaluated.decisions == ASK
+        is_open = is_asked & (evaluated.by_rule == ASK)
+        questions = self._questions_about_inputs(evaluated.bounds, is_open) if is_open.any() else {}
+        for exclusion in EXCLUSIONS:
+            in_doubt = evaluated.results.people.marked(exclusion.flag, "doubtful") & is_asked
+            if in_doubt.any():
+                questions[exclusion.flag] = Question.asked_first(in_doubt, settles=~is_open)
         return questions
 
-    def _as_the_file_has(self, name: str, rule: CheckedRule) -> str:
+    def _questions_about_inputs(self, bounds: RuleBounds, rows: Bools) -> dict[str, Question]:
+        """For the whole batch, of which only those rows are asked."""
+        asked = bounds.of_rows(rows)
+        questions: dict[str, Question] = {}
+        for name, question in in_order(asked, open_questions(asked)).items():
+            for_batch = Question(_spread_to(rows, question.rank, np.nan), _spread_to(rows, question.settles, 0))
+            _add_question(questions, self._column_for_answer(name, asked.rule), for_batch)
+        return questions
+
+    def _column_for_answer(self, name: str, rule: CheckedRule) -> str:
         """The answer must have a column to go in."""
         given = self.given
         if name == "race" and "ethnicity" in given and name not in given:
@@ -175,12 +151,33 @@ class Decider:
         is_product_enough = "pack_years" in given and not parts & {*given, *rule.inputs}
         return "pack_years" if name in parts and is_product_enough else name
 
-    def _place_rests_on_assumptions(self, judge: Judge, cutoff: Cutoff) -> Bools:
-        people, has_any = without_assumptions(judge)
-        unassumed = judge.about(np.ones(people.size, dtype=bool), people)
-        bounds = [unassumed.each_person(unassumed.risk(model)) for model, _ in self.ranked_by]
-        low, high = self._priorities(it.low for it in bounds), self._priorities(it.high for it in bounds)
-        return has_any & (low < high) & (low <= cutoff.priority) & (high >= cutoff.priority)
+    def _rests_on_assumption(self, evaluated: Evaluated) -> Bools:
+        rests = np.zeros(evaluated.decisions.size, dtype=bool)
+        rows = evaluated.decisions != EXCLUDED
+        if self.plan.assumptions and rows.any():
+            rests[rows] = rests_on_assumptions(evaluated.bounds.of_rows(rows), evaluated.by_rule[rows])
+        return rests
+
+    def _give_places(self, decided: Decided, evaluated: Evaluated, cutoff: Cutoff, file_rows: Indices) -> None:
+        """Those who qualify without a place wait, or are asked if an answer could win them one."""
+        decisions, priority, bounds = decided.decisions, self.priority, evaluated.ranking_bounds
+        qualifies = decisions == INVITE
+        rows = qualifies & ~decided.rests_on_assumption
+        if self.plan.assumptions and rows.any():
+            decided.rests_on_assumption[rows] = priority.place_rests_on_assumptions(cutoff, bounds.of_rows(rows))
+        lowest, highest = priority.lowest(evaluated.risks), priority.highest(evaluated.risks)
+        decisions[qualifies & ~cutoff.admits(lowest, file_rows)] = WAIT
+        may_get_a_place = (decisions == WAIT) & (highest > cutoff.priority) & (highest > lowest)
+        if may_get_a_place.any():
+            decisions[may_get_a_place] = ASK
+            reason = Reason(ReasonKind.MEETS_AND_MAY_GET_A_PLACE, value=self.rule.rule.name)
+            decided.reasons.append((reason, may_get_a_place))
+            for name, question in self._questions_about_inputs(priority.above(cutoff, bounds), may_get_a_place).items():
+                _add_question(decided.questions, name, question)
+
+
+def _add_question(questions: dict[str, Question], name: str, question: Question) -> None:
+    questions[name] = question.joined_with(questions[name]) if name in questions else question
 
 
 def _parts(node: Node) -> Iterator[Node]:
@@ -191,6 +188,7 @@ def _parts(node: Node) -> Iterator[Node]:
 
 
 def _spread_to(rows: Bools, values: Column, otherwise: float) -> Column:
+    """The values of those rows, in their places among all rows."""
     whole = np.full(rows.size, otherwise, dtype=values.dtype)
     whole[rows] = values
     return whole

@@ -6,11 +6,10 @@ from threading import Lock
 import numpy as np
 import polars as pl
 
-from lungrisk.errors import UsageError
 from lungrisk.files.table import Table
 from lungrisk.scoring.judging import ASK, DECISIONS
 from lungrisk.scoring.plan import Scored
-from lungrisk.scoring.results import ResultColumns, spell_notes
+from lungrisk.scoring.results import ResultColumns, refuse_repeated_columns, spell_notes
 from lungrisk.selection.decisions import Decided
 from lungrisk.selection.reasons import in_words
 from lungrisk.selection.selector import Selector
@@ -21,9 +20,8 @@ OWN_COLUMNS = ("decision", "reason", "ask_about", "depends_on_assumption", "elig
 
 
 def refuse_clashes(selector: Selector, columns: ResultColumns) -> None:
-    bounds = [it.column + ending for it in selector.plan.results for ending in ("_low", "_high")]
-    if clashes := [name for name in (*OWN_COLUMNS, *bounds) if name in columns.kept]:
-        raise UsageError(f"The output would have two columns named {clashes[0]}. Rename one, or do not --keep it.")
+    bounds = [model.column + ending for model in selector.plan.results for ending in ("_low", "_high")]
+    refuse_repeated_columns([*OWN_COLUMNS, *bounds, *columns.kept])
 
 
 def stream_decisions(
@@ -70,21 +68,24 @@ def decision_frame(selector: Selector, columns: ResultColumns, scored: Scored, d
 
 def _questions(decided: Decided) -> tuple[pl.Series, pl.Series]:
     """By name, and in words. Each order of questions is spelt once."""
-    names, asked = sorted(decided.questions), np.flatnonzero(decided.decisions == ASK)
-    places, orders = np.zeros(decided.decisions.size, dtype=np.intp), list[list[str]]()
+    names = sorted(decided.questions)
+    asked = np.flatnonzero(decided.decisions == ASK)
+    # Each person's place in `orders`, whose first is for those who are asked nothing.
+    places = np.zeros(decided.decisions.size, dtype=np.intp)
+    orders: list[list[str]] = [[]]
     if names:
         ranks = np.array([decided.questions[name].rank[asked] for name in names]).T
         order = np.argsort(-np.nan_to_num(ranks, nan=-np.inf), axis=1, kind="stable")
         order[np.isnan(np.take_along_axis(ranks, order, axis=1))] = -1
-        level = pl.DataFrame(order).select(pl.struct(pl.all()).rank("dense")).to_series().to_numpy()
-        places[asked] = level
-        orders = [[names[it] for it in row if it >= 0] for row in order[np.unique(level, return_index=True)[1]]]
-    by_name = pl.Series([None, *(", ".join(it) or None for it in orders)], dtype=pl.String)
-    in_words_each = pl.Series([None, *(listed(map(in_words, it)) or None for it in orders)], dtype=pl.String)
-    return by_name.gather(places), in_words_each.gather(places)
+        places[asked] = pl.DataFrame(order).select(pl.struct(pl.all()).rank("dense")).to_series().to_numpy()
+        _, examples = np.unique(places[asked], return_index=True)
+        orders += [[names[number] for number in numbers if number >= 0] for numbers in order[examples]]
+    by_name = pl.Series([", ".join(questions) or None for questions in orders], dtype=pl.String)
+    in_plain_words = pl.Series([listed(map(in_words, questions)) or None for questions in orders], dtype=pl.String)
+    return by_name.gather(places), in_plain_words.gather(places)
 
 
 def _reasons(decided: Decided, questions: pl.Series) -> pl.Series:
-    notes = spell_notes([it for it in decided.reasons if it[1].any()], decided.decisions.size)
+    notes = spell_notes([(reason, rows) for reason, rows in decided.reasons if rows.any()], decided.decisions.size)
     parts = pl.DataFrame({"asked": "depends on " + questions, "notes": notes})
     return parts.select(pl.concat_str(pl.all(), separator="; ", ignore_nulls=True)).to_series()

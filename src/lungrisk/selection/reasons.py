@@ -1,24 +1,26 @@
-"""Why a rule is not met, in plain words."""
+"""Why a rule is met or not, with its conditions in plain words."""
 
 from collections.abc import Iterator
 from decimal import Decimal
+from typing import NamedTuple
 
 import numpy as np
 
 from lungrisk.arrays import Bools, Indices
-from lungrisk.expressions.possibilities import possible
 from lungrisk.expressions.tree import FILE_COLUMN, Call, Constant, Node, Reference, references
+from lungrisk.models.model import ModelAt
 from lungrisk.people.reasons import Note, Reason, ReasonKind
 from lungrisk.people.vocabulary import NEVER
 from lungrisk.scoring.checked_rule import CheckedRule
-from lungrisk.scoring.judging import ASK, INVITE, NO, WAIT, Judge
-from lungrisk.scoring.model_set import Results
+from lungrisk.scoring.judging import ASK, INVITE, NO, WAIT, RuleBounds
+from lungrisk.scoring.model_set import RisksAndAnswers
 from lungrisk.scoring.scope import RISK
 from lungrisk.wording import listed
 
-# What is true of a value for which each comparison fails.
-_FAILS = {">=": "under {}", ">": "not over {}", "<=": "over {}", "<": "{} or more", "=": "not {}", "<>": "{}"}
-_HOLDS = {">=": "{} or more", ">": "over {}", "<=": "{} or less", "<": "under {}", "=": "{}", "<>": "not {}"}
+# What is true of a value for which each comparison fails, and for which it holds.
+_FAILS = {">=": "under {}", ">": "not over {}", "<=": "over {}", "<": "{} or more", "=": "is not {}", "<>": "is {}"}
+_HOLDS = {">=": "{} or more", ">": "over {}", "<=": "{} or less", "<": "under {}", "=": "is {}", "<>": "is not {}"}
+_WITH_SIDES_SWAPPED = {">=": "<=", ">": "<", "<=": ">=", "<": ">", "=": "=", "<>": "<>"}
 _WORDS = {
     "smoking_years": "years smoked",
     "quit_years": "years since quitting",
@@ -37,117 +39,148 @@ _WORDS = {
 }
 
 
+class _ConditionWords(NamedTuple):
+    subject: str
+    if_met: str
+    if_failed: str
+
+
 def in_words(name: str) -> str:
     return _WORDS.get(name, name.replace("_", " "))
 
 
-def why_not(judge: Judge) -> list[Note]:
+def why_not(bounds: RuleBounds) -> list[Note]:
     """For people who cannot meet the rule: the first of its conditions that they fail."""
-    everyone = np.ones(judge.people.size, dtype=bool)
-    notes = list(_failures(judge, judge.rule.condition, everyone))
-    unexplained = ~np.any([~everyone, *(rows for _, rows in notes)], axis=0)
+    everyone = np.ones(bounds.people.size, dtype=bool)
+    notes = list(_failures(bounds, bounds.rule.condition, everyone))
+    unexplained = everyone.copy()
+    for _, rows in notes:
+        unexplained &= ~rows
     return [*notes, (Reason(ReasonKind.FAILS_WHATEVER_IS_UNKNOWN), unexplained)]
 
 
-def remarks_on(checked: CheckedRule, results: Results, decisions: Indices) -> list[Note]:
+def notes_on_decisions(checked: CheckedRule, results: RisksAndAnswers, decisions: Indices) -> list[Note]:
     """What is said of a decision, besides the condition that fails and the questions."""
-    rule, has_gap = checked.rule, np.isnan(results.answers[checked.rule.id])
-    # A value that cannot be right is as unknown as a gap, but someone should put it right.
-    faults = [
-        (reason, rows & (decisions == ASK))
-        for reason, rows in results.why_unknown(checked)
-        if reason.kind not in (ReasonKind.MISSING, ReasonKind.NOT_DEFINED)
-    ]
-    return [
-        (Reason(ReasonKind.NOT_ASKED, value=rule.also_qualify), (decisions == NO) & bool(rule.also_qualify)),
+    rule = checked.rule
+    has_gap = np.isnan(results.answers[rule.id])
+    notes = [
         (Reason(ReasonKind.MEETS, value=rule.name), (decisions == INVITE) & ~has_gap),
         (Reason(ReasonKind.MEETS_WHATEVER_IS_UNKNOWN, value=rule.name), (decisions == INVITE) & has_gap),
         (Reason(ReasonKind.MEETS_BUT_WAITS, value=rule.name), decisions == WAIT),
-        *faults,
     ]
+    if rule.also_qualify:
+        notes.append((Reason(ReasonKind.NOT_ASKED, value=rule.also_qualify), decisions == NO))
+    # A value that cannot be right is as unknown as a gap, but someone should put it right.
+    for reason, rows in results.why_unknown(checked):
+        if reason.kind not in (ReasonKind.MISSING, ReasonKind.NOT_DEFINED):
+            notes.append((reason, rows & (decisions == ASK)))
+    return notes
 
 
-def checklist(judge: Judge, node: Node | None = None) -> list[tuple[str, bool | None]]:
+def checklist(bounds: RuleBounds, node: Node | None = None) -> list[tuple[str, bool | None]]:
     """For one person: each condition that must hold, and whether it does. None if that is open."""
-    parts = _joined_by("and", node or judge.rule.condition)
-    found = []
-    for part in parts:
-        # Of several ways to qualify, one that this person has is the reason.
-        met = [it for it in _joined_by("or", part) if _holds(judge, it)]
-        found += (
-            checklist(judge, met[0]) if met and met[0] is not part else [(_wording(judge, part), _holds(judge, part))]
-        )
-    return found
+    conditions = []
+    for part in _joined_by("and", node or bounds.rule.condition):
+        ways_met = [way for way in _joined_by("or", part) if _holds(bounds, way)]
+        if ways_met and ways_met[0] is not part:
+            # Of several ways to qualify, one that this person has is the reason.
+            conditions += checklist(bounds, ways_met[0])
+        else:
+            conditions.append((_requirement(bounds, part), _holds(bounds, part)))
+    return conditions
 
 
-def _holds(judge: Judge, node: Node) -> bool | None:
-    found = judge.each_person(possible(node, judge.now))
-    return True if found.must_hold[0] else None if found.can_hold[0] else False
+def _holds(bounds: RuleBounds, node: Node) -> bool | None:
+    outcome = bounds.condition(node)
+    if outcome.must_hold[0]:
+        return True
+    return None if outcome.can_hold[0] else False
 
 
 def _joined_by(operator: str, node: Node) -> list[Node]:
     if isinstance(node, Call) and node.operator == operator:
-        return [part for it in node.arguments for part in _joined_by(operator, it)]
+        return [part for argument in node.arguments for part in _joined_by(operator, argument)]
     return [node]
 
 
-def _wording(judge: Judge, node: Node, *, is_inner: bool = False) -> str:
+def _requirement(bounds: RuleBounds, node: Node, *, is_inner: bool = False) -> str:
     if not (isinstance(node, Call) and node.operator in ("and", "or")):
-        return _spelt(judge, node)[1]
-    parts = [_wording(judge, it, is_inner=True) for it in _joined_by(node.operator, node)]
+        return _words_for(bounds, node).if_met
+    parts = [_requirement(bounds, part, is_inner=True) for part in _joined_by(node.operator, node)]
     if node.operator == "and":
         return listed(parts)
     return f"({' or '.join(parts)})" if is_inner else "; or ".join(parts)
 
 
-def _failures(judge: Judge, node: Node, rows: Bools) -> Iterator[Note]:
+def _failures(bounds: RuleBounds, node: Node, rows: Bools) -> Iterator[Note]:
     if isinstance(node, Call) and node.operator in ("and", "or"):
         for argument in node.arguments:
-            fails = rows & ~judge.each_person(possible(argument, judge.now)).can_hold
+            fails = rows & ~bounds.condition(argument).can_hold
             if fails.any():
-                yield from _failures(judge, argument, fails)
-            rows = rows & ~fails if node.operator == "and" else rows
+                yield from _failures(bounds, argument, fails)
+            if node.operator == "and":
+                rows = rows & ~fails
         return
-    has_none = rows & np.isnan(judge.each_person(possible(node, judge.now)).low)
-    subject, _, failure = _spelt(judge, node)
-    yield Reason(ReasonKind.CONDITION_NOT_DEFINED, value=subject), has_none
-    yield Reason(ReasonKind.FAILS_CONDITION, value=failure), rows & ~has_none
+    is_undefined = rows & np.isnan(bounds.condition(node).low)
+    words = _words_for(bounds, node)
+    yield Reason(ReasonKind.CONDITION_NOT_DEFINED, value=words.subject), is_undefined
+    yield Reason(ReasonKind.FAILS_CONDITION, value=words.if_failed), rows & ~is_undefined
 
 
 def compared_with_a_number(node: Node) -> tuple[Reference, str, float] | None:
+    """The parts of a condition such as `age >= 50`, whichever way round it is written."""
     if not isinstance(node, Call) or node.operator not in _FAILS:
         return None
-    (left, right), operator = node.arguments, node.operator
+    left, right = node.arguments
+    operator = node.operator
     if isinstance(left, Constant):
-        left, right, operator = right, left, operator.translate(str.maketrans("<>", "><")).replace("><", "<>")
-    left = left.arguments[0] if isinstance(left, Call) and left.operator == "floor" else left
+        left, right = right, left
+        operator = _WITH_SIDES_SWAPPED[operator]
+    if isinstance(left, Call) and left.operator == "floor":
+        left = left.arguments[0]
     if isinstance(left, Reference) and isinstance(right, Constant) and isinstance(right.value, float):
         return left, operator, right.value
     return None
 
 
-def _subject(judge: Judge, reference: Reference) -> str:
-    for model in (it for it in judge.rule.models if RISK + it.column == reference.key):
-        return f"{model.model.name} risk" if model.is_risk else model.label
-    return in_words(reference.key.removeprefix(FILE_COLUMN))
+def _model_named_by(bounds: RuleBounds, reference: Reference) -> ModelAt | None:
+    return next((model for model in bounds.rule.models if RISK + model.column == reference.key), None)
 
 
-def _spelt(judge: Judge, node: Node) -> tuple[str, str, str]:
-    """What the condition is about, what it means to meet it, and what to fail it."""
+def _subject(bounds: RuleBounds, reference: Reference) -> str:
+    model = _model_named_by(bounds, reference)
+    if model is None:
+        return in_words(reference.key.removeprefix(FILE_COLUMN))
+    return f"{model.model.name} risk" if model.is_risk else model.label
+
+
+def _words_for(bounds: RuleBounds, node: Node) -> _ConditionWords:
+    comparison = compared_with_a_number(node)
+    if comparison is not None:
+        return _words_for_comparison(bounds, *comparison)
     if isinstance(node, Reference):
-        return (name := _subject(judge, node)), name, f"no {name}"
-    if (parts := compared_with_a_number(node)) is None:
-        if isinstance(node, Call) and node.operator == "not" and isinstance(node.arguments[0], Reference):
-            return (name := _subject(judge, node.arguments[0])), f"no {name}", f"has {name}"
-        names = listed(dict.fromkeys(_subject(judge, it) for it in references(node))) or "anything"
-        return (name := f"the condition on {names}"), name, f"{name} is not met"
-    (reference, operator, value), models = parts, {RISK + it.column: it for it in judge.rule.models}
+        subject = _subject(bounds, node)
+        return _ConditionWords(subject, subject, f"no {subject}")
+    if isinstance(node, Call) and node.operator == "not" and isinstance(node.arguments[0], Reference):
+        subject = _subject(bounds, node.arguments[0])
+        return _ConditionWords(subject, f"no {subject}", f"has {subject}")
+    names = listed(dict.fromkeys(_subject(bounds, reference) for reference in references(node)))
+    subject = f"the condition on {names or 'anything'}"
+    return _ConditionWords(subject, subject, f"{subject} is not met")
+
+
+def _words_for_comparison(bounds: RuleBounds, reference: Reference, operator: str, value: float) -> _ConditionWords:
     if (reference.key, operator, value) == ("smoking_status", "<>", NEVER):
-        return "smoking", "has smoked", "never smoked"
-    name, number = _subject(judge, reference), f"{value:g}"
-    if model := models.get(reference.key):
-        number = f"{Decimal(repr(value)).scaleb(2).normalize():f}%" if model.is_risk else number
-    elif reference.key in judge.variables and judge.variables[reference.key].levels:
-        number = judge.variables[reference.key].spell(value)
-    start = f"{name} {'is ' * (operator in ('=', '<>'))}"
-    return name, start + _HOLDS[operator].format(number), start + _FAILS[operator].format(number)
+        return _ConditionWords("smoking", "has smoked", "never smoked")
+    model = _model_named_by(bounds, reference)
+    variable = bounds.variables.get(reference.key)
+    if model is not None and model.is_risk:
+        number = f"{Decimal(repr(value)).scaleb(2).normalize():f}%"
+    elif variable is not None and variable.levels:
+        number = variable.spell(value)
+    else:
+        number = f"{value:g}"
+    subject = _subject(bounds, reference)
+    return _ConditionWords(
+        subject, f"{subject} {_HOLDS[operator].format(number)}", f"{subject} {_FAILS[operator].format(number)}"
+    )

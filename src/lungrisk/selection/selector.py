@@ -9,7 +9,8 @@ from lungrisk.errors import UsageError
 from lungrisk.files.table import ROW, Table
 from lungrisk.scoring.judging import INVITE
 from lungrisk.scoring.plan import Plan, Scored
-from lungrisk.selection.decisions import Cutoff, Decided, Decider, Judged
+from lungrisk.selection.capacity import find_cutoff, leading
+from lungrisk.selection.decisions import Decided, Decider, Evaluated
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,7 +26,7 @@ class Selector(Decider):
         return self.plan.columns
 
     def with_capacity(self, table: Table, capacity: int | None) -> "Selector":
-        """With the last who gets a place, unless there is room for all. Only the leading candidates are held."""
+        """With the last who gets a place, unless there is room for all. That takes a pass over the table."""
         if capacity is None:
             return self
         if not self.ranked_by:
@@ -33,30 +34,19 @@ class Selector(Decider):
                 f"--capacity ranks people by risk, and {self.rule.rule.id} sets no threshold for a model. "
                 "Name the one to rank by, as in -m plcom2012."
             )
-        leading = pl.DataFrame()
-        for candidates in table.mapped(self.columns, partial(self._candidates, most=capacity + 1)):
-            leading = pl.concat([leading, candidates], how="diagonal")
-            leading = _first(leading, capacity + 1) if leading.height > 2 * capacity + 2 else leading
-        if leading.height <= capacity:
-            return self
-        return replace(
-            self, cutoff=Cutoff(*leading.sort(["priority", ROW], descending=[True, False]).row(capacity - 1))
-        )
+        batches = table.mapped(self.columns, partial(self._candidates, most=capacity + 1))
+        return replace(self, cutoff=find_cutoff(batches, capacity))
 
-    def _of_rows(self, frame: pl.DataFrame) -> tuple[Scored, Judged]:
+    def _score_and_evaluate(self, frame: pl.DataFrame) -> tuple[Scored, Evaluated]:
         scored = self.plan.score(frame)
-        return scored, self.judged(scored, cache(self.plan.cells_of(scored.prepared.frame)))
+        return scored, self.evaluate(scored, cache(self.plan.cells_of(scored.prepared.frame)))
 
     def _candidates(self, frame: pl.DataFrame, most: int) -> pl.DataFrame:
-        """Those who qualify, with their priority."""
-        scored, judged = self._of_rows(frame)
-        everyone = pl.DataFrame({"priority": self.priorities(judged), ROW: scored.prepared.frame[ROW]})
-        return _first(everyone.filter(pl.Series(judged.decisions == INVITE)), most)
+        """The leading ones of those who qualify, with their priority."""
+        scored, evaluated = self._score_and_evaluate(frame)
+        everyone = pl.DataFrame({"priority": self.priority.lowest(evaluated.risks), "row": scored.prepared.frame[ROW]})
+        return leading(everyone.filter(pl.Series(evaluated.decisions == INVITE)), most)
 
     def select(self, frame: pl.DataFrame) -> tuple[Scored, Decided]:
-        scored, judged = self._of_rows(frame)
-        return scored, self.decide(judged, scored.prepared.frame[ROW].to_numpy())
-
-
-def _first(candidates: pl.DataFrame, most: int) -> pl.DataFrame:
-    return candidates.top_k(min(most, candidates.height), by=["priority", ROW], reverse=[False, True])
+        scored, evaluated = self._score_and_evaluate(frame)
+        return scored, self.decide(evaluated, scored.prepared.frame[ROW].to_numpy())

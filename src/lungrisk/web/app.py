@@ -15,7 +15,7 @@ from lungrisk.web.guard import Guard
 MOST_BYTES = 2_000_000
 
 
-def create_app(offer: ServerCatalogue, *, token: str | None = None, own_host: str = "127.0.0.1") -> Guard:
+def create_app(catalogue: ServerCatalogue, *, token: str | None = None, own_host: str = "127.0.0.1") -> Guard:
     app = FastAPI(
         title="lungrisk",
         version=__version__,
@@ -27,8 +27,8 @@ def create_app(offer: ServerCatalogue, *, token: str | None = None, own_host: st
         redirect_slashes=False,
         exception_handlers={RequestValidationError: endpoints.refused},
     )
-    for part in (endpoints, consultation, upload):
-        app.include_router(part.routes(offer))
+    for module in (endpoints, consultation, upload):
+        app.include_router(module.routes(catalogue))
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     if token is None:
         # A web page can point a name of its own at this computer. It cannot know a token.

@@ -1,13 +1,13 @@
 """The models and rules that a request may name. No name is ever taken for a path or an expression."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from lungrisk.api.options import Models, Names, chosen_models, chosen_rules
-from lungrisk.consultation.assessment import with_a_lead
-from lungrisk.criteria.rules import Rule, published_rules
+from lungrisk.consultation.assessment import with_some_model
+from lungrisk.criteria.rules import published_rules
 from lungrisk.errors import UsageError
 from lungrisk.models.catalogue import at_horizon, default_models, published_models
 from lungrisk.models.model import Model, ModelAt
@@ -28,13 +28,14 @@ class ServerCatalogue:
 
     @classmethod
     def of(cls, models: Models = None, criteria: Names = None) -> "ServerCatalogue":
-        own = chosen_models(models) or ()
-        rules: dict[str, Rule] = {it.id: it for it in chosen_rules(criteria or [])} | published_rules()
-        return cls(own, {it.rule.id: it for it in model_set_of(own, [*rules.values()]).rules})
+        own_models = chosen_models(models) or ()
+        rules = {rule.id: rule for rule in chosen_rules(criteria or [])} | published_rules()
+        checked_rules = model_set_of(own_models, [*rules.values()]).rules
+        return cls(own_models, {checked.rule.id: checked for checked in checked_rules})
 
     @cached_property
     def models(self) -> dict[str, Model]:
-        return published_models() | {it.model.id: it.model for it in self.own_models}
+        return published_models() | {chosen.model.id: chosen.model for chosen in self.own_models}
 
     @cached_property
     def defaults(self) -> tuple[ModelAt, ...]:
@@ -54,8 +55,8 @@ class ServerCatalogue:
             cure = suggestion(name, self.models) or " GET /api/models lists them."
             raise UsageError(f"This is not the id of a model, with an optional horizon as in bach@5.{cure}")
         model = self.models[named["id"]]
-        usual = next((it.horizon for it in self.own_models if it.model is model), model.horizons.published)
-        horizon = float(named["horizon"] or usual)
+        at_start_up = (chosen.horizon for chosen in self.own_models if chosen.model is model)
+        horizon = float(named["horizon"] or next(at_start_up, model.horizons.published))
         if model.file and not model.horizons.supports(horizon):
             raise UsageError(f"The horizon of {model.id} is {model.horizons}.")
         return at_horizon(model, horizon)
@@ -67,8 +68,4 @@ class ServerCatalogue:
         return self.rules[name]
 
     def programme(self, name: str) -> ModelSet:
-        return with_a_lead(model_set((), [self.rule(name)]))
-
-
-def model_set(models: Sequence[ModelAt], rules: Sequence[CheckedRule]) -> ModelSet:
-    return ModelSet(assumptions=(), models=tuple(models), rules=tuple(rules))
+        return with_some_model(ModelSet(rules=(self.rule(name),)))

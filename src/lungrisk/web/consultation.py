@@ -1,111 +1,138 @@
 """The pages of one consultation: the programme, the questions and the result."""
 
-from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import date
-from typing import Any
 
 from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
 
-from lungrisk.consultation.assessment import Assessment, Figure, assess, figure_of, published
-from lungrisk.consultation.what_if import Screening, drivers, quitting
-from lungrisk.people.batch import People
+from lungrisk.consultation.assessment import Assessment, ModelResult, apply_model, assess, published
+from lungrisk.consultation.what_if import Driver, ScreeningEffects, drivers, quitting, screening_effects
 from lungrisk.scoring.model_set import ModelSet
-from lungrisk.scoring.typed import faults_of, read_people
-from lungrisk.web.answers import DATE, Answers
+from lungrisk.scoring.typed import TypedPeople, read_people
+from lungrisk.web.answers import DATE, FormAnswers
 from lungrisk.web.catalogue import ServerCatalogue
 from lungrisk.web.pages import page
 from lungrisk.web.questions import EQUIVALENTS_SOURCE, asked_as, questions_for
 
 _TRIALS = ("nlst", "nelson", "nelson1", "nelson2", "dlcst", "ukls")
 _LONGEST_ANSWER = 60
-# A range whose ends are further apart says too little to weigh.
+# A range whose ends are further apart than this factor says too little to weigh.
 _WIDEST_USEFUL = 2
+# How far years since quitting may be out, if they come from a year or an age.
+_NEARLY_A_YEAR = 0.9
 
 
-def routes(offer: ServerCatalogue) -> APIRouter:
+@dataclass(frozen=True)
+class ResultPage:
+    assessment: Assessment
+    # The name of the question in the form that would settle most, if the decision is open.
+    first_question: str | None
+    # By result column.
+    drivers: dict[str, list[Driver]]
+    screening: ScreeningEffects
+    can_weigh_screening: bool
+    # The risk if the person goes on smoking, and if they stop.
+    quitting: tuple[ModelResult, ModelResult] | None
+    turns_on_a_year: bool
+
+    @property
+    def further_results(self) -> list[ModelResult]:
+        """Those shown besides the programme's own."""
+        return [*self.assessment.other_models, *(self.quitting or ()), *vars(self.screening).values()]
+
+
+def routes(catalogue: ServerCatalogue) -> APIRouter:
     router = APIRouter(include_in_schema=False)
-
-    def choice(status: int = 200) -> HTMLResponse:
-        rules = [it.rule for it in offer.rules.values()]
-        groups = {
-            "Programmes and guidelines": [it for it in rules if it.id not in _TRIALS],
-            "Entry to a trial": [it for it in rules if it.id in _TRIALS],
-        }
-        return page(
-            "start.html", (it for name in offer.rules for it in offer.programme(name).results), status, groups=groups
-        )
 
     @router.get("/")
     async def start() -> HTMLResponse:
-        return choice()
+        return _start_page(catalogue)
 
     @router.get("/programme/{name}")
     async def ask(name: str) -> HTMLResponse:
-        return _consultation(offer, name, None) if name in offer.rules else choice(404)
+        return _consultation(catalogue, name, None) if name in catalogue.rules else _start_page(catalogue, 404)
 
     @router.post("/programme/{name}")
     async def answer(name: str, request: Request) -> HTMLResponse:
         async with request.form(max_files=0) as form:
-            typed = {key: str(it)[:_LONGEST_ANSWER] for key, it in form.items()}
-        return _consultation(offer, name, typed) if name in offer.rules else choice(404)
+            sent = [(field, str(text)[:_LONGEST_ANSWER]) for field, text in form.multi_items()]
+        return _consultation(catalogue, name, sent) if name in catalogue.rules else _start_page(catalogue, 404)
 
     return router
 
 
-def _consultation(offer: ServerCatalogue, name: str, typed: Mapping[str, str] | None) -> HTMLResponse:
-    model_set = offer.programme(name)
-    (checked,), models = model_set.rules, [*model_set.results]
+def _start_page(catalogue: ServerCatalogue, status: int = 200) -> HTMLResponse:
+    rules = [checked.rule for checked in catalogue.rules.values()]
+    groups = {
+        "Programmes and guidelines": [rule for rule in rules if rule.id not in _TRIALS],
+        "Entry to a trial": [rule for rule in rules if rule.id in _TRIALS],
+    }
+    models = [model for name in catalogue.rules for model in catalogue.programme(name).results]
+    return page("start.html", models, status, groups=groups)
+
+
+def _consultation(catalogue: ServerCatalogue, programme: str, sent: list[tuple[str, str]] | None) -> HTMLResponse:
+    """The questions; and once the form has been `sent`, the result or what is wrong."""
+    model_set = catalogue.programme(programme)
+    (checked,) = model_set.rules
+    models = model_set.results
     needed = ["prior_lung_cancer", "age", "smoking_status", *checked.variables]
-    needed += [it for model in models for it in model.model.inputs]
-    further = [it for model in (published("lcrat"), published("bach"), *offer.own_models) for it in model.model.inputs]
-    questions, every = (questions_for(it, name, offer.variables) for it in (needed, needed + further))
-    answers = Answers({DATE: date.today().isoformat()} if typed is None else typed, offer.variables)
-    people = None if typed is None else answers.read(every)
-    result = None if people is None else _result(offer, model_set, people, answers)
-    if result:
-        shown = [*result["found"].others, *(result["quitting"] or ()), *vars(result["screening"]).values()]
-        models += [it.model for it in shown if it.model.model.id in offer.models]
+    needed += [name for chosen in models for name in chosen.model.inputs]
+    further_models = (published("lcrat"), published("bach"), *catalogue.own_models)
+    further_inputs = [name for chosen in further_models for name in chosen.model.inputs]
+    questions = questions_for(needed, programme, catalogue.variables)
+    all_questions = questions_for(needed + further_inputs, programme, catalogue.variables)
+
+    answers = FormAnswers([(DATE, date.today().isoformat())] if sent is None else sent, catalogue.variables)
+    person = None if sent is None else answers.read(all_questions)
+    result = None if person is None else _result_page(catalogue, model_set, person, answers)
+    if result is not None:
+        models += [shown.model for shown in result.further_results if shown.model.model.id in catalogue.models]
     return page(
         "consultation.html",
         models,
         422 if answers.errors else 200,
         rule=checked.rule,
         questions=questions,
-        optional=[it for it in every if it not in questions] if typed is not None else [],
+        optional=[] if sent is None else [question for question in all_questions if question not in questions],
         answers=answers,
-        is_new=typed is None,
         result=result,
         equivalents_source=EQUIVALENTS_SOURCE,
     )
 
 
-def _result(offer: ServerCatalogue, model_set: ModelSet, people: People, answers: Answers) -> dict[str, Any]:
-    found = assess(model_set, people, with_others=True)
-    shown = {it.model.column for it in (*found.figures, *found.others)}
-    found.others.extend(figure_of(it, people) for it in offer.own_models if it.column not in shown)
-    verdict, screening, on_and_off = found.verdicts[0], Screening.of(people), quitting(people)
-    return {
-        "found": found,
-        "verdict": verdict,
-        "to_ask": [it for name in verdict.questions[:1] for it in asked_as(name, verdict.rule.id)],
-        "drivers": {it.model.column: drivers(it, people) for it in found.figures},
-        "screening": screening,
-        "can_weigh": _is_useful(screening.deaths) and _is_useful(screening.diagnoses),
-        "quitting": on_and_off if on_and_off and _is_useful(on_and_off[0]) else None,
-        "is_borderline": answers.is_quit_rough and _turns_on_a_year(model_set, answers, found),
-    }
+def _result_page(
+    catalogue: ServerCatalogue, model_set: ModelSet, person: TypedPeople, answers: FormAnswers
+) -> ResultPage:
+    assessment = assess(model_set, person, with_defaults=True)
+    shown = {result.model.column for result in (*assessment.models, *assessment.other_models)}
+    for model in catalogue.own_models:
+        if model.column not in shown:
+            assessment.other_models.append(apply_model(model, person))
+    (eligibility,) = assessment.rules
+    screening = screening_effects(person)
+    with_and_without = quitting(person)
+    return ResultPage(
+        assessment=assessment,
+        first_question=asked_as(eligibility.questions[0], eligibility.rule.id)[0] if eligibility.questions else None,
+        drivers={result.model.column: drivers(result, person.people) for result in assessment.models},
+        screening=screening,
+        can_weigh_screening=_is_useful(screening.deaths) and _is_useful(screening.diagnoses),
+        quitting=with_and_without if with_and_without and _is_useful(with_and_without[0]) else None,
+        turns_on_a_year=answers.is_quit_rough and _turns_on_a_year(model_set, answers, eligibility.decision),
+    )
 
 
-def _is_useful(figure: Figure) -> bool:
-    return bool(figure.low and figure.high and figure.high <= _WIDEST_USEFUL * figure.low)
+def _is_useful(result: ModelResult) -> bool:
+    return bool(result.low and result.high and result.high <= _WIDEST_USEFUL * result.low)
 
 
-def _turns_on_a_year(model_set: ModelSet, answers: Answers, found: Assessment) -> bool:
-    for shift in (-0.9, 0.9):
-        record = {**answers.record, "quit_years": max(float(answers.record["quit_years"]) + shift, 0)}
-        if faults_of(people := read_people([record], answers.variables)):
-            continue
-        if assess(model_set, people, with_others=False).verdicts[0].decision != found.verdicts[0].decision:
+def _turns_on_a_year(model_set: ModelSet, answers: FormAnswers, decision: str) -> bool:
+    """Whether having quit a little earlier or later would change the decision."""
+    for shift in (-_NEARLY_A_YEAR, _NEARLY_A_YEAR):
+        record = answers.record | {"quit_years": max(float(answers.record["quit_years"]) + shift, 0)}
+        person = read_people([record.items()], answers.variables)
+        if not person.faults and assess(model_set, person, with_defaults=False).rules[0].decision != decision:
             return True
     return False

@@ -42,13 +42,14 @@ class Guard:
         async def send_explained(message: Message) -> None:
             nonlocal is_replaced
             if message.get("status") == 413 and "json" not in Headers(raw=message["headers"])["content-type"]:
-                is_replaced, limit = True, f"{scope[MAX_BODY_SIZE_SCOPE_KEY]:,}"
+                is_replaced = True
+                limit = f"{scope[MAX_BODY_SIZE_SCOPE_KEY]:,}"
                 fault = {"type": "too_long", "loc": ["body"], "msg": f"Send at most {limit} bytes at a time."}
                 await JSONResponse({"detail": [fault]}, 413)(scope, receive, send_guarded)
             elif not is_replaced:
                 await send_guarded(message)
 
-        if self.token is not None and scope["path"] != "/healthz" and not _bears(Headers(scope=scope), self.token):
+        if self.token is not None and scope["path"] != "/healthz" and not _has_token(Headers(scope=scope), self.token):
             detail = "Give the token: as `Authorization: Bearer TOKEN`, or as the password in a browser."
             refusal = JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": 'Basic realm="lungrisk"'})
             await refusal(scope, receive, send_guarded)
@@ -62,7 +63,7 @@ class Guard:
             _log.error("%s at\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
 
 
-def _bears(headers: Headers, token: str) -> bool:
+def _has_token(headers: Headers, token: str) -> bool:
     scheme, _, text = headers.get("authorization", "").partition(" ")
     try:
         given = b64decode(text).partition(b":")[2] if scheme.lower() == "basic" else text.encode()

@@ -18,7 +18,8 @@ _PEOPLE_IN_A_ROW = 50
 
 def dots(first: int, last: int) -> str:
     """An SVG path with a point for each of these places in the array of 1,000."""
-    return "".join(f"M{it % _PEOPLE_IN_A_ROW}.5 {it // _PEOPLE_IN_A_ROW}.5h0" for it in range(first, last))
+    cells = (divmod(place, _PEOPLE_IN_A_ROW) for place in range(first, last))
+    return "".join(f"M{column}.5 {row}.5h0" for row, column in cells)
 
 
 @cache
@@ -32,7 +33,9 @@ def _templates() -> Environment:
 
 def page(name: str, models: Iterable[ModelAt], status: int = 200, **facts: Any) -> HTMLResponse:
     """`models` are those whose terms of use it shows."""
-    terms: dict[str, dict[str, None]] = {}
-    for it in models:
-        terms.setdefault(it.model.terms, {})[it.model.name] = None
+    terms: dict[str, list[str]] = {}
+    for chosen in models:
+        names = terms.setdefault(chosen.model.terms, [])
+        if chosen.model.name not in names:
+            names.append(chosen.model.name)
     return HTMLResponse(_templates().get_template(name).render(terms=terms, **facts), status)

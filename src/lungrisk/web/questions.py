@@ -10,25 +10,26 @@ EQUIVALENTS_SOURCE = "NHS Education for Scotland, “Working out cigarette equiv
 
 
 @dataclass(frozen=True)
-class Box:
+class FormField:
     name: str
     label: str
     variable: Variable
     # What one of these is in the question's own unit.
     worth: float = 1
+    # Whether it is hidden until its section is opened.
     is_folded: bool = False
-    start: str = ""
+    initial: str = ""
     # Said before it: "or" starts another way to answer.
-    joint: str = ""
+    conjunction: str = ""
 
 
 @dataclass(frozen=True)
-class Question:
+class FormQuestion:
     name: str
     text: str
     hint: str = ""
     choices: Mapping[str, str] | None = None
-    boxes: tuple[Box, ...] = ()
+    fields: tuple[FormField, ...] = ()
     # A key of NOT_ASKED_IF.
     only_if: str = ""
 
@@ -43,91 +44,96 @@ NOT_ASKED_IF = {
 YES_OR_NO = {"1": "Yes", "0": "No"}
 
 
-def _box(
-    name: str, label: str, high: float, worth: float = 1, joint: str = "", *, low: float = 0, folded: bool = False
-) -> Box:
-    return Box(name, label, Variable(name, "number", label, low=low, high=high), worth, folded, joint=joint)
+def _number(
+    name: str, label: str, high: float, worth: float = 1, conjunction: str = "", *, low: float = 0, folded: bool = False
+) -> FormField:
+    return FormField(
+        name, label, Variable(name, "number", label, low=low, high=high), worth, folded, conjunction=conjunction
+    )
 
 
-def _flag(name: str, text: str, hint: str = "", only_if: str = "") -> Question:
-    return Question(name, text, hint, YES_OR_NO, only_if=only_if)
+def _flag(name: str, text: str, hint: str = "", only_if: str = "") -> FormQuestion:
+    return FormQuestion(name, text, hint, YES_OR_NO, only_if=only_if)
 
 
 def _levels(name: str, **labels: str) -> dict[str, str]:
-    return {it: labels.get(it, it.replace("_", " ").title()) for it in VARIABLES[name].levels}
+    return {level: labels.get(level, level.replace("_", " ").title()) for level in VARIABLES[name].levels}
 
 
 _WORDED = (
     _flag("prior_lung_cancer", "Have you ever had lung cancer?"),
-    Question(
+    FormQuestion(
         "age",
         "How old are you?",
-        boxes=(_box("age", "Years", 120), Box("birth_date", "Date of birth", VARIABLES["birth_date"], joint="or")),
+        fields=(
+            _number("age", "Years", 120),
+            FormField("birth_date", "Date of birth", VARIABLES["birth_date"], conjunction="or"),
+        ),
     ),
-    Question("sex", "What is your sex?", choices=_levels("sex")),
-    Question(
+    FormQuestion("sex", "What is your sex?", choices=_levels("sex")),
+    FormQuestion(
         "smoking_status",
         "Do you smoke?",
         "Count cigarettes, roll-ups, a pipe and cigars, but not vaping. Under 100 cigarettes in your life is never.",
         {"current": "Yes, I smoke", "former": "I used to", "never": "I never have"},
     ),
-    Question(
+    FormQuestion(
         "cigarettes_per_day",
         "On average, how much in a day while you smoked?",
-        boxes=(
-            _box("cigarettes_per_day", "Cigarettes or roll-ups", 200),
-            _box("packs", "Packs of 20", 10, 20, "or"),
-            _box("grams", "Rolling tobacco: grams a week", 700, 50 / 25 / 7, folded=True),
-            _box("ounces", "Rolling tobacco: ounces a week", 28, 50 / 7, folded=True),
-            _box("pipes", "Pipe bowls a day", 80, 2.5, folded=True),
-            _box("small_cigars", "Small cigars a day", 100, 1.5, folded=True),
-            _box("medium_cigars", "Medium cigars a day", 100, 2, folded=True),
-            _box("large_cigars", "Large cigars a day", 50, 4, folded=True),
+        fields=(
+            _number("cigarettes_per_day", "Cigarettes or roll-ups", 200),
+            _number("packs", "Packs of 20", 10, 20, "or"),
+            _number("grams", "Rolling tobacco: grams a week", 700, 50 / 25 / 7, folded=True),
+            _number("ounces", "Rolling tobacco: ounces a week", 28, 50 / 7, folded=True),
+            _number("pipes", "Pipe bowls a day", 80, 2.5, folded=True),
+            _number("small_cigars", "Small cigars a day", 100, 1.5, folded=True),
+            _number("medium_cigars", "Medium cigars a day", 100, 2, folded=True),
+            _number("large_cigars", "Large cigars a day", 50, 4, folded=True),
         ),
         only_if="smoked",
     ),
-    Question(
+    FormQuestion(
         "smoking_years",
         "For how long have you smoked?",
         "Give the age at which you started and the years of any breaks, or the total.",
-        boxes=(
-            _box("smoking_start_age", "Started at age", 120, low=1),
-            Box("breaks", "Years of breaks", VARIABLES["smoking_years"], start="0", joint="and"),
-            _box("smoking_years", "Years smoked in all", 120, joint="or"),
+        fields=(
+            _number("smoking_start_age", "Started at age", 120, low=1),
+            FormField("breaks", "Years of breaks", VARIABLES["smoking_years"], initial="0", conjunction="and"),
+            _number("smoking_years", "Years smoked in all", 120, conjunction="or"),
         ),
         only_if="smoked",
     ),
-    Question(
+    FormQuestion(
         "quit_years",
         "When did you last stop?",
-        boxes=(
-            _box("quit_year", "In the year", 2200, low=1900),
-            _box("quit_age", "At age", 120, joint="or", low=1),
-            _box("quit_years", "Years ago", 120, joint="or"),
+        fields=(
+            _number("quit_year", "In the year", 2200, low=1900),
+            _number("quit_age", "At age", 120, conjunction="or", low=1),
+            _number("quit_years", "Years ago", 120, conjunction="or"),
         ),
         only_if="stopped",
     ),
-    Question(
+    FormQuestion(
         "height",
         "How tall are you?",
-        boxes=(
-            _box("height", "Centimetres", 250, low=100),
-            _box("feet", "Feet", 8, 30.48, "or"),
-            _box("inches", "Inches", 98, 2.54, "and"),
+        fields=(
+            _number("height", "Centimetres", 250, low=100),
+            _number("feet", "Feet", 8, 30.48, "or"),
+            _number("inches", "Inches", 98, 2.54, "and"),
         ),
     ),
-    Question(
+    FormQuestion(
         "weight",
         "What do you weigh?",
         "For pounds alone, leave stones empty. A body mass index serves for both height and weight.",
-        boxes=(
-            _box("weight", "Kilograms", 400, low=20),
-            _box("stones", "Stones", 62, 14 * 0.45359237, "or"),
-            _box("pounds", "Pounds", 880, 0.45359237, "and"),
-            _box("bmi", "Body mass index", 100, joint="or", low=10),
+        fields=(
+            _number("weight", "Kilograms", 400, low=20),
+            _number("stones", "Stones", 62, 14 * 0.45359237, "or"),
+            _number("pounds", "Pounds", 880, 0.45359237, "and"),
+            _number("bmi", "Body mass index", 100, conjunction="or", low=10),
         ),
     ),
-    Question(
+    FormQuestion(
         "race",
         "What is your race or ethnic group?",
         choices=_levels(
@@ -136,8 +142,8 @@ _WORDED = (
             pacific_islander="Native Hawaiian or Pacific Islander",
         ),
     ),
-    Question("ethnicity", "What is your ethnic group?", choices=_levels("ethnicity", caribbean="Black Caribbean")),
-    Question(
+    FormQuestion("ethnicity", "What is your ethnic group?", choices=_levels("ethnicity", caribbean="Black Caribbean")),
+    FormQuestion(
         "education",
         "How far did you go in education?",
         choices={
@@ -157,10 +163,10 @@ _WORDED = (
     _flag("personal_cancer", "Have you ever had another cancer?"),
     _flag("family_lung_cancer", "Has a parent, brother, sister or child of yours had lung cancer?"),
     _flag("family_lung_cancer_early", "Was any of them under 60 when it was found?", only_if="relative"),
-    Question(
+    FormQuestion(
         "family_lung_cancer_count",
         "How many of your parents, brothers, sisters and children have had lung cancer?",
-        boxes=(Box("family_lung_cancer_count", "Relatives", VARIABLES["family_lung_cancer_count"]),),
+        fields=(FormField("family_lung_cancer_count", "Relatives", VARIABLES["family_lung_cancer_count"]),),
         only_if="relative",
     ),
 )
@@ -170,7 +176,7 @@ _ASKED_THROUGH = {
     "smoking_years": ("smoking_years", "quit_years"),
     "smoking_start_age": ("smoking_years", "quit_years"),
     "emphysema": ("copd", "emphysema"),
-    **{it: ("family_lung_cancer", it) for it in ("family_lung_cancer_early", "family_lung_cancer_count")},
+    **{name: ("family_lung_cancer", name) for name in ("family_lung_cancer_early", "family_lung_cancer_count")},
 }
 _BRITISH = ("nhs_england", "ukls")
 
@@ -180,20 +186,18 @@ def asked_as(name: str, programme: str) -> tuple[str, ...]:
     return ("ethnicity",) if name == "race" and programme in _BRITISH else _ASKED_THROUGH.get(name, (name,))
 
 
-def questions_for(names: Iterable[str], programme: str, variables: Mapping[str, Variable]) -> list[Question]:
-    wanted, worded = (
-        dict.fromkeys(it for name in names for it in asked_as(name, programme)),
-        {it.name for it in _WORDED},
-    )
-    return [it for it in _WORDED if it.name in wanted] + [
-        _as_declared(variables[it]) for it in wanted if it not in worded
-    ]
+def questions_for(names: Iterable[str], programme: str, variables: Mapping[str, Variable]) -> list[FormQuestion]:
+    wanted = dict.fromkeys(question for name in names for question in asked_as(name, programme))
+    worded = {question.name: question for question in _WORDED if question.name in wanted}
+    return [*worded.values(), *(_as_declared(variables[name]) for name in wanted if name not in worded)]
 
 
-def _as_declared(variable: Variable) -> Question:
-    name, text = variable.name, variable.description or variable.name.replace("_", " ").capitalize()
-    if variable.kind in ("flag", "category"):
-        return Question(
-            name, text, choices={it: it.replace("_", " ").capitalize() for it in variable.levels} or YES_OR_NO
-        )
-    return Question(name, text, boxes=(Box(name, variable.unit.capitalize() or "Value", variable),))
+def _as_declared(variable: Variable) -> FormQuestion:
+    name = variable.name
+    text = variable.description or name.replace("_", " ").capitalize()
+    if variable.kind == "flag":
+        return _flag(name, text)
+    if variable.kind == "category":
+        choices = {level: level.replace("_", " ").capitalize() for level in variable.levels}
+        return FormQuestion(name, text, choices=choices)
+    return FormQuestion(name, text, fields=(FormField(name, variable.unit.capitalize() or "Value", variable),))

@@ -18,12 +18,7 @@ SHORTEST_TOKEN = 16
 def run(
     *, host: str, port: int, token: str | None, models: Models, criteria: Names, on_ready: Callable[[str], None]
 ) -> None:
-    is_local = _is_loopback(host)
-    if (token is not None or not is_local) and (len(token or "") < SHORTEST_TOKEN or not str(token).isascii()):
-        raise UsageError(
-            f"{'Other computers could reach ' + host + '. ' if not is_local else ''}Set LUNGRISK_TOKEN to a secret of "
-            f"{SHORTEST_TOKEN} or more plain letters and digits{', or leave out --host' * (not is_local)}."
-        )
+    _require_a_good_token(host, token)
     name = f"[{host}]" if ":" in host else host
     app = create_app(ServerCatalogue.of(models, criteria), token=token, own_host=name)
     try:
@@ -35,7 +30,7 @@ def run(
     lines = [f"The calculator is at http://{name}:{listener.getsockname()[1]}/  Stop it with Ctrl+C."]
     if token:
         lines.append("Sign in with any name, and the token as the password.")
-    if not is_local:
+    if not _is_loopback(host):
         lines.append("Traffic is not encrypted. Put it behind your organisation's HTTPS proxy.")
     # An access log would hold whatever a client put in a URL.
     server = uvicorn.Server(uvicorn.Config(app, access_log=False, log_level="warning", server_header=False, ws="none"))
@@ -47,6 +42,16 @@ def run(
     with listener, on_stop_signals(stop):
         on_ready("\n".join(lines))
         server.run([listener])
+
+
+def _require_a_good_token(host: str, token: str | None) -> None:
+    if token is not None and len(token) >= SHORTEST_TOKEN and token.isascii():
+        return
+    cure = f"Set LUNGRISK_TOKEN to a secret of {SHORTEST_TOKEN} or more plain letters and digits"
+    if not _is_loopback(host):
+        raise UsageError(f"Other computers could reach {host}. {cure}, or leave out --host.")
+    if token is not None:
+        raise UsageError(f"{cure}.")
 
 
 def _is_loopback(host: str) -> bool:

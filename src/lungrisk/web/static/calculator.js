@@ -18,8 +18,10 @@ if (byId("note")) {
 // Sent from here, the file stays chosen after it has been checked.
 byId("upload")?.addEventListener("submit", async (event) => {
   event.preventDefault();
-  const form = event.target, found = byId("found"), body = new FormData(form, event.submitter);
-  const say = (text) => { found.textContent = text; found.focus(); };
+  const form = event.target;
+  const findings = byId("findings");
+  const body = new FormData(form, event.submitter);
+  const say = (text) => { findings.textContent = text; findings.focus(); };
   if (body.get("file").size > form.dataset.mostBytes - 10000) return say("That file is too large for this page.");
   say("Working…");
   try {
@@ -31,9 +33,9 @@ byId("upload")?.addEventListener("submit", async (event) => {
       return say(`Saved as ${name}. An empty result has its reason in the note beside it.`);
     }
     const page = new DOMParser().parseFromString(await answer.text(), "text/html");
-    found.replaceChildren(...page.getElementById("found").childNodes);
-    found.blur();
-    found.focus();
+    findings.replaceChildren(...page.getElementById("findings").childNodes);
+    findings.blur();
+    findings.focus();
   } catch {
     say("That did not work. If the file has changed, choose it again; and check that lungrisk is still running.");
   }
