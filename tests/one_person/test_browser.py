@@ -50,10 +50,10 @@ def check_access(page):
     assert [it["id"] for it in violations if it["impact"] in ("serious", "critical")] == []
 
 
-def answer(page, choices, **boxes):
+def answer(page, choices, **fields):
     for question, label in choices.items():
         page.get_by_role("group", name=question).get_by_label(label, exact=True).check()
-    for label, text in boxes.items():
+    for label, text in fields.items():
         page.get_by_label(label.replace("_", " "), exact=True).fill(str(text))
 
 
@@ -67,9 +67,9 @@ def open_optional_questions(page):
         page.get_by_text("Optional questions").click()
 
 
-def as_a(page, **boxes):
+def as_a(page, **fields):
     page.goto("/programme/uspstf2021")
-    answer(page, A_BY_LABEL, **{"Years": 62, "Packs_of_20": 1, "Started_at_age": 17, "Years_of_breaks": 5} | boxes)
+    answer(page, A_BY_LABEL, **{"Years": 62, "Packs_of_20": 1, "Started_at_age": 17, "Years_of_breaks": 5} | fields)
 
 
 def test_a_whole_consultation(page):

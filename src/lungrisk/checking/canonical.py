@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from lungrisk.arrays import Bools, Floats
+from lungrisk.arrays import Bools
 from lungrisk.files.mapping import APPROXIMATE, EMPTIED
 from lungrisk.files.table import Table
 from lungrisk.models.catalogue import known_variables
@@ -27,17 +27,17 @@ _DERIVED = (
 
 
 def canonical_variables(plan: Plan) -> dict[str, Variable]:
-    own = {name: one for name, one in plan.mapping.variables.items() if not isinstance(one, RangeColumn)}
-    own |= {name: known_variables()[name] for name in (plan.mapping.given - own.keys()) & known_variables().keys()}
-    own |= {it.variable.name: it.variable for it in plan.assumptions}
-    return {
-        name: it
-        for name, it in (VARIABLES | own).items()
-        if name in own or name in plan.available.intersection(_DERIVED)
+    supplied = {
+        name: variable for name, variable in plan.mapping.variables.items() if not isinstance(variable, RangeColumn)
     }
+    only_as_ranges = plan.mapping.given - supplied.keys()
+    supplied |= {name: variable for name, variable in known_variables().items() if name in only_as_ranges}
+    supplied |= {assumption.variable.name: assumption.variable for assumption in plan.assumptions}
+    wanted = supplied.keys() | plan.available.intersection(_DERIVED)
+    return {name: variable for name, variable in (VARIABLES | supplied).items() if name in wanted}
 
 
-def _with_ranges(plan: Plan, frame: pl.DataFrame) -> set[str]:
+def _range_columns_needed(plan: Plan, frame: pl.DataFrame) -> set[str]:
     as_read = plan.mapping.read(frame)
     people = plan.prepare(frame, as_read).people
     names = {*people.ranges, *as_read.ranges}
@@ -49,7 +49,7 @@ def _with_ranges(plan: Plan, frame: pl.DataFrame) -> set[str]:
 def canonical_columns(table: Table, plan: Plan) -> list[str]:
     """The variables; and for those of which someone has a range, the columns that state it."""
     variables = canonical_variables(plan)
-    needed = set[str]().union(*table.mapped(plan.columns, partial(_with_ranges, plan)))
+    needed = set[str]().union(*table.mapped(plan.columns, partial(_range_columns_needed, plan)))
     return [*variables, *(name for name in (*range_columns(variables), APPROXIMATE) if name in needed), NOTE, EMPTIED]
 
 
@@ -60,40 +60,54 @@ def stream_canonical(table: Table, plan: Plan, columns: ResultColumns, names: li
 
     def convert(frame: pl.DataFrame) -> pl.DataFrame:
         prepared = plan.prepare(frame)
-        people, as_read = prepared.people, plan.mapping.read(prepared.frame)
-        out, emptied = columns.leading(plan, prepared), []
+        people = prepared.people
+        as_read = plan.mapping.read(prepared.frame)
+        out = columns.leading(plan, prepared)
+        emptied = []
         for name, variable in variables.items():
-            # An impossible value is kept where its column can hold it, so that the user can see and mend it.
-            is_measurement = variable.kind == "number" and not variable.whole
-            holds = np.isfinite(as_read[name]) & (is_measurement | ~variable.disallows(as_read[name]))
-            # Its ends may be what is wrong, and without them it would pass when read again.
-            has_ends = np.any([~as_read.unknown(f"{name}_{part}") for part in ("low", "high", "capped")], axis=0)
-            holds &= ~has_ends
-            is_impossible = people.marked(name, "impossible")
-            out[name] = variable_column(variable, np.where(is_impossible & holds, as_read[name], people[name]))
-            emptied.append((name, is_impossible & (~as_read.unknown(name) | has_ends) & ~holds))
-            ends = np.clip(people.ranges.get(name, np.full((2, people.size), np.nan)), variable.low, variable.high)
-            if name in as_read.ranges:
-                ends = np.where(is_impossible & as_read.has_range(name), as_read.ranges[name], ends)
-            out |= _range_cells(variable, out[name], ends, people.marked(name, "capped"), names)
+            cells, is_emptied = _value_cells(variable, as_read, people)
+            out |= _with_range_cells(variable, cells, as_read, people, names)
+            emptied.append((name, is_emptied))
         lists: dict[str, Sequence[tuple[Reason | str, Bools]]] = {
             APPROXIMATE: [(name, people.marked(name, "approximate")) for name in variables],
             NOTE: _notes(people),
             EMPTIED: emptied,
         }
-        for name in (name for name in lists if name in names):
-            out[name] = spell_notes([note for note in lists[name] if note[1].any()], people.size)
+        for name, notes in lists.items():
+            if name in names:
+                out[name] = spell_notes([(note, rows) for note, rows in notes if rows.any()], people.size)
         return pl.DataFrame(out)
 
     schema = convert(pl.DataFrame(schema=source.collect_schema())).schema
     return source.map_batches(convert, schema=schema, streamable=True)
 
 
-def _range_cells(
-    variable: Variable, cells: pl.Series, ends: Floats, is_capped: Bools, names: list[str]
+def _value_cells(variable: Variable, as_read: People, people: People) -> tuple[pl.Series, Bools]:
+    """The variable's column, and the rows in which an impossible value had to be left out of it.
+
+    Such a value is kept where the column can hold it, so that the user can see and mend it.
+    """
+    name = variable.name
+    is_measurement = variable.kind == "number" and not variable.whole
+    can_be_held = np.isfinite(as_read[name]) & (is_measurement | ~variable.disallows(as_read[name]))
+    # Its ends may be what is wrong, and without them it would pass when read again.
+    has_ends = np.any([~as_read.unknown(f"{name}_{part}") for part in ("low", "high", "capped")], axis=0)
+    can_be_held &= ~has_ends
+    is_impossible = people.marked(name, "impossible")
+    cells = variable_column(variable, np.where(is_impossible & can_be_held, as_read[name], people[name]))
+    return cells, is_impossible & (~as_read.unknown(name) | has_ends) & ~can_be_held
+
+
+def _with_range_cells(
+    variable: Variable, cells: pl.Series, as_read: People, people: People, names: list[str]
 ) -> dict[str, pl.Series]:
     """A category's range is a word, such as non_smoker, in its own column."""
-    name, (low, high) = variable.name, ends
+    name = variable.name
+    ends = np.clip(people.ranges.get(name, np.full((2, people.size), np.nan)), variable.low, variable.high)
+    if name in as_read.ranges:
+        ends = np.where(people.marked(name, "impossible") & as_read.has_range(name), as_read.ranges[name], ends)
+    low, high = ends
+    is_capped = people.marked(name, "capped")
     for word, levels in variable.vague_words.items():
         first, last = map(variable.levels.index, levels)
         cells = cells.set(pl.Series((low == first) & (high == last)) & cells.is_null(), word)

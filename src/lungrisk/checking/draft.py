@@ -26,9 +26,10 @@ _PREAMBLE = """\
 
 def draft_layout(table: Table, plan: Plan, wrong: set[str]) -> str:
     """`wrong` are the variables whose column is wrong as a whole."""
-    read = {it.column: name for name, it in plan.mapping.sources.items() if it.column}
+    read = {source.column: name for name, source in plan.mapping.sources.items() if source.column}
     guesses = _guesses(table, plan)
-    others = [it for it in table.columns if it not in (*read, *guesses.values(), *plan.mapping.id_columns)]
+    placed = {*read, *guesses.values(), *plan.mapping.id_columns}
+    others = [column for column in table.columns if column not in placed]
     sample = table.sample([*read, *guesses.values(), *others[:MOST_COLUMNS_LISTED]])
 
     def cells(column: str) -> pl.Series:
@@ -42,15 +43,16 @@ def draft_layout(table: Table, plan: Plan, wrong: set[str]) -> str:
     if guesses:
         lines.append("\n# These columns are guessed from their names alone.")
     for name, column in guesses.items():
-        lines.append(
-            "# " + (f"id = {_text(column)}" if name == "id" else _entry(VARIABLES[name], column, cells(column)))
-        )
-    if absent := [name for name in VARIABLES if name not in (*plan.available, *guesses)]:
+        entry = f"id = {_quoted(column)}" if name == "id" else _entry(VARIABLES[name], column, cells(column))
+        lines.append(f"# {entry}")
+    has_a_column = {*plan.available, *guesses}
+    absent = [name for name in VARIABLES if name not in has_a_column]
+    if absent:
         listing = textwrap.wrap(", ".join(absent), 116, initial_indent="#   ", subsequent_indent="#   ")
         lines += ["\n# Variables with no column yet (the manual's page on variables defines them):", *listing]
     if others:
         lines.append("\n# The file's other columns:")
-        lines += [f"#   {_text(it)}: {_found(cells(it))}" for it in others[:MOST_COLUMNS_LISTED]]
+        lines += [f"#   {_quoted(column)}: {_describe_cells(cells(column))}" for column in others[:MOST_COLUMNS_LISTED]]
     return "\n".join(lines) + "\n"
 
 
@@ -59,15 +61,18 @@ def _guesses(table: Table, plan: Plan) -> dict[str, str]:
     unread = [column for column in table.columns if column not in taken]
     absent = [name for name in VARIABLES if name not in plan.mapping.given]
     guesses = {}
-    if not plan.mapping.id_columns and (column := next(filter(_LIKE_AN_ID.search, unread), None)):
-        guesses["id"] = column
+    like_ids = [column for column in unread if _LIKE_AN_ID.search(column)]
+    if like_ids and not plan.mapping.id_columns:
+        guesses["id"] = like_ids[0]
     for name in absent:
-        if column := nearest_column([column for column in unread if column not in guesses.values()], VARIABLES[name]):
-            guesses[name] = column
+        free = [column for column in unread if column not in guesses.values()]
+        nearest = nearest_column(free, VARIABLES[name])
+        if nearest:
+            guesses[name] = nearest
     return guesses
 
 
-def _text(value: str) -> str:
+def _quoted(value: str) -> str:
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
@@ -77,43 +82,46 @@ def _meaning(variable: Variable) -> str:
 
 
 def _entry(variable: Variable, column: str, cells: pl.Series, *, needs_scale: bool = False) -> str:
-    values = sorted({code_key(it): it for it in cells.unique().sort()}.values(), key=_in_order)
+    one_spelling_each = {code_key(cell): cell for cell in cells.unique().sort()}
+    words = sorted(one_spelling_each.values(), key=_numbers_first)
     # Every study numbers its classes of education in its own way.
     is_own_name = plain_name(column) == variable.name and variable.kind != "number"
     is_coded = variable.kind in ("category", "flag") or bool(variable.spellings)
     # Under another name even 0 and 1 are codes, which may be the other way round.
-    unclear = [it for it in values if variable.value_of(it) is None or (is_number(it) and not is_own_name)]
-    if is_coded and unclear and len(values) <= _MOST_CODES:
-        codes = ", ".join(
-            f"{it if it.isdecimal() and it.isascii() else _text(it)} = {_text(_spelt(variable, it))}" for it in values
-        )
-        entry = f"{{ from = {_text(column)}, codes = {{ {codes} }} }}"
+    is_unclear = any(variable.value_of(word) is None or (is_number(word) and not is_own_name) for word in words)
+    if is_coded and is_unclear and len(words) <= _MOST_CODES:
+        codes = ", ".join(_code_and_meaning(variable, word) for word in words)
+        entry = f"{{ from = {_quoted(column)}, codes = {{ {codes} }} }}"
     elif needs_scale and variable.kind == "number":
-        entry = f'{{ from = {_text(column)}, scale = "?" }}'
+        entry = f'{{ from = {_quoted(column)}, scale = "?" }}'
     else:
-        entry = _text(column)
-    found = "" if is_coded else f"; found {_found(cells)}"
-    return f"{variable.name} = {entry}  # {_meaning(variable)}{found}"
+        entry = _quoted(column)
+    line = f"{variable.name} = {entry}  # {_meaning(variable)}"
+    return line if is_coded else f"{line}; found {_describe_cells(cells)}"
 
 
-def _spelt(variable: Variable, word: str) -> str:
+def _code_and_meaning(variable: Variable, word: str) -> str:
     """A plain word keeps its meaning."""
+    code = word if word.isdecimal() and word.isascii() else _quoted(word)
     value = None if is_number(word) else variable.value_of(word)
-    return "?" if value is None else variable.spell(value)
+    return f"{code} = {_quoted('?' if value is None else variable.spell(value))}"
 
 
-def _in_order(word: str) -> tuple[float, str]:
+def _numbers_first(word: str) -> tuple[float, str]:
     return (float(code_key(word)) if is_number(word) else math.inf, word)
 
 
-def _found(cells: pl.Series) -> str:
+def _describe_cells(cells: pl.Series) -> str:
     """Values are shown only where many share them, so that a layout that is passed on names nobody."""
-    distinct, numbers = cells.unique(), cells.cast(pl.Float64, strict=False)
+    distinct = cells.unique()
+    numbers = cells.cast(pl.Float64, strict=False)
     if cells.is_empty():
         return "no values"
     if len(distinct) <= _MOST_CODES:
         shared = cells.filter(cells.to_frame("cell").select(pl.len().over("cell") >= _FEWEST_SHARING).to_series())
-        shown = [value if is_number(value) else _text(value[:40]) for value in sorted(shared.unique(), key=_in_order)]
+        shown = [
+            value if is_number(value) else _quoted(value[:40]) for value in sorted(shared.unique(), key=_numbers_first)
+        ]
         if shown:
             return ", ".join(shown) + (" and rarer values" if len(shown) < len(distinct) else "")
     if numbers.count() < len(cells) / 2:

@@ -50,7 +50,9 @@ class NotAmong:
 
     def __call__(self, people: People) -> Bools:
         values = people[self.variable]
-        rows: Bools = reduce(np.bitwise_and, ((values < it) | (values > it) for it in self.values))
+        # Not `!=`, which an unknown value would meet.
+        differs = ((values < allowed) | (values > allowed) for allowed in self.values)
+        rows: Bools = reduce(np.bitwise_and, differs)
         return rows
 
 

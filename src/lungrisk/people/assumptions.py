@@ -10,7 +10,6 @@ from lungrisk.errors import UsageError
 from lungrisk.people.batch import People
 from lungrisk.people.checks import would_be_impossible
 from lungrisk.people.derivation import RACE_OF_ETHNICITY, derive
-from lungrisk.people.reasons import ASSUMED as ASSUMED
 from lungrisk.people.reasons import Reason, ReasonKind
 from lungrisk.people.variable import Variable, plain_name
 from lungrisk.people.vocabulary import CANCER_SITES, NOT_PREDICTORS, OTHER_FORMS, VARIABLES
@@ -46,16 +45,16 @@ class Assumption:
 
 
 def parse_assumptions(
-    items: Iterable[str], variables: Mapping[str, Variable], in_file: Collection[str], needed: Collection[str]
+    texts: Iterable[str], variables: Mapping[str, Variable], in_file: Collection[str], needed: Collection[str]
 ) -> tuple[Assumption, ...]:
-    """Read items such as `bmi=27` and `reference`; the second stands for the absent ones of `needed`."""
+    """Read texts such as `bmi=27` and `reference`; the second stands for the absent ones of `needed`."""
     stated: dict[str, Assumption] = {}
     use_reference = False
-    for item in items:
-        if plain_name(item) == "reference":
+    for text in texts:
+        if plain_name(text) == "reference":
             use_reference = True
             continue
-        assumption = _parse_one(item, variables)
+        assumption = _parse_assumption(text, variables)
         earlier = stated.setdefault(assumption.variable.name, assumption)
         if earlier != assumption:
             raise UsageError(f"--assume has both {earlier} and {assumption}. Keep one.")
@@ -79,20 +78,20 @@ def _told_by(name: str, in_file: Collection[str]) -> tuple[str, ...]:
     return tuple(column for group in groups for column in group)
 
 
-def _parse_one(item: str, variables: Mapping[str, Variable]) -> Assumption:
-    typed_name, equals, text = item.partition("=")
+def _parse_assumption(text: str, variables: Mapping[str, Variable]) -> Assumption:
+    typed_name, equals, typed_value = text.partition("=")
     name = plain_name(typed_name)
     if not equals:
-        raise UsageError(f"Cannot read --assume {item}. Write `reference`, or a value such as `bmi=27`.")
+        raise UsageError(f"Cannot read --assume {text}. Write `reference`, or a value such as `bmi=27`.")
     if name not in variables:
-        raise UsageError(f"--assume {item}: there is no variable {name}.{suggestion(name, variables)}")
+        raise UsageError(f"--assume {text}: there is no variable {name}.{suggestion(name, variables)}")
     if name in OTHER_FORMS and variables[name] == VARIABLES[name]:
-        raise UsageError(f"--assume {item}: {name} only gives {OTHER_FORMS[name]}. Assume that instead.")
+        raise UsageError(f"--assume {text}: {name} only gives {OTHER_FORMS[name]}. Assume that instead.")
     if name in NOT_PREDICTORS:
-        raise UsageError(f"--assume {item}: outcomes and dates cannot be assumed. Put {name} in the file.")
-    value = variables[name].value_of(text)
+        raise UsageError(f"--assume {text}: outcomes and dates cannot be assumed. Put {name} in the file.")
+    value = variables[name].value_of(typed_value)
     if value is None:
-        raise UsageError(f"--assume {item}: {name} must be {variables[name].allowed}.")
+        raise UsageError(f"--assume {text}: {name} must be {variables[name].allowed}.")
     return Assumption(variables[name], value)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from lungrisk.arrays import Floats, Indices
 from lungrisk.errors import UsageError
+from lungrisk.people.variable import Variable
 from lungrisk.people.vocabulary import VARIABLES
 from lungrisk.stats.survey import cut_points
 
@@ -13,6 +14,7 @@ UNKNOWN = "unknown"
 MOST_LEVELS = 50
 # A number with more values than this is cut into quarters.
 MOST_CODES = 12
+_MOST_CLASSES = 6
 # Each band starts at its number. Those of amount and BMI are Robbins 2021's.
 _FIXED = {
     "age": {"under 40": 0, "40-49": 40, "50-59": 50, "60-69": 60, "70-79": 70, "80 or more": 80},
@@ -40,24 +42,35 @@ def bands_for(name: str, values: Floats, *, cut: bool = True) -> Bands:
     """Quarters are those of these values. Without `cut`, each value is a band."""
     if cut and name in _FIXED:
         return Bands((*_FIXED[name], UNKNOWN), tuple(_FIXED[name].values()))
-    variable, known = VARIABLES.get(name), values[~np.isnan(values)]
+    variable = VARIABLES.get(name)
+    known = values[~np.isnan(values)]
     distinct = np.unique(known).tolist()
     if variable is not None and (variable.kind in ("category", "flag") or variable.spellings):
-        distinct = [
-            float(it)
-            for it in range(
-                int(max(variable.low, 0)),
-                len(variable.levels) or int(min(variable.high, 6) if variable.whole else 1) + 1,
-            )
-        ]
+        distinct = _declared_codes(variable)
     elif cut and len(distinct) > MOST_CODES:
-        tops = [it for it in np.unique(cut_points(known, [0.25, 0.5, 0.75], None)).tolist() if it < distinct[-1]]
-        spans = [*(f"up to {it:.4g}" for it in tops), f"over {tops[-1]:.4g}" if tops else "any"]
-        labels = (f"Q{number} ({span})" for number, span in enumerate(spans, 1))
-        return Bands((*labels, UNKNOWN), (-np.inf, *(float(np.nextafter(it, np.inf)) for it in tops)))
+        return _quarters(known)
     refuse_many(name, len(distinct))
-    spelt = (variable.spell(it) if variable else f"{it:.15g}" for it in distinct)
-    return Bands((*spelt, UNKNOWN), tuple(distinct), is_exact=True)
+    labels = (variable.spell(value) if variable else f"{value:.15g}" for value in distinct)
+    return Bands((*labels, UNKNOWN), tuple(distinct), is_exact=True)
+
+
+def _declared_codes(variable: Variable) -> list[float]:
+    """Every level or class gets a row, even if nobody has it."""
+    if variable.levels:
+        last = len(variable.levels) - 1
+    else:
+        last = int(min(variable.high, _MOST_CLASSES)) if variable.whole else 1
+    return [float(code) for code in range(int(max(variable.low, 0)), last + 1)]
+
+
+def _quarters(values: Floats) -> Bands:
+    quartiles = np.unique(cut_points(values, [0.25, 0.5, 0.75], None))
+    tops = quartiles[quartiles < values.max()].tolist()
+    spans = [f"up to {top:.4g}" for top in tops]
+    spans.append(f"over {tops[-1]:.4g}" if tops else "any")
+    labels = (f"Q{number} ({span})" for number, span in enumerate(spans, 1))
+    starts = (float(np.nextafter(top, np.inf)) for top in tops)
+    return Bands((*labels, UNKNOWN), (-np.inf, *starts))
 
 
 def refuse_many(name: str, levels: int) -> None:

@@ -48,6 +48,7 @@ class People:
         return np.isnan(self.values[name]) if name in self.values else np.ones(self.size, dtype=bool)
 
     def fillable(self, name: str) -> Bools:
+        """Who simply lacks the value, rather than having had an impossible one."""
         unknown = self.unknown(name)
         return unknown & ~self.marked(name, "impossible") if name in self.remarks else unknown
 
@@ -91,6 +92,7 @@ class People:
         return [(remark.reason, remark.rows) for remark in self.remarks_on(name, *standings)]
 
     def marked(self, name: str, *standings: Standing) -> Bools:
+        """Those whose value has a remark of one of these standings."""
         rows = np.zeros(self.size, dtype=bool)
         for remark in self.remarks_on(name, *standings):
             rows |= remark.rows
@@ -117,7 +119,10 @@ class People:
             self.values[name] = np.where(rows, values, self.values.get(name, np.nan))
 
     def reject(self, names: Iterable[str], reason: Reason, rows: Bools) -> None:
-        for name in names if anyone(rows) else ():
+        """Empty these variables as impossible."""
+        if not anyone(rows):
+            return
+        for name in names:
             # A range that was given beside the value does not come from it.
             self.drop_range(name, rows & self.inexact(name))
             self.fill(name, np.nan, rows)
@@ -128,7 +133,8 @@ class People:
 
     def with_constants(self, constants: Mapping[str, float]) -> "People":
         """These people, as if everyone had these values."""
-        return People(self.size, self.values | {name: np.full(self.size, it, float) for name, it in constants.items()})
+        filled = {name: np.full(self.size, value, float) for name, value in constants.items()}
+        return People(self.size, self.values | filled)
 
     def take(self, rows: Bools) -> "People":
         places = np.flatnonzero(rows)

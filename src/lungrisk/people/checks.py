@@ -39,11 +39,13 @@ class Contradiction:
 
     def rows(self, people: People) -> Bools:
         rows = self.holds(*(people[name] for name in self.variables))
-        if people.ranges and anyone(is_inexact := in_any(people, self.variables, people.inexact)):
-            few = People(people.size, {name: people[name] for name in self.variables}, {}, people.ranges).take(
-                is_inexact
-            )
-            ends = corners(few, self.variables, lambda name: people.inexact(name)[is_inexact])
+        if not people.ranges:
+            return rows
+        is_inexact = in_any(people, self.variables, people.inexact)
+        if anyone(is_inexact):
+            values = {name: people[name] for name in self.variables}
+            with_ranges = People(people.size, values, ranges=people.ranges).take(is_inexact)
+            ends = corners(with_ranges, self.variables, lambda name: people.inexact(name)[is_inexact])
             rows[is_inexact] = np.all([self.holds(*corner) for corner in ends], axis=0)
         return rows
 
@@ -201,11 +203,16 @@ def reject_not_allowed(people: People, variables: Iterable[Variable]) -> None:
 
 def reject_contradictions(people: People, involving: str | None = None) -> None:
     """Empty the values that cannot all be true, and keep the reason."""
-    wanted = (one for one in CONTRADICTIONS if involving in (None, *one.variables) and _can_arise(one, people))
     # All look at the values as given, or the first to empty one would hide it from the rest.
-    for contradiction, rows in [(contradiction, contradiction.rows(people)) for contradiction in wanted]:
-        for name in (contradiction.blames or contradiction.variables) if anyone(rows) else ():
-            people.reject([name], contradiction.reason, rows & (~people.unknown(name) | people.has_range(name)))
+    rows_by_contradiction = [
+        (contradiction, contradiction.rows(people))
+        for contradiction in CONTRADICTIONS
+        if involving in (None, *contradiction.variables) and _can_arise(contradiction, people)
+    ]
+    for contradiction, rows in rows_by_contradiction:
+        if anyone(rows):
+            for name in contradiction.blames or contradiction.variables:
+                people.reject([name], contradiction.reason, rows & (~people.unknown(name) | people.has_range(name)))
 
 
 def _can_arise(contradiction: Contradiction, people: People) -> bool:

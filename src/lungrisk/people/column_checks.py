@@ -1,6 +1,6 @@
 """Columns that are wrong as a whole, or in a large part: in other codes, or in other units.
 
-They are judged on counts over everyone, so that neither the order of the rows nor the size of a batch matters.
+The checks use counts over everyone, so that neither the order of the rows nor the size of a batch matters.
 """
 
 from collections import Counter, defaultdict
@@ -104,37 +104,50 @@ class ColumnCounts:
         return heap or wrong or unit
 
     def _heap(self, variable: Variable, explained: set[float]) -> Finding | None:
-        values, known = self.values[variable.name], self.kinds[variable.name]["known"]
+        """One value that so many people share that it must be a code."""
         if variable.kind == "date":
-            for day, times in values.most_common(2):
-                is_a_token = day < _EARLIEST_DAY or day >= _FAR_AHEAD or (variable.is_event and day in _DAY_ZEROS)
-                is_everyones = variable.is_event and times >= MANY_VALUES and 2 * times > self.rows
-                if day not in explained and ((is_a_token and times >= 3 and 20 * times >= known) or is_everyones):
-                    return Finding(f"{times:,} of its dates are {_spelt(day)}, which looks like a code", "code", day)
-            return None
+            return self._heap_of_dates(variable, explained)
         if is_own_number(variable) and variable.name not in _MISSING_CODES:
-            numbers = self.own_numbers[variable.name]
-            heaps = [code for code in numbers.heaps() if code not in explained]
-            if not heaps:
-                return None
-            text = (
-                f"{sum(numbers.codes[code] for code in heaps):,} of its {known:,} values are "
-                f"{listed((f'{code:g}' for code in heaps), 'or')}, which is a usual code for a missing value and far "
-                "from the rest"
-            )
-            return Finding(text, "code", heaps[0], tuple(heaps[1:]))
+            return self._heap_of_own_numbers(variable.name, explained)
         kinds = self.kinds[variable.name]
         if kinds["former"] >= MANY_VALUES and _most(kinds["former at 0"], kinds["former"]) and 0 not in explained:
             return Finding("it is 0 for most former smokers, which looks like a code for a gap", "code", 0)
-        codes = _MISSING_CODES.get(variable.name, ())
-        for code in (code for code in codes if code not in explained):
+        return self._heap_at_a_missing_code(variable.name, explained)
+
+    def _heap_of_dates(self, variable: Variable, explained: set[float]) -> Finding | None:
+        known = self.kinds[variable.name]["known"]
+        for day, times in self.values[variable.name].most_common(2):
+            is_placeholder = day < _EARLIEST_DAY or day >= _FAR_AHEAD or (variable.is_event and day in _DAY_ZEROS)
+            is_common = times >= 3 and 20 * times >= known
+            is_most_peoples = variable.is_event and times >= MANY_VALUES and 2 * times > self.rows
+            if day not in explained and ((is_placeholder and is_common) or is_most_peoples):
+                return Finding(f"{times:,} of its dates are {_spelt(day)}, which looks like a code", "code", day)
+        return None
+
+    def _heap_of_own_numbers(self, name: str, explained: set[float]) -> Finding | None:
+        numbers = self.own_numbers[name]
+        heaps = [code for code in numbers.heaps() if code not in explained]
+        if not heaps:
+            return None
+        times = sum(numbers.codes[code] for code in heaps)
+        codes = listed((f"{code:g}" for code in heaps), "or")
+        text = (
+            f"{times:,} of its {self.kinds[name]['known']:,} values are {codes}, which is a usual code for a missing "
+            "value and far from the rest"
+        )
+        return Finding(text, "code", heaps[0], tuple(heaps[1:]))
+
+    def _heap_at_a_missing_code(self, name: str, explained: set[float]) -> Finding | None:
+        values = self.values[name]
+        known = self.kinds[name]["known"]
+        for code in _MISSING_CODES.get(name, ()):
             times = values[code]
             # A round number is often given, so it says nothing of its neighbours. Two of those may be codes too.
             near = [count for value, count in values.items() if 0 < abs(value - code) <= _NEIGHBOURS and value % 5]
             usual = sorted([0, 0, 0, *near])[-3]
             is_common = (times >= 3 and 100 * times >= known) or (times >= 2 and 5 * times >= known)
-            is_common |= times >= 10 and code in _NEVER_BY_CHANCE.get(variable.name, ())
-            if is_common and times > 5 * usual + 3 * np.sqrt(usual):
+            is_common |= times >= 10 and code in _NEVER_BY_CHANCE.get(name, ())
+            if code not in explained and is_common and times > 5 * usual + 3 * np.sqrt(usual):
                 text = f"{times:,} of its {known:,} values are {code:g}, which is a usual code for a missing value"
                 return Finding(text, "code", code)
         return None
@@ -176,10 +189,13 @@ def _kinds(variable: Variable, people: People) -> Iterable[tuple[str, Bools]]:
         yield from _kinds_of_amount(people)
     elif name == "quit_years":
         is_former = people["smoking_status"] == FORMER
-        yield from (("former", is_former & ~np.isnan(values)), ("former at 0", is_former & (values == 0)))
+        yield "former", is_former & ~np.isnan(values)
+        yield "former at 0", is_former & (values == 0)
     elif name == "weight" and people.has("height"):
         bmi = values / (np.where(people["height"] >= VARIABLES["height"].low, people["height"], np.nan) / 100) ** 2
-        yield from (("measured", bmi > 0), ("heavy", bmi > 45), ("thin", bmi < 15))
+        yield "measured", bmi > 0
+        yield "heavy", bmi > 45
+        yield "thin", bmi < 15
     elif name.endswith("followup_years"):
         yield "past 120", people["age"] + values > 120
 
@@ -188,22 +204,28 @@ def _kinds_of_amount(people: People) -> Iterable[tuple[str, Bools]]:
     # A band such as 1-2 counts by its upper end.
     amount = people.high("cigarettes_per_day")
     smokes = (amount > 0) & (amount <= VARIABLES["cigarettes_per_day"].high)
-    yield from (("smokes", smokes), ("over 6", smokes & (amount > 6)), ("over 80", smokes & (amount > 80)))
+    yield "smokes", smokes
+    yield "over 6", smokes & (amount > 6)
+    yield "over 80", smokes & (amount > 80)
     yield "middling", (amount > _MOST_PACKS) & (amount <= _FEW_CIGARETTES)
     rows = np.flatnonzero(smokes & (amount <= _MOST_PACKS))
-    light, years, pack_years = amount[rows], people["smoking_years"][rows], people["pack_years"][rows]
+    light = amount[rows]
+    years = people["smoking_years"][rows]
+    pack_years = people["pack_years"][rows]
     yield "light", light > 0
     # As whole cigarettes divided by 20 are. A half is also how surveys write "less than one a day".
     twentieths = np.abs(20 * light - np.round(20 * light)) < 1e-6
-    yield from (("twentieths", twentieths & (light % 1 > 0) & (light != 0.5)), ("other fractions", ~twentieths))
+    yield "twentieths", twentieths & (light % 1 > 0) & (light != 0.5)
+    yield "other fractions", ~twentieths
     checkable = (years > 0) & (pack_years > 0)
-    yield from (("checkable", checkable), ("borne out", checkable & ~pack_years_disagree(pack_years, light, years)))
+    yield "checkable", checkable
+    yield "borne out", checkable & ~pack_years_disagree(pack_years, light, years)
     yield "packs by pack-years", checkable & amount_is_in_packs(pack_years, light, years)
 
 
-def _most(count: int, of: int, share: float = 0.5) -> bool:
+def _most(count: int, total: int, share: float = 0.5) -> bool:
     """One value is taken at its word."""
-    return count > share * of if of >= MANY_VALUES else count >= max(2, _NEARLY_ALL * of)
+    return count > share * total if total >= MANY_VALUES else count >= max(2, _NEARLY_ALL * total)
 
 
 def _wrong_values(variable: Variable, kinds: Counter[str], *, closely: bool) -> Finding | None:
@@ -213,7 +235,9 @@ def _wrong_values(variable: Variable, kinds: Counter[str], *, closely: bool) -> 
         return Finding(f"most of its values are not {variable.allowed}", "values")
     if closely and wrong >= MANY_VALUES and 4 * wrong > known:
         return Finding(f"{wrong:,} of its {known:,} values are not {variable.allowed}", "values")
-    if not kinds["0"] and known > 1 and kinds["2"] > (known >= MANY_VALUES):
+    # Among many values, a single 2 may be a slip.
+    fewest_twos = 2 if known >= MANY_VALUES else 1
+    if not kinds["0"] and known > 1 and kinds["2"] >= fewest_twos:
         return Finding("it looks coded 1 and 2, and must be 0 or 1", "values")
     if closely and kinds["2"] >= 10 and 200 * kinds["2"] > known:
         return Finding(f"{kinds['2']:,} of its values are 2, so that 1 may not mean yes", "values")
@@ -221,14 +245,14 @@ def _wrong_values(variable: Variable, kinds: Counter[str], *, closely: bool) -> 
 
 
 def _wrong_unit(name: str, kinds: Counter[str], *, closely: bool) -> Finding | None:
-    if name == "cigarettes_per_day" and (part := _in_packs(kinds, closely=closely)):
+    part = _in_packs(kinds, closely=closely) if name == "cigarettes_per_day" else None
+    if part is not None:
         return Finding(f"{part} looks like packs a day, and must be cigarettes a day (20 to a pack)", "unit")
     if name == "cigarettes_per_day" and closely and _most(kinds["over 80"], kinds["smokes"]):
         return Finding("it gives most smokers over 80 cigarettes a day", "unit")
     # In US surveys, 3% of adults have such a BMI.
-    if _most(kinds["heavy"], kinds["measured"]) or (
-        closely and kinds["heavy"] >= MANY_VALUES and _most(kinds["heavy"], kinds["measured"], 0.2)
-    ):
+    has_many_heavy = kinds["heavy"] >= MANY_VALUES and _most(kinds["heavy"], kinds["measured"], 0.2)
+    if _most(kinds["heavy"], kinds["measured"]) or (closely and has_many_heavy):
         return Finding("it gives many people a BMI over 45, so it looks like pounds, and must be kg", "unit")
     if closely and _most(kinds["thin"], kinds["measured"]):
         return Finding("it gives most people a BMI under 15", "unit")

@@ -22,14 +22,15 @@ _MONTHS = [
     "december",
 ]
 _TIME = r"([ t:]\d[\d:.]* ?([ap]m|z|utc|[+-][\d:]+)?)?"
-_YEAR, _NAME = r"(?P<year>\d{4})", r"(?P<month>[a-z]{3,9})\.?"
+_YEAR = r"(?P<year>\d{4})"
+_MONTH_NAME = r"(?P<month>[a-z]{3,9})\.?"
 _PLAIN_FORMS = tuple(
     re.compile(form + _TIME, re.ASCII)
     for form in (
         _YEAR + r"[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
         r"(?P<year>(18|19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)",
-        r"(?P<day>\d\d?)(st|nd|rd|th)?[-/. ]*" + _NAME + r"[-/, ]*" + _YEAR,
-        _NAME + r" (?P<day>\d\d?)(st|nd|rd|th)?,? " + _YEAR,
+        r"(?P<day>\d\d?)(st|nd|rd|th)?[-/. ]*" + _MONTH_NAME + r"[-/, ]*" + _YEAR,
+        _MONTH_NAME + r" (?P<day>\d\d?)(st|nd|rd|th)?,? " + _YEAR,
         # Wherever dots are used, the day comes first.
         r"(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?" + _YEAR,
     )
@@ -54,7 +55,8 @@ def readings(text: str) -> tuple[float, float]:
     if parts := _EITHER_WAY.fullmatch(word):
         return _days(parts[3], parts[2], parts[1]), _days(parts[3], parts[1], parts[2])
     parts = next(filter(None, (form.fullmatch(word) for form in _PLAIN_FORMS)), None)
-    return (_days(parts["year"], parts["month"], parts["day"]) if parts else math.inf,) * 2
+    day = _days(parts["year"], parts["month"], parts["day"]) if parts else math.inf
+    return day, day
 
 
 def read_date(text: str) -> float:

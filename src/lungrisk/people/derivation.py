@@ -44,8 +44,8 @@ def _only(condition: Bools, value: Floats | float) -> Floats:
     return np.where(condition, value, np.nan)
 
 
-def _rest_of_life(age: Floats, one: Floats, other: Floats) -> Floats:
-    rest = without_float_noise(age - one - other)
+def _rest_of_life(age: Floats, span: Floats, other_span: Floats) -> Floats:
+    rest = _remainder(age, span, other_span)
     return _only(rest >= 0, rest)
 
 
@@ -54,8 +54,8 @@ def _other_factor(pack_years: Floats, factor: Floats) -> Floats:
     return without_float_noise(20 * pack_years / _only((factor > 0) & (pack_years > 0), factor))
 
 
-def _remainder(whole: Floats, one: Floats, other: Floats) -> Floats:
-    return without_float_noise(whole - one - other)
+def _remainder(age: Floats, span: Floats, other_span: Floats) -> Floats:
+    return without_float_noise(age - span - other_span)
 
 
 def _quotient(pack_years: Floats, factor: Floats) -> Floats:
@@ -167,9 +167,10 @@ def _with_ranges(
     is_ranged = gaps & in_any(people, sources, people.has_range)
     low = high = values
     if anyone(is_ranged):
-        results = [at_ends(*corner) for corner in corners(people, sources, people.has_range)]
-        ends = (np.clip(extreme.reduce(results), *limits_of(VARIABLES[target])) for extreme in (np.fmin, np.fmax))
-        low, high = (np.where(is_ranged, end, values) for end in ends)
+        at_corners = [at_ends(*corner) for corner in corners(people, sources, people.has_range)]
+        least, most = limits_of(VARIABLES[target])
+        low = np.where(is_ranged, np.clip(np.fmin.reduce(at_corners), least, most), values)
+        high = np.where(is_ranged, np.clip(np.fmax.reduce(at_corners), least, most), values)
         is_capped = in_any(people, sources, lambda source: people.marked(source, "capped"))
         values = np.where(is_ranged & (low == high), low, np.where(is_capped, np.nan, values))
     is_outside = gaps & (outside_range(people, target, low) & outside_range(people, target, high))
@@ -184,7 +185,7 @@ def _with_ranges(
 
 def _pass_on_faults(derivation: Derivation, people: People) -> None:
     """Where only an impossible source kept a value from following, that is why it is unknown."""
-    if not any(True for source in derivation.sources for _ in people.remarks_on(source, "impossible")):
+    if not any(people.notes_on(source, "impossible") for source in derivation.sources):
         return
     rows = people.fillable(derivation.target)
     for source in derivation.sources:
@@ -193,23 +194,30 @@ def _pass_on_faults(derivation: Derivation, people: People) -> None:
 
 
 def _routes(*, for_everyone: bool = False) -> list[tuple[str, tuple[str, ...]]]:
-    derivations = (one for one in DERIVATIONS if one.serves_everyone or not for_everyone)
+    """Each variable that can be worked out, with its sources."""
+    derivations = (derivation for derivation in DERIVATIONS if derivation.serves_everyone or not for_everyone)
     conversions = _CONVERSIONS if for_everyone else (*_CONVERSIONS, ("race", ("hispanic",)))
     return [*conversions, *((derivation.target, derivation.sources) for derivation in derivations)]
 
 
 def with_sources(names: Iterable[str]) -> set[str]:
     """These variables, and all that they may be derived from."""
-    found = set(names)
-    while more := {source for target, sources in _routes() if target in found for source in sources} - found:
-        found |= more
-    return found
+    reached = set(names)
+    routes = _routes()
+    while True:
+        sources_of_reached = {source for target, sources in routes if target in reached for source in sources}
+        if sources_of_reached <= reached:
+            return reached
+        reached |= sources_of_reached
 
 
 def with_derivable(names: Iterable[str], *, for_everyone: bool = False) -> set[str]:
     """These variables, and all that may follow from them: for someone, or for everyone who has them."""
-    found, routes = set(names), _routes(for_everyone=for_everyone)
-    found |= from_dates(found)
-    while more := {target for target, sources in routes if found.issuperset(sources)} - found:
-        found |= more
-    return found
+    reached = set(names)
+    reached |= from_dates(reached)
+    routes = _routes(for_everyone=for_everyone)
+    while True:
+        targets = {target for target, sources in routes if reached.issuperset(sources)}
+        if targets <= reached:
+            return reached
+        reached |= targets

@@ -81,29 +81,31 @@ def _day_of_outcome(people: People, outcome: str) -> Floats:
 
 def mark_exclusions(people: People, events: PastEvents) -> None:
     """On the values as they were read. Without a date of assessment, any date is past."""
+    until = events.until
     for exclusion in EXCLUSIONS:
-        flag, date = exclusion.flag, exclusion.date
+        flag, outcome = exclusion.flag, exclusion.outcome
         unreadable = Reason(ReasonKind.UNREADABLE_EXCLUSION, flag)
         if people.has(flag):
             people.remark(flag, "excluded", exclusion.reason, people[flag] == 1)
             people.remark(flag, "doubtful", unreadable, VARIABLES[flag].disallows(people[flag]))
-        if people.has(date):
-            assessed = people["baseline_date"] if events.until is None else events.until
-            first, last = people.low(date), people.high(date)
-            # A date far ahead, such as 9999-12-31, can only mean that there has been no event.
-            is_to_come = np.isfinite(first) & ((first > assessed) | (first > VARIABLES[date].high))
-            is_past = (first >= VARIABLES[date].low) & np.isfinite(first) & ~is_to_come & ~(last > assessed)
+        if people.has(exclusion.date):
+            is_past, is_unclear = _place_in_time(people, exclusion.date, until)
             people.remark(flag, "excluded", exclusion.reason, is_past)
-            people.remark(flag, "doubtful", unreadable, ~np.isnan(first) & ~is_past & ~is_to_come)
-        if (
-            events.until is not None
-            and events.until < VARIABLES[date].high
-            and people.has(exclusion.outcome, "baseline_date")
-        ):
-            people.remark(flag, "excluded", exclusion.reason, _day_of_outcome(people, exclusion.outcome) < events.until)
-        if exclusion.outcome in events.undated:
-            undated = Reason(ReasonKind.UNDATED_OUTCOME, exclusion.outcome)
-            people.remark(flag, "doubtful", undated, np.abs(people[exclusion.outcome]) > 0)
+            people.remark(flag, "doubtful", unreadable, is_unclear)
+        if until is not None and until < VARIABLES[exclusion.date].high and people.has(outcome, "baseline_date"):
+            people.remark(flag, "excluded", exclusion.reason, _day_of_outcome(people, outcome) < until)
+        if outcome in events.undated:
+            people.remark(flag, "doubtful", Reason(ReasonKind.UNDATED_OUTCOME, outcome), np.abs(people[outcome]) > 0)
+
+
+def _place_in_time(people: People, date: str, until: float | None) -> tuple[Bools, Bools]:
+    """Whose date is on or before the assessment, and whose could be on either side of it or cannot be read."""
+    assessed = people["baseline_date"] if until is None else until
+    first, last = people.low(date), people.high(date)
+    # A date far ahead, such as 9999-12-31, can only mean that there has been no event.
+    is_to_come = np.isfinite(first) & ((first > assessed) | (first > VARIABLES[date].high))
+    is_past = (first >= VARIABLES[date].low) & np.isfinite(first) & ~is_to_come & ~(last > assessed)
+    return is_past, ~np.isnan(first) & ~is_past & ~is_to_come
 
 
 def flag_the_excluded(people: People) -> None:
@@ -124,5 +126,5 @@ def anyone_excluded(people: People) -> Bools:
 
 def doubts(people: People) -> list[Note]:
     """Each reason why someone who is not excluded may have to be."""
-    remarks = [remark for exclusion in EXCLUSIONS for remark in people.remarks_on(exclusion.flag, "doubtful")]
-    return [(remark.reason, remark.rows & ~anyone_excluded(people)) for remark in remarks]
+    notes = [note for exclusion in EXCLUSIONS for note in people.notes_on(exclusion.flag, "doubtful")]
+    return [(reason, rows & ~anyone_excluded(people)) for reason, rows in notes]

@@ -38,9 +38,10 @@ def settle_partial_date(people: People, date: str, as_of: float | None) -> None:
 
 def entered_after_censoring(people: People) -> Bools:
     rows = np.zeros(people.size, dtype=bool)
-    for remark in (remark for time in _EVENTS_BY_TIME for remark in people.remarks_on(time, "impossible")):
-        if remark.reason.kind is ReasonKind.ENTERED_AFTER_CENSORING:
-            rows |= remark.rows
+    for time in _EVENTS_BY_TIME:
+        for reason, its_rows in people.notes_on(time, "impossible"):
+            if reason.kind is ReasonKind.ENTERED_AFTER_CENSORING:
+                rows |= its_rows
     return rows
 
 
@@ -76,7 +77,8 @@ def _years_to(people: People, day: Floats) -> Floats:
 
 
 def _from_date(people: People, date: str, event: str, time: str, *, otherwise: Floats | float) -> None:
-    happened, did_not = ~people.unknown(date), people.fillable(date)
+    happened = ~people.unknown(date)
+    did_not = people.fillable(date)
     people.fill(event, happened.astype(float), people.fillable(event) & (happened | did_not))
     # Where the flag denies the date, nobody can tell when follow-up ended.
     people.fill(time, _years_to(people, people[date]), people.fillable(time) & happened & (people[event] == 1))

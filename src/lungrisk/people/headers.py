@@ -32,10 +32,12 @@ class Named:
 def _spellings(variable: Variable) -> Iterator[tuple[str, Named]]:
     for name, unit in {variable.name: "", **variable.usual_names}.items():
         stem = squashed(name)
-        for form in () if unit == "stated" else ("", *_FORMS.get(variable.kind, ())):
-            yield stem + form, Named(variable.name, unit)
-        for form, day_first in _DAY_FIRST.items() if variable.kind == "date" else ():
-            yield stem + form, Named(variable.name, day_first=day_first)
+        if unit != "stated":
+            for form in ("", *_FORMS.get(variable.kind, ())):
+                yield stem + form, Named(variable.name, unit)
+        if variable.kind == "date":
+            for form, day_first in _DAY_FIRST.items():
+                yield stem + form, Named(variable.name, day_first=day_first)
         for stated in (word for word in variable.units if word not in IN_CELLS_ONLY):
             # "Packs per day (packs)" says one thing twice, and "Packs per day (cigarettes)" two things.
             if unit in ("", "stated") or variable.units[stated] == variable.units[unit]:

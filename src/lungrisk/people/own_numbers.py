@@ -59,7 +59,8 @@ class OwnNumbers:
     def absorb(self, other: "OwnNumbers") -> None:
         self.codes.update(other.codes)
         self.others += other.others
-        self.low, self.high = min(self.low, other.low), max(self.high, other.high)
+        self.low = min(self.low, other.low)
+        self.high = max(self.high, other.high)
         self.has_fractions |= other.has_fractions
 
     def heaps(self) -> list[float]:

@@ -34,8 +34,12 @@ def doubt_zeros(people: People) -> None:
         & ~np.isnan(years)
         & ~too_few_pack_years(np.zeros(people.size), people["cigarettes_per_day"], years)
     )
-    doubted = (is_zero["cigarettes_per_day"], no_years, is_zero["pack_years"] & may_have_smoked & ~is_little)
-    for name, rows in zip(names, doubted, strict=True):
+    doubted = {
+        "cigarettes_per_day": is_zero["cigarettes_per_day"],
+        "smoking_years": no_years,
+        "pack_years": is_zero["pack_years"] & may_have_smoked & ~is_little,
+    }
+    for name, rows in doubted.items():
         _at_least(people, name, np.nan, rows, Reason(ReasonKind.ZERO_MAY_BE_MISSING, name))
 
 
@@ -44,7 +48,8 @@ def doubt_old_pack_years(people: People) -> None:
     lacks_years = people.fillable("smoking_years")
     if not (anyone(lacks_years) and people.has("pack_years", "cigarettes_per_day", "smoking_start_age", "age")):
         return
-    amount, span = people["cigarettes_per_day"], _years_since_starting(people)
+    amount = people["cigarettes_per_day"]
+    span = _years_since_starting(people)
     rows = lacks_years & too_few_pack_years(people["pack_years"], amount, span)
     _at_least(people, "pack_years", amount * span / 20, rows, Reason(ReasonKind.PACK_YEARS_MAY_BE_OLD))
 

@@ -69,7 +69,8 @@ def _start_from_the_record(people: People, as_of: float) -> tuple[Floats, timing
 
 
 def _move_on(people: People, as_of: float, years: Floats, ends: timing.Ends, *, has_quit_date: bool) -> None:
-    has_moved = (ends[0] != 0) | (ends[1] != 0)
+    least, most = ends
+    has_moved = (least != 0) | (most != 0)
     people.values["baseline_date"] = np.full(people.size, as_of)
     if not anyone(has_moved):
         return
@@ -98,7 +99,8 @@ def _clear_if_dated(people: People, name: str, date: str, as_of: float, among: B
 def _narrow_the_status(people: People, *, has_ever_smoked: bool) -> None:
     name = "smoking_status"
     if has_ever_smoked:
-        ever, people.values[name] = people["ever_smoked"], people[name]
+        ever = people["ever_smoked"]
+        people.values.setdefault(name, people[name])
         disagree = ((ever == 1) & (people.high(name) == NEVER)) | ((ever == 0) & (people.low(name) > NEVER))
         people.reject([name, "ever_smoked"], _EVER_SMOKED_CONTRADICTS, disagree)
         people.narrow(name, FORMER, CURRENT, (ever == 1) & people.fillable(name))

@@ -87,7 +87,9 @@ def _partial_date(word: str) -> Range | None:
     parts = next(filter(None, (form.fullmatch(word) for form in _PARTIAL_DATES)), None)
     if parts is None:
         return None
-    first_month, last_month, year = parts["month"] or "1", parts["month"] or "12", parts["year"]
+    year = parts["year"]
+    first_month = parts["month"] or "1"
+    last_month = parts["month"] or "12"
     first = read_date(f"1.{first_month}.{year}")
     last_days = filter(math.isfinite, (read_date(f"{day}.{last_month}.{year}") for day in (31, 30, 29, 28)))
     return Range(first, next(last_days)) if math.isfinite(first) else None

@@ -48,7 +48,8 @@ def range_columns(variables: Mapping[str, Variable]) -> dict[str, Variable]:
 
 
 def _end_column(variable: Variable, part: Literal["low", "high"]) -> RangeColumn:
-    name, description = f"{variable.name}_{part}", f"The {part} end of {variable.name}"
+    name = f"{variable.name}_{part}"
+    description = f"The {part} end of {variable.name}"
     return RangeColumn(
         name, variable.kind, description, variable.unit, variable.low, variable.high, of=variable.name, part=part
     )
@@ -60,15 +61,15 @@ def take_range_columns(people: People, variables: Mapping[str, Variable]) -> Non
     for name in dict.fromkeys(column.of for column in columns):
         given = {column.part: column.name for column in columns if column.of == name}
         low, high, capped = (people[given.get(part, "")] for part in ("low", "high", "capped"))
-        people.values[name] = people[name]
+        people.values.setdefault(name, people[name])
         is_wrong = (low > high) | (people[name] > high)
         people.reject([name], Reason(ReasonKind.DISAGREES_WITH_ENDS, name), is_wrong)
         people.narrow(name, low, high, ~is_wrong)
         mark_capped(people, name, capped == 1)
         for end in given.values():
             # The value would otherwise pass for exact.
-            for fault in people.remarks_on(end, "impossible"):
-                people.reject([name], fault.reason, fault.rows)
+            for fault, rows in people.notes_on(end, "impossible"):
+                people.reject([name], fault, rows)
             del people.values[end]
 
 
@@ -101,13 +102,17 @@ def limits_of(variable: Variable) -> tuple[float, float]:
 def closed_ends(people: People, name: str, rows: Bools) -> tuple[Floats, Floats]:
     """In these rows, the range, with an open end at the variable's limit; elsewhere the value."""
     least, most = limits_of(VARIABLES[name])
-    low, high = np.fmax(people.low(name), least), np.fmin(people.high(name), most)
+    low = np.fmax(people.low(name), least)
+    high = np.fmin(people.high(name), most)
     return np.where(rows, low, people[name]), np.where(rows, high, people[name])
 
 
 def corners(people: People, names: Sequence[str], ranged: Callable[[str], Bools]) -> Iterator[tuple[Floats, ...]]:
     """Every choice of one end of each variable. What only rises or only falls in each is extreme at one of them."""
-    choices = [closed_ends(people, name, rows) if anyone(rows := ranged(name)) else (people[name],) for name in names]
+    choices: list[tuple[Floats, ...]] = []
+    for name in names:
+        rows = ranged(name)
+        choices.append(closed_ends(people, name, rows) if anyone(rows) else (people[name],))
     return product(*choices)
 
 

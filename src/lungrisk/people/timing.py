@@ -84,13 +84,13 @@ def spans_from_quit_age(people: People) -> None:
     # Records write 0, or a current smoker's age, for someone who has not quit.
     has_quit = (people.low("quit_age") > 0) & (people["smoking_status"] != CURRENT)
     has_quit |= (people["quit_age"] > 0) & (people["quit_age"] < np.floor(people["age"]))
-    (youngest, oldest), (earliest, latest) = (
-        closed_ends(people, name, people.has_range(name)) for name in ("age", "quit_age")
-    )
+    youngest, oldest = closed_ends(people, "age", people.has_range("age"))
+    earliest, latest = closed_ends(people, "quit_age", people.has_range("quit_age"))
     rows = has_quit & people.fillable("quit_years") & ~np.isnan(youngest)
     people.reject(["quit_age", "quit_years"], _QUIT_AGE_EXCEEDS_AGE, rows & (earliest > oldest))
     rows &= earliest <= oldest
-    low, high = np.maximum(youngest - latest - _NEARLY_A_YEAR, 0), oldest - earliest + _NEARLY_A_YEAR
+    low = np.maximum(youngest - latest - _NEARLY_A_YEAR, 0)
+    high = oldest - earliest + _NEARLY_A_YEAR
     people.narrow("quit_years", low, np.minimum(high, _LONGEST_LIFE), rows)
     rows &= ~people.marked("age", "capped") & ~people.marked("quit_age", "capped")
     people.fill("quit_years", np.maximum(without_float_noise(people["age"] - people["quit_age"]), 0), rows)
@@ -115,49 +115,51 @@ def years_since_record(people: People, as_of: float) -> tuple[Floats, Ends]:
 def move_age_on(people: People, years: Floats, ends: Ends) -> None:
     """An age in completed years may have passed one birthday more than the whole years that have gone by."""
     is_whole = ~(people["age"] % 1 > 0)
-    least, most = np.where(is_whole, np.floor(ends[0]), ends[0]), np.where(is_whole, np.ceil(ends[1]), ends[1])
+    least, most = ends
+    least = np.where(is_whole, np.floor(least), least)
+    most = np.where(is_whole, np.ceil(most), most)
     _shift(people, "age", np.where(is_whole, np.round(years), years), (least, most), Reason(ReasonKind.AGE_MOVED_ON))
 
 
 def move_smoking_on(people: People, years: Floats, ends: Ends) -> None:
     """Someone who had quit stays so. A smoker may have gone on, or have stopped on any day since."""
     least, most = ends
-    status, quit = people["smoking_status"], np.nan_to_num(people.low("quit_years"))
+    status = people["smoking_status"]
+    quit = np.nan_to_num(people.low("quit_years"))
     # Going back in time, only those who had quit by then were not smoking.
     has_quit = ((people.high("smoking_status") == FORMER) | (quit > 0)) & (quit + least >= 0)
     may_smoke = (status != NEVER) & ~has_quit
     smoked = np.where(status == CURRENT, years, np.minimum(years + quit, 0) * (status == FORMER))
-    could_smoke = (np.minimum(least, 0) * may_smoke, np.maximum(most, 0) * may_smoke)
+    least_smoked = np.minimum(least, 0) * may_smoke
+    most_smoked = np.maximum(most, 0) * may_smoke
     note = Reason(ReasonKind.SMOKING_MOVED_ON)
-    _shift(people, "smoking_years", smoked, could_smoke, note)
+    _shift(people, "smoking_years", smoked, (least_smoked, most_smoked), note)
     most_packs = np.fmin(people.high("cigarettes_per_day"), VARIABLES["cigarettes_per_day"].high) / 20
     packs = np.nan_to_num(people["cigarettes_per_day"]) / 20
-    _shift(people, "pack_years", smoked * packs, (could_smoke[0] * most_packs, could_smoke[1] * most_packs), note)
+    _shift(people, "pack_years", smoked * packs, (least_smoked * most_packs, most_smoked * most_packs), note)
 
     is_stale = (status == CURRENT) & (most > STILL_CURRENT_YEARS)
     was_not_smoking = has_quit | (status == FORMER)
-    longer = (np.where(was_not_smoking, least, np.minimum(least, 0)), most * (was_not_smoking | is_stale))
-    _shift(
-        people, "quit_years", years * was_not_smoking, (longer[0], np.where(np.isnan(status), most, longer[1])), note
-    )
-    _either_status(people, is_stale | ((status == FORMER) & may_smoke), note)
-
-
-def _either_status(people: People, rows: Bools, note: Reason) -> None:
-    people.set_range("smoking_status", FORMER, CURRENT, rows)
-    people.remark("smoking_status", "approximate", note, rows)
+    least_longer = np.where(was_not_smoking, least, np.minimum(least, 0))
+    most_longer = np.where(was_not_smoking | is_stale | np.isnan(status), most, 0)
+    _shift(people, "quit_years", years * was_not_smoking, (least_longer, most_longer), note)
+    has_either_status = is_stale | ((status == FORMER) & may_smoke)
+    people.set_range("smoking_status", FORMER, CURRENT, has_either_status)
+    people.remark("smoking_status", "approximate", note, has_either_status)
 
 
 def _shift(people: People, name: str, by: Floats, ends: Ends, note: Reason) -> None:
+    """Add `by` to the value, and the least and the most that could be added to the ends of its range."""
     least, most = ends
     rows = (least != 0) | (most != 0)
-    if not anyone(rows) or not (people.has(name) or name in people.ranges):
+    if not anyone(rows) or not people.has_value_or_range(name):
         return
 
     def moved(values: Floats, distance: Floats) -> Floats:
         return np.clip(without_float_noise(values + distance), 0, VARIABLES[name].high)
 
-    low, high = moved(people.low(name), least), moved(people.high(name), most)
+    low = moved(people.low(name), least)
+    high = moved(people.high(name), most)
     people.set_range(name, low, high, rows & (people.has_range(name) | (least < most)))
     people.fill(name, moved(people[name], by), rows)
     people.remark(name, "approximate", note, rows & (least < most) & ~people.unknown(name))

@@ -20,7 +20,8 @@ from lungrisk.wording import listed
 
 Kind = Literal["number", "flag", "category", "date"]
 
-UNREADABLE, _LARGEST = math.inf, np.finfo(float).max
+UNREADABLE = math.inf
+_LARGEST = np.finfo(float).max
 # Nothing is there: an empty cell, or how a program writes one. SAS and Stata also write .A to .Z.
 _EMPTY_WORDS = frozenset({"", "-", ".", "na", "n/a", "<na>", "nan", "nat", "null", "not applicable"})
 BLANK_WORDS = _EMPTY_WORDS.union(["#n/a"], (f".{letter}" for letter in ("_", *ascii_lowercase)))

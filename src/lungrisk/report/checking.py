@@ -1,7 +1,6 @@
 """What `check` found, as text and as tables."""
 
 import textwrap
-from typing import Any
 
 import polars as pl
 
@@ -13,119 +12,135 @@ from lungrisk.scoring.coverage import Shortfall, commonest
 from lungrisk.wording import counted, first_few, listed, people_count
 
 _STATES = ("given", "derived", "assumed", "missing", "impossible")
-_MOST_UNUSED_NAMED, _MOST_LACKS_NAMED, _FEW_MODELS = 60, 4, 5
+_MOST_UNUSED_NAMED = 60
+_MOST_LACKS_NAMED = 4
+_FEW_MODELS = 5
 
 
-def _source(found: VariableProfile) -> str:
-    return first_few(found.columns, 3) or "(derived)"
+def _values(profile: VariableProfile) -> str:
+    parts = [_known_values(profile)] if profile.low <= profile.high else []
+    if profile.counts["range"]:
+        parts.append(f"{profile.counts['range']:,} known only as a range")
+    return "; ".join(parts)
 
 
-def _values(found: VariableProfile) -> str:
-    ranged = f"{found.counts['range']:,} known only as a range" if found.counts["range"] else ""
-    return "; ".join(filter(None, (_known_values(found), ranged)))
-
-
-def _known_values(found: VariableProfile) -> str:
-    variable = found.variable
-    if found.low > found.high:
-        return ""
+def _known_values(profile: VariableProfile) -> str:
+    variable = profile.variable
     if variable.kind in ("category", "flag"):
         words = variable.levels or ("no", "yes")
-        return ", ".join(f"{words[int(code)]} {count:,}" for code, count in sorted(found.levels.items()) if count)
+        return ", ".join(f"{words[int(code)]} {count:,}" for code, count in sorted(profile.levels.items()) if count)
     if variable.kind == "date":
         # A whole date is one person's.
-        return " to ".join(spell_date(day)[:4] for day in (found.low, found.high))
-    return f"{found.low:,.6g} to {found.high:,.6g} {variable.unit}".strip()
+        return " to ".join(spell_date(day)[:4] for day in (profile.low, profile.high))
+    return f"{profile.low:,.6g} to {profile.high:,.6g} {variable.unit}".strip()
 
 
-def _shown(found: FileProfile) -> list[VariableProfile]:
-    return [it for it in found.variables if it.columns or it.counts["derived"] or it.counts["given"]]
+def _variables_shown(file: FileProfile) -> list[VariableProfile]:
+    return [
+        profile for profile in file.variables if profile.columns or profile.counts["derived"] or profile.counts["given"]
+    ]
 
 
-def _where(occurrence: Occurrence) -> str:
+def _which_rows(occurrence: Occurrence) -> str:
     rows = listed(f"{row:,}" for row in occurrence.rows)
     if occurrence.people > len(occurrence.rows):
         return f"{people_count(occurrence.people)}, such as rows {rows}"
-    return f"row{'s' * (occurrence.people > 1)} {rows}"
+    return f"rows {rows}" if occurrence.people > 1 else f"row {rows}"
 
 
-def _share(count: int, of: int) -> str:
+def _share(count: int, total: int) -> str:
     """Never rounded to none or all."""
-    if count in (0, of):
+    if count in (0, total):
         return "100%" if count else ""
-    return f"{min(max(count / of, 0.001), 0.999):.1%}"
+    return f"{min(max(count / total, 0.001), 0.999):.1%}"
 
 
-def check_text(found: FileProfile) -> str:
-    plan = found.plan
-    lines = [f"Read {people_count(found.rows_read)} from {found.table}.", *plan.remarks]
+def check_text(file: FileProfile) -> str:
+    has_variables = bool(_variables_shown(file))
+    blocks = [_opening(file)]
+    if has_variables:
+        blocks.append(_variables_table(file))
+    if file.impossible:
+        blocks.append(_impossible_values(file))
+    if file.unused:
+        blocks.append(_unused_columns(file))
+    if has_variables and file.models:
+        blocks.append(_models_table(file))
+    return "\n\n".join(blocks)
+
+
+def _opening(file: FileProfile) -> str:
+    plan = file.plan
+    lines = [f"Read {people_count(file.rows_read)} from {file.table}.", *plan.remarks]
     if plan.where is not None:
-        lines[0] += f" --where kept {found.people:,}."
+        lines[0] += f" --where kept {file.people:,}."
     if plan.mapping.id_columns:
-        repeats = f"Repeated ids: {_where(found.repeated_ids)}." if found.repeated_ids.people else "No id is repeated."
+        repeated = file.repeated_ids
+        repeats = f"Repeated ids: {_which_rows(repeated)}." if repeated.people else "No id is repeated."
         lines.append(f"Ids are read from {listed(plan.mapping.id_columns)}. {repeats}")
-    blocks = ["\n".join(lines)]
-
-    states = [state for state in _STATES[1:] if state != "assumed" or plan.assumptions]
-    rows = [
-        [it.variable.name, _source(it), *(_share(it.counts[state], found.people) for state in states), _values(it)]
-        for it in _shown(found)
-    ]
-    if rows:
-        blocks.append(aligned([["variable", "from", *states, "values"], *rows]))
-    if found.impossible:
-        ranked = sorted(found.impossible.items(), key=lambda it: -it[1].people)
-        heading = "Impossible or contradictory (row 1 is the first person):"
-        blocks.append("\n  ".join([heading, *(f"{text}: {_where(it)}" for text, it in ranked)]))
-    if found.unused:
-        names = first_few(found.unused, _MOST_UNUSED_NAMED)
-        blocks.append(
-            "\n".join([_paragraph(f"Not used ({counted(len(found.unused), 'column')}): {names}."), *plan.hints])
-        )
-    if rows:
-        blocks.append(_reach(found))
-    return "\n\n".join(filter(None, blocks))
+    return "\n".join(lines)
 
 
-def _reach(found: FileProfile) -> str:
-    most = _MOST_LACKS_NAMED if len(found.models) > _FEW_MODELS else len(VARIABLES)
-    rows = [
-        [it.model.model.id, f"{it.scorable:,}", f"{it.out_of_scope:,}" * bool(it.out_of_scope), _lacks(it, most)]
-        for it in sorted(found.models, key=lambda it: -it.scorable)
-    ]
-    lines = [aligned([["model", "can score", "not defined for", "the rest lack"], *rows])] if rows else []
-    if any(len(it.lacks) > most for it in found.models):
+def _variables_table(file: FileProfile) -> str:
+    states = [state for state in _STATES[1:] if state != "assumed" or file.plan.assumptions]
+    rows = [["variable", "from", *states, "values"]]
+    for profile in _variables_shown(file):
+        source = first_few(profile.columns, 3) or "(derived)"
+        shares = [_share(profile.counts[state], file.people) for state in states]
+        rows.append([profile.variable.name, source, *shares, _values(profile)])
+    return aligned(rows)
+
+
+def _impossible_values(file: FileProfile) -> str:
+    commonest_first = sorted(file.impossible, key=lambda fault: -file.impossible[fault].people)
+    lines = [f"{fault}: {_which_rows(file.impossible[fault])}" for fault in commonest_first]
+    return "\n  ".join(["Impossible or contradictory (row 1 is the first person):", *lines])
+
+
+def _unused_columns(file: FileProfile) -> str:
+    text = f"Not used ({counted(len(file.unused), 'column')}): {first_few(file.unused, _MOST_UNUSED_NAMED)}."
+    paragraph = textwrap.fill(text, 118, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)
+    return "\n".join([paragraph, *file.plan.hints])
+
+
+def _models_table(file: FileProfile) -> str:
+    most_named = _MOST_LACKS_NAMED if len(file.models) > _FEW_MODELS else len(VARIABLES)
+    rows = [["model", "can score", "not defined for", "the rest lack"]]
+    for shortfall in sorted(file.models, key=lambda shortfall: -shortfall.scorable):
+        not_defined = f"{shortfall.out_of_scope:,}" if shortfall.out_of_scope else ""
+        rows.append([shortfall.model.model.id, f"{shortfall.scorable:,}", not_defined, _lacks(shortfall, most_named)])
+    lines = [aligned(rows)]
+    if any(len(shortfall.lacks) > most_named for shortfall in file.models):
         lines.append("Name a model with -m to see all that it lacks.")
-    if any(v.reference is not None and v.name not in found.plan.available for it in found.models for v in it.lacks):
+    assumable = {
+        variable.name for shortfall in file.models for variable in shortfall.lacks if variable.reference is not None
+    }
+    if assumable - file.plan.available:
         lines.append("`--assume reference` supplies predictors that the file has no column for, but never smoking.")
     return "\n".join(lines)
 
 
-def _lacks(reach: Shortfall, most: int) -> str:
-    names = [it.name for it in reach.lacks]
-    return first_few(names, most) or "possible values" * (reach.scorable + reach.out_of_scope < reach.people)
+def _lacks(shortfall: Shortfall, most_named: int) -> str:
+    if shortfall.lacks:
+        return first_few([variable.name for variable in shortfall.lacks], most_named)
+    return "possible values" if shortfall.scorable + shortfall.out_of_scope < shortfall.people else ""
 
 
-def _paragraph(text: str) -> str:
-    return textwrap.fill(text, 118, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)
-
-
-def check_tables(found: FileProfile) -> dict[str, pl.DataFrame]:
-    variables = [
-        (it.variable.name, ", ".join(it.columns), *(it.counts[state] for state in _STATES), _values(it))
-        for it in _shown(found)
-    ]
-    faults = {str(reason): occurrence for reason, occurrence in found.impossible.items()}
-    if found.repeated_ids.people:
-        faults["id is repeated"] = found.repeated_ids
-    models = [
-        (it.model.model.id, it.scorable, it.out_of_scope, commonest(it.reasons, len(it.reasons)), it.cure)
-        for it in found.models
-    ]
-    contents: dict[str, tuple[list[Any], list[str]]] = {
-        "variables": (variables, ["variable", "source", *_STATES, "values"]),
-        "impossible": ([(text, it.people, it.rows) for text, it in faults.items()], ["fault", "people", "rows"]),
-        "models": (models, ["model", "scorable", "not_defined", "reasons", "cure"]),
-        "unused": ([(column,) for column in found.unused], ["column"]),
+def check_tables(file: FileProfile) -> dict[str, pl.DataFrame]:
+    variables = []
+    for profile in _variables_shown(file):
+        counts = [profile.counts[state] for state in _STATES]
+        variables.append((profile.variable.name, ", ".join(profile.columns), *counts, _values(profile)))
+    faults = [(str(fault), occurrence.people, occurrence.rows) for fault, occurrence in file.impossible.items()]
+    if file.repeated_ids.people:
+        faults.append(("id is repeated", file.repeated_ids.people, file.repeated_ids.rows))
+    models = []
+    for shortfall in file.models:
+        reasons = commonest(shortfall.reasons, len(shortfall.reasons))
+        models.append((shortfall.model.model.id, shortfall.scorable, shortfall.out_of_scope, reasons, shortfall.cure))
+    return {
+        "variables": pl.DataFrame(variables, ["variable", "source", *_STATES, "values"], orient="row"),
+        "impossible": pl.DataFrame(faults, ["fault", "people", "rows"], orient="row"),
+        "models": pl.DataFrame(models, ["model", "scorable", "not_defined", "reasons", "cure"], orient="row"),
+        "unused": pl.DataFrame([(column,) for column in file.unused], ["column"], orient="row"),
     }
-    return {name: pl.DataFrame(rows, columns, orient="row") for name, (rows, columns) in contents.items()}

@@ -11,7 +11,7 @@ import polars as pl
 
 from lungrisk.criteria.rules import quoted
 from lungrisk.files.cells import as_words
-from lungrisk.files.mapping import Styles
+from lungrisk.files.mapping import ColumnMapping, Styles
 from lungrisk.files.table import PLAIN, Table
 from lungrisk.people.derivation import with_derivable, with_sources
 from lungrisk.people.exclusions import EXCLUSIONS, is_cohort
@@ -29,7 +29,8 @@ _TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum)
 _OF_SOMETHING_ELSE = re.compile(
     r"spouse|partner|mother|father|parent|famil|marital|insur|consent|cover|order|refer", re.IGNORECASE
 )
-_DEAD, _MOST_WORDS = "deceased|dead|died|death|expired|rip", 50
+_DEAD = "deceased|dead|died|death|expired|rip"
+_MOST_WORDS = 50
 
 
 def with_remarks(
@@ -45,38 +46,47 @@ def with_remarks(
         relied_on = {assumption.variable.name for assumption in plan.assumptions} - stated
     elif request.is_study and is_cohort(given) and "death_date" not in given:
         relied_on = {*relied_on, "death"}
+    like_exclusions = columns.look_alike_exclusions(unread, given) if plan.rules or request.is_study else []
 
-    of_exclusions = columns.look_alike_exclusions(unread, given) if plan.rules or request.is_study else []
     missed = [alike for alike in columns.look_alikes(unread, relied_on, given, variables) if alike.is_missed]
-    missed += [alike for alike in of_exclusions if alike.is_missed and _excludes(request, alike)]
+    missed += [alike for alike in like_exclusions if alike.is_missed and _excludes(request, alike)]
     if plan.as_of is not None and "smoking_years" in with_sources(relied_on):
         # The history would be taken to be of that day, however old it is.
         missed += columns.look_alikes(unread, ["baseline_date"], mapping.given, variables)
+    problems = _refusals(missed, mapping, relied_on, given)
+    if request.decides and not is_cohort(given) and given.isdisjoint(("deceased", "death_date")):
+        problems |= _statuses_of_the_dead(table, unread)
+
+    like_inputs = columns.look_alikes(unread, plan.inputs, given - stated, variables)
+    hints = _hints(plan, unread, [*like_exclusions, *like_inputs], given)
+    hints += _dates_that_need_a_day(plan, request, unread)
+    if request.decides:
+        hints += _unchecked_exclusions(given)
+    remarks = [*table.remarks, columns.columns_read(mapping), *columns.columns_absent(mapping, request.layout)]
+    if not request.reads_everything:
+        remarks += columns.columns_not_read(unread)
+    problems = _lacking_columns(table, plan, request) | problems
+    return replace(plan, remarks=tuple(remarks), hints=tuple(hints), problems=problems)
+
+
+def _refusals(
+    missed: list[LookAlike], mapping: ColumnMapping, relied_on: Collection[str], given: Collection[str]
+) -> dict[str, str]:
+    """By variable: for a column that is not read but may be needed, and for several that could each be it."""
     problems = {alike.variable: alike.refusal for alike in missed}
     lacking = with_sources(relied_on) - with_derivable(given, for_everyone=True)
     for name in mapping.ambiguous.keys() & {*problems, *lacking}:
         problems[name] = columns.ambiguity(name, mapping.ambiguous[name])
-    if request.decides and not is_cohort(given) and given.isdisjoint(("deceased", "death_date")):
-        problems |= _statuses_of_the_dead(table, unread)
+    return problems
 
-    used = plan.in_use & mapping.given
-    alike = (
-        *columns.look_alike_ranges(unread, used),
-        *columns.second_columns(unread, used),
-        *of_exclusions,
-        *columns.look_alikes(unread, plan.inputs, given - stated, variables),
-    )
-    hints = [*{one.column: one.hint for one in alike if one.variable != "birth_date" or "age" not in given}.values()]
-    hints += _dates_that_need_a_day(plan, request, unread)
-    remarks = [*table.remarks, columns.columns_read(mapping), *columns.columns_absent(mapping, request.layout)]
-    if not request.reads_everything:
-        remarks += columns.columns_not_read(unread)
-    return replace(
-        plan,
-        remarks=tuple(remarks),
-        hints=(*hints, *(_unchecked_exclusions(given) if request.decides else ())),
-        problems=_lacking_columns(table, plan, request) | problems,
-    )
+
+def _hints(plan: Plan, unread: list[str], look_alikes: list[LookAlike], given: Collection[str]) -> list[str]:
+    """One for each column that is not read, but may hold a variable, its range, or a second copy of it."""
+    used = plan.in_use & plan.mapping.given
+    look_alikes = [*columns.look_alike_ranges(unread, used), *columns.second_columns(unread, used), *look_alikes]
+    if "age" in given:
+        look_alikes = [alike for alike in look_alikes if alike.variable != "birth_date"]
+    return list({alike.column: alike.hint for alike in look_alikes}.values())
 
 
 def _excludes(request: Request, alike: LookAlike) -> bool:
@@ -89,8 +99,9 @@ def _statuses_of_the_dead(table: Table, unread: Collection[str]) -> dict[str, st
     worded = [column for column in unread if _SAYS_A_STATUS.search(column) and not _OF_SOMETHING_ELSE.search(column)]
     schema = table.frame.collect_schema()
     worded = [column for column in worded if schema[column] in _TEXT_TYPES]
-    found = table.mapped(worded, partial(_words_for_dead, worded, table.styles)) if worded else ()
-    if not (pairs := sorted(set(chain.from_iterable(found)))):
+    by_batch = table.mapped(worded, partial(_words_for_dead, worded, table.styles)) if worded else ()
+    pairs = sorted(set(chain.from_iterable(by_batch)))
+    if not pairs:
         return {}
     column = pairs[0][0]
     words = ", ".join("'" + word.replace("'", "''") + "'" for name, word in pairs[:_MOST_WORDS] if name == column)
@@ -103,30 +114,26 @@ def _statuses_of_the_dead(table: Table, unread: Collection[str]) -> dict[str, st
 
 
 def _words_for_dead(columns: list[str], styles: Styles, frame: pl.DataFrame) -> list[tuple[str, str]]:
-    """In a note, "died" may be said of anyone, so there it must be the whole cell."""
-    found = []
+    """Each column and word. In a note, "died" may be said of anyone, so there it must be the whole cell."""
+    pairs = []
     for column in columns:
         words = as_words(frame[column], styles.get(column, PLAIN)).drop_nulls().unique().str.to_lowercase()
         pattern = rf"\b({_DEAD})\b" if "stat" in column.lower() else rf"^(patient )?({_DEAD})$"
-        found += [(column, word) for word in words.filter(words.str.contains(pattern))]
-    return found
+        pairs += [(column, word) for word in words.filter(words.str.contains(pattern))]
+    return pairs
 
 
 def _dates_that_need_a_day(plan: Plan, request: Request, unread: Collection[str]) -> list[str]:
     """What would be brought up to date, or would exclude someone, with --as-of."""
-    given, hints = plan.mapping.given, []
+    given = plan.mapping.given
+    hints = []
     has_births = "birth_date" in given or columns.second_columns(unread, ["birth_date"])
     if has_births and "age" in given and "baseline_date" not in plan.in_file and not request.is_study:
         hints.append("Ages are taken as they stand. To work them out from the dates of birth, add --as-of.")
     is_followed_up = is_cohort(plan.in_file) or "censor_date" in plan.in_file
     has_events = any(exclusion.date in given for exclusion in EXCLUSIONS)
-    if (
-        request.decides
-        and has_events
-        and "baseline_date" in given
-        and plan.past_events.until is None
-        and not is_followed_up
-    ):
+    is_for_each_baseline = "baseline_date" in given and plan.past_events.until is None
+    if request.decides and has_events and is_for_each_baseline and not is_followed_up:
         hints.append(
             "Each decision is for that person's baseline_date, so later events exclude nobody. To decide for one "
             "day, add --as-of."

@@ -29,7 +29,7 @@ def risk_bounds(chosen: ModelAt, regions: InputBounds) -> Possible:
         for start in range(0, rows.size, _ROWS):
             _fill_bounds(chosen, regions, rows[start : start + _ROWS], low, high)
     has_no_result = ~((high >= model.scale.low) & (low <= model.scale.high))
-    margin = _ROUNDING * (low < high)
+    margin = np.where(low < high, _ROUNDING, 0)
     if margin.any():
         low = low - margin * np.abs(low)
         high = high + margin * np.abs(high)

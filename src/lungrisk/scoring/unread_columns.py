@@ -9,7 +9,7 @@ from lungrisk.files.layouts.layout import Layout
 from lungrisk.files.mapping import ColumnMapping, MappedColumn
 from lungrisk.models.catalogue import RESULT_COLUMN, known_variables
 from lungrisk.people.derivation import with_derivable, with_sources
-from lungrisk.people.exclusions import EXCLUSIONS, is_cohort
+from lungrisk.people.exclusions import EXCLUSIONS, Exclusion, is_cohort
 from lungrisk.people.headers import named_by, resembles
 from lungrisk.people.ranges import range_columns
 from lungrisk.people.variable import Variable, plain_name
@@ -46,8 +46,10 @@ class LookAlike:
 
     @property
     def refusal(self) -> str:
-        column, variable = json.dumps(self.column, ensure_ascii=False), VARIABLES.get(self.variable)
-        entry, cure = f"{{ from = {column} }}", f"rename it {self.variable}, or put"
+        column = json.dumps(self.column, ensure_ascii=False)
+        variable = VARIABLES.get(self.variable)
+        entry = f"{{ from = {column} }}"
+        cure = f"rename it {self.variable}, or put"
         if variable and variable.kind in ("flag", "category") and _MAY_BE_REVERSED.search(self.column):
             entry = f'{{ from = {column}, codes = {{ Yes = "...", No = "..." }} }}'
             entry += f"  # for each value of the column, {variable.allowed}: {variable.description.lower()}"
@@ -80,61 +82,72 @@ def look_alikes(
 ) -> list[LookAlike]:
     """The columns that resemble a variable which has none, if that is needed or would help to give what is."""
     wanted = [variables[name] for name in variables if name in with_sources(needed) and name not in given]
-    found = {variable.name: column for variable in wanted if (column := nearest_column(unread, variable))}
+    nearest = {variable.name: nearest_column(unread, variable) for variable in wanted}
+    column_for = {name: column for name, column in nearest.items() if column}
     lacking = set(needed) - with_derivable(given, for_everyone=True)
-    gained = lacking & with_derivable({*given, *found}, for_everyone=True)
+    gained = lacking & with_derivable({*given, *column_for}, for_everyone=True)
+    missed = lacking & column_for.keys()
+    if gained - column_for.keys():
+        missed |= with_sources(gained) & column_for.keys()
+    useful = {*needed, *with_sources(lacking)}
     # Of the variables that one column resembles, one that is needed itself says most.
-    missed = {name for name in found if name in lacking or (name in with_sources(gained) and gained - found.keys())}
-    in_order = sorted(found, key=lambda name: (name not in missed, name not in needed))
-    by_column = {found[name]: name for name in reversed(in_order) if name in {*needed, *with_sources(lacking)}}
+    in_order = sorted(column_for, key=lambda name: (name not in missed, name not in needed))
+    by_column = {column_for[name]: name for name in reversed(in_order) if name in useful}
     return [LookAlike(column, name, name in missed) for column, name in reversed(by_column.items())]
 
 
 def look_alike_exclusions(unread: Collection[str], given: Collection[str]) -> list[LookAlike]:
-    """In a cohort, most such columns are of the follow-up, so only a plain name for the flag counts."""
-    found = []
+    """For each exclusion, a column that may hold its flag or its date."""
+    alikes = []
     for exclusion in EXCLUSIONS:
-        is_missed = exclusion.flag not in given and exclusion.date not in given
-        if is_cohort(given):
-            is_of_follow_up = exclusion.flag == "deceased" and exclusion.outcome in given
-            alike = VARIABLES[exclusion.outcome if exclusion.flag == "deceased" else exclusion.flag]
-            columns = [] if is_of_follow_up else [column for column in unread if resembles(column, alike)]
-        else:
-            kinds = (VARIABLES[exclusion.flag], VARIABLES[exclusion.date])
-            columns = [column for column in unread if any(resembles(column, variable) for variable in kinds)]
+        variables = _variables_to_resemble(exclusion, given)
+        columns = [column for column in unread if any(resembles(column, variable) for variable in variables)]
+        if not columns:
+            continue
         # A second column, as from a joined register of deaths, may know of people whom the first does not.
         named = [column for column in columns if _meaning(column) in (exclusion.flag, exclusion.date)]
-        is_missed |= bool(named)
-        for column in (named or columns)[:1]:
-            is_a_date = re.search(r"date|dt\b|dod|when|\bon$", column.lower())
-            found.append(LookAlike(column, exclusion.date if is_a_date else exclusion.flag, is_missed))
-    return found
+        is_missed = bool(named) or (exclusion.flag not in given and exclusion.date not in given)
+        column = (named or columns)[0]
+        is_a_date = re.search(r"date|dt\b|dod|when|\bon$", column.lower())
+        alikes.append(LookAlike(column, exclusion.date if is_a_date else exclusion.flag, is_missed))
+    return alikes
+
+
+def _variables_to_resemble(exclusion: Exclusion, given: Collection[str]) -> list[Variable]:
+    """In a cohort, most such columns are of the follow-up, so only a plain name for the flag counts."""
+    if not is_cohort(given):
+        return [VARIABLES[exclusion.flag], VARIABLES[exclusion.date]]
+    if exclusion.flag != "deceased":
+        return [VARIABLES[exclusion.flag]]
+    return [] if exclusion.outcome in given else [VARIABLES[exclusion.outcome]]
 
 
 def second_columns(unread: Collection[str], read: Collection[str]) -> list[LookAlike]:
     """Those with a usual name of a variable that is read from another column."""
-    return [LookAlike(column, name, is_missed=False) for column in unread if (name := _meaning(column)) in read]
+    return [LookAlike(column, _meaning(column), is_missed=False) for column in unread if _meaning(column) in read]
 
 
 def _meaning(column: str) -> str:
-    return meaning.variable if (meaning := named_by(column)) else ""
+    meaning = named_by(column)
+    return meaning.variable if meaning else ""
 
 
 def look_alike_ranges(unread: Collection[str], given: Collection[str]) -> list[LookAlike]:
     """Such as age_topcoded beside age."""
-    found = []
+    alikes = []
     for column in unread:
         name, _, ending = plain_name(column).replace("top_cod", "topcod").rpartition("_")
         if name in given and ending in _RANGE_ENDINGS:
-            found.append(LookAlike(column, f"{name}_{_RANGE_ENDINGS[ending]}", is_missed=False))
-    return found
+            alikes.append(LookAlike(column, f"{name}_{_RANGE_ENDINGS[ending]}", is_missed=False))
+    return alikes
 
 
 def nearest_column(unread: Collection[str], variable: Variable) -> str | None:
     """A usual name of one variable is no other's, except that "Died" may be of before or after the assessment."""
     for column in unread:
         meaning = None if variable.name == "death" else named_by(column)
-        if meaning.variable == variable.name if meaning else resembles(column, variable):
+        is_match = meaning.variable == variable.name if meaning else resembles(column, variable)
+        if is_match:
             return column
     return None
 
@@ -148,14 +161,16 @@ def ambiguity(name: str, columns: list[str]) -> str:
 
 
 def columns_read(mapping: ColumnMapping) -> str:
-    each = [_read_as(source) for source in mapping.sources.values()]
-    if ids := mapping.id_columns:
-        each.insert(0, "id" if [*map(plain_name, ids)] == ["id"] else f"{listed(ids)} as id")
-    return f"Columns read: {'; '.join(each)}."
+    parts = [_read_as(source) for source in mapping.sources.values()]
+    ids = mapping.id_columns
+    if ids:
+        parts.insert(0, "id" if [*map(plain_name, ids)] == ["id"] else f"{listed(ids)} as id")
+    return f"Columns read: {'; '.join(parts)}."
 
 
 def _read_as(source: MappedColumn) -> str:
-    name, unit = source.variable.name, f" (from {source.unit})" if source.unit else ""
+    name = source.variable.name
+    unit = f" (from {source.unit})" if source.unit else ""
     if source.column is None:
         return f"{name} from {first_few(source.columns, _MOST_PARTS_NAMED) or 'the layout'}"
     return name + unit if plain_name(source.column) == name else f"{source.column} as {name}{unit}"
@@ -168,7 +183,8 @@ def columns_not_read(unread: list[str]) -> list[str]:
 def columns_absent(mapping: ColumnMapping, layout: Layout) -> list[str]:
     """Unless the variable follows from other columns, as it does in some years of a survey."""
     follows = with_derivable(mapping.given, for_everyone=True) - mapping.sources.keys()
-    ranges, variables_of = range_columns(known_variables()), dict[str, list[str]]()
+    ranges = range_columns(known_variables())
+    variables_of: dict[str, list[str]] = {}
     for name, column in mapping.skipped.items():
         if name not in follows and name not in ranges:
             variables_of.setdefault(column, []).append(name)

@@ -54,7 +54,6 @@ def built_in_hazard(people: People, preset: Preset, years: int) -> Floats:
 
 def hazard_of_model(truth: ModelAt, people: People, years: int) -> Floats:
     """Year by year as far as the model gives every year; after that, and otherwise, its average."""
-
     complete = people.copy()
     derive(complete)
 
@@ -67,17 +66,20 @@ def hazard_of_model(truth: ModelAt, people: People, years: int) -> Floats:
             )
         return -np.log1p(-np.minimum(risks.values, 1 - 1e-12))
 
-    yearly = 0
-    while yearly < years and truth.model.horizons.supports(yearly + 1):
-        yearly += 1
-    if not yearly:
+    years_given = 0
+    while years_given < years and truth.model.horizons.supports(years_given + 1):
+        years_given += 1
+    if not years_given:
         return np.tile(cumulative(truth.horizon) / truth.horizon, (years, 1))
-    steps = [np.zeros(people.size), *(cumulative(year) for year in range(1, yearly + 1))]
-    return np.vstack([np.maximum(np.diff(steps, axis=0), 0), *[steps[-1] / yearly] * (years - yearly)])
+    steps = [np.zeros(people.size), *(cumulative(year) for year in range(1, years_given + 1))]
+    year_by_year = np.maximum(np.diff(steps, axis=0), 0)
+    afterwards = np.tile(steps[-1] / years_given, (years - years_given, 1))
+    return np.vstack([year_by_year, afterwards])
 
 
 def other_death_hazard(people: People, years: int) -> Floats:
-    status, ages = people["smoking_status"], people["age"] + np.arange(years)[:, None] + 0.5
+    status = people["smoking_status"]
+    ages = people["age"] + np.arange(years)[:, None] + 0.5
     smoking = np.select([status == CURRENT, status == FORMER], [2, 1.3], 1)
     hazard: Floats = 0.0027 * np.exp(0.09 * (ages - 60)) * 1.5 ** (people["sex"] == MALE) * 1.5 ** people["copd"]
     return np.asarray(hazard * smoking)
