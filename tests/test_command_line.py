@@ -47,10 +47,13 @@ def check_refusal(run, arguments, message):
     earlier = Path("out/scores.csv" if arguments[0] == "score" else "out/report.html")
     earlier.parent.mkdir()
     earlier.write_text("earlier")
+    if arguments[0] == "validate":
+        Path("out/run.json").write_text('{"outputs": ["report.html"]}')
+    before = {path: path.read_text() for path in earlier.parent.iterdir()}
     done = run(*arguments, "-o", earlier if arguments[0] == "score" else "out")
     assert (done.exit_code, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert message in done.stderr
-    assert [path.read_text() for path in earlier.parent.iterdir()] == ["earlier"]
+    assert {path: path.read_text() for path in earlier.parent.iterdir()} == before
 
 
 def test_a_second_where_is_refused_rather_than_dropped(run):

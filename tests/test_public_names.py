@@ -1,7 +1,14 @@
 """The names that the manual shows. Programs rely on them, so one goes only with an upgrade step in the changelog."""
 
+import inspect
+from dataclasses import fields
+
+import pytest
+
 import lungrisk
+import lungrisk.spark
 from lungrisk import stats
+from lungrisk.api.opening import Reading
 from lungrisk.cli import main
 
 VERBS = "check demo develop impute plot_models read recalibrate risk score select simulate validate"
@@ -30,3 +37,25 @@ def test_every_documented_statistic_is_offered():
 
 def test_the_command_line_has_exactly_these_commands():
     assert sorted(main.list_commands(None)) == COMMANDS.split()
+
+
+@pytest.mark.parametrize("verb", ["check", "score", "select", "impute", "validate", "develop", "recalibrate"])
+def test_a_verb_names_each_option_of_its_command(verb):
+    parameters = inspect.signature(getattr(lungrisk, verb)).parameters
+    named = {name for name in parameters if not name.startswith("on_")}
+    assert named == {option.name for option in main.commands[verb].params}
+
+
+@pytest.mark.parametrize("verb", ["read", "plot_models", "check", "score", "select", "impute", "validate", "develop"])
+def test_a_verb_that_reads_people_takes_every_option_for_reading(verb):
+    parameters = inspect.signature(getattr(lungrisk, verb)).parameters
+    assert {field.name for field in fields(Reading)} <= parameters.keys()
+    assert all(parameter.kind is not parameter.VAR_KEYWORD for parameter in parameters.values())
+
+
+@pytest.mark.parametrize("verb", ["score", "select", "validate"])
+def test_a_verb_on_spark_lacks_only_the_options_about_files_and_the_terminal(verb):
+    local, on_spark = (inspect.signature(getattr(door, verb)).parameters for door in (lungrisk, lungrisk.spark))
+    lacking = {"sheet", "separator", "encoding", "output", "report", "by", "min_cell", "on_progress"}
+    assert set(local) - set(on_spark) <= lacking
+    assert {name: local[name].default for name in on_spark} == {name: on_spark[name].default for name in on_spark}

@@ -3,20 +3,21 @@
 import html
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 import polars as pl
 
-from lungrisk.api.opening import Data, Reading, input_files, like, opened
-from lungrisk.api.options import FilePath, Models, Names, as_path, chosen_models, split
+from lungrisk.api.opening import Data, Joined, Reading, input_files, opened
+from lungrisk.api.options import Assume, Day, FilePath, Models, Names, as_path, chosen_models, split
+from lungrisk.api.output import as_callers_tables, deliver
 from lungrisk.checking.canonical import canonical_columns, stream_canonical
 from lungrisk.checking.draft import draft_layout
 from lungrisk.checking.profile import FileProfile, plan_for_everything, survey
 from lungrisk.errors import InputError, UsageError
-from lungrisk.files.formats.pandas import is_pandas, to_pandas
+from lungrisk.files.formats.pandas import is_pandas
 from lungrisk.files.spreadsheet import as_inert
-from lungrisk.files.table import ROW, Table
-from lungrisk.files.table_writing import check_table_target, write_table
+from lungrisk.files.table import Table
+from lungrisk.files.table_writing import check_table_target
 from lungrisk.files.targets import check_file_target
 from lungrisk.files.writing import all_or_nothing, write_bytes, write_folder
 from lungrisk.report.checking import check_tables, check_text
@@ -29,25 +30,25 @@ from lungrisk.scoring.results import ResultColumns, choose_columns
 class Check:
     """What a file holds. Print it for the summary. Its tables are pandas frames if the data was one."""
 
-    def __init__(self, found: FileProfile, *, as_pandas: bool) -> None:
-        self._found, self._as_pandas = found, as_pandas
+    def __init__(self, profile: FileProfile, *, as_pandas: bool) -> None:
+        self._profile, self._as_pandas = profile, as_pandas
 
     @property
     def problems(self) -> list[str]:
         """What would stop a run on this file, each with its cure."""
-        return list(self._found.problems.values())
+        return list(self._profile.problems.values())
 
     @property
     def tables(self) -> dict[str, Any]:
         """`variables`, `impossible`, `models` and `unused`."""
-        return {name: to_pandas(it) if self._as_pandas else it for name, it in check_tables(self._found).items()}
+        return as_callers_tables(check_tables(self._profile), as_pandas=self._as_pandas)
 
     def save(self, folder: FilePath) -> None:
         """Write the summary as check.txt and each table as CSV, in a folder that does not hold them yet."""
         flat = pl.selectors.list().cast(pl.List(pl.String)).list.join(" ")
         files = {
-            f"{name}.csv": as_inert(it.with_columns(flat)).write_csv().encode()
-            for name, it in check_tables(self._found).items()
+            f"{name}.csv": as_inert(table.with_columns(flat)).write_csv().encode()
+            for name, table in check_tables(self._profile).items()
         }
         path = as_path(folder)
         write_folder(
@@ -56,7 +57,7 @@ class Check:
 
     @property
     def summary(self) -> str:
-        return check_text(self._found)
+        return check_text(self._profile)
 
     def __repr__(self) -> str:
         return "\n\n".join([self.summary, *self.problems])
@@ -65,17 +66,31 @@ class Check:
         return f"<pre>{html.escape(repr(self))}</pre>"
 
 
-def read(data: Data, *, keep: Names = None, **reading: Unpack[Reading]) -> Any:
+def read(
+    data: Data,
+    *,
+    keep: Names = None,
+    layout: FilePath | None = None,
+    join: Joined = None,
+    where: str | None = None,
+    assume: Assume = None,
+    as_of: Day = None,
+    censor_date: Day = None,
+    date_order: str | None = None,
+    sheet: str | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    allow_repeated_ids: bool = False,
+) -> Any:
     """The people of a file or a frame, under lungrisk's names and in its codes and units.
 
     The result is the same kind of frame, or Polars for a path. `keep` adds other columns. `check_note` says what
-    is impossible or assumed in a row. `reading` are the options that every verb takes: `layout`, `join`, `where`,
-    `assume`, `as_of`, `censor_date`, `separator`, `encoding`, `sheet` and `date_order`.
+    is impossible or assumed in a row. The options are those of `lungrisk check`.
     """
-    with opened(data, Request(keep=tuple(split(keep))), **reading) as (table, request):
+    reading = Reading.among(locals())
+    with opened(data, Request(keep=tuple(split(keep))), reading) as (table, request):
         plan, problems = plan_for_everything(table, request)
-        rows, columns = _canonical(table, plan, request, problems, has_index=is_pandas(data))
-        return like(data, rows.collect(optimizations=table.optimizations), columns.copied)
+        return deliver(*_canonical(table, plan, request, problems, has_index=is_pandas(data)), table, data, None)
 
 
 def check(
@@ -86,30 +101,35 @@ def check(
     output: FilePath | None = None,
     write_layout: FilePath | None = None,
     on_progress: Callable[[int], None] | None = None,
-    **reading: Unpack[Reading],
+    layout: FilePath | None = None,
+    join: Joined = None,
+    where: str | None = None,
+    assume: Assume = None,
+    as_of: Day = None,
+    censor_date: Day = None,
+    date_order: str | None = None,
+    sheet: str | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    allow_repeated_ids: bool = False,
 ) -> Check:
     """What is read from a file or a frame, what is missing or impossible, and which models can run.
 
     `output` saves the table that `read` gives. `write_layout` drafts a layout, in a file that does not exist yet.
     """
+    reading = Reading.among(locals())
     if write_layout is not None:
-        _check_draft_target(as_path(write_layout), reading.get("layout"))
+        _check_draft_target(as_path(write_layout), layout)
     wanted = Request(models=chosen_models(models), keep=tuple(split(keep)))
-    with all_or_nothing(), opened(data, wanted, **reading) as (table, request):
+    with all_or_nothing(), opened(data, wanted, reading) as (table, request):
         if output is not None:
             check_table_target(as_path(output), input_files(table, request))
-        found = survey(table, request, on_progress)
+        profile = survey(table, request, on_progress)
         if output is not None:
-            rows, _ = _canonical(table, found.plan, request, found.problems)
-            write_table(
-                rows.drop(ROW),
-                as_path(output),
-                table.optimizations,
-                ids_are_numbers=table.stores_as_numbers(found.plan.mapping.id_columns),
-            )
+            deliver(*_canonical(table, profile.plan, request, profile.problems), table, data, as_path(output))
         if write_layout is not None:
-            write_bytes(as_path(write_layout), draft_layout(table, found.plan, set(found.problems)).encode())
-    return Check(found, as_pandas=is_pandas(data))
+            write_bytes(as_path(write_layout), draft_layout(table, profile.plan, set(profile.problems)).encode())
+    return Check(profile, as_pandas=is_pandas(data))
 
 
 def _check_draft_target(path: Path, layout: FilePath | None) -> None:

@@ -2,18 +2,18 @@
 
 import logging
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Any
 
 import polars as pl
 
-from lungrisk.api.opening import Data, Reading, input_files, opened
-from lungrisk.api.options import FilePath, Names, as_path, split
+from lungrisk.api.opening import Data, Joined, Reading, input_files, opened
+from lungrisk.api.options import Assume, Day, FilePath, Names, as_path, split
+from lungrisk.api.output import as_callers_frame
 from lungrisk.checking.canonical import canonical_variables
 from lungrisk.checking.profile import plan_for_everything
 from lungrisk.cohorts.imputation.records import DEFAULT_IMPUTATIONS, check_draws
 from lungrisk.cohorts.imputation.stacking import PERSON, SET, stack
 from lungrisk.errors import InputError
-from lungrisk.files.formats.pandas import is_pandas, to_pandas
 from lungrisk.files.table_writing import check_table_target, write_blocks
 from lungrisk.scoring.request import Request
 from lungrisk.scoring.results import choose_columns
@@ -30,16 +30,27 @@ def impute(
     seed: int = 1,
     keep: Names = None,
     output: FilePath | None = None,
-    **reading: Unpack[Reading],
+    layout: FilePath | None = None,
+    join: Joined = None,
+    where: str | None = None,
+    assume: Assume = None,
+    as_of: Day = None,
+    censor_date: Day = None,
+    date_order: str | None = None,
+    sheet: str | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    allow_repeated_ids: bool = False,
 ) -> Any:
     """The people as `read` gives them, and then once for each imputation with their gaps filled.
 
     `imputation` numbers the sets from 0, which is the original, and `row` the people. The result is the same kind
     of frame, or Polars for a path. With `output`, it is streamed to that file instead, and a summary is returned.
     """
+    reading = Reading.among(locals())
     imputations = DEFAULT_IMPUTATIONS if imputations is None else imputations
     check_draws(imputations, seed)
-    with opened(data, Request(keep=tuple(split(keep))), **reading) as (table, request):
+    with opened(data, Request(keep=tuple(split(keep))), reading) as (table, request):
         if output is not None:
             check_table_target(as_path(output), input_files(table, request))
         plan, problems = plan_for_everything(table, request, one_row_each=True)
@@ -52,10 +63,10 @@ def impute(
         stacked = stack(table, plan, columns, variables, with_outcome=not impute_without_outcome, seed=seed)
     gaps = listed(f"{name} ({count:,})" for name, count in stacked.imputer.counts.items())
     summary = f"Imputed {gaps}, {imputations} times, with {listed(stacked.outcomes) or 'no outcome'} in the model."
-    summary = "\n".join([*plan.remarks, summary, *plan.hints, *(warnings := stacked.imputer.warnings())])
+    warnings = stacked.imputer.warnings()
+    summary = "\n".join([*plan.remarks, summary, *plan.hints, *warnings])
     if output is not None:
         write_blocks(stacked.sets(imputations), as_path(output))
         return summary
     _log.log(logging.WARNING if warnings else logging.INFO, "%s", summary)
-    frame = pl.concat(stacked.sets(imputations))
-    return to_pandas(frame) if is_pandas(data) else frame.lazy() if isinstance(data, pl.LazyFrame) else frame
+    return as_callers_frame(pl.concat(stacked.sets(imputations)), data)

@@ -15,6 +15,7 @@ from lungrisk.people.vocabulary import VARIABLES
 Names = str | Iterable[str] | None
 Assume = Names | Mapping[str, object]
 FilePath = str | PathLike[str]
+Day = str | date | None
 Models = FilePath | Iterable[FilePath] | None
 
 DEFAULT_RULE = "uspstf2021"
@@ -25,7 +26,9 @@ def as_path(path: FilePath) -> Path:
 
 
 def each(option: Names) -> list[str]:
-    return [] if option is None else [option] if isinstance(option, str) else [*option]
+    if option is None:
+        return []
+    return [option] if isinstance(option, str) else [*option]
 
 
 def split(option: Names) -> list[str]:
@@ -42,7 +45,7 @@ def chosen_models(models: Models, common_horizon: float | None = None) -> tuple[
     """None asks for the defaults. The path of a file stays whole, whatever commas it holds."""
     if models is None:
         return None
-    values = [fspath(it) for it in ([models] if isinstance(models, str | PathLike) else models)]
+    values = [fspath(model) for model in ([models] if isinstance(models, str | PathLike) else models)]
     items = [item for value in values for item in ([value] if _is_one_file(value) else split(value))]
     if values and not items:
         raise UsageError("-m is empty. Give it a value, or leave it out.")
@@ -57,17 +60,19 @@ def chosen_rules(criteria: Names) -> tuple[Rule, ...]:
 
 
 def figure_formats(figures: Names) -> tuple[str, ...]:
-    formats = tuple(dict.fromkeys(it.lower() for it in split(figures) if it.lower() != "svg"))
+    formats = tuple(dict.fromkeys(name for name in map(str.lower, split(figures)) if name != "svg"))
     if not {"pdf", "png"}.issuperset(formats):
         raise UsageError("--figures takes pdf, png or both. SVG is always written.")
     return formats
 
 
 def assumed(assume: Assume) -> tuple[str, ...]:
-    return tuple(split([f"{name}={it}" for name, it in assume.items()] if isinstance(assume, Mapping) else assume))
+    return tuple(
+        split([f"{name}={value}" for name, value in assume.items()] if isinstance(assume, Mapping) else assume)
+    )
 
 
-def day_of(option: str, value: str | date | None) -> float | None:
+def day_of(option: str, value: Day) -> float | None:
     day = None if value is None else VARIABLES["baseline_date"].value_of(str(value))
     if value is not None and day is None:
         raise UsageError(f"{option} must be a date with the year first, such as 2026-03-01, not {value}.")

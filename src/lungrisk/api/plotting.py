@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from importlib.resources import files
-from typing import Unpack
 
 import numpy as np
 import polars as pl
 
-from lungrisk.api.opening import Data, Reading, input_files, opened
-from lungrisk.api.options import FilePath, Models, as_path, assumed, chosen_models
+from lungrisk.api.opening import Data, Joined, Reading, input_files, opened
+from lungrisk.api.options import Assume, Day, FilePath, Models, as_path, assumed, chosen_models
 from lungrisk.errors import InputError, UsageError
 from lungrisk.files.table import ROW, Table
 from lungrisk.files.targets import check_file_target
@@ -35,38 +34,52 @@ def plot_models(
     output: FilePath,
     models: Models = None,
     horizon: float = DEFAULT_HORIZON,
-    **reading: Unpack[Reading],
+    layout: FilePath | None = None,
+    join: Joined = None,
+    where: str | None = None,
+    assume: Assume = None,
+    as_of: Day = None,
+    censor_date: Day = None,
+    date_order: str | None = None,
+    sheet: str | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    allow_repeated_ids: bool = False,
 ) -> str:
     """Draw each model's risk for a few people to an .svg, .png or .pdf file, and return the numbers as text.
 
     Without `data`, they are the five people of ten Haaf 2017, with reference values for all else.
     """
+    reading = Reading.among(locals())
     kind = as_path(output).suffix.lower().removeprefix(".")
     if kind not in _KINDS:
         raise UsageError(f"Cannot tell the format of {output}. End its name with .svg, .png or .pdf.")
     if not horizon > 0:
         raise UsageError("--horizon must be above 0 years.")
     request = Request(models=chosen_models(models, horizon), common_horizon=horizon)
-    if ranking := next((it for it in request.models or () if not it.is_risk), None):
+    if ranking := next((model for model in request.models or () if not model.is_risk), None):
         raise UsageError(
             f"{ranking.model.id} gives {ranking.model.scale.words}, and only risks are drawn. Leave it out."
         )
     examples = pl.read_csv(files(__package__).joinpath("example_people.csv").read_bytes())
     if data is None:
-        reading["assume"] = (*assumed(reading.get("assume")), "reference")
+        reading = replace(reading, assume=(*assumed(assume), "reference"))
 
-    with opened(examples if data is None else data, request, **reading) as (table, request):
+    with opened(examples if data is None else data, request, reading) as (table, request):
         table = table if data is not None else replace(table, name="the five examples")
         check_file_target(as_path(output), input_files(table, request))
         tally, scored = _score_few(table, request, horizon)
-    drawn = [it for it in tally.planned.plan.models if tally.scored[it.column]]
+    drawn = [model for model in tally.planned.plan.models if tally.scored[model.column]]
     if not drawn:
         raise InputError(f"No model can score these people. Supply what they lack, or use --assume.\n{tally}")
     people = [
         ExampleRisks(
             f"Person {row + 1}" if data is None else f"Row {row + 1}",
             examples["description"][row].replace("|", "\n") if data is None else "",
-            {it.column: None if np.isnan(risk := scored.risks[it.column].values[place]) else risk for it in drawn},
+            {
+                model.column: None if np.isnan(risk := scored.risks[model.column].values[place]) else risk
+                for model in drawn
+            },
         )
         for place, row in enumerate(scored.prepared.frame[ROW])
     ]
@@ -77,9 +90,11 @@ def plot_models(
 def _score_few(table: Table, request: Request, horizon: float) -> tuple[Tally, Scored]:
     if request.models is None:
         usable = (
-            it for it in published_models().values() if it.scale == RISK and it.is_at_hand and not it.is_unverified
+            model
+            for model in published_models().values()
+            if model.scale == RISK and model.is_at_hand and not model.is_unverified
         )
-        planned = Planned(checked_plan(table, request, tuple(at_usual_horizon(it, horizon) for it in usable)))
+        planned = Planned(checked_plan(table, request, tuple(at_usual_horizon(model, horizon) for model in usable)))
     else:
         planned = make_plan(table, request)
     plan, kept = planned.plan, list[pl.DataFrame]()
@@ -102,5 +117,5 @@ def _remarks(tally: Tally, drawn: list[ModelAt]) -> Iterator[str]:
         yield "\n  ".join(["Not scored:", *by_reason(gaps)])
     if tally.assumed:
         yield f"Assumed: {assumptions_in_words(tally.assumed)}."
-    if unverified := [it.column for it in drawn if it.model.is_unverified]:
+    if unverified := [model.column for model in drawn if model.model.is_unverified]:
         yield f"With {UNVERIFIED}: {listed(unverified)}."

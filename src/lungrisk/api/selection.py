@@ -2,17 +2,16 @@
 
 import logging
 from collections.abc import Callable
-from datetime import date
-from os import PathLike
 from pathlib import Path
-from typing import IO, Any, Unpack
+from typing import IO, Any
 
-from lungrisk.api.opening import Data, Reading, input_files, like, opened
-from lungrisk.api.options import FilePath, Models, Names, as_path, chosen_models, chosen_rules, split
+from lungrisk.api.opening import Data, Joined, Reading, input_files, opened
+from lungrisk.api.options import Assume, Day, FilePath, Models, Names, as_path, chosen_models, chosen_rules, split
+from lungrisk.api.output import deliver, target_of
 from lungrisk.errors import InputError, UsageError, is_whole_number
 from lungrisk.files.formats.pandas import is_pandas
-from lungrisk.files.table import ROW, Table
-from lungrisk.files.table_writing import check_table_target, write_table
+from lungrisk.files.table import Table
+from lungrisk.files.table_writing import check_table_target
 from lungrisk.files.writing import all_or_nothing, write_folder
 from lungrisk.people.variable import plain_name
 from lungrisk.report.record import InputFile, Run, check_report_folder, earlier_outputs
@@ -26,6 +25,7 @@ from lungrisk.selection.selector import Selector
 from lungrisk.selection.summary import start_summary
 
 _log = logging.getLogger("lungrisk")
+_REPORT_FILES = r"tables/(decisions|questions|expected|eligible_later)\.csv|figures/decisions\.svg"
 
 
 def selection_request(criteria: Names, models: Models, capacity: int | None, keep: Names) -> Request:
@@ -54,46 +54,51 @@ def select(
     output: FilePath | IO[bytes] | None = None,
     report: FilePath | None = None,
     on_progress: Callable[[int], None] | None = None,
-    **reading: Unpack[Reading],
+    layout: FilePath | None = None,
+    join: Joined = None,
+    where: str | None = None,
+    assume: Assume = None,
+    as_of: Day = None,
+    censor_date: Day = None,
+    date_order: str | None = None,
+    sheet: str | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    allow_repeated_ids: bool = False,
 ) -> Any:
     """Whom one rule invites, whom it does not, and whom to ask first because of a gap.
 
     The result is the same kind of frame as `data` (Polars for a path), in the same order. The options are those of
     `lungrisk select`. With `output`, the rows are streamed to that file instead, and the summary is returned.
     """
+    reading = Reading.among(locals())
     wanted = selection_request(criteria, models, capacity, keep)
-    target = as_path(output) if isinstance(output, str | PathLike) else output
+    target = target_of(output)
     folder = None if report is None else as_path(report)
 
-    with all_or_nothing(), opened(data, wanted, **reading) as (table, request):
+    with all_or_nothing(), opened(data, wanted, reading) as (table, request):
         inputs = input_files(table, request)
         if target is not None:
             check_table_target(target, inputs)
         if folder:
-            check_report_folder(folder, "select", ["tables/decisions.csv", "figures/decisions.svg"], inputs)
+            check_report_folder(folder, "select", _REPORT_FILES, inputs)
         selector = selector_for(table, request)
         summary = start_summary(table, Planned(plan := selector.plan), split(by), request.layout.spelling)
         selector = selector.with_capacity(table, capacity)
         columns = choose_columns(table, plan, request.keep, has_index=is_pandas(data) and target is None)
-        decisions = stream_decisions(table, selector, columns, summary, on_progress)
-        if target is None:
-            frame = decisions.collect(optimizations=table.optimizations)
-        else:
-            write_table(
-                decisions.drop(ROW), target, table.optimizations, ids_are_numbers=table.stores_as_numbers(columns.ids)
-            )
+        frame = deliver(stream_decisions(table, selector, columns, summary, on_progress), columns, table, data, target)
         shown = tuple(name for name in summary.groups if plain_name(name) in map(plain_name, split(by)))
         selection = Selection(selector, summary, capacity, shown)
         if folder:
-            _write_report(folder, selection, table, request, reading.get("as_of"))
+            _write_report(folder, selection, table, request, as_of)
 
     if target is not None:
         return selection
     _log.log(logging.WARNING if plan.hints else logging.INFO, "%s", selection)
-    return like(data, frame, columns.copied)
+    return frame
 
 
-def _write_report(folder: Path, selection: Selection, table: Table, request: Request, as_of: str | date | None) -> None:
+def _write_report(folder: Path, selection: Selection, table: Table, request: Request, as_of: Day) -> None:
     if not selection.summary.tally.people:
         raise InputError("--where keeps nobody, so there is nothing to report, and no file was written. Widen it.")
     plan, rule, inputs = selection.selector.plan, selection.selector.rule, input_files(table, request)

@@ -35,12 +35,12 @@ def check(data: str, output: str | None, write_layout: str | None, **options: An
     code is 2, unless a layout is being drafted.
     """
     with progress("Checking") as shown:
-        found = lungrisk.check(data, output=output, write_layout=write_layout, on_progress=shown.rows, **options)
-    click.echo(found.summary)
+        checked = lungrisk.check(data, output=output, write_layout=write_layout, on_progress=shown.rows, **options)
+    click.echo(checked.summary)
     if write_layout is not None:
         click.echo(f"\nDrafted {write_layout}. Finish it, then check again with --layout {write_layout}.", err=True)
-    elif found.problems:
-        raise lungrisk.InputError("\n\n".join(found.problems))
+    elif checked.problems:
+        raise lungrisk.InputError("\n\n".join(checked.problems))
     if output is not None:
         click.echo(f"\nSaved the people to {output}.", err=True)
 
@@ -137,4 +137,5 @@ def simulate(preset: str, n: int, output: str, **options: Any) -> None:
         from lungrisk.models.model import UNVERIFIED
 
         (truth,) = parse_models([options["truth"]])
-        click.echo(f"Their cancers follow {truth.model.id}{f' ({UNVERIFIED})' * truth.model.is_unverified}.", err=True)
+        caveat = f" ({UNVERIFIED})" if truth.model.is_unverified else ""
+        click.echo(f"Their cancers follow {truth.model.id}{caveat}.", err=True)

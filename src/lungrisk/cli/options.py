@@ -42,7 +42,9 @@ def keep_option(command: Command) -> Command:
 
 
 def table_output_option(*, required: bool) -> Callable[[Command], Command]:
-    help = ".csv, .tsv, .csv.gz, .parquet, .xlsx or .dta." + " Default: CSV on standard output." * (not required)
+    help = ".csv, .tsv, .csv.gz, .parquet, .xlsx or .dta."
+    if not required:
+        help += " Default: CSV on standard output."
     return click.option("-o", "--output", metavar="OUT", required=required, help=help)
 
 

@@ -29,6 +29,11 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 PERFORMANCE_FILE = "performance.html"
+# Whatever a new model may add to the files of its study.
+DEVELOPMENT_FILES = (
+    r"model\.json|performance\.html|figures/(hazard_ratios|shapes|shap_\w+)\.(svg|pdf|png)|tables/(\w*coefficients|"
+    r"training|training_flow|optimism|shapes|shap_\w+|thresholds|sample_size|proportional_hazards)\.csv"
+)
 NOT_COMPARED = "No other model was compared. Name one with -m; `lungrisk check` shows what each lacks."
 METRICS = {
     "harrell_c": "Harrell's C",

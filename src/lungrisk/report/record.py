@@ -9,13 +9,14 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from lungrisk.cohorts.cohort import NOT_SCORED
+from lungrisk.cohorts.cohort import EVER_SMOKERS, EVERYONE, NOT_SCORED
 from lungrisk.cohorts.flow import Stage, Step
 from lungrisk.errors import UsageError
 from lungrisk.files.targets import check_folder_target
 from lungrisk.models.model import UNVERIFIED
 from lungrisk.people.dates import spell_date
 from lungrisk.report.tables import FITTED_HERE
+from lungrisk.results.table import declared_tables
 from lungrisk.validation.findings import Analysis, Findings, Study
 from lungrisk.version import __version__
 
@@ -121,10 +122,19 @@ def earlier_outputs(folder: Path, verb: str) -> list[str]:
     return [RECORD_FILE, *names]
 
 
-def check_report_folder(folder: Path, verb: str, names: Iterable[str], inputs: Collection[Path] = ()) -> None:
-    """Before the analysis. `names` are the files that the verb is sure to write, besides its page and its record."""
-    files = ["report.html", RECORD_FILE, *names]
-    check_folder_target(folder, files, earlier_outputs(folder, verb), inputs, subfolders=("tables", "figures"))
+def check_report_folder(folder: Path, verb: str, may_write: str, inputs: Collection[Path] = ()) -> None:
+    """Before the analysis. `may_write` is a pattern for all that the verb could write, besides its page and record."""
+    present = (
+        file.relative_to(folder).as_posix() for place in ("*", "tables/*", "figures/*") for file in folder.glob(place)
+    )
+    names = ["report.html", RECORD_FILE, *(name for name in present if re.fullmatch(may_write, name))]
+    check_folder_target(folder, names, earlier_outputs(folder, verb), inputs, subfolders=("tables", "figures"))
+
+
+def study_files() -> str:
+    """A pattern for the results, tables and figures of any validation."""
+    tables = "|".join(table.name for table in declared_tables() if table.is_written)
+    return rf"results\.csv|tables/({tables})\.csv|figures/\w+_({EVER_SMOKERS}|{EVERYONE})_\w+\.(svg|pdf|png)"
 
 
 def _verb_that_wrote(record: Mapping[str, Any]) -> str:

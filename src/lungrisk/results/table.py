@@ -110,6 +110,10 @@ class ResultTable:
         return rows
 
 
+def declared_tables() -> list[ResultTable]:
+    return list(_DECLARED.values())
+
+
 def table_named(name: str | ResultTable) -> ResultTable:
     if isinstance(name, ResultTable):
         return name

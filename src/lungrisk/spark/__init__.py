@@ -3,18 +3,24 @@
 The options are theirs too, but for those that read or write files. Every executor needs lungrisk installed.
 """
 
-from typing import TYPE_CHECKING, Any, Unpack
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from lungrisk.api import validation
-from lungrisk.api.opening import Reading, opened, several
-from lungrisk.api.options import Models, Names
+from lungrisk.api.opening import Joined, Reading, opened, several
+from lungrisk.api.options import Assume, Day, FilePath, Models, Names
 from lungrisk.api.scoring import log_plan, scoring_request
 from lungrisk.api.selection import selection_request, selector_for
+from lungrisk.api.study_options import Shares
+from lungrisk.cohorts.design import DEFAULT_SEED
 from lungrisk.files.table import ROW
 from lungrisk.scoring.planning import Planned, make_plan
 from lungrisk.scoring.results import choose_columns, result_frame
 from lungrisk.selection.output import decision_frame, refuse_clashes
 from lungrisk.spark.table import ClusterTable
+from lungrisk.stats.calibration import Interval
+from lungrisk.stats.outcome import Method
+from lungrisk.validation.comparison import OnResample
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -29,19 +35,24 @@ def score(
     criteria: Names = None,
     benefits: bool = False,
     keep: Names = None,
-    **reading: Unpack[Reading],
+    layout: FilePath | None = None,
+    join: Joined = None,
+    where: str | None = None,
+    assume: Assume = None,
+    as_of: Day = None,
+    censor_date: Day = None,
+    date_order: str | None = None,
+    allow_repeated_ids: bool = False,
 ) -> "DataFrame":
     """A lazy DataFrame with the columns of `lungrisk.score`. Checking the columns takes a pass first."""
-    with opened(ClusterTable.of(data), scoring_request(models, criteria, benefits, keep), **reading) as (
-        table,
-        request,
-    ):
+    reading, wanted = Reading.among(locals()), scoring_request(models, criteria, benefits, keep)
+    with opened(ClusterTable.of(data), wanted, reading) as (table, request):
         planned = make_plan(table, request)
         plan, columns = planned.plan, choose_columns(table, planned.plan, request.keep, has_index=True)
         log_plan(planned)
         assert isinstance(table, ClusterTable)
         return table.transformed(
-            plan.columns + columns.sources, lambda it: result_frame(plan, columns, plan.score(it)).drop(ROW)
+            plan.columns + columns.sources, lambda batch: result_frame(plan, columns, plan.score(batch)).drop(ROW)
         )
 
 
@@ -52,13 +63,18 @@ def select(
     models: Models = None,
     capacity: int | None = None,
     keep: Names = None,
-    **reading: Unpack[Reading],
+    layout: FilePath | None = None,
+    join: Joined = None,
+    where: str | None = None,
+    assume: Assume = None,
+    as_of: Day = None,
+    censor_date: Day = None,
+    date_order: str | None = None,
+    allow_repeated_ids: bool = False,
 ) -> "DataFrame":
     """A lazy DataFrame with the columns of `lungrisk.select`. With `capacity`, finding the last place takes a pass."""
-    with opened(ClusterTable.of(data), selection_request(criteria, models, capacity, keep), **reading) as (
-        table,
-        request,
-    ):
+    reading, wanted = Reading.among(locals()), selection_request(criteria, models, capacity, keep)
+    with opened(ClusterTable.of(data), wanted, reading) as (table, request):
         selector = selector_for(table, request).with_capacity(table, capacity)
         columns = choose_columns(table, selector.plan, request.keep, has_index=True)
         refuse_clashes(selector, columns)
@@ -66,10 +82,51 @@ def select(
         assert isinstance(table, ClusterTable)
         return table.transformed(
             selector.columns + columns.sources,
-            lambda it: decision_frame(selector, columns, *selector.select(it)).drop(ROW),
+            lambda batch: decision_frame(selector, columns, *selector.select(batch)).drop(ROW),
         )
 
 
-def validate(data: "DataFrame | list[DataFrame]", **options: Any) -> validation.Validation:
+def validate(
+    data: "DataFrame | list[DataFrame]",
+    *,
+    models: Models = None,
+    criteria: Names = None,
+    output: FilePath | None = None,
+    outcome: Names = None,
+    horizon: float | None = None,
+    method: Method = "aj",
+    missing: str = "impute",
+    imputations: int | None = None,
+    impute_without_outcome: bool = False,
+    seed: int = DEFAULT_SEED,
+    by: Names = None,
+    sensitivity: Shares = None,
+    weights: str | None = None,
+    cluster: str | None = None,
+    unweighted: bool = False,
+    resamples: int | None = None,
+    min_cell: int | None = None,
+    figures: Names = None,
+    strata: str | None = None,
+    first_stage: str | None = None,
+    off_target: bool = False,
+    cohort: str | None = None,
+    own_population: bool = False,
+    marker: str | None = None,
+    risk_groups: int | None = None,
+    eo_interval: Interval | None = None,
+    whole_follow_up: bool = False,
+    layout: FilePath | None = None,
+    join: Joined = None,
+    where: str | None = None,
+    assume: Assume = None,
+    as_of: Day = None,
+    censor_date: Day = None,
+    date_order: str | None = None,
+    allow_repeated_ids: bool = False,
+    on_progress: Callable[[int], None] | None = None,
+    on_resample: OnResample | None = None,
+) -> validation.Validation:
     """People are scored on the cluster. Their risks, outcomes and a few variables must then fit on the driver."""
-    return validation.validate([ClusterTable.of(it) for it in several(data)], **options)
+    arguments = dict(locals())
+    return validation.validate(list(map(ClusterTable.of, several(arguments.pop("data")))), **arguments)

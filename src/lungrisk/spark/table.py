@@ -61,8 +61,8 @@ class ClusterTable(Table):
         from pyspark.sql.pandas.types import from_arrow_schema
 
         # Spark reads a dot in a name as a path, so columns go by their place. The ids rise with the order of the rows.
-        wanted = (f"c{self.columns.index(it)}" for it in columns)
-        by_place = self.rows.toDF(*(f"c{it}" for it in range(len(self.columns))))
+        wanted = (f"c{self.columns.index(name)}" for name in columns)
+        by_place = self.rows.toDF(*(f"c{place}" for place in range(len(self.columns))))
         source = by_place.select(functions.monotonically_increasing_id().alias("place"), *wanted)
         schema = from_arrow_schema(empty.to_arrow(compat_level=pl.CompatLevel.oldest()).schema)
         # Spark's own function for this differs between releases in how it takes a time zone.
@@ -71,8 +71,8 @@ class ClusterTable(Table):
 
         def each(batches: Iterable[Any]) -> Iterator[Any]:
             for batch in batches:
-                found = work(_from_arrow(batch, zone).rename(names))
-                yield from found.to_arrow(compat_level=pl.CompatLevel.oldest()).cast(expected).to_batches()
+                worked = work(_from_arrow(batch, zone).rename(names))
+                yield from worked.to_arrow(compat_level=pl.CompatLevel.oldest()).cast(expected).to_batches()
 
         return source.mapInArrow(each, schema)
 
@@ -85,19 +85,19 @@ class ClusterTable(Table):
 
         def packed(frame: pl.DataFrame) -> pl.DataFrame:
             try:
-                found: Any = work(frame)
+                result: Any = work(frame)
             except LungriskError as error:
                 # Spark would bury the message in a stack trace.
-                found = error
-            return pl.DataFrame({"result": [cloudpickle.dumps(found)]})
+                result = error
+            return pl.DataFrame({"result": [cloudpickle.dumps(result)]})
 
         results = self._through(list(dict.fromkeys(columns)), packed, pl.DataFrame(schema={"result": pl.Binary}))
         # All partitions are worked on at once, and then fetched one by one.
         results.persist(StorageLevel.DISK_ONLY).count()
         try:
             for (content,) in results.toLocalIterator():
-                if isinstance(found := cloudpickle.loads(content), LungriskError):
-                    raise found
-                yield found
+                if isinstance(result := cloudpickle.loads(content), LungriskError):
+                    raise result
+                yield result
         finally:
             results.unpersist()

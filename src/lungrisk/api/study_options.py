@@ -1,0 +1,34 @@
+"""The options of the verbs that use outcomes, as a user writes them, turned into a study's design."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import fields, replace
+from typing import Any
+
+from lungrisk.api.options import split
+from lungrisk.cohorts.design import Design
+from lungrisk.errors import UsageError
+from lungrisk.models.catalogue import DEFAULT_HORIZON
+from lungrisk.people.variable import plain_name
+from lungrisk.scoring.request import Request
+
+Shares = float | str | Iterable[float | str] | None
+
+
+def design_among(arguments: Mapping[str, Any]) -> Design:
+    """From a verb's `locals()`. None leaves an option at its default."""
+    given = {field.name: arguments[field.name] for field in fields(Design) if arguments.get(field.name) is not None}
+    sensitivity = given.get("sensitivity", ())
+    if isinstance(sensitivity, str | float | int):
+        sensitivity = [sensitivity]
+    try:
+        given["sensitivity"] = tuple(dict.fromkeys(map(float, split(map(str, sensitivity)))))
+        given["horizon"] = float(given.get("horizon", DEFAULT_HORIZON))
+    except ValueError:
+        raise UsageError("--horizon takes years, and --sensitivity shares such as 0.8,0.9.") from None
+    given["by"] = tuple({plain_name(name): name for name in split(given.get("by"))}.values())
+    outcomes = (plain_name(name.removeprefix("column:")) for name in split(arguments["outcome"]))
+    return Design(outcomes=tuple(dict.fromkeys(outcomes)), **given)
+
+
+def for_a_study(request: Request, design: Design) -> Request:
+    return replace(request, imputes=design.imputes, common_horizon=design.horizon, also_read=design.variables)
