@@ -1,5 +1,6 @@
 """Write the reference pages from the declarations. A test fails while they are out of date."""
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -9,8 +10,13 @@ from lungrisk.people.units import IN_CELLS_ONLY
 from lungrisk.people.variable import Variable
 from lungrisk.people.vocabulary import ID_NAMES, VARIABLES
 from lungrisk.report.catalogue import model_entries, model_rows, rule_entries
+from lungrisk.results.metric import Better, Metric, declared_metrics
 
 NOTICE = "<!-- Written by `make docs`. Change the declarations, not this page. -->"
+ABOUT_METRICS = """\
+[Results](results.md) says which table holds each metric, and [Statistics](statistics.md) how it is computed. Its kind decides
+what [`--min-cell`](results.md#withholding-small-counts) does with it. Imputed sets are pooled by Rubin's rules on the scale
+given; a test takes the median."""
 ABOUT_MODELS = """\
 Years are the usual horizon, then those on offer. A default model runs without `-m`: it is one that the five papers
 compare (Robbins 2021, ten Haaf 2017, Liao 2023, Pan 2023, Røe 2019), with sourced parameters. Provenance counts the
@@ -96,10 +102,24 @@ def rules() -> list[str]:
     return parts
 
 
+def metrics() -> list[str]:
+    def span(metric: Metric) -> str:
+        if metric.low == -math.inf:
+            return "" if metric.high == math.inf else f"up to {metric.high:g}"
+        return f"{metric.low:g} or more" if metric.high == math.inf else f"{metric.low:g} to {metric.high:g}"
+
+    def row(metric: Metric) -> list[str]:
+        better = f"near {metric.null:g}" if metric.better is Better.NEAR_NULL else metric.better.value
+        return [f"`{metric.column}`", metric.label, metric.kind.value, span(metric), better, metric.pooling]
+
+    header = ["metric", "meaning", "kind", "range", "better", "pooled as"]
+    return ["# Metrics", ABOUT_METRICS, table([header, *map(row, declared_metrics())])]
+
+
 def pages() -> dict[Path, str]:
     return {
         Path(__file__).with_name(f"{page.__name__}.md"): "\n\n".join([NOTICE, *page()]) + "\n"
-        for page in (variables, models, rules)
+        for page in (variables, models, rules, metrics)
     }
 
 

@@ -12,7 +12,7 @@ import lungrisk
 from lungrisk.cohorts.imputation.chain import Imputer
 
 PEOPLE, SETS = 600, 4
-MODEL = {"format_version": 1, "id": "weight", "type": "logistic", "outcome": "lung_cancer", "horizon": 6}
+MODEL = {"format_version": 1, "id": "by_bmi", "type": "logistic", "outcome": "lung_cancer", "horizon": 6}
 MODEL |= {"never_smokers": False, "intercept": 1.5, "coefficients": {"bmi": -0.12}}
 
 

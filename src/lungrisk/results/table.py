@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, SupportsFloat
 
-from lungrisk.results import metrics  # noqa: F401 - a metric can be looked up only once it is declared
 from lungrisk.results.metric import Kind, Metric, UnknownName, metric_named
 from lungrisk.results.result import NO_RESULT, Result, as_result
 from lungrisk.stats import Estimate
