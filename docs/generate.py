@@ -14,9 +14,9 @@ from lungrisk.results.metric import Better, Metric, declared_metrics
 
 NOTICE = "<!-- Written by `make docs`. Change the declarations, not this page. -->"
 ABOUT_METRICS = """\
-[Results](results.md) says which table holds each metric, and [Statistics](statistics.md) how it is computed. Its kind decides
-what [`--min-cell`](results.md#withholding-small-counts) does with it. Imputed sets are pooled by Rubin's rules on the scale
-given; a test takes the median."""
+[Results](results.md) says which table holds each metric, and [Statistics](statistics.md) how it is computed.
+Its kind decides what [`--min-cell`](results.md#withholding-small-counts) does with it.
+Imputed sets are pooled by Rubin's rules on the scale given; a test takes the median."""
 ABOUT_MODELS = """\
 Years are the usual horizon, then those on offer. A default model runs without `-m`: it is one that the five papers
 compare (Robbins 2021, ten Haaf 2017, Liao 2023, Pan 2023, Røe 2019), with sourced parameters. Provenance counts the

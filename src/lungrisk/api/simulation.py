@@ -15,7 +15,7 @@ from lungrisk.files.targets import RECORD_FILE, check_folder_target, recorded_fi
 from lungrisk.files.writing import all_or_nothing, explained, write_bytes
 from lungrisk.models.catalogue import parse_models
 from lungrisk.simulation.cohort import Simulation
-from lungrisk.simulation.gaps import Missing
+from lungrisk.simulation.missing import Missing
 from lungrisk.simulation.presets import find_preset
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from lungrisk.models.model import ModelAt
 from lungrisk.people.vocabulary import VARIABLES
 from lungrisk.scoring.results import variable_column
 from lungrisk.simulation.events import Hazards, built_in_hazard, hazard_of_model, other_death_hazard, years_of_follow_up
-from lungrisk.simulation.gaps import Missing, blank_values
+from lungrisk.simulation.missing import Missing, blank_values
 from lungrisk.simulation.population import Sampler, draw_people
 from lungrisk.simulation.presets import Preset
 from lungrisk.wording import years
