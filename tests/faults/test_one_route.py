@@ -58,17 +58,17 @@ def test_a_saved_table_does_not_take_an_outcome_for_an_earlier_cancer():
 @pytest.mark.parametrize(
     ("person", "fault"),
     [
-        ({"age": None, "birth_date": "1957-06-01", "smoking_years": 70}, "smoking_years exceeds age"),
-        ({"quit_date": "2020-06-01"}, "a current smoker has quit_years above 0"),
+        ({"age": None, "birth_date": "1945-06-01", "smoking_years": 90}, "smoking_years exceeds age"),
+        ({"quit_date": "2005-06-01"}, "a current smoker has quit_years above 0"),
     ],
 )
 def test_someone_elses_old_record_undoes_no_contradiction(client, person, fault):
     records = [A | person | {"baseline_date": "2026-03-01"}, A | {"baseline_date": "2020-01-01"}]
-    # A request is one batch, whereas a frame may be split.
-    request = {"people": records, "criteria": ["uspstf2021"], "models": ["plcom2012"], "as_of": "2026-03-01"}
+    # Either date alone would give a no. A request is one batch, whereas a frame may be split.
+    request = {"people": records, "criteria": ["nlst"], "models": ["plcom2012"], "as_of": "2026-03-01"}
     beside, _ = client.post("/api/score", json=request).json()["results"]
     (alone,) = client.post("/api/score", json=request | {"people": records[:1]}).json()["results"]
-    assert (beside, beside["plcom2012_6y_note"], beside["uspstf2021"]) == (alone, fault, "unknown")
+    assert (beside, beside["plcom2012_6y_note"], beside["nlst"]) == (alone, fault, "unknown")
 
 
 def test_another_models_reference_value_fills_no_gap():
@@ -88,6 +88,15 @@ def test_one_models_stand_in_decides_nothing_else(rule):
     beside = lungrisk.select(frame, criteria=rule, models="spitz,lcrat")
     assert beside.select("decision", "ask_about").row(0) == ("ask", "emphysema")
     assert beside.select(alone.columns).equals(alone)
+
+
+@pytest.mark.parametrize(("emphysema", "decision"), [({}, "invite"), ({"emphysema": None}, "ask")])
+def test_a_stand_in_settles_a_decision_only_where_the_input_has_no_column(emphysema, decision):
+    person = A | {"copd": 1} | emphysema
+    without, with_it = (lungrisk.risk(person | {"emphysema": flag}, models="lcrat")["lcrat_5y"] for flag in (0, 1))
+    rule = f"mine: lcrat >= {(without + with_it) / 2}"
+    assert lungrisk.select(pl.DataFrame([person]), criteria=rule)["decision"].to_list() == [decision]
+    assert lungrisk.risk(person, criteria=rule)["mine_decision"] == decision
 
 
 @pytest.mark.parametrize(
