@@ -12,7 +12,7 @@ from lungrisk.api.options import Assume, Day, FilePath, Models, Names, as_path, 
 from lungrisk.api.output import as_callers_tables, deliver
 from lungrisk.checking.canonical import canonical_columns, stream_canonical
 from lungrisk.checking.draft import draft_layout
-from lungrisk.checking.profile import FileProfile, plan_for_everything, survey
+from lungrisk.checking.profile import FileProfile, plan_for_everything, profile_table
 from lungrisk.errors import InputError, UsageError
 from lungrisk.files.formats.pandas import is_pandas
 from lungrisk.files.spreadsheet import as_inert
@@ -124,7 +124,7 @@ def check(
     with all_or_nothing(), opened(data, wanted, reading) as (table, request):
         if output is not None:
             check_table_target(as_path(output), input_files(table, request))
-        profile = survey(table, request, on_progress)
+        profile = profile_table(table, request, on_progress)
         if output is not None:
             deliver(*_canonical(table, profile.plan, request, profile.problems), table, data, as_path(output))
         if write_layout is not None:

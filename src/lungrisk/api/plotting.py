@@ -104,8 +104,6 @@ def _score_few(table: Table, request: Request, horizon: float) -> tuple[Tally, S
             raise InputError(
                 f"{table.name} has more than the {MOST_PEOPLE} people that fit a figure. Pick some with --where."
             )
-    if not any(map(len, kept)):
-        raise InputError(f"--where keeps nobody in {table.name}. Widen it.")
     tally, scored = Tally(planned), plan.score(pl.concat(kept))
     tally.add(scored)
     return tally, scored

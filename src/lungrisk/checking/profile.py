@@ -104,7 +104,7 @@ def plan_for_everything(table: Table, request: Request, *, one_row_each: bool = 
     return replace(plan, mapping=plan.mapping.without(namesakes)), problems
 
 
-def survey(table: Table, request: Request, on_progress: Callable[[int], None] | None = None) -> FileProfile:
+def profile_table(table: Table, request: Request, on_progress: Callable[[int], None] | None = None) -> FileProfile:
     plan, problems = plan_for_everything(table, request)
     id_columns = plan.mapping.id_columns
     columns_read = list(dict.fromkeys([*plan.columns, *id_columns]))

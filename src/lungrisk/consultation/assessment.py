@@ -15,8 +15,8 @@ from lungrisk.models.model import ModelAt
 from lungrisk.people.batch import People
 from lungrisk.people.reasons import Reason, ReasonKind
 from lungrisk.scoring.defaults import defaults_for_people
-from lungrisk.scoring.judging import DECISIONS, model_bounds, widened
 from lungrisk.scoring.model_set import ModelSet
+from lungrisk.scoring.rule_bounds import DECISIONS, model_bounds, widened
 from lungrisk.scoring.typed import TypedPeople
 from lungrisk.selection.decisions import Decider, Evaluated
 from lungrisk.selection.reasons import checklist

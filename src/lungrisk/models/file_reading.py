@@ -15,6 +15,7 @@ from lungrisk.models.file_format import DOCUMENT, FORMAT_VERSION, Document
 MOST_BYTES = 20_000_000
 _FAULTS_SHOWN = 5
 _CURES = {
+    "model_type": "must be an object in { }",
     "missing": "is missing",
     "extra_forbidden": "is not a key of this type of model; check its spelling",
     "string_pattern_mismatch": "must be small letters and digits, joined by _, with a letter first",
@@ -68,8 +69,5 @@ def _in_words(fault: ErrorDetails) -> str:
     place = " > ".join(f'"{part}"' for part in fault["loc"][1:] if part != "[key]") or "the model"
     if fault["type"] in _CURES:
         return f"{place} {_CURES[fault['type']]}"
-    if fault["type"] == "model_type":
-        section = fault["ctx"]["class_name"].removesuffix("Section")
-        return f"{place} is wrong: input should be a valid dictionary or instance of {section}"
     detail = fault["msg"].removeprefix("Value error, ")
     return f"{place} is wrong: {detail[0].lower()}{detail[1:]}"

@@ -22,7 +22,7 @@ from lungrisk.people.exclusions import EXCLUSIONS, doubts, is_excluded
 from lungrisk.people.ranges import in_any
 from lungrisk.people.reasons import Note, Reason, ReasonKind
 from lungrisk.scoring.checked_rule import Cells, CheckedRule, no_cells
-from lungrisk.scoring.judging import ASK, INVITE, rule_bounds
+from lungrisk.scoring.rule_bounds import ASK, INVITE, rule_bounds
 from lungrisk.scoring.scope import RISK
 
 ANSWERS = ("no", "yes", "unknown")

@@ -11,7 +11,7 @@ from lungrisk.expressions.possibilities import Possible
 from lungrisk.expressions.tree import Call, Constant, Reference
 from lungrisk.models.model import ModelAt
 from lungrisk.scoring.checked_rule import CheckedRule
-from lungrisk.scoring.judging import RuleBounds
+from lungrisk.scoring.rule_bounds import RuleBounds
 from lungrisk.scoring.scope import RISK
 from lungrisk.selection.questions import without_assumptions
 

@@ -15,8 +15,8 @@ from lungrisk.people.exclusions import EXCLUSIONS, anyone_excluded, doubts, is_e
 from lungrisk.people.ranges import in_any
 from lungrisk.people.reasons import Note, Reason, ReasonKind
 from lungrisk.scoring.checked_rule import Cells, CheckedRule, no_cells
-from lungrisk.scoring.judging import ASK, EXCLUDED, INVITE, NO, WAIT, RuleBounds, model_bounds, rule_bounds, widened
 from lungrisk.scoring.model_set import ModelSet, RisksAndAnswers
+from lungrisk.scoring.rule_bounds import ASK, EXCLUDED, INVITE, NO, WAIT, RuleBounds, model_bounds, rule_bounds, widened
 from lungrisk.scoring.scope import RISK
 from lungrisk.selection.capacity import Cutoff, Priority
 from lungrisk.selection.questions import Question, in_order, open_questions, rests_on_assumptions, years_until_eligible

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from lungrisk.files.table import Table
-from lungrisk.scoring.judging import ASK, DECISIONS
 from lungrisk.scoring.plan import Scored
 from lungrisk.scoring.results import ResultColumns, refuse_repeated_columns, spell_notes
+from lungrisk.scoring.rule_bounds import ASK, DECISIONS
 from lungrisk.selection.decisions import Decided
 from lungrisk.selection.reasons import in_words
 from lungrisk.selection.selector import Selector

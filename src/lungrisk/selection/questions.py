@@ -16,7 +16,7 @@ from lungrisk.people.derivation import derive
 from lungrisk.people.ranges import limits_of
 from lungrisk.people.variable import Variable
 from lungrisk.scoring.input_bounds import AMOUNTS, InputBounds, a_year_on, over_the_years
-from lungrisk.scoring.judging import ASK, INVITE, NO, RuleBounds
+from lungrisk.scoring.rule_bounds import ASK, INVITE, NO, RuleBounds
 from lungrisk.scoring.scope import RISK
 from lungrisk.spans import NotBoundable, as_span
 

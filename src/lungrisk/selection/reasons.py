@@ -12,8 +12,8 @@ from lungrisk.models.model import ModelAt
 from lungrisk.people.reasons import Note, Reason, ReasonKind
 from lungrisk.people.vocabulary import NEVER
 from lungrisk.scoring.checked_rule import CheckedRule
-from lungrisk.scoring.judging import ASK, INVITE, NO, WAIT, RuleBounds
 from lungrisk.scoring.model_set import RisksAndAnswers
+from lungrisk.scoring.rule_bounds import ASK, INVITE, NO, WAIT, RuleBounds
 from lungrisk.scoring.scope import RISK
 from lungrisk.wording import listed
 

@@ -7,8 +7,8 @@ import polars as pl
 
 from lungrisk.errors import UsageError
 from lungrisk.files.table import ROW, Table
-from lungrisk.scoring.judging import INVITE
 from lungrisk.scoring.plan import Plan, Scored
+from lungrisk.scoring.rule_bounds import INVITE
 from lungrisk.selection.capacity import find_cutoff, leading
 from lungrisk.selection.decisions import Decided, Decider, Evaluated
 

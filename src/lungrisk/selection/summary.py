@@ -16,9 +16,9 @@ from lungrisk.people.bands import MOST_LEVELS, UNKNOWN, Bands, bands_for, refuse
 from lungrisk.people.variable import plain_name
 from lungrisk.people.vocabulary import VARIABLES
 from lungrisk.results.identifying import OTHER_VALUES, with_small_groups_pooled
-from lungrisk.scoring.judging import DECISIONS, INVITE
 from lungrisk.scoring.plan import Plan, Prepared, Scored
 from lungrisk.scoring.planning import Planned
+from lungrisk.scoring.rule_bounds import DECISIONS, INVITE
 from lungrisk.scoring.tally import Tally
 from lungrisk.selection.decisions import Decided
 

@@ -6,7 +6,7 @@ from lungrisk.arrays import Bools, Floats, without_float_noise
 from lungrisk.models.arithmetic import NO_TERMS_STATED, band, by_band
 from lungrisk.models.conditions import (
     RECENT_QUITTERS,
-    Whenever,
+    Contradictory,
     Who,
     defined_from_age,
     has_family_history,
@@ -98,7 +98,7 @@ MODELS = (
         scores_never_smokers=True,
         limits=(
             defined_from_age(40),
-            Whenever(_denies_a_relative, "family_smoking_cancer is 0 but a relative had lung cancer"),
+            Contradictory(_denies_a_relative, "family_smoking_cancer is 0 but a relative had lung cancer"),
         ),
         cautions=(RECENT_QUITTERS,),
         needed_by=_NEEDED_BY,
