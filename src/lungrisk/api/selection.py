@@ -8,18 +8,19 @@ from typing import IO, Any
 from lungrisk.api.opening import Data, Joined, Reading, input_files, opened
 from lungrisk.api.options import Assume, Day, FilePath, Models, Names, as_path, chosen_models, chosen_rules, split
 from lungrisk.api.output import deliver, target_of
-from lungrisk.errors import InputError, UsageError, is_whole_number
+from lungrisk.errors import UsageError, is_whole_number
 from lungrisk.files.formats.pandas import is_pandas
 from lungrisk.files.table import Table
 from lungrisk.files.table_writing import check_table_target
 from lungrisk.files.writing import all_or_nothing, write_folder
-from lungrisk.people.variable import plain_name
 from lungrisk.report.record import InputFile, Run, check_report_folder, earlier_outputs
-from lungrisk.report.selection import Selection
+from lungrisk.report.selection import Selection, selection_files
+from lungrisk.results.disclosure import Disclosure
 from lungrisk.results.identifying import shown_condition
-from lungrisk.scoring.planning import Planned, checked_plan
+from lungrisk.scoring.planning import checked_plan
 from lungrisk.scoring.request import Request
 from lungrisk.scoring.results import choose_columns
+from lungrisk.selection.findings import SelectionFindings, selection_findings
 from lungrisk.selection.output import stream_decisions
 from lungrisk.selection.selector import Selector
 from lungrisk.selection.summary import start_summary
@@ -53,6 +54,7 @@ def select(
     by: Names = None,
     output: FilePath | IO[bytes] | None = None,
     report: FilePath | None = None,
+    min_cell: int | None = None,
     on_progress: Callable[[int], None] | None = None,
     layout: FilePath | None = None,
     join: Joined = None,
@@ -70,9 +72,11 @@ def select(
 
     The result is the same kind of frame as `data` (Polars for a path), in the same order. The options are those of
     `lungrisk select`. With `output`, the rows are streamed to that file instead, and the summary is returned.
+    `min_cell` guards the summary and the report; the rows are each person's own, and stay as they are.
     """
     reading = Reading.among(locals())
     wanted = selection_request(criteria, models, capacity, keep)
+    disclosure = Disclosure.asked_for(min_cell)
     target = target_of(output)
     folder = None if report is None else as_path(report)
 
@@ -83,29 +87,31 @@ def select(
         if folder:
             check_report_folder(folder, "select", _REPORT_FILES, inputs)
         selector = selector_for(table, request)
-        summary = start_summary(table, Planned(plan := selector.plan), split(by), request.layout.spelling)
+        plan = selector.plan
+        summary = start_summary(table, plan, split(by), request.layout.spelling, for_report=folder is not None)
         selector = selector.with_capacity(table, capacity)
         columns = choose_columns(table, plan, request.keep, has_index=is_pandas(data) and target is None)
         frame = deliver(stream_decisions(table, selector, columns, summary, on_progress), columns, table, data, target)
-        shown = tuple(name for name in summary.groups if plain_name(name) in map(plain_name, split(by)))
-        selection = Selection(selector, summary, capacity, shown)
+        findings = selection_findings(selector, summary, capacity, table.remarks)
+        if disclosure is not None:
+            findings = findings.disclosed(disclosure)
         if folder:
-            _write_report(folder, selection, table, request, as_of)
+            _write_report(folder, findings, selector, table, request, as_of)
 
     if target is not None:
-        return selection
-    _log.log(logging.WARNING if plan.hints else logging.INFO, "%s", selection)
+        return Selection(findings)
+    _log.log(logging.WARNING if plan.hints else logging.INFO, "%s", Selection(findings))
     return frame
 
 
-def _write_report(folder: Path, selection: Selection, table: Table, request: Request, as_of: Day) -> None:
-    if not selection.summary.tally.people:
-        raise InputError("--where keeps nobody, so there is nothing to report, and no file was written. Widen it.")
-    plan, rule, inputs = selection.selector.plan, selection.selector.rule, input_files(table, request)
+def _write_report(
+    folder: Path, findings: SelectionFindings, selector: Selector, table: Table, request: Request, as_of: Day
+) -> None:
+    plan, rule, inputs = selector.plan, selector.rule, input_files(table, request)
     options = {"layout": request.layout.name or None, "assume": list(request.assume), "as_of": as_of and str(as_of)}
     conditions = {
         "condition": shown_condition(table, plan, rule.rule.condition, rule.condition),
         "where": shown_condition(table, plan, request.where, plan.where) if request.where and plan.where else None,
     }
-    files = selection.files(Run(tuple(map(InputFile.of, inputs)), options), conditions)
+    files = selection_files(findings, Run(tuple(map(InputFile.of, inputs)), options), conditions)
     write_folder(folder, files, earlier=earlier_outputs(folder, "select"), inputs=inputs)

@@ -79,6 +79,12 @@ def score(data: str, output: str | None, **options: Any) -> None:
 @keep_option
 @repeatable("--by", metavar="VARIABLES", help="Also count the decisions by these variables or columns.")
 @click.option("--report", metavar="DIR", help="Write a page about the decisions, which names nobody.")
+@click.option(
+    "--min-cell",
+    type=int,
+    metavar="N",
+    help="In the summary and the report, withhold counts under N and round the rest. Each person's row stays as it is.",
+)
 @table_output_option(required=False)
 def select(data: str, output: str | None, **options: Any) -> None:
     """Decide whom to invite, and whom to ask first.
@@ -89,7 +95,9 @@ def select(data: str, output: str | None, **options: Any) -> None:
     """
     with progress("Selecting", wanted=output is not None or not sys.stdout.isatty()) as shown:
         target = sys.stdout.buffer if output in (None, "-") else output
-        summary = lungrisk.select(data, output=target, on_progress=shown.rows, **options)
+        # The count of rows read so far would end at the exact number of people.
+        on_progress = None if options["min_cell"] else shown.rows
+        summary = lungrisk.select(data, output=target, on_progress=on_progress, **options)
     click.echo(summary, err=True)
 
 

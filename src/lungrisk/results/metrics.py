@@ -167,3 +167,20 @@ ELIGIBLE_MISSED = count("eligible_missed", "Eligible people missed", better=Bett
 SHARE_ELIGIBLE_MISSED = share("share_eligible_missed", "Share of the eligible", better=Better.LOWER)
 CASES_LOST = count("cases_lost", "Cases never contacted", better=Better.LOWER, total_of="cases")
 SHARE_CASES_LOST = share("share_cases_lost", "Share of cases never contacted", better=Better.LOWER)
+
+# The summary of `select`, which writes no results.csv
+_OF_SELECT: dict[str, Any] = {"is_in_results_csv": False}
+_DECISIONS = ("invite", "wait", "ask", "no", "excluded")
+DECIDED = {name: count(f"decided_{name}", name.capitalize(), heading=name, **_OF_SELECT) for name in _DECISIONS}
+SHARE_DECIDED = {name: share(f"share_decided_{name}", f"Share: {name}", **_OF_SELECT) for name in _DECISIONS}
+ROWS_READ = count("rows_read", "People read", **_OF_SELECT)
+WHERE_FALSE = count("where_false", "Left out by --where", **_OF_SELECT)
+WHERE_UNKNOWN = count("where_unknown", "Not known to meet --where", **_OF_SELECT)
+SETTLES_ABOUT = count("settles_about", "Would settle about", **_OF_SELECT)
+ONLY_QUESTION = count("only_question", "The only one for", **_OF_SELECT)
+ASKED_FIRST = count("asked_first", "The most decisive for", **_OF_SELECT)
+ASKED = count("asked", "Could matter for", **_OF_SELECT)
+INVITED_WITH_A_RISK = count("invited_with_a_risk", "Invited, with a risk", **_OF_SELECT)
+EXPECTED_LOW = statistic("expected_low", "Cases expected, at least", "one", low=0, **_OF_SELECT)
+EXPECTED_HIGH = statistic("expected_high", "Cases expected, at most", "one", low=0, **_OF_SELECT)
+ELIGIBLE_LATER = count("eligible_later", "Would qualify within 10 years", **_OF_SELECT)
