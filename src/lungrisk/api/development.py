@@ -23,7 +23,7 @@ from lungrisk.api.options import (
 from lungrisk.api.output import as_callers_tables, as_notebook_view
 from lungrisk.api.study_options import Shares, design_among, for_a_study
 from lungrisk.cohorts.design import DEFAULT_SEED
-from lungrisk.development.job import Listeners, develop_model
+from lungrisk.development.job import develop_model
 from lungrisk.development.model_file import MODEL_FILE_NAME
 from lungrisk.development.predictors import split_predictors
 from lungrisk.development.recipe import Recipe
@@ -235,13 +235,14 @@ def _run(recipe: Recipe, settings: Settings, wanted: Request, arguments: Mapping
     if arguments["imputations"] is None:
         design = replace(design, imputations=recipe.imputations)
     wanted = for_a_study(replace(wanted, rules=chosen_rules(arguments["criteria"])), design)
-    told = Listeners(arguments["on_progress"], arguments["on_step"] or (lambda _: None))
     with opened(data, wanted, Reading.among(arguments)) as (table, request):
         paths = input_files(table, request)
         if output is not None:
             check_report_folder(as_path(output), _verb_of(recipe), f"{DEVELOPMENT_FILES}|{study_files()}", paths)
         inputs = tuple(map(InputFile.of, paths))
-        developed = develop_model(table, request, recipe, settings, design, told)
+        developed = develop_model(
+            table, request, recipe, settings, design, on_progress=arguments["on_progress"], on_step=arguments["on_step"]
+        )
     asked = {"layout": request.layout.name or None, "assume": list(request.assume)}
     result = Development(DevelopmentReport(developed, Run(inputs, asked, formats)), as_pandas=is_pandas(data))
     if output is not None:

@@ -11,7 +11,7 @@ from lungrisk.api.options import Assume, Day, FilePath, Names, as_path, split
 from lungrisk.api.output import as_callers_frame
 from lungrisk.checking.canonical import canonical_variables
 from lungrisk.checking.profile import plan_for_everything
-from lungrisk.cohorts.imputation.records import DEFAULT_IMPUTATIONS, check_draws
+from lungrisk.cohorts.design import DEFAULT_IMPUTATIONS, Design
 from lungrisk.cohorts.imputation.stacking import PERSON, SET, stack
 from lungrisk.errors import InputError
 from lungrisk.files.table_writing import check_table_target, write_blocks
@@ -49,7 +49,7 @@ def impute(
     """
     reading = Reading.among(locals())
     imputations = DEFAULT_IMPUTATIONS if imputations is None else imputations
-    check_draws(imputations, seed)
+    design = Design(imputations=imputations, impute_without_outcome=impute_without_outcome, seed=seed)
     with opened(data, Request(keep=tuple(split(keep))), reading) as (table, request):
         if output is not None:
             check_table_target(as_path(output), input_files(table, request))
@@ -60,9 +60,11 @@ def impute(
         columns = replace(
             choose_columns(table, plan, request.keep, given=[*variables, SET, PERSON]), numbers_rows=False
         )
-        stacked = stack(table, plan, columns, variables, with_outcome=not impute_without_outcome, seed=seed)
+        stacked = stack(table, request, plan, columns, variables, design)
     gaps = listed(f"{name} ({count:,})" for name, count in stacked.imputer.counts.items())
     summary = f"Imputed {gaps}, {imputations} times, with {listed(stacked.outcomes) or 'no outcome'} in the model."
+    if stacked.weights:
+        summary += f" The model also holds {stacked.weights}."
     warnings = stacked.imputer.warnings()
     summary = "\n".join([*plan.remarks, summary, *plan.hints, *warnings])
     if output is not None:

@@ -1,7 +1,7 @@
-"""Score a table batch by batch, and keep only the few arrays that the statistics need."""
+"""A cohort: only the few arrays that the statistics need of its people."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -12,27 +12,42 @@ from numpy.typing import NDArray
 
 from lungrisk import stats
 from lungrisk.arrays import Bools, Floats, Indices
-from lungrisk.cohorts.columns import NamedColumns
-from lungrisk.cohorts.design import Design
-from lungrisk.cohorts.follow_up import FollowUp, OutcomeColumns
-from lungrisk.cohorts.imputation.records import Records, as_observed, have_gaps
+from lungrisk.cohorts.follow_up import FollowUp
 from lungrisk.cohorts.sampling import FEWEST_CLUSTERS, NOBODY_SAMPLED
 from lungrisk.errors import InputError
-from lungrisk.files.table import ROW, Table
-from lungrisk.models.conditions import Outside
 from lungrisk.people.reasons import Reason
-from lungrisk.people.vocabulary import NEVER, VARIABLES
+from lungrisk.people.vocabulary import NEVER
 from lungrisk.scoring.coverage import count_notes
-from lungrisk.scoring.planning import Planned
-from lungrisk.scoring.tally import Tally
+from lungrisk.scoring.plan import Scored
 
 EVER_SMOKERS, EVERYONE = "ever_smokers", "everyone"
 NOT_SCORED, NOTED = "not scored", "scored with a note"
 # The trait that holds the upper end of an age that has a range.
 OLDEST = "age_high"
-# The memory of many small arrays is not given back to the system, so they are joined as they come.
-_BATCHES_JOINED = 32
+# The variables of the cohort table, with their labels. They also help to impute the others.
+DESCRIBED = {
+    "age": "Age, years",
+    "sex": "Sex",
+    "smoking_status": "Smoking",
+    "cigarettes_per_day": "Cigarettes a day, ever-smokers",
+    "smoking_years": "Years smoked, ever-smokers",
+    "pack_years": "Pack-years, ever-smokers",
+    "quit_years": "Years since quitting, former smokers",
+    "bmi": "BMI, kg/m²",
+    "race": "Race",
+    "ethnicity": "Ethnicity",
+    "education": "Education",
+    "townsend": "Townsend score",
+    "imd_decile": "Deprivation decile",
+    "copd": "COPD, emphysema or bronchitis",
+    "pneumonia": "Pneumonia",
+    "asbestos": "Asbestos exposure",
+    "personal_cancer": "Earlier cancer",
+    "family_lung_cancer": "Family history of lung cancer",
+}
 Values = NDArray[np.floating[Any]]
+# By population, result column and NOT_SCORED or NOTED: the people for each reason.
+NoteCounts = dict[tuple[str, str, str], Counter[Reason]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,18 +56,20 @@ class Cohort:
 
     had_lung_cancer: Bools
     smoking_status: Values
-    risks: dict[str, Floats]
-    answers: dict[str, Floats]
+    risks: dict[str, Floats] = field(default_factory=dict)
+    answers: dict[str, Floats] = field(default_factory=dict)
     follow_up: dict[str, FollowUp]
-    # Variables, where an assumed value counts as unknown, and the marker; and other columns that make groups.
+    # Variables, held as the `Purpose` of gathering says, and the marker.
     traits: dict[str, Values]
-    words: dict[str, pl.Series]
-    # The variable that each name in an option means.
-    meanings: Mapping[str, str]
+    # The ends of the ranges of values that are to be imputed. NaN is an open end, or no range.
+    lows: dict[str, Values]
+    highs: dict[str, Values]
+    # Other columns that make groups; and the variable that each name in an option means.
+    words: dict[str, pl.Series] = field(default_factory=dict)
+    meanings: Mapping[str, str] = field(default_factory=dict)
     # The survey's design, for those whom `--where` left out as well.
     design_rows: pl.DataFrame | None
-    # By population, result column and NOT_SCORED or NOTED: the people for each reason.
-    notes: dict[tuple[str, str, str], Counter[Reason]] = field(default_factory=dict)
+    notes: NoteCounts = field(default_factory=dict)
     # In an imputed set: the same people as they were recorded.
     observed: "Cohort | None" = None
     # By result column, once they have been asked for.
@@ -61,6 +78,10 @@ class Cohort:
     @property
     def size(self) -> int:
         return self.had_lung_cancer.size
+
+    @property
+    def ranges(self) -> dict[str, tuple[Values, Values]]:
+        return {name: (low, self.highs[name]) for name, low in self.lows.items()}
 
     @cached_property
     def survey(self) -> tuple[stats.Survey, Indices] | None:
@@ -81,79 +102,30 @@ class Cohort:
         return survey, places[design["kept"].to_numpy()]
 
 
-@dataclass(frozen=True)
-class Gatherer:
-    planned: Planned
-    design: Design
-    named: NamedColumns
-    outcomes: Sequence[OutcomeColumns]
-    traits: Sequence[str]
-    # The variables for whose gaps a person's record is kept.
-    imputable: Collection[str]
-
-    def gather(self, table: Table, on_batch: Callable[[Tally], None]) -> tuple[Cohort, Tally, list[Records]]:
-        tally, joined, batches, records = Tally(self.planned), list[Cohort](), list[Cohort](), list[Records]()
-        for cohort, counts, gappy in table.mapped(
-            [*self.planned.plan.columns, *self.named.columns.values()], self._batch
-        ):
-            batches.append(cohort)
-            if len(batches) == _BATCHES_JOINED:
-                joined, batches = [*joined, _stacked(batches, emptying=True)], []
-            records += [replace(it, places=it.places + tally.people) for it in gappy]
-            tally.absorb(counts)
-            on_batch(tally)
-        return _stacked([*joined, *batches], emptying=True), tally, records
-
-    def _batch(self, frame: pl.DataFrame) -> tuple[Cohort, Tally, list[Records]]:
-        plan, design, named, tally = self.planned.plan, self.design, self.named, Tally(self.planned)
-        tally.add(scored := plan.score(frame))
-        kept, people = scored.prepared.frame, scored.people
-        is_clear, notes = people["prior_lung_cancer"] != 1, {}
-        for population, among in {
-            EVERYONE: is_clear,
-            EVER_SMOKERS: is_clear & (people["smoking_status"] > NEVER),
-        }.items():
-            for column, risks in scored.risks.items():
-                notes[population, column, NOT_SCORED] = count_notes(risks.reasons, among)
-                notes[population, column, NOTED] = count_notes(risks.notes, among)
-        asked_for = (named.variables[it] for it in (*design.by, design.cohort, design.marker) if it in named.variables)
-        cautions = (caution for chosen in plan.models for caution in chosen.model.cautions)
-        with_ranges = (caution.variable for caution in cautions if isinstance(caution, Outside))
-        kinds = dict.fromkeys((*self.traits, *with_ranges), np.float32) | dict.fromkeys(asked_for, np.float64)
-        values: dict[str, Values] = {name: as_observed(people, name, kind) for name, kind in kinds.items()}
-        if "age" in people.ranges:
-            values[OLDEST] = np.where(
-                people.has_range("age"), np.fmin(people.high("age"), VARIABLES["age"].high), np.nan
-            )
-        if design.marker in named.columns:
-            values[design.marker] = named.numbers(design.marker, kept)
-        design_rows = named.design_rows(design, frame) if design.is_survey else None
-        if design_rows is not None:
-            design_rows = design_rows.with_columns(file=0, kept=frame[ROW].is_in(kept[ROW].implode())).drop(ROW)
-        cohort = Cohort(
-            had_lung_cancer=~is_clear,
-            smoking_status=people["smoking_status"].astype(np.float32),
-            risks={it.column: scored.risks[it.column].values for it in plan.models},
-            answers=dict(scored.answers),
-            follow_up={it.event: it.read(people) for it in self.outcomes},
-            traits=values,
-            words={it: named.words(it, kept) for it in (*design.by, design.cohort) if it and it in named.columns},
-            meanings=named.variables,
-            design_rows=design_rows,
-            notes=notes,
-        )
-        has_gap = have_gaps(people, self.imputable)
-        return cohort, tally, [Records.of(plan, scored.prepared, has_gap)] if has_gap.any() else []
+def notes_of(scored: Scored, had_lung_cancer: Bools) -> NoteCounts:
+    is_smoker = scored.people["smoking_status"] > NEVER
+    notes = {}
+    for population, members in {EVERYONE: ~had_lung_cancer, EVER_SMOKERS: ~had_lung_cancer & is_smoker}.items():
+        for column, risks in scored.risks.items():
+            notes[population, column, NOT_SCORED] = count_notes(risks.reasons, members)
+            notes[population, column, NOTED] = count_notes(risks.notes, members)
+    return notes
 
 
-def combined(cohorts: Sequence[Cohort]) -> Cohort:
+def joined_batches(batches: Sequence[Cohort]) -> Cohort:
+    """They are emptied as they are joined, which keeps a file from being in memory twice."""
+    designs = [batch.design_rows for batch in batches if batch.design_rows is not None]
+    return _joined(batches, designs, emptying=True)
+
+
+def combined(files: Sequence[Cohort]) -> Cohort:
     """With the models and outcomes that they all have. Each file's strata and clusters stay its own."""
-    if len(cohorts) == 1:
-        return cohorts[0]
-    whole = _stacked(cohorts, emptying=False)
-    if recorded := [it.observed for it in cohorts if it.observed is not None]:
-        whole = replace(whole, observed=combined(recorded))
-    return whole
+    if len(files) == 1:
+        return files[0]
+    has_survey = any(file.design_rows is not None for file in files)
+    whole = _joined(files, _alike(files) if has_survey else [], emptying=False)
+    recorded = [file.observed for file in files if file.observed is not None]
+    return replace(whole, observed=combined(recorded)) if recorded else whole
 
 
 def _alike(files: Sequence[Cohort]) -> list[pl.DataFrame]:
@@ -174,39 +146,49 @@ def _alike(files: Sequence[Cohort]) -> list[pl.DataFrame]:
     ]
 
 
-def _stacked(parts: Sequence[Cohort], *, emptying: bool) -> Cohort:
-    """Emptying the batches of a file as they are joined keeps it from being in memory twice."""
+def _joined(parts: Sequence[Cohort], designs: Sequence[pl.DataFrame], *, emptying: bool) -> Cohort:
+    def join(columns: Sequence[dict[str, Any]], *, only_shared: bool = False) -> dict[str, Any]:
+        """A part that lacks a column has gaps in it."""
+        names = _in_all(columns) if only_shared else _in_any(columns)
+        joined = {}
+        for name in names:
+            pieces = []
+            for part, arrays in zip(parts, columns, strict=True):
+                if name in arrays:
+                    pieces.append(arrays.pop(name) if emptying else arrays[name])
+                else:
+                    pieces.append(np.full(part.size, np.nan, np.float32))
+            joined[name] = np.concatenate(pieces)
+        return joined
 
-    def joined(kind: str, names: Iterable[str]) -> dict[str, Any]:
-        held = [getattr(part, kind) for part in parts]
-        take = dict.pop if emptying else dict.get
-        return {
-            name: np.concatenate(
-                [
-                    take(it, name) if name in it else np.full(part.size, np.nan, np.float32)
-                    for it, part in zip(held, parts, strict=True)
-                ]
-            )
-            for name in list(names)
-        }
-
-    def in_all(kind: str) -> list[str]:
-        return [name for name in getattr(parts[0], kind) if all(name in getattr(it, kind) for it in parts)]
-
-    follow_up = {event: FollowUp.joined([it.follow_up[event] for it in parts]) for event in in_all("follow_up")}
-    noted = dict.fromkeys(key for it in parts for key in it.notes)
-    designs = [it.design_rows for it in parts if it.design_rows is not None]
-    if designs and not emptying:
-        designs = _alike(parts)
+    follow_ups = {}
+    for event in _in_all([part.follow_up for part in parts]):
+        if follow_up := FollowUp.joined([part.follow_up[event] for part in parts]):
+            follow_ups[event] = follow_up
+    notes: NoteCounts = {}
+    for part in parts:
+        for key, counts in part.notes.items():
+            notes[key] = notes.get(key, Counter()) + counts
+    words = [part.words for part in parts]
     return Cohort(
-        had_lung_cancer=np.concatenate([it.had_lung_cancer for it in parts]),
-        smoking_status=np.concatenate([it.smoking_status for it in parts]),
-        risks=joined("risks", in_all("risks")),
-        answers=joined("answers", in_all("answers")),
-        follow_up={event: it for event, it in follow_up.items() if it is not None},
-        traits=joined("traits", dict.fromkeys(name for it in parts for name in it.traits)),
-        words={name: pl.concat([it.words[name] for it in parts]) for name in in_all("words")},
-        meanings={name: it for part in parts for name, it in part.meanings.items()},
+        had_lung_cancer=np.concatenate([part.had_lung_cancer for part in parts]),
+        smoking_status=np.concatenate([part.smoking_status for part in parts]),
+        risks=join([part.risks for part in parts], only_shared=True),
+        answers=join([part.answers for part in parts], only_shared=True),
+        follow_up=follow_ups,
+        traits=join([part.traits for part in parts]),
+        lows=join([part.lows for part in parts]),
+        highs=join([part.highs for part in parts]),
+        words={name: pl.concat([columns[name] for columns in words]) for name in _in_all(words)},
+        meanings={name: variable for part in parts for name, variable in part.meanings.items()},
         design_rows=pl.concat(designs) if designs else None,
-        notes={key: sum((it.notes.get(key, Counter()) for it in parts), Counter[Reason]()) for key in noted},
+        notes=notes,
     )
+
+
+def _in_any(parts: Iterable[Mapping[str, Any]]) -> list[str]:
+    return list(dict.fromkeys(name for part in parts for name in part))
+
+
+def _in_all(parts: Sequence[Mapping[str, Any]]) -> list[str]:
+    return [name for name in parts[0] if all(name in part for part in parts)]

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from lungrisk.arrays import Floats
+from lungrisk.arrays import Bools, Floats
 from lungrisk.cohorts.design import Design
 from lungrisk.errors import InputError, UsageError
 from lungrisk.files.cells import as_words, read_values
 from lungrisk.files.names import ColumnNames
-from lungrisk.files.table import PLAIN, ROW, Table
+from lungrisk.files.table import PLAIN, Table
 from lungrisk.people.variable import Variable, plain_name
 from lungrisk.scoring.plan import Plan
 
@@ -27,22 +27,25 @@ class NamedColumns:
 
     @classmethod
     def find(cls, table: Table, plan: Plan, design: Design, spelling: str | None) -> "NamedColumns":
-        names, found = ColumnNames(table, spelling), cls(plan, {}, {})
-        of_design = [name for name in (design.weights, design.strata, design.cluster) if name]
+        header = ColumnNames(table, spelling)
+        id_columns = plan.mapping.id_columns
+        sampling = [name for name in (design.weights, design.strata, design.cluster) if name]
         shown = [name for name in (*design.by, design.cohort, design.marker) if name]
-        for name in (*shown, *of_design):
+        variables, columns = {}, {}
+        for name in (*shown, *sampling):
             # The design is read before anything is derived, because it covers those whom --where leaves out too.
-            known = plan.mapping.sources if name in of_design else plan.available
-            meant = (plain_name(name), *(() if names.find(name) else _OTHER_NAMES.get(plain_name(name), ())))
-            if variable := next((it for it in meant if it in known), None):
-                found.variables[name] = variable
-            elif plain_name(name) == "id" and len(plan.mapping.id_columns) == 1:
-                found.columns[name] = plan.mapping.id_columns[0]
+            known = plan.mapping.sources if name in sampling else plan.available
+            key = plain_name(name)
+            other_names = () if header.find(name) else _OTHER_NAMES.get(key, ())
+            if meanings := [variable for variable in (key, *other_names) if variable in known]:
+                variables[name] = meanings[0]
+            elif key == "id" and len(id_columns) == 1:
+                columns[name] = id_columns[0]
             else:
-                found.columns[name] = names.require(name, known)
-            if name in shown and (found.columns.get(name),) == plan.mapping.id_columns:
+                columns[name] = header.require(name, known)
+            if name in shown and (columns.get(name),) == id_columns:
                 raise UsageError(f"{name} is the id, and a report names nobody. Name a column that people share.")
-        return found
+        return cls(plan, variables, columns)
 
     def words(self, name: str, frame: pl.DataFrame) -> pl.Series:
         if name in self.variables:
@@ -56,18 +59,18 @@ class NamedColumns:
         else:
             cells = frame[self.columns[name]]
             values = read_values(cells, Variable(name, "number", ""), styles.get(cells.name, PLAIN))
-        if (unreadable := np.isinf(values)).any():
-            example = (
-                f', such as "{str(frame[self.columns[name]][int(unreadable.argmax())])[:40]}"'
-                if name in self.columns
-                else ""
-            )
+        is_unreadable = np.isinf(values)
+        if is_unreadable.any():
+            example = ""
+            if name in self.columns:
+                cell = frame[self.columns[name]][int(is_unreadable.argmax())]
+                example = f', such as "{str(cell)[:40]}"'
             raise InputError(f"{name} must be numbers, but holds other values{example}. Correct or empty those.")
         return values
 
-    def design_rows(self, design: Design, frame: pl.DataFrame) -> pl.DataFrame:
-        """Each row's position; and its weight, stratum and cluster, as far as the design has them."""
-        rows = frame.select(ROW)
+    def design_rows(self, design: Design, frame: pl.DataFrame, is_kept: Bools) -> pl.DataFrame:
+        """Whether `--where` kept each row; and its weight, stratum and cluster, as far as the design has them."""
+        rows = pl.DataFrame({"kept": is_kept}).with_columns(file=0)
         if design.weights:
             weights = self.numbers(design.weights, frame)
             if (weights < 0).any():

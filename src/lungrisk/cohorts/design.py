@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from lungrisk.cohorts.imputation.records import DEFAULT_IMPUTATIONS, check_draws
 from lungrisk.errors import UsageError
 from lungrisk.models.catalogue import DEFAULT_HORIZON
 from lungrisk.models.model import LONGEST_HORIZON
@@ -12,6 +11,7 @@ from lungrisk.stats.calibration import INTERVALS, Interval
 from lungrisk.stats.outcome import METHODS, Method
 
 DEFAULT_SEED = 1
+DEFAULT_IMPUTATIONS, MOST_IMPUTATIONS = 20, 500
 FEWEST_RESAMPLES, MOST_RESAMPLES = 20, 100_000
 MOST_RISK_GROUPS = 100
 
@@ -51,7 +51,10 @@ class Design:
     seed: int = DEFAULT_SEED
 
     def __post_init__(self) -> None:
-        check_draws(self.imputations, self.seed)
+        if self.imputations not in range(2, MOST_IMPUTATIONS + 1):
+            raise UsageError(f"--imputations must be from 2 to {MOST_IMPUTATIONS}; {DEFAULT_IMPUTATIONS} is usual.")
+        if not isinstance(self.seed, int) or self.seed < 0:
+            raise UsageError("--seed must be a whole number, 0 or more.")
         checks = {
             f"--horizon is in years: above 0 and at most {LONGEST_HORIZON:g}, not {self.horizon:g}.": (
                 0 < self.horizon <= LONGEST_HORIZON
@@ -82,6 +85,10 @@ class Design:
     @property
     def imputes(self) -> bool:
         return self.missing == "impute"
+
+    @property
+    def groupings(self) -> tuple[str, ...]:
+        return self.by if self.cohort is None else (self.cohort, *self.by)
 
     @property
     def is_survey(self) -> bool:

@@ -7,6 +7,7 @@ from enum import Enum
 import numpy as np
 
 from lungrisk.arrays import Bools
+from lungrisk.people.reasons import Reason
 
 
 class Stage(Enum):
@@ -16,6 +17,10 @@ class Stage(Enum):
     DIED = "died of another cause by the horizon"
     CENSORED = "censored before the horizon"
     FOLLOWED = "followed to the horizon"
+    # In developing a model.
+    IN_FILE = "in the file"
+    HELD_OUT = "held out"
+    TRAINED_ON = "trained on"
 
 
 class LeftOut(Enum):
@@ -28,13 +33,21 @@ class LeftOut(Enum):
     SMOKING_UNKNOWN = "smoking status unknown"
     NOT_SCORED = "not scored by every model"
     OUTCOME_UNKNOWN = "outcome or follow-up time unknown or impossible"
+    # In developing a model.
+    HOLDOUT_UNKNOWN = "not known whether held out"
+    IMPOSSIBLE_VALUE = "{!s}"
+    UNDER_18 = "under 18"
+    NOT_A_SMOKER = "never smoked, or not known to have"
+    NO_VALUE = "no value of {}"
+    OUTSIDE_BASE_MODEL = "{}"
+    NO_BASE_RESULT = "no result of {}"
 
 
 @dataclass(frozen=True)
 class Step:
     kind: Stage | LeftOut
     # What fills the gap in its words, such as "aged 55-74".
-    about: str = ""
+    about: str | Reason = ""
 
     @property
     def leaves_out(self) -> bool:
@@ -50,9 +63,11 @@ class Step:
 
 def leave_out(size: int, steps: Mapping[Step, Bools]) -> tuple[Bools, dict[Step, Bools]]:
     """Who remains, and who goes at each step that takes anyone. Each person goes at the first that applies."""
-    remaining, left_out = np.ones(size, dtype=bool), {}
+    remaining = np.ones(size, dtype=bool)
+    left_out = {}
     for step, applies in steps.items():
-        if (going := remaining & applies).any():
+        going = remaining & applies
+        if going.any():
             left_out[step] = going
             remaining = remaining & ~applies
     return remaining, left_out

@@ -17,6 +17,7 @@ from lungrisk.stats.outcome import Method
 _SAME_TIME_YEARS = 1 / 365
 FEWEST_FOLLOWED = 20
 _MOST_STOOD_FOR = 10
+USUAL_OUTCOMES = ("lung_cancer", "lung_cancer_death")
 _DATES = {"lung_cancer": "lung_cancer_date", "lung_cancer_death": "death_date", "death": "death_date"}
 
 
@@ -36,7 +37,8 @@ class FollowUp:
         times = [part.time for part in parts if part.time is not None]
         if 0 < len(times) < len(parts):
             return None
-        events, deaths = np.concatenate([it.event for it in parts]), np.concatenate([it.other_death for it in parts])
+        events = np.concatenate([part.event for part in parts])
+        deaths = np.concatenate([part.other_death for part in parts])
         counts = sum((part.counts for part in parts), OutcomeCounts())
         return FollowUp(events, np.concatenate(times) if times else None, deaths, counts)
 
@@ -83,9 +85,16 @@ class OutcomeColumns:
     # The event's date, if the file has one.
     date: str | None = None
 
+    @classmethod
+    def find(cls, event: str, in_file: Collection[str]) -> "OutcomeColumns":
+        """Without a time, if the file has none that belongs to this event."""
+        time = next((name for name in _times_of(event, in_file) if name in in_file), None)
+        date = _DATES.get(event)
+        return cls(event, time, date if date in in_file else None)
+
     def read(self, people: People) -> FollowUp:
         follow_up = self._follow_up(people)
-        return replace(follow_up, counts=OutcomeCounts.of(people, self.event, follow_up.known))
+        return replace(follow_up, counts=OutcomeCounts.among(people, self.event, follow_up.known))
 
     def refuse_unequal_loss(self, follow_up: FollowUp, table: str) -> None:
         """`follow_up` is that of a whole file, as it was read and joined."""
@@ -104,40 +113,34 @@ class OutcomeColumns:
         return FollowUp(np.where(is_unclear, np.nan, people[self.event]), time, died & ~died_later)
 
 
+def _times_of(event: str, in_file: Collection[str]) -> list[str]:
+    """The best first. Only in a file without diagnoses does one time serve every outcome."""
+    times = ["followup_years", "death_followup_years"]
+    if event in ("lung_cancer_death", "death"):
+        times.reverse()
+    return times[:1] if "lung_cancer" in in_file else times
+
+
 def find_outcomes(table: str, in_file: Collection[str], design: Design) -> tuple[list[OutcomeColumns], list[str]]:
     """The outcomes that can be studied, and why any other that the file has cannot."""
     if absent := [name for name in design.outcomes if name not in in_file]:
         raise InputError(f"{table} has no column {absent[0]} for --outcome. Check its header.")
-    events = design.outcomes or [name for name in ("lung_cancer", "lung_cancer_death") if name in in_file]
-    needing = {"--marker": design.marker, "--sensitivity": design.sensitivity, "--resamples": design.resamples}
-    needing["--own-population"] = design.own_population
-    if not events and (option := next((name for name, is_given in needing.items() if is_given), None)):
-        raise InputError(
-            f"{table} has no outcome to go with {option}. It needs lung_cancer or lung_cancer_death; or name "
-            "another column of 0 and 1 with --outcome."
-        )
-    found, problems = [], []
-    for event in events:
-        times = ["death_followup_years"] if event in ("lung_cancer_death", "death") else []
-        if not times or "lung_cancer" not in in_file:
-            times.append("followup_years")
-        if "lung_cancer" not in in_file:
-            times.append("death_followup_years")
-        time = next((name for name in times if name in in_file), None)
-        untimed = "followup_years" not in in_file and "death_followup_years" not in in_file
-        if time is not None or (untimed and design.method == "binary"):
-            date = _DATES.get(event)
-            found.append(OutcomeColumns(event, time, date if date in in_file else None))
-        elif untimed:
+    has_times = "followup_years" in in_file or "death_followup_years" in in_file
+    outcomes, problems = [], []
+    for event in design.outcomes or [name for name in USUAL_OUTCOMES if name in in_file]:
+        outcome = OutcomeColumns.find(event, in_file)
+        if outcome.time is not None or (not has_times and design.method == "binary"):
+            outcomes.append(outcome)
+        elif has_times:
+            problems.append(
+                f"{event} needs a time of its own, because follow-up for diagnosis and for death "
+                f"end apart. Add {_times_of(event, in_file)[0]}."
+            )
+        else:
             problems.append(
                 f"{event} has no follow-up time. Add followup_years; or, if everyone was followed for exactly "
                 "the horizon, use --method binary."
             )
-        else:
-            problems.append(
-                f"{event} needs a time of its own, because follow-up for diagnosis and for death "
-                f"end apart. Add {times[0]}."
-            )
-    if problems and (design.outcomes or not found):
+    if problems and (design.outcomes or not outcomes):
         raise InputError(f"In {table}, {problems[0]}")
-    return found, problems
+    return outcomes, problems

@@ -33,11 +33,12 @@ class OutcomeCounts:
     dated_by_month: int = 0
 
     @classmethod
-    def of(cls, people: People, event: str, is_known: Bools) -> "OutcomeCounts":
+    def among(cls, people: People, event: str, is_known: Bools) -> "OutcomeCounts":
         had_lung_cancer = (people["prior_lung_cancer"] == 1) | people.marked("prior_lung_cancer", "excluded")
         at_risk = ~had_lung_cancer & ~entered_after_censoring(people)
         unreadable = people.marked(event, "impossible")
-        case, non_case = (people[event] == 1) | unreadable, people[event] == 0
+        case = (people[event] == 1) | unreadable
+        non_case = people[event] == 0
         by_month = people.marked("lung_cancer_date", "converted") | people.marked("death_date", "converted")
         groups = (case, case & ~is_known, unreadable, non_case, non_case & ~is_known, by_month)
         return cls(*(int(np.count_nonzero(rows & at_risk)) for rows in groups))
@@ -50,7 +51,8 @@ def refuse_unequal_loss(counts: OutcomeCounts, table: str, *, event: str, time: 
     """`date` is the column of the event's date, if the file has one."""
     if not (counts.cases and counts.non_cases):
         return
-    cases_kept, non_cases_kept = 1 - counts.cases_lost / counts.cases, 1 - counts.non_cases_lost / counts.non_cases
+    cases_kept = 1 - counts.cases_lost / counts.cases
+    non_cases_kept = 1 - counts.non_cases_lost / counts.non_cases
     lost = (counts.cases_lost + counts.non_cases_lost) / (counts.cases + counts.non_cases)
     standard_error = math.sqrt(lost * (1 - lost) * (1 / counts.cases + 1 / counts.non_cases))
     if abs(cases_kept - non_cases_kept) <= _STANDARD_ERRORS * standard_error:

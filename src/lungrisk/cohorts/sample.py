@@ -20,7 +20,7 @@ class Sample:
     # In the cohort, or else in `within`.
     places: Indices
     # A sample in another order than its cohort's keeps what it has fetched, and its subsets fetch from it.
-    kept: dict[int, NDArray[Any]] | None = None
+    fetched: dict[int, NDArray[Any]] | None = None
     within: "Sample | None" = None
 
     @property
@@ -37,21 +37,21 @@ class Sample:
         return np.ones(self.size, dtype=bool)
 
     def take(self, among: Bools) -> "Sample":
-        if self.kept is None:
+        if self.fetched is None:
             return replace(self, places=self.places.take(np.flatnonzero(among)))
-        return replace(self, places=np.flatnonzero(among), kept=None, within=self)
+        return replace(self, places=np.flatnonzero(among), fetched=None, within=self)
 
     def in_order(self, order: Indices | slice) -> "Sample":
-        return replace(self, places=self.rows[order], kept={}, within=None)
+        return replace(self, places=self.rows[order], fetched={}, within=None)
 
     def _fetch(self, values: NDArray[Any]) -> NDArray[Any]:
         if self.within is not None:
             return self.within._fetch(values).take(self.places)
-        if self.kept is None:
+        if self.fetched is None:
             return values.take(self.places)
-        if id(values) not in self.kept:
-            self.kept[id(values)] = values.take(self.places)
-        return self.kept[id(values)]
+        if id(values) not in self.fetched:
+            self.fetched[id(values)] = values.take(self.places)
+        return self.fetched[id(values)]
 
     @property
     def as_recorded(self) -> "Sample":
@@ -65,7 +65,8 @@ class Sample:
         """In the order of the risks wherever one of two people is a case, of any outcome at any time."""
         cohort = self.cohort
         if column not in cohort.ranks:
-            risk, is_case = cohort.risks[column], np.any([it.event == 1 for it in cohort.follow_up.values()], axis=0)
+            risk = cohort.risks[column]
+            is_case = np.any([follow_up.event == 1 for follow_up in cohort.follow_up.values()], axis=0)
             cohort.ranks.setdefault(column, ranks_among(risk[is_case & ~np.isnan(risk)], risk).astype(np.uint32))
         return self._fetch(cohort.ranks[column])
 
@@ -80,9 +81,9 @@ class Sample:
         return values.take(self.rows).astype(float)
 
     def follow_up(self, event: str) -> FollowUp:
-        it = self.cohort.follow_up[event]
-        time = None if it.time is None else self._fetch(it.time)
-        return FollowUp(self._fetch(it.event), time, self._fetch(it.other_death))
+        whole = self.cohort.follow_up[event]
+        time = None if whole.time is None else self._fetch(whole.time)
+        return FollowUp(self._fetch(whole.event), time, self._fetch(whole.other_death))
 
     @property
     def smoking_status(self) -> Floats:

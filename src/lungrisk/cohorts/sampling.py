@@ -82,8 +82,8 @@ def too_few_clusters(
         last_resort = "leave out --cluster"
     else:
         last_resort = f"remove the column {PSU}, or give --unweighted and no --cluster"
-    return InputError(
+    cause = (
         f"Too few clusters: {who} lie in {counted(clusters, 'cluster')} of {design.cluster}{unequal}, and an "
-        f"interval needs at least {needed}. {cure}{' ' if cure else ''}To take the people as independent, "
-        f"{last_resort}."
+        f"interval needs at least {needed}."
     )
+    return InputError(" ".join(filter(None, [cause, cure, f"To take the people as independent, {last_resort}."])))

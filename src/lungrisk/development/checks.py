@@ -27,7 +27,7 @@ _SHAPE_POINTS = 25
 _FEWEST_VALUES = 5
 
 
-def as_one_term(risks: Floats, people: TrainingData) -> CoxFit | None:
+def cox_of_risks(risks: Floats, people: TrainingData) -> CoxFit | None:
     """A Cox model of the log cumulative hazard that the risks imply."""
     time, weights = people.follow_up.time, people.likelihood_weights
     if time is None or not people.is_case.any():
@@ -117,7 +117,9 @@ def thresholds(
             }
 
 
-def described(people: TrainingData, recorded: TrainingData, context: FitContext, names: Sequence[str]) -> Iterator[Row]:
+def describe_inputs(
+    people: TrainingData, recorded: TrainingData, context: FitContext, names: Sequence[str]
+) -> Iterator[Row]:
     """The mean of each input, or the share at each level, in all and among the cases."""
     for name in names:
         variable = context.variables[name]

@@ -65,18 +65,20 @@ def levels_beside_reference(
     cases = {level: int(people.is_case[values == level].sum()) for level in np.unique(values).tolist()}
     for level, count in cases.items():
         if is_named and not count:
-            raise _no_cases(spell(level))
+            raise NoCasesError(spell(level))
     with_enough = [level for level, count in cases.items() if count >= FEWEST_CASES]
     reference = (with_enough or list(cases))[0]
     return [level for level in cases if level != reference] or [reference]
 
 
-def _no_cases(text: str) -> FitError:
-    return FitError(
-        f"there is no case among the training people with {text}, so its hazard ratio would be 0",
-        "Merge that category with another, by a predictor such as \"x IN ('a', 'b')\"; or leave those people out "
-        "with --where.",
-    )
+class NoCasesError(FitError):
+    def __init__(self, term: str) -> None:
+        super().__init__(
+            f"there is no case among the training people with {term}, so its hazard ratio would be 0",
+            "Merge that category with another, by a predictor such as \"x IN ('a', 'b')\"; or leave those people out "
+            "with --where.",
+        )
+        self.term = term
 
 
 def _explained(fault: CannotFit, terms: Sequence[Term]) -> FitError:
@@ -153,7 +155,7 @@ def with_enough_cases(terms: Sequence[Term], people: TrainingData, notes: list[s
             # The fit will find it constant, and refuse it or drop its whole predictor.
             kept.append(term)
         elif term.is_named:
-            raise _no_cases(term.text)
+            raise NoCasesError(term.text)
         elif term.is_level:
             merged.append(term.text)
         else:

@@ -11,34 +11,34 @@ import numpy as np
 from lungrisk.arrays import Bools, Floats
 from lungrisk.cohorts.cohort import EVERYONE
 from lungrisk.cohorts.design import Design
-from lungrisk.cohorts.sampling import design_for, without_body_weight
+from lungrisk.cohorts.flow import Step
 from lungrisk.development import cautions, checks, optimism
 from lungrisk.development.cox_fitting import proportionality
-from lungrisk.development.holdout import require_clusters, why_not_to_hold_out
+from lungrisk.development.holdout import held_out_part
 from lungrisk.development.model_file import ModelIdentity, content_of, model_of
 from lungrisk.development.preparation import (
+    Task,
+    Training,
     flow_of,
-    gathered,
-    outcome_for,
-    planned_for,
     refuse_telling_levels,
     require_follow_up,
+    task_for,
+    training_for,
 )
-from lungrisk.development.recipe import FitContext, Fitted, Recipe, Row
+from lungrisk.development.recipe import FitContext, Fitted, Recipe, Row, column_of, say_nothing
 from lungrisk.development.recipes.updating import UpdateRecipe
 from lungrisk.development.settings import Settings
-from lungrisk.development.training import TrainingData, TrainingSets, only
+from lungrisk.development.training import TrainingCounts, TrainingData, TrainingSets, training_in_words
 from lungrisk.errors import InputError, UsageError
 from lungrisk.files.table import Table
 from lungrisk.models.catalogue import RESULT_COLUMN, known_variables, published_models
 from lungrisk.models.model import ModelAt
-from lungrisk.people.vocabulary import outcome_name
 from lungrisk.results.identifying import SMALLEST_GROUP, shown_condition
 from lungrisk.scoring.request import Request
 from lungrisk.validation.findings import Analysis, Study
-from lungrisk.validation.intake import take_in
+from lungrisk.validation.intake import remarks_on_reading, take_in
 from lungrisk.validation.study import run_study
-from lungrisk.wording import counted, listed, people_count, years
+from lungrisk.wording import SentenceWithCounts, counted, listed, prefixed
 
 APPARENT = "training people"
 # The bootstrap's error matters less as the cohort grows.
@@ -68,111 +68,120 @@ class Developed:
     is_held_out: bool
     # What a quarter of the people lacked, where for that reason nobody was held out.
     why_not_held_out: str | None
-    # The people and cases, as a sentence.
+    # The people and cases, as numbers and as a sentence.
+    counts: TrainingCounts
     trained_on: str
     # None if it could not be judged.
-    study: Study | None
+    study: Study | None = None
     # The study's widest analysis of the model alone.
-    judged: Analysis | None
-
-
-@dataclass(frozen=True)
-class Listeners:
-    on_progress: Callable[[int], None] | None
-    on_step: Callable[[str], None]
+    judged: Analysis | None = None
 
 
 def develop_model(
-    table: Table, request: Request, recipe: Recipe, settings: Settings, design: Design, told: Listeners
+    table: Table,
+    request: Request,
+    recipe: Recipe,
+    settings: Settings,
+    design: Design,
+    *,
+    on_progress: Callable[[int], None] | None = None,
+    on_step: Callable[[str], None] | None = None,
 ) -> Developed:
     """The request names the models to compare with, and must also read the design's variables."""
     model_id = _checked_id(settings.id or recipe.default_id(settings))
-    request = without_body_weight(request, design)
-    plan, planned, absent = planned_for(table, request, recipe, settings, design)
-    design = design_for(table, plan, request, design)
-    outcome = None if settings.rate else outcome_for(table, plan, recipe, design)
-    planned = replace(planned, design=design, on_step=told.on_step)
-    split, sets, context, sparse = gathered(table, request, plan, outcome, recipe, planned, told.on_progress)
-    why_not_held_out = None
-    if settings.holdout is None and not settings.holdout_where:
-        why_not_held_out = why_not_to_hold_out(split, sets, design)
-        settings = replace(settings, holdout=0 if why_not_held_out else settings.held_share)
-    if why_not_held_out:
-        del split, sets
-        planned = replace(planned, settings=settings)
-        split, sets, context, sparse = gathered(table, request, plan, outcome, recipe, planned, told.on_progress)
-    if outcome:
-        require_clusters(split, design)
-    flow, first = flow_of(split, sets, recipe, context), sets[0]
-    require_follow_up(first, flow, outcome, design)
+    task = task_for(table, request, recipe, settings, design, on_step or say_nothing)
+    training = training_for(task, on_progress)
+    developed = _trained(model_id, task, training)
+    is_held_out = training.split.is_held_out
+    # Judging reads the table again, and needs the memory.
+    del training
+    return developed if task.outcome is None else _judged(developed, task, is_held_out)
+
+
+def _trained(model_id: str, task: Task, training: Training) -> Developed:
+    """The model, and all that its training people can say of it."""
+    recipe, context, sets = task.recipe, training.context, training.sets
+    design = context.design
+    flow = flow_of(training, recipe)
+    first = sets[0]
+    require_follow_up(first, flow, task)
     refuse_telling_levels(first, context)
 
-    event = outcome.event if outcome else (design.outcomes or recipe.outcomes)[0]
-    within, cases = first.cases_within(design.horizon), ""
-    if outcome:
-        cases = f", with {first.is_case.sum():,} cases of {outcome_name(event)}"
-    if within < first.is_case.sum():
-        cases += f" in all follow-up ({within:,} within {years(design.horizon)})"
-    trained_on = f"{people_count(first.size)}{cases}."
-    heading = ModelIdentity(model_id, event, f"Synthetic data: {trained_on}" if split.synthetic else trained_on)
-    fitted, tables = _fitted(recipe, sets, context, heading, is_tested=bool(split.is_held_out.any()) or not outcome)
-    content = content_of(heading, fitted, first, context)
+    if task.outcome:
+        event = task.outcome.event
+        counts = TrainingCounts(first.size, int(first.is_case.sum()), first.cases_within(design.horizon))
+    else:
+        event = (design.outcomes or recipe.outcomes)[0]
+        counts = TrainingCounts(first.size, None, None)
+    trained_on = training_in_words(counts, event, design.horizon)
+    identity = ModelIdentity(model_id, event, population_in_words(trained_on, synthetic=training.synthetic))
+    is_held_out = bool(training.split.is_held_out.any())
+    fitted, tables = _fitted(recipe, sets, context, identity, is_tested=is_held_out or not task.outcome)
+    content = content_of(identity, fitted, first, context)
     model = _at_horizon(content, design)
-    told.on_step("Checking the model")
-    tables |= _checked(model, fitted, first, split.training, recipe, context)
-    tables["training_flow"] = [{"step": step, "people": it} for step, it in flow.items()]
-    events = within if isinstance(recipe, UpdateRecipe) else int(first.is_case.sum())
-    warnings = [
-        *fitted.warnings,
-        *plan.hints,
-        *cautions.on_people_lost(flow, recipe.out_of_scope),
-        *cautions.on_missing_values(tables["training"], is_imputed=bool(sets.imputer), takes_gaps=not recipe.imputes),
-        *cautions.on_sample_size(tables, events if outcome else None),
-    ]
-    warnings += sets.imputer.warnings(partial(_is_read, model, split.training)) if sets.imputer else []
-    imputed, is_held_out, synthetic = sets.imputer.targets if sets.imputer else [], split.is_held_out, split.synthetic
-    del split, sets, first
-
-    study = None
-    if outcome is not None:
-        study, obstacles = _validated(table, request, replace(design, outcomes=(event,)), model, is_held_out, told)
-        warnings += obstacles
-    analyses = study.cohorts[0].analyses if study else []
-    judged = max(analyses, key=lambda analysis: analysis.population == EVERYONE, default=None)
-    if judged and is_held_out.any():
-        warnings += cautions.on_test_set(judged)
-    elif judged:
-        tables["optimism"] = optimism.from_validation(tables["optimism"], judged, model.column)
-    unused = list(_unused(absent, sparse, context, model))
-    shown = {"where": (request.where, plan.where)}
-    shown["holdout_where"] = (settings.holdout_where, plan.rules[0].condition if plan.rules else None)
+    context.on_step("Checking the model")
+    tables |= _checked(model, fitted, first, sets.recorded, recipe, context)
+    tables["training_flow"] = [{"step": str(step), "people": people} for step, people in flow.items()]
+    unused = list(_on_unused(task.absent, training.sparse, context, model))
+    assumptions = task.plan.assumptions
     return Developed(
         recipe=recipe,
-        settings=settings,
+        settings=context.settings,
         design=design,
         content=content,
         model=model,
         tables={name: rows for name, rows in (fitted.tables | tables).items() if rows},
-        reading=plan.remarks,
-        warnings=warnings,
+        reading=remarks_on_reading(task.table, task.plan),
+        warnings=[*fitted.warnings, *task.plan.hints, *_cautions(model, recipe, sets, flow, counts, tables)],
         notes=[*unused, *fitted.notes],
         methods=[*fitted.methods, *unused],
-        conditions={
-            name: shown_condition(table, plan, text, node) if text and node else None
-            for name, (text, node) in shown.items()
-        },
-        assumed=[str(it) for it in plan.assumptions if it.variable.name in model.model.inputs],
-        imputed=imputed,
-        synthetic=synthetic,
-        is_held_out=bool(is_held_out.any()),
-        why_not_held_out=why_not_held_out,
+        conditions=_shown_conditions(task),
+        assumed=[str(assumption) for assumption in assumptions if assumption.variable.name in model.model.inputs],
+        imputed=sets.imputer.targets if sets.imputer else [],
+        synthetic=training.synthetic,
+        is_held_out=is_held_out,
+        why_not_held_out=training.why_not_held_out,
+        counts=counts,
         trained_on=trained_on,
-        study=study,
-        judged=judged,
     )
 
 
-def _unused(absent: list[str], sparse: list[str], context: FitContext, model: ModelAt) -> Iterator[str]:
+def population_in_words(trained_on: str, *, synthetic: bool) -> str:
+    """As the model file has it."""
+    return prefixed("Synthetic data: ", trained_on) if synthetic else trained_on
+
+
+def _cautions(
+    model: ModelAt,
+    recipe: Recipe,
+    sets: TrainingSets,
+    flow: dict[Step, int],
+    counts: TrainingCounts,
+    tables: dict[str, list[Row]],
+) -> Iterator[str]:
+    yield from cautions.on_people_lost(flow)
+    yield from cautions.on_missing_values(
+        tables["training"], is_imputed=sets.imputer is not None, takes_gaps=not recipe.imputes
+    )
+    # A recalibration learns nothing from cases after the horizon.
+    yield from cautions.on_sample_size(
+        tables, counts.cases_within if isinstance(recipe, UpdateRecipe) else counts.cases
+    )
+    if sets.imputer:
+        yield from sets.imputer.warnings(partial(_is_read, model, sets.recorded))
+
+
+def _shown_conditions(task: Task) -> dict[str, str | None]:
+    table, plan = task.table, task.plan
+    shown: dict[str, str | None] = {"where": None, "holdout_where": None}
+    if task.request.where and plan.where:
+        shown["where"] = shown_condition(table, plan, task.request.where, plan.where)
+    for holdout in plan.rules:
+        shown["holdout_where"] = shown_condition(table, plan, holdout.rule.condition, holdout.condition)
+    return shown
+
+
+def _on_unused(absent: list[str], sparse: list[str], context: FitContext, model: ModelAt) -> Iterator[str]:
     if absent:
         yield f"We could not use {listed(absent)}, which the file lacks."
     if sparse:
@@ -186,8 +195,9 @@ def _unused(absent: list[str], sparse: list[str], context: FitContext, model: Mo
 
 
 def _is_read(model: ModelAt, recorded: TrainingData, name: str, rows: Bools) -> bool:
-    who = model.model.needed_by.get(name)
-    return who is None or bool(recorded.take(rows).table([who]).any())
+    """Whether the model reads this variable for any of these people."""
+    needs_it = model.model.needed_by.get(name)
+    return needs_it is None or bool(recorded.take(rows).table([needs_it]).any())
 
 
 def _checked_id(name: str) -> str:
@@ -206,49 +216,56 @@ def _at_horizon(content: dict[str, Any], design: Design) -> ModelAt:
 
 
 def _fitted(
-    recipe: Recipe, sets: TrainingSets, context: FitContext, heading: ModelIdentity, *, is_tested: bool
+    recipe: Recipe, sets: TrainingSets, context: FitContext, identity: ModelIdentity, *, is_tested: bool
 ) -> tuple[Fitted, dict[str, list[Row]]]:
     """With its optimism, where nobody is held out or where that gives the shrinkage."""
-    fitted, design = recipe.fit(sets, context), context.design
+    fitted = recipe.fit(sets, context)
+    design = context.design
     shrinks = recipe.shrinks if context.settings.shrink is None else context.settings.shrink
     if is_tested and not shrinks:
         return fitted, {}
 
-    def model_from(fitted: Fitted, people: TrainingData) -> ModelAt:
-        return _at_horizon(content_of(heading, fitted, people, context), design)
-
-    def judge_of(fitted: Fitted, trained_on: TrainingData) -> optimism.Judge:
-        model, linear = model_from(fitted, trained_on), fitted.linear_predictor
+    def evaluator_of(fitted: Fitted, trained_on: TrainingData) -> optimism.Evaluator:
+        model = _at_horizon(content_of(identity, fitted, trained_on, context), design)
+        linear = fitted.linear_predictor
         return lambda people: optimism.performance(
-            people.risks(model), people, context, people.table([linear])[:, 0] if linear else None
+            people.risks(model), people, context, column_of(people, linear) if linear else None
         )
 
-    first, quiet = sets[0], replace(context, on_step=lambda _: None)
-    judge = judge_of(fitted, first)
+    def refit(resample: TrainingData) -> optimism.Evaluator:
+        return evaluator_of(recipe.fit([resample], replace(context, on_step=say_nothing)), resample)
+
+    first = sets[0]
+    evaluate = evaluator_of(fitted, first)
     if fitted.out_of_fold:
-        seen, unseen = judge(first), optimism.performance(fitted.out_of_fold(design.horizon), first, context)
-        return fitted, {
-            "optimism": [optimism.optimism_row(name, seen[name], seen[name] - unseen[name]) for name in seen]
-        }
+        seen = evaluate(first)
+        unseen = optimism.performance(fitted.out_of_fold(design.horizon), first, context)
+        rows = [optimism.optimism_row(metric, seen[metric], seen[metric] - unseen[metric]) for metric in seen]
+        return fitted, {"optimism": rows}
     resamples = design.resamples or min(max(_PEOPLE_RESAMPLED // first.size, _FEWEST_RESAMPLES), recipe.most_resamples)
-    rows, on_failures = optimism.by_bootstrap(
-        judge, lambda drawn: judge_of(recipe.fit([drawn], quiet), drawn), sets, context, resamples
-    )
+    rows, sentences = optimism.by_bootstrap(evaluate, refit, sets, context, resamples)
+    slopes = [row for row in rows if row["metric"] == optimism.SLOPE]
     if shrinks and fitted.shrunk:
-        (slope,) = (row for row in rows if row["metric"] == optimism.SLOPE)
-        factor = float(np.clip(slope["corrected"], _LEAST_SHRINKAGE_FACTOR, 1))
-        source = f"the Cox slope corrected for optimism in {slope['resamples']} bootstrap resamples"
-        if factor == slope["corrected"]:
-            text = f"We multiplied the coefficients by {factor:.3f}, {source}, and estimated the baseline hazard again."
-        elif factor == 1:
-            text = f"We did not shrink the coefficients, because {source} was {slope['corrected']:.3f}."
-        else:
-            text = f"We shrank the coefficients to almost nothing, because {source} was {slope['corrected']:.3f}."
+        factor, on_shrinkage = _shrinkage(slopes[0])
         fitted = fitted.shrunk(factor)
-        fitted = replace(fitted, notes=[*fitted.notes, text], methods=[*fitted.methods, text])
-    fitted = replace(fitted, notes=[*fitted.notes, *on_failures], methods=[*fitted.methods, *on_failures])
+        sentences.insert(0, on_shrinkage)
+    fitted = replace(fitted, notes=[*fitted.notes, *sentences], methods=[*fitted.methods, *sentences])
     # Where people are held out, they give the other figures.
-    return fitted, {"optimism": [row for row in rows if not is_tested or row["metric"] == optimism.SLOPE]}
+    return fitted, {"optimism": slopes if is_tested else rows}
+
+
+def _shrinkage(slope: Row) -> tuple[float, str]:
+    """The factor, and a sentence on it."""
+    corrected = slope["corrected"]
+    factor = float(np.clip(corrected, _LEAST_SHRINKAGE_FACTOR, 1))
+    source = f"the Cox slope corrected for optimism in {slope['resamples']} bootstrap resamples"
+    if factor == corrected:
+        text = f"We multiplied the coefficients by {factor:.3f}, {source}, and estimated the baseline hazard again."
+    elif factor == 1:
+        text = f"We did not shrink the coefficients, because {source} was {corrected:.3f}."
+    else:
+        text = f"We shrank the coefficients to almost nothing, because {source} was {corrected:.3f}."
+    return factor, text
 
 
 def _checked(
@@ -257,59 +274,77 @@ def _checked(
     def risks_at(horizon: float) -> Floats:
         return people.risks(replace(model, horizon=horizon))
 
-    risks, targets = people.risks(model), context.design.sensitivity or recipe.sensitivities
-    scored = people.take(~np.isnan(risks))
+    inputs = [name for name in model.model.inputs if name in people.values]
     tables = {
-        "training": [
-            *checks.described(people, recorded, context, [it for it in model.model.inputs if it in people.values])
-        ],
-        "shapes": [*checks.shapes(model, people, context, by_sex=fitted.content["type"] == "canpredict")],
+        "training": list(checks.describe_inputs(people, recorded, context, inputs)),
+        "shapes": list(checks.shapes(model, people, context, by_sex=fitted.content["type"] == "canpredict")),
     }
     if people.is_case.any():
-        tables["thresholds"] = [
-            *checks.thresholds(model.model, fitted.out_of_fold or risks_at, people, context, targets)
-        ]
-    if fit := checks.as_one_term(risks[~np.isnan(risks)], scored):
+        targets = context.design.sensitivity or recipe.sensitivities
+        tables["thresholds"] = list(
+            checks.thresholds(model.model, fitted.out_of_fold or risks_at, people, context, targets)
+        )
+    risks = people.risks(model)
+    is_scored = ~np.isnan(risks)
+    scored = people.take(is_scored)
+    if fit := checks.cox_of_risks(risks[is_scored], scored):
         tables["sample_size"] = [checks.sample_size(fit, scored, fitted.parameters, model.horizon)]
         if "proportional_hazards" not in fitted.tables:
             tables["proportional_hazards"] = proportionality(fit, {"the risk as a whole": [0]}, scored)
     return tables
 
 
-def _validated(
-    table: Table, request: Request, design: Design, model: ModelAt, is_held_out: Bools, told: Listeners
-) -> tuple[Study | None, list[str]]:
-    """With a warning of what stood in the way. A rival that cannot be run does not keep the model from being judged."""
-    warnings = []
+def _judged(developed: Developed, task: Task, is_held_out: Bools) -> Developed:
+    """With its validation: on the people held out, or else on those that it was trained on."""
+    study, warnings = _study_or_why_not(developed, task, is_held_out)
+    analyses = study.cohorts[0].analyses if study else []
+    judged = max(analyses, key=lambda analysis: analysis.population == EVERYONE, default=None)
+    tables = dict(developed.tables)
+    if judged and developed.is_held_out:
+        warnings += cautions.on_test_set(judged)
+    elif judged:
+        tables["optimism"] = optimism.from_validation(tables["optimism"], judged, developed.model.column)
+    return replace(developed, study=study, judged=judged, tables=tables, warnings=[*developed.warnings, *warnings])
+
+
+def _study_or_why_not(developed: Developed, task: Task, is_held_out: Bools) -> tuple[Study | None, list[str]]:
+    """A rival that cannot be run does not keep the model from being judged. A refusal may count people."""
+    request = task.request
+    warnings: list[str] = []
     if request.models:
         try:
-            return _judged(table, request, design, model, is_held_out, told), []
+            return _study(developed, task, request, is_held_out), []
         except InputError as error:
-            warnings.append(f"The models of -m could not be compared with it. {error}")
+            failure = "The models of -m could not be compared with it."
+            warnings.append(SentenceWithCounts(f"{failure} {error}", failure))
             request = replace(request, models=())
     try:
-        return _judged(table, request, design, model, is_held_out, told), warnings
+        return _study(developed, task, request, is_held_out), warnings
     except InputError as error:
-        where = " on the people held out. Hold out people like those trained on, who have events"
-        return None, [f"The model could not be judged{where if is_held_out.any() else ''}. {error}"]
+        failure = "The model could not be judged."
+        if developed.is_held_out:
+            failure = (
+                "The model could not be judged on the people held out. Hold out people like those trained on, who "
+                "have events."
+            )
+        return None, [SentenceWithCounts(f"{failure} {error}", failure)]
 
 
-def _judged(
-    table: Table, request: Request, design: Design, model: ModelAt, is_held_out: Bools, told: Listeners
-) -> Study:
-    told.on_step("Judging the model")
-    name = "held out" if is_held_out.any() else APPARENT
+def _study(developed: Developed, task: Task, request: Request, is_held_out: Bools) -> Study:
+    model, on_step = developed.model, task.context.on_step
+    on_step("Judging the model")
     if request.models == ():
         request = replace(request, models=(model,))
     else:
         request = replace(request, extras=(*request.extras, model))
-    design = replace(design, lead=model.column, resamples=0)
-    intake = take_in(only(table, is_held_out) if is_held_out.any() else table, request, design, name=name)
-    if not is_held_out.any():
+    design = replace(developed.design, outcomes=(developed.content["outcome"],), lead=model.column, resamples=0)
+    if developed.is_held_out:
+        intake = take_in(held_out_part(task.table, is_held_out), request, design, name="held out")
+    else:
+        intake = take_in(task.table, request, design, name=APPARENT)
         intake = replace(intake, source=replace(intake.source, fitted_here=(*intake.source.fitted_here, model.column)))
-    on_set = partial(_on_set, told)
+
+    def on_set(what: str, done: int, total: int) -> None:
+        on_step(f"Judging the model: {done} of {total}")
+
     return run_study([intake], design, has_reference=False, on_resample=on_set)
-
-
-def _on_set(told: Listeners, what: str, done: int, total: int) -> None:
-    told.on_step(f"Judging the model: {done} of {total}")

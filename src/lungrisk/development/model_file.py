@@ -28,16 +28,16 @@ class ModelIdentity:
     population: str
 
 
-def content_of(heading: ModelIdentity, fitted: Fitted, people: TrainingData, context: FitContext) -> dict[str, Any]:
+def content_of(identity: ModelIdentity, fitted: Fitted, people: TrainingData, context: FitContext) -> dict[str, Any]:
     """The model is defined only for the levels that it has seen."""
     candidates = _candidate_variables(context)
     content: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
-        "id": heading.id,
+        "id": identity.id,
         "type": fitted.content["type"],
-        "outcome": heading.outcome,
+        "outcome": identity.outcome,
         "never_smokers": _covers_never_smokers(people),
-        "population": heading.population,
+        "population": identity.population,
         "notes": [*fitted.warnings, *fitted.notes],
         "variables": {
             name: _declaration(variable)
@@ -52,7 +52,8 @@ def content_of(heading: ModelIdentity, fitted: Fitted, people: TrainingData, con
     content["developed_for"] = _ranges_seen(used, people)
     content["defined_for"] = _levels_seen(used, people, context)
     as_stored: dict[str, Any] = json.loads(json.dumps(content | fitted.content))
-    return as_stored
+    # These sentences know whether they count people, which JSON forgets.
+    return as_stored | {"population": content["population"], "notes": content["notes"]}
 
 
 def _candidate_variables(context: FitContext) -> dict[str, Variable]:

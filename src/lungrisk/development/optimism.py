@@ -11,17 +11,18 @@ import numpy as np
 
 from lungrisk import stats
 from lungrisk.arrays import Floats, Indices
-from lungrisk.development.checks import as_one_term
+from lungrisk.development.checks import cox_of_risks
 from lungrisk.development.cox_fitting import risk_sets
 from lungrisk.development.recipe import FitContext, FitError, Row
 from lungrisk.development.training import TrainingData
 from lungrisk.errors import InputError
 from lungrisk.stats.proportional import CannotFit, fit_cox
 from lungrisk.validation.findings import Analysis
+from lungrisk.wording import SentenceWithCounts
 
 SLOPE = "cox_slope"
 # One fitted model's performance in any people, by metric.
-Judge = Callable[[TrainingData], dict[str, float]]
+Evaluator = Callable[[TrainingData], dict[str, float]]
 
 
 def performance(
@@ -39,7 +40,7 @@ def performance(
     if outcome.time is not None:
         fit = None
         if predictor is None:
-            fit = as_one_term(risks, people)
+            fit = cox_of_risks(risks, people)
         else:
             with suppress(CannotFit):
                 fit = fit_cox(predictor[is_scored, None], risk_sets(people, context))
@@ -53,8 +54,8 @@ def optimism_row(metric: str, apparent: float, optimism: float) -> Row:
 
 
 def by_bootstrap(
-    judge: Judge,
-    refit: Callable[[TrainingData], Judge],
+    evaluate: Evaluator,
+    refit: Callable[[TrainingData], Evaluator],
     sets: Sequence[TrainingData],
     context: FitContext,
     resamples: int,
@@ -65,13 +66,13 @@ def by_bootstrap(
     differences: list[dict[str, float]] = []
     failures = Counter[str]()
     for people, numbers in zip(sets, np.array_split(np.arange(resamples), len(sets)), strict=True):
-        apparent.append(judge(people))
+        apparent.append(evaluate(people))
         for number in numbers:
             context.on_step(f"Resampling for optimism: {number + 1} of {resamples}")
             resample = _resample(people, random)
             try:
-                judge_refitted = refit(resample)
-                in_resample, in_original = judge_refitted(resample), judge_refitted(people)
+                evaluate_refitted = refit(resample)
+                in_resample, in_original = evaluate_refitted(resample), evaluate_refitted(people)
             except InputError as error:
                 failures[_cause(error)] += 1
             else:
@@ -97,10 +98,13 @@ def _cause(error: InputError) -> str:
 
 def _on_failures(causes: Counter[str], resamples: int) -> str:
     ((commonest, _),) = causes.most_common(1)
-    return (
+    failed = (
         f"The model could not be fitted to {causes.total()} of the {resamples} bootstrap resamples, so the optimism "
-        f"is that of the other {resamples - causes.total()}. The commonest cause, within a resample: "
-        f"{commonest.removesuffix('.')}."
+        f"is that of the other {resamples - causes.total()}."
+    )
+    # A cause may count people and cases.
+    return SentenceWithCounts(
+        f"{failed} The commonest cause, within a resample: {commonest.removesuffix('.')}.", failed
     )
 
 

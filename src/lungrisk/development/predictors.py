@@ -55,7 +55,7 @@ def split_predictors(texts: Iterable[str]) -> tuple[str, ...]:
 
 
 @dataclass
-class Vocabulary:
+class PredictorReader:
     """Reads predictors, and declares a variable for each further column that they name."""
 
     table: Table

@@ -1,201 +1,302 @@
 """From a table to the sets that a recipe is fitted to."""
 
-from collections import Counter
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from lungrisk.arrays import Bools
+from lungrisk.cohorts.cohort import DESCRIBED
 from lungrisk.cohorts.columns import NamedColumns
 from lungrisk.cohorts.design import Design
+from lungrisk.cohorts.flow import Stage, Step, leave_out
 from lungrisk.cohorts.follow_up import OutcomeColumns, find_outcomes
-from lungrisk.cohorts.imputation.histories import NEVER_IMPUTED, asked_of, with_relatives
+from lungrisk.cohorts.gather import Gathered, Gathering, Purpose, gather, require_usable_outcomes
+from lungrisk.cohorts.imputation.histories import asked_of, with_relatives
+from lungrisk.cohorts.imputation.sets import imputer_for
+from lungrisk.cohorts.sampling import design_for, without_body_weight
 from lungrisk.criteria.rules import Rule
-from lungrisk.development.predictors import Predictor, Vocabulary
+from lungrisk.development.holdout import (
+    HOLDOUT_RULE,
+    HoldoutSplit,
+    require_clusters_in_each_part,
+    split_people,
+    why_not_to_hold_out,
+)
+from lungrisk.development.predictors import Predictor, PredictorReader
 from lungrisk.development.recipe import FitContext, Recipe
 from lungrisk.development.recipes.updating import UpdateRecipe
 from lungrisk.development.settings import Settings
-from lungrisk.development.training import HELD_OUT, HoldoutSplit, TrainingData, TrainingSets, imputer_for, split_people
+from lungrisk.development.training import TrainingData, TrainingSets
 from lungrisk.errors import InputError, UsageError
 from lungrisk.files.table import Table
-from lungrisk.models.catalogue import MADE_ELSEWHERE, known_variables, published_models
+from lungrisk.memory import Budget
+from lungrisk.models.catalogue import known_variables, published_models
 from lungrisk.models.model import ModelAt
 from lungrisk.people.variable import Variable
 from lungrisk.people.vocabulary import VARIABLES
 from lungrisk.results.identifying import SMALLEST_GROUP
 from lungrisk.scoring.coverage import require_someone_scored
 from lungrisk.scoring.plan import Plan
-from lungrisk.scoring.planning import checked_plan
+from lungrisk.scoring.planning import Planned, checked_plan
 from lungrisk.scoring.request import Request
-from lungrisk.validation.analyses.description import DESCRIBED
 from lungrisk.wording import listed, years
 
-TRAINED_ON = "trained on"
-_MOST_GAPS = 0.5
+# The largest share of gaps in a predictor of the recipe's: where they are imputed, and where the fit takes them.
+_MOST_IMPUTED, _MOST_LEFT_MISSING = 0.5, 0.99
+_BYTES_EACH = 200
 
 
-def planned_for(
-    table: Table, request: Request, recipe: Recipe, settings: Settings, design: Design
-) -> tuple[Plan, FitContext, list[str]]:
-    """A plan that reads every predictor; and the inputs of the recipe's own that the file lacks."""
-    names = Vocabulary(table, request, design.outcomes, settings.predictors)
-    wanted = recipe.wanted(settings.predictors)
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    """What is settled before the people are read."""
+
+    table: Table
+    request: Request
+    recipe: Recipe
+    # It reads every predictor. Its one rule, if any, says who is held out.
+    plan: Plan
+    # None where a rate stands in for it.
+    outcome: OutcomeColumns | None
+    context: FitContext
+    # The inputs of the recipe's own predictors that the file lacks.
+    absent: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Training:
+    split: HoldoutSplit
+    sets: TrainingSets
+    # Without the recipe's own predictors that are mostly gaps; and the inputs that make them so.
+    context: FitContext
+    sparse: list[str]
+    synthetic: bool
+    # What a quarter of the people lacked, where for that reason nobody is held out.
+    why_not_held_out: str | None = None
+
+
+def task_for(
+    table: Table, request: Request, recipe: Recipe, settings: Settings, design: Design, on_step: Callable[[str], None]
+) -> Task:
+    request = without_body_weight(request, design)
+    reader = PredictorReader(table, request, design.outcomes, settings.predictors)
+    candidates = recipe.candidate_predictors(settings.predictors)
+    as_written = [reader.predictor(text, is_named=is_named) for text, is_named in candidates.items()]
     # Of two spellings of one predictor, the user's comes later and stands.
-    predictors = list(
-        {(it := names.predictor(text, is_named=named)).node: it for text, named in wanted.items()}.values()
+    predictors = list({predictor.node: predictor for predictor in as_written}.values())
+    strata = reader.variable(settings.strata) if settings.strata else None
+    plan = _plan_that_reads(reader.variables, table, request, recipe, settings, design.horizon)
+    named = [predictor for predictor in predictors if predictor.is_named]
+    _require_columns(table, plan, _inputs(recipe, named, strata))
+
+    absent = [name for predictor in predictors for name in predictor.inputs if name not in plan.available]
+    available = [predictor for predictor in predictors if plan.available.issuperset(predictor.inputs)]
+    variables = known_variables() | reader.variables
+    if isinstance(recipe, UpdateRecipe):
+        variables |= {variable.name: variable for variable in recipe.base.model.own_variables}
+    elif not available:
+        raise InputError(f"{table.name} has none of the recipe's predictors: {listed(absent)}. Map them with --layout.")
+    design = design_for(table, plan, request, design)
+    return Task(
+        table=table,
+        request=request,
+        recipe=recipe,
+        plan=plan,
+        outcome=None if settings.rate else _outcome(table, plan, recipe, design),
+        context=FitContext(
+            settings=settings,
+            design=design,
+            predictors=available,
+            strata=strata,
+            variables=variables,
+            rare_labels=reader.rare_labels,
+            on_step=on_step,
+        ),
+        absent=list(dict.fromkeys(absent)),
     )
-    strata = names.variable(settings.strata) if settings.strata else None
-    insisted = [
-        *recipe.required,
-        *(name for it in predictors if it.is_named for name in it.inputs),
-        *([strata.name] if strata else []),
-    ]
+
+
+def _plan_that_reads(
+    variables: dict[str, Variable], table: Table, request: Request, recipe: Recipe, settings: Settings, horizon: float
+) -> Plan:
+    """A plan reads the inputs of its models, so it is made for a placeholder of the new one, which never runs."""
+    placeholder = replace(
+        published_models()["knoke"],
+        id="new",
+        inputs=(*variables, *recipe.required),
+        own_variables=tuple(variable for variable in variables.values() if variable.name not in VARIABLES),
+    )
     bases = (recipe.base,) if isinstance(recipe, UpdateRecipe) else ()
-    own = tuple(it for it in names.variables.values() if it.name not in VARIABLES)
-    reader = replace(
-        published_models()["knoke"], id="new", inputs=(*names.variables, *recipe.required), own_variables=own
-    )
-    rules = (Rule(HELD_OUT, "--holdout-where", settings.holdout_where),) if settings.holdout_where else ()
-    plan = checked_plan(table, replace(request, rules=rules), (*bases, ModelAt(reader, design.horizon)))
+    rules = (Rule(HOLDOUT_RULE, "--holdout-where", settings.holdout_where),) if settings.holdout_where else ()
+    plan = checked_plan(table, replace(request, rules=rules), (*bases, ModelAt(placeholder, horizon)))
     if bases:
         require_someone_scored(replace(plan, models=bases, rules=()), table, request)
-    if absent := [it for it in insisted if it not in plan.available]:
-        raise InputError(
-            " ".join(
-                [
-                    f"{table.name} has no {listed(dict.fromkeys(absent), 'or')}, which this model needs.",
-                    "Add that column, or map it with --layout.",
-                    *plan.hints,
-                ]
-            )
-        )
-    lacking = [name for it in predictors for name in it.inputs if name not in plan.available]
-    variables = known_variables() | names.variables | {it.name: it for one in bases for it in one.model.own_variables}
-    kept = [it for it in predictors if plan.available.issuperset(it.inputs)]
-    if not kept and not bases:
-        raise InputError(
-            f"{table.name} has none of the recipe's predictors: {listed(lacking)}. Map them with --layout."
-        )
-    context = FitContext(
-        settings=settings,
-        design=design,
-        predictors=kept,
-        strata=strata,
-        variables=variables,
-        rare_labels=names.rare_labels,
-    )
-    return replace(plan, models=()), context, list(dict.fromkeys(lacking))
+    return replace(plan, models=())
 
 
-def outcome_for(table: Table, plan: Plan, recipe: Recipe, design: Design) -> OutcomeColumns:
+def _inputs(
+    recipe: Recipe, predictors: Sequence[Predictor], strata: Variable | None, of_base: Sequence[str] = ()
+) -> list[str]:
+    names = [*recipe.required, *(name for predictor in predictors for name in predictor.inputs), *of_base]
+    if strata:
+        names.append(strata.name)
+    return list(dict.fromkeys(names))
+
+
+def _needed(recipe: Recipe, context: FitContext) -> list[str]:
+    """The variables that the fit reads."""
+    of_base = []
+    if isinstance(recipe, UpdateRecipe):
+        base = recipe.base.model
+        of_base = [*base.inputs, *(stand_in.variable for stand_in in base.stand_ins.values())]
+    return _inputs(recipe, context.predictors, context.strata, of_base)
+
+
+def _require_columns(table: Table, plan: Plan, names: Collection[str]) -> None:
+    if absent := [name for name in names if name not in plan.available]:
+        cause = f"{table.name} has no {listed(absent, 'or')}, which this model needs."
+        raise InputError(" ".join([cause, "Add that column, or map it with --layout.", *plan.hints]))
+
+
+def _outcome(table: Table, plan: Plan, recipe: Recipe, design: Design) -> OutcomeColumns:
     if len(design.outcomes) > 1:
         raise UsageError("A model has one outcome. Give --outcome once.")
-    events = design.outcomes or tuple(it for it in recipe.outcomes if it in plan.available)[:1]
+    events = design.outcomes or tuple(event for event in recipe.outcomes if event in plan.available)[:1]
     if not events:
-        cure = ", or give a registry's --rate" * isinstance(recipe, UpdateRecipe)
-        raise InputError(
-            f"{table.name} has no outcome. Add lung_cancer with followup_years, or name a column with --outcome{cure}."
-        )
+        cure = "Add lung_cancer with followup_years, or name a column with --outcome"
+        if isinstance(recipe, UpdateRecipe):
+            cure += ", or give a registry's --rate"
+        raise InputError(f"{table.name} has no outcome. {cure}.")
     (outcome,), _ = find_outcomes(table.name, plan.available, replace(design, outcomes=events))
     if outcome.time is None and recipe.needs_times:
         raise InputError(f"The {recipe.name} recipe needs the time to each event. Add followup_years to {table.name}.")
     return outcome
 
 
-def gathered(
-    table: Table,
-    request: Request,
-    plan: Plan,
-    outcome: OutcomeColumns | None,
-    recipe: Recipe,
-    context: FitContext,
-    on_progress: Callable[[int], None] | None,
-) -> tuple[HoldoutSplit, TrainingSets, FitContext, list[str]]:
-    """The brief loses the recipe's own predictors that are mostly gaps; their inputs come last."""
-    design, base = context.design, recipe.base.model if isinstance(recipe, UpdateRecipe) else None
+def training_for(task: Task, on_progress: Callable[[int], None] | None) -> Training:
+    """Unless the user says whom to hold out, a quarter is, if that is enough to judge the model on."""
+    settings, design = task.context.settings, task.context.design
+    is_default = settings.holdout is None and not settings.holdout_where
+    if is_default:
+        settings = replace(settings, holdout=settings.held_share)
+    training = _training(task, settings, on_progress)
+    why_not = why_not_to_hold_out(training.split, training.sets, design) if is_default else None
+    if why_not:
+        # Otherwise the people would be in memory twice.
+        del training
+        training = replace(_training(task, replace(settings, holdout=0), on_progress), why_not_held_out=why_not)
+    if task.outcome:
+        require_clusters_in_each_part(training.split, design)
+    return training
 
-    def needed_for(predictors: list[Predictor]) -> list[str]:
-        of_base = (*base.inputs, *(it.variable for it in base.stand_ins.values())) if base else ()
-        names = (*recipe.required, *(name for it in predictors for name in it.inputs), *of_base)
-        return list(dict.fromkeys((*names, *([context.strata.name] if context.strata else []))))
 
-    needed, at_hand = needed_for([*context.predictors]), plan.available | {it.variable.name for it in plan.assumptions}
-    held = list(dict.fromkeys([*needed, *(it for it in (*with_relatives(needed), *DESCRIBED) if it in at_hand)]))
-    named = NamedColumns.find(table, plan, design, request.layout.spelling)
-    imputes = design.imputes and recipe.imputes
-    split = split_people(
-        table, plan, held, needed, outcome, design, context.settings, named, on_progress, imputes=imputes
-    )
+def _training(task: Task, settings: Settings, on_progress: Callable[[int], None] | None) -> Training:
+    recipe = task.recipe
+    gathered = _gather(task, settings, on_progress)
+    split, training_cohort = split_people(gathered, settings)
+    # From here on, nothing can be learned from those held out.
+    gathered = replace(gathered, cohort=training_cohort)
     people = split.training
 
-    def is_mostly_gaps(name: str) -> bool:
-        # Someone with a range has given an answer.
-        gaps = np.isnan(np.fmax(people.values[name], np.fmax(*people.ranges.get(name, (np.nan, np.nan)))))
-        gaps = gaps[np.broadcast_to(asked_of(name, people.values), people.size)]
-        return (
-            bool(gaps.size and gaps.mean() > (_MOST_GAPS if recipe.imputes else 0.99)) and name not in recipe.required
-        )
+    predictors, sparse = [], []
+    for predictor in task.context.predictors:
+        mostly_gaps = [name for name in predictor.inputs if _is_mostly_gaps(name, people, recipe)]
+        if predictor.is_named or not mostly_gaps:
+            predictors.append(predictor)
+        else:
+            sparse += mostly_gaps
+    context = replace(task.context, settings=settings, predictors=predictors)
 
-    sparse = {it.text: [*filter(is_mostly_gaps, it.inputs)] for it in context.predictors if not it.is_named}
-    context = replace(context, predictors=[it for it in context.predictors if not sparse.get(it.text)])
+    def is_usable(people: TrainingData) -> Bools:
+        return leave_out(people.size, recipe.unusable_people(people, context))[0]
 
-    def usable(people: TrainingData) -> Bools:
-        return np.asarray(
-            ~np.any([np.zeros(people.size, dtype=bool), *recipe.obstacles(people, context).values()], axis=0)
-        )
-
-    drawable: dict[str, Variable] = {
-        name: it
-        for name in held
-        if (it := context.variables[name]).description != MADE_ELSEWHERE and name not in NEVER_IMPUTED
-    }
     imputer = None
-    if imputes and drawable and people.size and not usable(people).all():
-        imputer = imputer_for(
-            people, drawable, [it for it in needed_for([*context.predictors]) if it in drawable], design
-        )
+    if gathered.asked.imputable and not is_usable(people).all():
+        asked = replace(gathered.asked, needed=_needed(recipe, context))
+        imputer = imputer_for({task.table.name: replace(gathered, asked=asked)}, asked.design)
     sets = TrainingSets(
-        people,
-        usable,
-        imputer if imputer and imputer.targets else None,
-        design.imputations,
-        plan.assumptions,
-        lambda number, count: context.on_step(f"Imputing: {number} of {count}"),
+        recorded=people,
+        is_usable=is_usable,
+        imputer=imputer if imputer and imputer.targets else None,
+        imputations=context.design.imputations,
+        assumptions=task.plan.assumptions,
+        on_step=context.on_step,
     )
-    return split, sets, context, list(dict.fromkeys(name for names in sparse.values() for name in names))
+    synthetic = gathered.tally.synthetic > 0
+    return Training(split=split, sets=sets, context=context, sparse=list(dict.fromkeys(sparse)), synthetic=synthetic)
 
 
-def flow_of(split: HoldoutSplit, sets: TrainingSets, recipe: Recipe, context: FitContext) -> Counter[str]:
-    flow, people = split.flow.copy(), sets.completed(0)
-    left = np.ones(people.size, dtype=bool)
-    for reason, rows in recipe.obstacles(people, context).items():
-        flow[f"left out: {reason}"], left = int((left & rows).sum()), left & ~rows
-    return Counter({**+flow, TRAINED_ON: int(left.sum())})
+def _gather(task: Task, settings: Settings, on_progress: Callable[[int], None] | None) -> Gathered:
+    plan, context, design = task.plan, task.context, task.context.design
+    needed = _needed(task.recipe, context)
+    at_hand = plan.available | {assumption.variable.name for assumption in plan.assumptions}
+    helpers = [name for name in (*with_relatives(needed), *DESCRIBED) if name in at_hand]
+    variables = {name: context.variables[name] for name in (*needed, *helpers)}
+    asked = Gathering(
+        purpose=Purpose.FITTING,
+        planned=Planned(plan),
+        # `--by` serves only in judging the model, but a wrong name is refused before the fit.
+        design=replace(design, by=()),
+        named=NamedColumns.find(task.table, plan, design, task.request.layout.spelling),
+        outcomes=[task.outcome] if task.outcome else [],
+        variables=variables,
+        needed=needed,
+        imputable=with_relatives(needed) if design.imputes and task.recipe.imputes else (),
+    )
+    # Each value is held as it was recorded, and in a completed set.
+    budget = Budget((_BYTES_EACH + 8 * len(variables)) * (1 - settings.held_share), "Name fewer predictors")
+    gathered = gather(task.table, asked, budget, on_progress)
+    require_usable_outcomes(gathered)
+    return gathered
+
+
+def _is_mostly_gaps(name: str, people: TrainingData, recipe: Recipe) -> bool:
+    if name in recipe.required:
+        return False
+    is_gap = np.isnan(people.values[name])
+    # Someone with a range has given an answer.
+    for end in people.ranges.get(name, ()):
+        is_gap &= np.isnan(end)
+    is_gap = is_gap[np.broadcast_to(asked_of(name, people.values), people.size)]
+    return bool(is_gap.size and is_gap.mean() > (_MOST_IMPUTED if recipe.imputes else _MOST_LEFT_MISSING))
+
+
+def flow_of(training: Training, recipe: Recipe) -> dict[Step, int]:
+    """From the file to the people of the first set."""
+    people = training.sets.completed(0)
+    trains, left_out = leave_out(people.size, recipe.unusable_people(people, training.context))
+    lost = {step: int(rows.sum()) for step, rows in left_out.items()}
+    return training.split.flow | lost | {Step(Stage.TRAINED_ON): int(trains.sum())}
 
 
 def refuse_telling_levels(people: TrainingData, context: FitContext) -> None:
     """A label and its coefficient would go into the model file, and tell what became of those few."""
-    for it in filter(None, (context.strata, *(one.variable for one in context.predictors))):
-        if (it.levels and it.name not in known_variables()) or it is context.strata:
-            levels, counts = np.unique(people.values[it.name], return_counts=True)
-            if rare := [it.spell(level) for level in levels[(counts < SMALLEST_GROUP) & ~np.isnan(levels)]]:
-                raise InputError(
-                    f"Fewer than {SMALLEST_GROUP} training people have {it.name} = {listed(rare, 'or')}, so the "
-                    "model could reveal their outcomes. Merge such categories, or leave them out with --where."
-                )
+    categories = [context.strata] if context.strata else []
+    for predictor in context.predictors:
+        if predictor.variable and predictor.variable.levels and predictor.variable.name not in known_variables():
+            categories.append(predictor.variable)
+    for variable in categories:
+        levels, counts = np.unique(people.values[variable.name], return_counts=True)
+        if rare := [variable.spell(level) for level in levels[(counts < SMALLEST_GROUP) & ~np.isnan(levels)]]:
+            raise InputError(
+                f"Fewer than {SMALLEST_GROUP} training people have {variable.name} = {listed(rare, 'or')}, so the "
+                "model could reveal their outcomes. Merge such categories, or leave them out with --where."
+            )
 
 
-def require_follow_up(people: TrainingData, flow: Counter[str], outcome: OutcomeColumns | None, design: Design) -> None:
+def require_follow_up(people: TrainingData, flow: dict[Step, int], task: Task) -> None:
+    horizon = task.context.design.horizon
     if not people.size:
         steps = "; ".join(f"{step} ({count:,})" for step, count in flow.items() if count)
         raise InputError(f"Nobody is left to train on: {steps}. Widen --where, or name other predictors.")
-    if outcome and not people.follow_up.reaches(design.horizon):
+    if task.outcome is None:
+        return
+    if not people.follow_up.reaches(horizon):
         raise InputError(
-            f"Too few are followed for {years(design.horizon)} to give a risk that far. "
+            f"Too few are followed for {years(horizon)} to give a risk that far. "
             f"Give a --horizon of {people.follow_up.longest_horizon():g} or less."
         )
-    if outcome and people.is_case.any() and not people.follow_up.is_case(design.horizon).any():
-        raise InputError(f"There are no events within {years(design.horizon)}. Give a longer --horizon.")
+    if people.is_case.any() and not people.cases_within(horizon):
+        raise InputError(f"There are no events within {years(horizon)}. Give a longer --horizon.")
     if people.is_case.all():
         raise InputError("Everyone whose outcome is known had the event. Give the others a 0, not a gap.")

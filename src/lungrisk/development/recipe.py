@@ -10,6 +10,7 @@ import numpy as np
 
 from lungrisk.arrays import Bools, Floats
 from lungrisk.cohorts.design import Design
+from lungrisk.cohorts.flow import LeftOut, Step
 from lungrisk.development.predictors import Predictor
 from lungrisk.development.settings import Settings
 from lungrisk.development.training import TrainingData
@@ -27,7 +28,6 @@ FEWEST_EVENTS = 10
 _EVENTS_A_PARAMETER = 3
 _MOST_TERMS_LISTED = 8
 LONGEST_YEARS = 10
-NOT_A_SMOKER = "never smoked, or not known to have"
 _DEATH_DOES_NOT_COMPETE = (
     "from other causes are censored and do not compete. So its risks are those of someone who cannot die of anything "
     "else, and run above what is observed, most of all in the old."
@@ -46,7 +46,7 @@ class FitError(InputError):
         self.cause = cause
 
 
-def _say_nothing(text: str) -> None:
+def say_nothing(text: str) -> None:
     pass
 
 
@@ -59,7 +59,7 @@ class FitContext:
     variables: Mapping[str, Variable]
     # By the name of a user's category: the labels, last among its levels, that too few people have to be shown.
     rare_labels: Mapping[str, Sequence[str]]
-    on_step: Callable[[str], None] = _say_nothing
+    on_step: Callable[[str], None] = say_nothing
 
     def horizons(self, people: TrainingData) -> list[float]:
         """Whole years as far as follow-up reaches in every stratum, and the study's."""
@@ -108,27 +108,22 @@ class Recipe(ABC):
     needs_times = True
     sensitivities: tuple[float, ...] = ()
 
-    @property
-    def out_of_scope(self) -> tuple[str, ...]:
-        """Those of the `obstacles` that stand for people whom the model was never meant for."""
-        return (NOT_A_SMOKER,)
-
     def default_id(self, settings: Settings) -> str:
         return f"local_{self.name}"
 
-    def wanted(self, named: Sequence[str]) -> dict[str, bool]:
+    def candidate_predictors(self, named: Sequence[str]) -> dict[str, bool]:
         """Each predictor, with whether the user named it."""
         return dict.fromkeys(self.predictors, False) | dict.fromkeys(named, True)
 
-    def obstacles(self, people: TrainingData, context: FitContext) -> dict[str, Bools]:
-        """Who cannot be used, by reason."""
-        unusable: dict[str, Bools] = {}
+    def unusable_people(self, people: TrainingData, context: FitContext) -> dict[Step, Bools]:
+        """By reason, in the order applied."""
+        unusable: dict[Step, Bools] = {}
         if "age" in people.values:
-            unusable["under 18"] = people.values["age"] < 18
+            unusable[Step(LeftOut.UNDER_18)] = people.values["age"] < 18
         if self.only_smokers:
-            unusable[NOT_A_SMOKER] = ~(people.values["smoking_status"] > NEVER)
+            unusable[Step(LeftOut.NOT_A_SMOKER)] = ~(people.values["smoking_status"] > NEVER)
         for name, is_missing in self.missing_values(people, context).items():
-            unusable[f"no value of {name}"] = is_missing
+            unusable[Step(LeftOut.NO_VALUE, name)] = is_missing
         return unusable
 
     def missing_values(self, people: TrainingData, context: FitContext) -> dict[str, Bools]:

@@ -1,38 +1,42 @@
-"""The people to whom a model is fitted. Those held out are set aside before anything is learned, even a gap's value."""
+"""The people to whom a model is fitted, and their imputed sets."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
-import polars as pl
 
 from lungrisk import stats
 from lungrisk.arrays import Bools, Floats, Indices
-from lungrisk.cohorts.columns import NamedColumns
-from lungrisk.cohorts.design import Design
-from lungrisk.cohorts.follow_up import FollowUp, OutcomeColumns
-from lungrisk.cohorts.imputation.chain import Imputer, Values, outcome_predictors
+from lungrisk.cohorts.follow_up import FollowUp
+from lungrisk.cohorts.imputation.chain import Imputer, Values
 from lungrisk.cohorts.imputation.histories import complete
-from lungrisk.cohorts.imputation.ranges import Ranges, joined_ranges, ranges_of_gaps, without_top_codes
-from lungrisk.cohorts.sampling import NOBODY_SAMPLED
-from lungrisk.development.settings import Settings
-from lungrisk.errors import InputError
-from lungrisk.files.table import BATCH_ROWS, ROW, Table
-from lungrisk.memory import Budget
+from lungrisk.files.table import BATCH_ROWS
 from lungrisk.models.application import Scorer
 from lungrisk.models.model import ModelAt
-from lungrisk.people.assumptions import Assumption, assume
+from lungrisk.people.assumptions import Assumption
 from lungrisk.people.batch import People
-from lungrisk.people.reasons import Reason
-from lungrisk.people.variable import Variable
-from lungrisk.scoring.plan import Plan
+from lungrisk.people.vocabulary import outcome_name
 from lungrisk.stats.outcome import Method
-from lungrisk.threads import in_threads
+from lungrisk.wording import SentenceWithCounts, people_count, years
 
-HELD_OUT = "held_out"
-_BYTES_EACH = 200
+
+@dataclass(frozen=True)
+class TrainingCounts:
+    people: int
+    # In all follow-up, and within the horizon. None where no outcome is read.
+    cases: int | None
+    cases_within: int | None
+
+
+def training_in_words(counts: TrainingCounts, event: str, horizon: float) -> SentenceWithCounts:
+    """What follows "Trained on"."""
+    text = people_count(counts.people)
+    if counts.cases is not None:
+        text += f", with {counts.cases:,} cases of {outcome_name(event)}"
+    if counts.cases_within is not None and counts.cases_within != counts.cases:
+        text += f" in all follow-up ({counts.cases_within:,} within {years(horizon)})"
+    return SentenceWithCounts(f"{text}.", "a local cohort.")
 
 
 @dataclass(frozen=True)
@@ -80,21 +84,27 @@ class TrainingData:
         places = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.intp)
         if rows.dtype == bool and places.size == self.size:
             return self
-        values = {name: it[places] for name, it in self.values.items()}
-        design = (None if column is None else column[places] for column in (self.weights, self.clusters, self.strata))
-        return TrainingData(values, self.follow_up.take(places), *design)  # type: ignore[arg-type]
+        return TrainingData(
+            values={name: values[places] for name, values in self.values.items()},
+            follow_up=self.follow_up.take(places),
+            weights=None if self.weights is None else self.weights[places],
+            clusters=None if self.clusters is None else self.clusters[places],
+            strata=None if self.strata is None else self.strata[places],
+        )
 
     def batches(self) -> Iterator[tuple[slice, People]]:
-        for rows in (slice(start, start + BATCH_ROWS) for start in range(0, self.size, BATCH_ROWS)):
-            values = {name: it[rows].astype(float) for name, it in self.values.items()}
-            yield rows, People(self.follow_up.event[rows].size, values)
+        for start in range(0, self.size, BATCH_ROWS):
+            rows = slice(start, start + BATCH_ROWS)
+            yield rows, People(self.follow_up.event[rows].size, _part(self.values, rows))
 
-    def table(self, columns: Sequence[Callable[[People], Floats | Bools]]) -> Floats:
-        """A row for each person."""
-        table = np.empty((self.size, len(columns)))
-        for rows, people in self.batches() if columns else ():
+    def table(self, formulas: Sequence[Callable[[People], Floats | Bools]]) -> Floats:
+        """A row for each person, and a column for each formula."""
+        table = np.empty((self.size, len(formulas)))
+        if not formulas:
+            return table
+        for rows, people in self.batches():
             with np.errstate(all="ignore"):
-                table[rows] = np.array([it(people) for it in columns], dtype=float).T
+                table[rows] = np.array([formula(people) for formula in formulas], dtype=float).T
         return table
 
     def risks(self, model: ModelAt) -> Floats:
@@ -105,156 +115,22 @@ class TrainingData:
         return self.follow_up.at(horizon, method, None if is_plain else self.survey)
 
 
-@dataclass(frozen=True)
-class HoldoutSplit:
-    training: TrainingData
-    # Those held out who could be judged, without their predictors.
-    test: TrainingData
-    # By the row's position in the file.
-    is_held_out: Bools
-    # The people at each step, from all in the file.
-    flow: Counter[str]
-    synthetic: bool
+def _part(columns: Mapping[str, Values], rows: slice) -> dict[str, Floats]:
+    return {name: values[rows].astype(float) for name, values in columns.items()}
 
 
-def split_people(
-    table: Table,
-    plan: Plan,
-    names: Sequence[str],
-    needed: Sequence[str],
-    outcome: OutcomeColumns | None,
-    design: Design,
-    settings: Settings,
-    named: NamedColumns,
-    on_progress: Callable[[int], None] | None,
-    *,
-    imputes: bool,
-) -> HoldoutSplit:
-    """Holds the variables in `names`. The plan's one rule, if any, says who is held out."""
-    values, follow_ups, frames, flow = {name: list[Values]() for name in names}, [], [], Counter[str]()
-    synthetic, faults, ranges = False, list[Reason](), list[tuple[int, Ranges]]()
-    # Each value is held as it was recorded, and in a completed set.
-    budget = Budget((_BYTES_EACH + 8 * len(names)) * (1 - settings.held_share), "Name fewer predictors")
-    budget.check(table.count() if plan.where is None else 0)
-    for scored in in_threads(plan.score, table.batches(list(dict.fromkeys([*plan.columns, *named.columns.values()])))):
-        people, kept = scored.prepared.people, scored.prepared.frame
-        if imputes:
-            people = without_top_codes(people, needed)
-            ranges.append((people.size, ranges_of_gaps(people)))
-        dropped = scored.prepared.where_false + scored.prepared.where_unknown
-        flow.update({"in the file": people.size + dropped, "left out: not meeting --where": dropped})
-        budget.check(flow["in the file"] - flow["left out: not meeting --where"])
-        nobody = np.zeros(people.size, dtype=bool)
-        follow_ups.append(outcome.read(people) if outcome else FollowUp(people[""], None, nobody))
-        for name, parts in values.items():
-            narrow = people[name].astype(np.float32)
-            parts.append(narrow if np.array_equal(narrow, people[name], equal_nan=True) else people[name])
-        frames.append(
-            named.design_rows(design, kept).with_columns(
-                kept[ROW],
-                held=pl.Series(scored.answers.get(HELD_OUT, nobody), dtype=pl.Float32),
-                had=pl.Series(people["prior_lung_cancer"] == 1),
-                wrong=pl.Series(_first_fault(people, needed, faults)),
-            )
-        )
-        synthetic |= bool((people["synthetic"] == 1).any())
-        if on_progress:
-            on_progress(flow["in the file"])
-    rows, follow_up = pl.concat(frames), FollowUp.joined(follow_ups)
-    assert follow_up is not None
-    if outcome:
-        outcome.refuse_unequal_loss(follow_up, table.name)
-    strata = _numbered(rows, "stratum") if design.strata else None
-    clusters = _numbered(rows, "stratum", "cluster") if design.cluster else None
-    weights = rows["weight"].to_numpy() if design.weights else np.ones(rows.height)
-    held = rows["held"].to_numpy() if settings.holdout_where else _at_random(rows.height, clusters, design, settings)
-    in_design = np.all([weights > 0, *(codes >= 0 for codes in (strata, clusters) if codes is not None)], axis=0)
-    if design.is_survey and rows.height and not in_design.any():
-        raise InputError(NOBODY_SAMPLED)
-    unusable = {
-        "left out: no weight, stratum or cluster": ~in_design,
-        "left out: had lung cancer before": rows["had"].to_numpy(),
-        "left out: outcome or follow-up time unknown or impossible": ~follow_up.known & (outcome is not None),
-        **{f"left out: {fault}": rows["wrong"].to_numpy() == number for number, fault in enumerate(faults)},
-    }
-    steps = {"held out": held == 1, "left out: not known whether held out": np.isnan(held), **unusable}
-    trains, is_held_out = np.ones(rows.height, dtype=bool), np.zeros(flow["in the file"], dtype=bool)
-    for step, those in steps.items():
-        flow[step], trains = int((those & trains).sum()), trains & ~those
-    is_held_out[rows[ROW].to_numpy()[held == 1]] = True
-    if settings.holdout_where and not flow["held out"]:
-        raise InputError("--holdout-where is true of nobody. Check its values.")
-    everyone = TrainingData({}, follow_up, weights if design.weights else None, clusters, strata)
-    training = replace(everyone.take(trains), values={name: np.concatenate(values.pop(name))[trains] for name in names})
-    training = replace(training, ranges=joined_ranges(ranges, trains))
-    test = everyone.take((held == 1) & ~np.any(list(unusable.values()), axis=0))
-    return HoldoutSplit(training, test, is_held_out, +flow, synthetic)
-
-
-def _numbered(rows: pl.DataFrame, *columns: str) -> Indices:
-    """From 0, by those of the columns that the rows have; -1 where any is empty."""
-    labels = pl.selectors.by_name(*columns, require_all=False)
-    ranks = pl.when(pl.all_horizontal(labels.is_not_null())).then(pl.struct(labels)).rank("dense")
-    return rows.select(ranks.fill_null(0)).to_series().to_numpy().astype(np.intp) - 1
-
-
-def _first_fault(people: People, names: Sequence[str], faults: list[Reason]) -> Values:
-    """Its place in `faults`, which grows; -1 for none."""
-    places = np.full(people.size, -1, dtype=np.int16)
-    for name in names:
-        for fault, rows in people.notes_on(name, "impossible"):
-            if fault not in faults:
-                faults.append(fault)
-            places[rows & (places < 0)] = faults.index(fault)
-    return places
-
-
-def _at_random(size: int, clusters: Indices | None, design: Design, settings: Settings) -> Values:
-    """A cluster stays whole."""
-    units = size if clusters is None else int(clusters.max(initial=0)) + 1
-    # A stream of its own, so that a cohort simulated with the same seed shares nothing with its split.
-    held = np.random.default_rng([design.seed, 0, 1]).permutation(units) < round(settings.held_share * units)
-    return (held if clusters is None else held[clusters]).astype(np.float32)
-
-
-def only(table: Table, rows: Bools) -> Table:
-    keeps = pl.col(ROW).map_batches(lambda it: pl.Series(rows[it.to_numpy()]), pl.Boolean, is_elementwise=True)
-    return replace(
-        table, name=f"the held-out part of {table.name}", frame=table.frame.with_row_index(ROW).filter(keeps).drop(ROW)
-    )
-
-
-def imputer_for(
-    recorded: TrainingData, variables: Mapping[str, Variable], needed: list[str], design: Design
-) -> Imputer:
-    follow_up = recorded.follow_up
-    has_outcome = not design.impute_without_outcome and recorded.is_case.any()
-    return Imputer(
-        variables=variables,
-        needed=needed,
-        values={name: recorded.values[name] for name in variables},
-        ranges=recorded.ranges,
-        predictors=[
-            *(outcome_predictors(follow_up.event, follow_up.time) if has_outcome else ()),
-            *(() if recorded.weights is None else [np.log(recorded.weights)]),
-        ],
-        favoured=recorded.is_case if has_outcome else None,
-        seed=design.seed,
-    )
-
-
-@dataclass
+@dataclass(kw_only=True)
 class TrainingSets(Sequence[TrainingData]):
     """The usable people of each imputed set, or of the one set. Only the values drawn are kept between visits."""
 
     recorded: TrainingData
-    usable: Callable[[TrainingData], Bools] | None = None
-    imputer: Imputer | None = None
-    imputations: int = 1
-    assumptions: tuple[Assumption, ...] = ()
-    on_set: Callable[[int, int], None] | None = None
-    _drawn: dict[int, dict[str, Values]] = field(default_factory=dict)
-
+    is_usable: Callable[[TrainingData], Bools]
+    imputer: Imputer | None
+    imputations: int
+    assumptions: tuple[Assumption, ...]
+    on_step: Callable[[str], None]
+    # By set: the values of each variable's gaps, and who is usable.
+    _filled: dict[int, dict[str, Values]] = field(default_factory=dict)
     _usable: dict[int, Bools] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -264,30 +140,34 @@ class TrainingSets(Sequence[TrainingData]):
         if number not in range(len(self)):
             raise IndexError(number)
         people = self.completed(number)
-        if self.usable and number not in self._usable:
-            self._usable[number] = self.usable(people)
-        return people.take(self._usable[number]) if self.usable else people
+        if number not in self._usable:
+            self._usable[number] = self.is_usable(people)
+        return people.take(self._usable[number])
 
     def completed(self, number: int) -> TrainingData:
         if self.imputer is None:
             return self.recorded
-        if number not in self._drawn:
-            if self.on_set:
-                self.on_set(number + 1, len(self))
-            self._drawn[number] = self._draw(self.imputer, number + 1)
+        if number not in self._filled:
+            self.on_step(f"Imputing: {number + 1} of {len(self)}")
+            self._filled[number] = self._values_of_gaps(self.imputer.draw(number + 1))
         values = dict(self.recorded.values)
-        for name, drawn in self._drawn[number].items():
-            values[name] = values[name].astype(np.result_type(values[name], drawn))
-            values[name][np.isnan(values[name])] = drawn
+        for name, filled in self._filled[number].items():
+            values[name] = values[name].astype(np.result_type(values[name], filled))
+            values[name][np.isnan(values[name])] = filled
         return replace(self.recorded, values=values)
 
-    def _draw(self, imputer: Imputer, number: int) -> dict[str, Values]:
-        drawn, recorded = imputer.draw(number), self.recorded
-        found = {name: list[Values]() for name, it in recorded.values.items() if np.isnan(it).any()}
+    def _values_of_gaps(self, drawn: Mapping[str, Values]) -> dict[str, Values]:
+        """Those drawn, and those that follow from them."""
+        recorded = self.recorded
+        pieces: dict[str, list[Values]] = {
+            name: [] for name, values in recorded.values.items() if np.isnan(values).any()
+        }
         for rows, people in recorded.batches():
-            people.ranges = {name: (low[rows], high[rows]) for name, (low, high) in recorded.ranges.items()}
-            complete(people, {name: it[rows].astype(float) for name, it in drawn.items()})
-            assume(people, self.assumptions)
-            for name, parts in found.items():
-                parts.append(people[name][np.isnan(recorded.values[name][rows])].astype(np.float32))
-        return {name: filled for name, it in found.items() if not np.isnan(filled := np.concatenate(it)).all()}
+            for name, (low, high) in recorded.ranges.items():
+                people.ranges[name] = (low[rows].astype(float), high[rows].astype(float))
+            complete(people, _part(drawn, rows), self.assumptions)
+            for name, of_variable in pieces.items():
+                is_gap = np.isnan(recorded.values[name][rows])
+                of_variable.append(people[name][is_gap].astype(np.float32))
+        filled = {name: np.concatenate(pieces.pop(name)) for name in list(pieces)}
+        return {name: values for name, values in filled.items() if not np.isnan(values).all()}

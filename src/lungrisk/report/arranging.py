@@ -3,10 +3,10 @@
 from collections.abc import Collection
 from itertools import groupby
 
+from lungrisk.cohorts.cohort import DESCRIBED
 from lungrisk.people.reasons import ReasonKind
 from lungrisk.report import formats
 from lungrisk.results.table import ResultRow
-from lungrisk.validation.analyses.description import DESCRIBED
 from lungrisk.validation.analyses.subgroups import left_out_label
 from lungrisk.validation.findings import Analysis
 

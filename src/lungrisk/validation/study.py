@@ -16,7 +16,7 @@ from lungrisk.threads import in_threads
 from lungrisk.validation.analysis import Scope, analyse
 from lungrisk.validation.comparison import Comparison, OnResample
 from lungrisk.validation.findings import Findings, Study
-from lungrisk.validation.imputing import completed, imputer_for
+from lungrisk.validation.imputing import completed, imputer_if_needed
 from lungrisk.validation.intake import Intake
 from lungrisk.validation.pooling import pooled_study
 from lungrisk.validation.populations import (
@@ -54,7 +54,7 @@ def run_study(
     intakes: Sequence[Intake], design: Design, *, has_reference: bool, on_resample: OnResample | None = None
 ) -> Study:
     """`has_reference` says that the user named the models, so that the first is the one to hold the others against."""
-    imputer = imputer_for(intakes, design)
+    imputer = imputer_if_needed(intakes, design)
     if imputer is None:
         return _study_of_one_set(intakes, design, has_reference, on_resample, is_first=True)
     by_set = []
@@ -70,7 +70,7 @@ def run_study(
         del imputed_set
     study = pooled_study(by_set)
     if not study.analyses:
-        raise InputError(f"Cannot validate on {intakes[0].table}. {study.cohorts[0].skipped[-1]}")
+        raise InputError(f"Cannot validate on {intakes[0].gathered.table}. {study.cohorts[0].skipped[-1]}")
     return study
 
 
@@ -90,7 +90,7 @@ def _study_of_one_set(
     for cohort in cohorts:
         _choose_people(cohort, design, has_reference, on_resample)
     if not any(cohort.main for cohort in cohorts):
-        raise InputError(f"Cannot validate on {intakes[0].table}. {first.skipped[len(intakes[0].skipped)]}")
+        raise InputError(f"Cannot validate on {intakes[0].gathered.table}. {first.skipped[len(intakes[0].skipped)]}")
     return Study(design, tuple(_findings(cohort, with_records=is_first) for cohort in cohorts))
 
 
@@ -102,7 +102,8 @@ def _cohorts_in(intake: Intake, design: Design, *, is_one_file: bool) -> Iterato
     # Those counts are of the whole file.
     source = replace(intake.source, filtered=Counter(), assumed=dict.fromkeys(intake.source.assumed))
     for label, rows in known_levels_of(everyone.as_recorded, design.cohort).items():
-        name, sample = label if is_one_file else f"{intake.name}, {label}", everyone.take(rows)
+        name = label if is_one_file else f"{intake.name}, {label}"
+        sample = everyone.take(rows)
         # The file has been judged as a whole, which can hide one level.
         for event in intake.cohort.follow_up:
             follow_up = sample.follow_up(event)
@@ -136,7 +137,8 @@ def _combination(intakes: Sequence[Intake], cohorts: Sequence[_CohortInStudy]) -
 def _choose_people(cohort: _CohortInStudy, design: Design, has_reference: bool, on_resample: OnResample | None) -> None:
     if cohort.name == COMBINED and cohort.skipped:
         return
-    sample, models, events = cohort.sample, cohort.source.models, list(cohort.sample.cohort.follow_up)
+    sample, models = cohort.sample, cohort.source.models
+    events = list(sample.cohort.follow_up)
     everyone = Comparison(
         design=design,
         sample=sample,
@@ -151,8 +153,8 @@ def _choose_people(cohort: _CohortInStudy, design: Design, has_reference: bool, 
         for event in events or (None,):
             try:
                 yield choose_people(replace(everyone, event=event), population)
-            except NotStudied as obstacle:
-                cohort.skipped.append(prefixed(opening, obstacle.why))
+            except NotStudied as refusal:
+                cohort.skipped.append(prefixed(opening, refusal.why))
 
     for population in populations(sample, models) if events else [whole_population(sample, models)]:
         cohort.main += for_each_outcome(population)

@@ -4,7 +4,6 @@ Imputing copies the recorded values, so it would give everyone the answer that w
 """
 
 from collections.abc import Iterator, Mapping
-from itertools import islice
 
 import numpy as np
 
@@ -34,15 +33,18 @@ def refuse_blanks_that_are_answers(
     """Each cohort is judged alone, since each may have been coded in its own way."""
     findings, assumptions = [], []
     for variable in variables.values():
-        for where, blanks, recorded, meaning in islice(_suspects(variable, values, ranges, cohorts), 1):
-            if recorded.min() == recorded.max():
-                written = f"{variable.name} is {variable.spell(recorded[0])} wherever it is recorded{where}"
-            else:
-                nobody = "almost nobody" if variable.read(meaning) in recorded else "nobody"
-                written = f"{variable.name} is recorded as {meaning} for {nobody}{where}"
-            findings.append(f"{written}, and is not known for {people_count(blanks)}")
-            if meaning:
-                assumptions.append(f"{variable.name}={meaning}")
+        suspect = next(_suspects(variable, values, ranges, cohorts), None)
+        if suspect is None:
+            continue
+        where, blanks, recorded, meaning = suspect
+        if recorded.min() == recorded.max():
+            written = f"{variable.name} is {variable.spell(recorded[0])} wherever it is recorded{where}"
+        else:
+            nobody = "almost nobody" if variable.read(meaning) in recorded else "nobody"
+            written = f"{variable.name} is recorded as {meaning} for {nobody}{where}"
+        findings.append(f"{written}, and is not known for {people_count(blanks)}")
+        if meaning:
+            assumptions.append(f"{variable.name}={meaning}")
     if findings:
         cure = f", or add --assume {','.join(assumptions)}" if assumptions else ""
         raise InputError(

@@ -36,7 +36,7 @@ class Imputer:
     # Further predictors, without gaps: the outcome, the cohort.
     predictors: Sequence[Values] = ()
     # The cases: every sample holds them, and they take values from each other. A predictor must tell them apart.
-    favoured: Bools | None = None
+    is_case: Bools | None = None
     # By name, the people of each cohort, where there are several.
     cohorts: Mapping[str, Bools] = field(default_factory=dict)
     seed: int = 1
@@ -132,7 +132,8 @@ class Imputer:
 
     def draw(self, number: int) -> dict[str, Values]:
         """Each target with its gaps filled. A set depends on the seed and its number alone."""
-        random, targets = np.random.default_rng([self.seed, number]), self._checked_targets
+        targets = self._checked_targets
+        random = np.random.default_rng([self.seed, number])
         fitted = {name: self._sample(self.donors(name), random) for name in targets}
         rows = np.flatnonzero(np.any([*fitted.values(), *(np.isnan(self.values[name]) for name in targets)], axis=0))
         equations = Equations(
@@ -140,7 +141,7 @@ class Imputer:
             given={name: values[rows] for name, values in self.values.items()},
             ranges={name: (low[rows], high[rows]) for name, (low, high) in self.ranges.items()},
             predictors=[column[rows] for column in self.predictors],
-            is_case=np.zeros(rows.size, dtype=bool) if self.favoured is None else self.favoured[rows],
+            is_case=np.zeros(rows.size, dtype=bool) if self.is_case is None else self.is_case[rows],
             fitted={name: np.flatnonzero(donors[rows]) for name, donors in fitted.items()},
             random=random,
         )
@@ -157,20 +158,24 @@ class Imputer:
     def _sample(self, donors: Bools, random: np.random.Generator) -> Bools:
         if donors.sum() <= MOST_FITTED:
             return donors
-        favoured = donors & (False if self.favoured is None else self.favoured)
-        kept = min(int(favoured.sum()), MOST_FITTED // 2)
-        others = max((donors & ~favoured).sum(), 1)
-        chances = np.where(favoured, kept / max(favoured.sum(), 1), (MOST_FITTED - kept) / others)
+        cases = np.zeros_like(donors) if self.is_case is None else donors & self.is_case
+        cases_sampled = min(int(cases.sum()), MOST_FITTED // 2)
+        chance_of_a_case = cases_sampled / max(cases.sum(), 1)
+        chance_of_another = (MOST_FITTED - cases_sampled) / max((donors & ~cases).sum(), 1)
+        chances = np.where(cases, chance_of_a_case, chance_of_another)
         return np.asarray(donors & (random.random(self.size) < chances))
 
 
 def outcome_predictors(event: Floats, time: Floats | None) -> list[Floats]:
     """The event and the Nelson-Aalen cumulative hazard at the person's exit (White and Royston 2009)."""
     known = ~np.isnan(event if time is None else event + time)
-    columns = [(known & (event == 1)).astype(float), *[(~known).astype(float)] * (not known.all())]
-    if time is None or not columns[0].any():
+    is_case = known & (event == 1)
+    columns = [is_case.astype(float)]
+    if not known.all():
+        columns.append((~known).astype(float))
+    if time is None or not is_case.any():
         return columns
-    times, events = np.unique(time[columns[0] == 1], return_counts=True)
+    times, events = np.unique(time[is_case], return_counts=True)
     at_risk = known.sum() - np.searchsorted(np.sort(time[known]), times, side="left")
     hazard = np.append(0, np.cumsum(events / at_risk))
     return [*columns, hazard[np.searchsorted(times, np.where(known, time, -1), side="right")]]

@@ -42,7 +42,7 @@ class LinearFit:
     residual_sd: float
 
     @classmethod
-    def of(cls, known: Floats, values: Floats, unknown: Predict, random: np.random.Generator) -> "LinearFit":
+    def fit(cls, known: Floats, values: Floats, unknown: Predict, random: np.random.Generator) -> "LinearFit":
         ridge = _ridge(_LINEAR_RIDGE * len(known), known.shape[1])
         inverse = np.linalg.inv(known.T @ known + np.diag(ridge)).astype(float)
         coefficients = inverse @ (known.T @ values)
@@ -67,16 +67,20 @@ def matched_values(
     nearest, rising = np.empty(wanted.size, dtype=np.intp), np.argsort(wanted)
     nearest[rising] = np.searchsorted((ordered[:-DONORS] + ordered[DONORS:]) / 2, wanted[rising])
     is_new = np.append(True, ordered[1:] != ordered[:-1])
-    tie_starts, tie_of = np.append(np.flatnonzero(is_new), ordered.size), np.cumsum(is_new) - 1
+    tie_starts = np.append(np.flatnonzero(is_new), ordered.size)
+    tie_of = np.cumsum(is_new) - 1
     low, high = limits
-    drawn, waiting, width = np.full(wanted.size, np.nan), np.arange(wanted.size), DONORS
+    drawn = np.full(wanted.size, np.nan)
+    waiting = np.arange(wanted.size)
+    width = DONORS
     while waiting.size and width <= ordered.size:
         first = np.clip(nearest[waiting] - (width - DONORS) // 2, 0, ordered.size - width)
         # Any of those tied with the chosen one is as near.
         tie = tie_of[first + random.integers(width, size=waiting.size)]
         offered = values[random.integers(tie_starts[tie], tie_starts[tie + 1])]
         fits = (low[waiting] <= offered) & (offered <= high[waiting])
-        drawn[waiting[fits]], waiting = offered[fits], waiting[~fits]
+        drawn[waiting[fits]] = offered[fits]
+        waiting = waiting[~fits]
         width = int(width * _WIDENING)
     return drawn
 
@@ -97,7 +101,8 @@ def any_value_within(values: Floats, limits: Limits, random: np.random.Generator
 
 def normal_within(means: Floats, sd: float, limits: Limits, random: np.random.Generator) -> Floats:
     low, high = limits
-    drawn, has_room = np.clip(means, low, high), (high - low > 1e-6) & (sd > 1e-6)
+    drawn = np.clip(means, low, high)
+    has_room = (high - low > 1e-6) & (sd > 1e-6)
     if has_room.any():
         # Slow to import, and most studies never come here.
         from scipy.stats import truncnorm
@@ -139,8 +144,8 @@ class LevelModel:
         shares, logits = random.dirichlet(counts + 0.5), drawn @ known.T
         shift = np.zeros((self.levels - 1, 1))
         for _ in range(3):
-            gaps = np.log(shares / _chances(logits + shift).mean(axis=1))
-            shift += (gaps[1:] - gaps[0])[:, None]
+            log_ratios = np.log(shares / _chances(logits + shift).mean(axis=1))
+            shift += (log_ratios[1:] - log_ratios[0])[:, None]
         return level_by_chance(_chances(unknown(drawn) + shift) * (allowed | ~allowed.any(axis=0)), random)
 
     def _fit(self, known: Floats, level: Indices, counts: Indices) -> tuple[Floats, Floats]:
@@ -167,8 +172,9 @@ class LevelModel:
 
 
 def _information(known: Floats, chances: Floats) -> Floats:
-    weighted = np.hstack([known * it[:, None] for it in chances])
-    information, size = -weighted.T @ weighted, known.shape[1]
+    weighted = np.hstack([known * chance[:, None] for chance in chances])
+    information = -weighted.T @ weighted
+    size = known.shape[1]
     for start in range(0, len(information), size):
         information[start : start + size, start : start + size] += known.T @ weighted[:, start : start + size]
     return np.asarray(information)

@@ -56,8 +56,9 @@ class Equations:
         self._is_case, self._fitted, self._random = is_case, fitted, random
         self._order = list(fitted)
         self._missing = {name: np.flatnonzero(np.isnan(given[name])) for name in fitted}
-        self.current = {name: values.copy() if name in fitted else values for name, values in given.items()}
-        self.current = {name: it for name, it in self.current.items() if name in fitted or not np.isnan(it).any()}
+        # A variable that has gaps and is not drawn can predict nothing.
+        usable = [name for name, values in given.items() if name in fitted or not np.isnan(values).any()]
+        self.current = {name: given[name].copy() if name in fitted else given[name] for name in usable}
         # Sorted, and without the donors of whom only a range is known.
         self._recorded = {name: _known(np.sort(given[name][rows])) for name, rows in fitted.items()}
         self._levels = {
@@ -84,7 +85,8 @@ class Equations:
         self._owner = np.array([name for name, several in columns(slice(0)).items() for _ in several])
         some = block(slice(None, None, size // _ROWS_FOR_SCALING + 1))
         self._centre, self._scale = some.mean(axis=0), some.std(axis=0)
-        self._centre[0], self._scale[self._scale < 1e-9] = 0, 1
+        self._centre[0] = 0
+        self._scale[self._scale < 1e-9] = 1
         # It has a row for nearly everyone, so it is made in blocks and held in 32 bits.
         self._table = np.empty((size, self._owner.size), dtype=np.float32)
         for part in (slice(start, start + _BLOCK_ROWS) for start in range(0, size, _BLOCK_ROWS)):
@@ -148,13 +150,14 @@ class Equations:
         return np.asarray(drawn, dtype=float)
 
     def redraw(self, name: str) -> None:
-        missing, known = self._missing[name], self._table.take(self._fitted[name], axis=0).astype(float)
+        missing = self._missing[name]
+        known = self._table.take(self._fitted[name], axis=0).astype(float)
         # A variable's children would only tell it what it was before.
         # A column of zeros gets no coefficient, and saves copying the others again.
         known[:, np.isin(self._owner, [name, *children_of(name)])] = 0
         self._set(name, self._drawn_levels(name, known) if name in self._levels else self._drawn_numbers(name, known))
-        own = np.flatnonzero(self._owner == name)
-        for place, column in zip(own, self._columns(name, self.current[name][missing]), strict=True):
+        places = np.flatnonzero(self._owner == name)
+        for place, column in zip(places, self._columns(name, self.current[name][missing]), strict=True):
             self._table[missing, place] = (column - self._centre[place]) / self._scale[place]
 
     def _drawn_numbers(self, name: str, known: Floats) -> Floats:
@@ -164,22 +167,25 @@ class Equations:
         from their first values, which know nothing of the outcome, and the AUC would fall.
         """
         missing, asked = self._missing[name], self._asked(name)
-        drawn, following = np.zeros(missing.size), dict(pairwise(self._order)).get(name)
+        drawn = np.zeros(missing.size)
+        following = dict(pairwise(self._order)).get(name)
         lacks_both = np.zeros(missing.size, dtype=bool)
         if following is not None and following not in self._levels:
             lacks_both = np.isnan(self._given[following][missing])
             lacks_both &= lacks_both.sum() > _WORTH_A_REGRESSION * self._is_case.size
-        if (alone := asked & ~lacks_both).any():
+        alone, paired = asked & ~lacks_both, asked & lacks_both
+        if alone.any():
             drawn[alone] = self._numbers_for(name, known, missing[alone])
-        if (paired := asked & lacks_both).any():
+        if paired.any():
             known[:, self._owner == following] = 0
             drawn[paired] = self._numbers_for(name, known, missing[paired])
         return drawn
 
     def _numbers_for(self, name: str, known: Floats, rows: Indices) -> Floats:
         fitted, random = self._fitted[name], self._random
-        values, (low, high) = self.current[name][fitted].astype(float), self._limits(name, rows)
-        fit = LinearFit.of(known, _on_its_scale(name, values), partial(self._predicted, rows), random)
+        values = self.current[name][fitted].astype(float)
+        low, high = self._limits(name, rows)
+        fit = LinearFit.fit(known, _on_its_scale(name, values), partial(self._predicted, rows), random)
         # These stand where matching finds no donor within the limits.
         drawn = any_value_within(self._recorded[name], (low, high), random)
         has_donors = ~np.isnan(drawn)
@@ -238,7 +244,8 @@ class Equations:
         chances = self._random.dirichlet(np.ones(levels.size))[:, None] * self._allowed[name][:, places]
         if name == "smoking_status" and "quit_years" in self._given:
             # No time since quitting is how a current smoker is recorded.
-            chances += 1e9 * chances * (levels == CURRENT) * (self._given["quit_years"][missing[places]] == 0)
+            is_implied = (levels == CURRENT) & (self._given["quit_years"][missing[places]] == 0)
+            chances[is_implied] *= 1 + 1e9
         return places, level_by_chance(chances, self._random)
 
     def _drawn_levels(self, name: str, known: Floats) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 from lungrisk.arrays import Bools, Floats, anyone
 from lungrisk.cohorts.imputation.limits import limits_of
 from lungrisk.cohorts.imputation.ranges import ranges_of_gaps
+from lungrisk.people.assumptions import Assumption, assume
 from lungrisk.people.batch import People
 from lungrisk.people.checks import would_be_impossible
 from lungrisk.people.derivation import derive
@@ -55,18 +56,19 @@ def children_of(name: str) -> list[str]:
 
 def with_relatives(names: Iterable[str]) -> list[str]:
     """These variables, and those that may have to be drawn for them."""
-    found = dict.fromkeys(it for name in names for it in (name, *_FOLLOWS_FROM.get(name, ())))
-    return [*dict.fromkeys((*found, *(PARENTS[it].name for it in found if it in PARENTS)))]
+    relatives = [relative for name in names for relative in (name, *_FOLLOWS_FROM.get(name, ()))]
+    parents = [PARENTS[name].name for name in relatives if name in PARENTS]
+    return list(dict.fromkeys([*relatives, *parents]))
 
 
 def to_draw(needed: Iterable[str], have_donors: Collection[str]) -> list[str]:
     """Parents first, and each smoking variable after those that bound it."""
-    follows = {name for name, sources in _FOLLOWS_FROM.items() if all(it in have_donors for it in sources)}
-    names = [it for it in with_relatives(needed) if it in have_donors and it not in follows]
-    return [*(it for it in names if it not in PARENTS), *(it for it in PARENTS if it in names)]
+    derived = {name for name, sources in _FOLLOWS_FROM.items() if set(sources).issubset(have_donors)}
+    names = [name for name in with_relatives(needed) if name in have_donors and name not in derived]
+    return [*(name for name in names if name not in PARENTS), *(child for child in PARENTS if child in names)]
 
 
-def complete(people: People, drawn: Mapping[str, Floats]) -> None:
+def complete(people: People, drawn: Mapping[str, Floats], assumptions: Collection[Assumption]) -> None:
     """Fill the gaps that remain, one variable at a time: what follows from the earlier ones comes before a draw."""
     # The ranges are put aside, so that values follow from drawn ones as they do from given ones.
     given, ranges = people.copy(), ranges_of_gaps(people)
@@ -94,3 +96,5 @@ def complete(people: People, drawn: Mapping[str, Floats]) -> None:
     people.ranges = given.ranges
     for name in list(people.ranges):
         people.drop_range(name, given.unknown(name) & ~people.unknown(name))
+    # An assumption may have been waiting for a value that is now known.
+    assume(people, assumptions)

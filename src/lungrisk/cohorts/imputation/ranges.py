@@ -1,10 +1,10 @@
 """Values that are known only to lie in a range. Imputation takes each for a gap, and draws within the range."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
-from lungrisk.arrays import Bools, Floats
+from lungrisk.arrays import Floats
 from lungrisk.people.batch import People
 from lungrisk.people.vocabulary import NOT_PREDICTORS, VARIABLES
 
@@ -15,7 +15,8 @@ def without_top_codes(people: People, names: Iterable[str]) -> People:
     """A copy in which a top code of these variables is a gap, whose range starts there."""
     people = people.copy()
     for name in people.remarks.keys() & names:
-        if (is_capped := people.marked(name, "capped")).any():
+        is_capped = people.marked(name, "capped")
+        if is_capped.any():
             people.fill(name, np.nan, is_capped)
             people.forget_remarks(name, is_capped)
     return people
@@ -33,12 +34,3 @@ def ranges_of_gaps(people: People) -> Ranges:
         if not np.isnan(np.fmax(low, high)).all():
             ranges[name] = (low, high)
     return ranges
-
-
-def joined_ranges(batches: Sequence[tuple[int, Ranges]], rows: Bools) -> Ranges:
-    """Those of these rows of a file, from the size and the ranges of each of its batches."""
-    joined = {}
-    for name in dict.fromkeys(name for _, ranges in batches for name in ranges):
-        low, high = np.hstack([ranges.get(name, np.full((2, size), np.nan)) for size, ranges in batches])
-        joined[name] = (low[rows], high[rows])
-    return joined

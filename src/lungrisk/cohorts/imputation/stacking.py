@@ -6,10 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from lungrisk.cohorts.imputation.chain import Imputer, outcome_predictors
+from lungrisk.cohorts.columns import NamedColumns
+from lungrisk.cohorts.design import Design
+from lungrisk.cohorts.follow_up import USUAL_OUTCOMES, OutcomeColumns
+from lungrisk.cohorts.gather import Gathering, Purpose, gather
+from lungrisk.cohorts.imputation.chain import Imputer
 from lungrisk.cohorts.imputation.histories import NEVER_IMPUTED
 from lungrisk.cohorts.imputation.ranges import without_top_codes
-from lungrisk.cohorts.imputation.records import Records, as_observed, to_impute_from
+from lungrisk.cohorts.imputation.records import Records
+from lungrisk.cohorts.imputation.sets import imputer_for
+from lungrisk.cohorts.sampling import design_for
 from lungrisk.errors import InputError
 from lungrisk.files.table import ROW, Table
 from lungrisk.memory import Budget
@@ -17,12 +23,13 @@ from lungrisk.models.catalogue import known_variables
 from lungrisk.people.variable import Variable
 from lungrisk.people.vocabulary import OTHER_FORMS, VARIABLES
 from lungrisk.scoring.plan import Plan, Prepared
+from lungrisk.scoring.planning import Planned
+from lungrisk.scoring.request import Request
 from lungrisk.scoring.results import ResultColumns, variable_column
 
 SET, PERSON = "imputation", "row"
 # Drawn beside the variables that they give, these would contradict them.
 _NOT_DRAWN = (*NEVER_IMPUTED, *OTHER_FORMS, "height", "weight")
-_TIMES = {"lung_cancer": ("followup_years",), "lung_cancer_death": ("death_followup_years", "followup_years")}
 
 
 @dataclass(frozen=True)
@@ -32,63 +39,54 @@ class Stack:
     variables: dict[str, Variable]
     batches: list[Records]
     imputer: Imputer
-    # The outcomes that the imputation model holds.
+    # The outcomes that the imputation model holds, and any column of survey weights.
     outcomes: list[str]
+    weights: str | None
 
     def sets(self, count: int) -> Iterator[pl.DataFrame]:
         """A batch at a time. Set 0 is the people as they are."""
-        for number in range(count + 1):
-            drawn = self.imputer.draw(number) if number else {}
+        for records in self.batches:
+            # R and Stata take the gaps of set 0 for the cells that were imputed.
+            people = without_top_codes(records.prepared.people, self.imputer.targets)
+            yield self._frame(0, replace(records.prepared, people=people))
+        for number in range(1, count + 1):
+            drawn = self.imputer.draw(number)
             for records in self.batches:
-                yield self._frame(number, records.completed(self.plan, drawn) if number else self._with_gaps(records))
-
-    def _with_gaps(self, records: Records) -> Prepared:
-        """R and Stata take the gaps of set 0 for the cells that were imputed."""
-        return replace(records.prepared, people=without_top_codes(records.prepared.people, self.imputer.targets))
+                yield self._frame(number, records.completed(self.plan, drawn))
 
     def _frame(self, number: int, prepared: Prepared) -> pl.DataFrame:
         leading = self.columns.leading(self.plan, prepared)
-        values = {name: variable_column(it, prepared.people[name]) for name, it in self.variables.items()}
+        values = {name: variable_column(variable, prepared.people[name]) for name, variable in self.variables.items()}
         person = leading.pop(ROW).cast(pl.Int64) + 1
         return pl.DataFrame({SET: np.full(person.len(), number), PERSON: person, **leading, **values})
 
 
 def stack(
-    table: Table, plan: Plan, columns: ResultColumns, variables: dict[str, Variable], *, with_outcome: bool, seed: int
+    table: Table, request: Request, plan: Plan, columns: ResultColumns, variables: dict[str, Variable], design: Design
 ) -> Stack:
+    """`variables` are those to write. Nobody is left out, so no outcome or sampling design is refused."""
     if "ever_smoked" in variables and "smoking_status" in plan.available:
         variables = variables | {"smoking_status": VARIABLES["smoking_status"]}
-    batches, size, budget = [], 0, Budget(8 * len(variables), "Leave out columns that you do not need")
-    budget.check(table.count() if plan.where is None else 0)
-    for frame in table.batches(list(dict.fromkeys(plan.columns + columns.sources))):
-        prepared = plan.prepare(frame)
-        batches.append(Records(prepared, size + np.arange(prepared.people.size)))
-        budget.check(size := size + prepared.people.size)
-    if not size:
-        raise InputError(f"--where keeps nobody in {table.name}. Widen it.")
-
-    def whole(name: str, kind: type = np.float32) -> np.ndarray:
-        return np.concatenate([as_observed(it.prepared.people, name, kind) for it in batches])
-
-    predictors = {name: it for name, it in variables.items() if name in known_variables() and name not in _NOT_DRAWN}
-    outcomes = [it for it in _TIMES if with_outcome and it in plan.available]
-    columns_of_outcomes = [
-        outcome_predictors(
-            whole(it, float), next((whole(time, float) for time in _TIMES[it] if time in plan.available), None)
-        )
-        for it in outcomes
-    ]
-    values, ranges = to_impute_from({name: whole(name) for name in predictors}, batches)
-    imputer = Imputer(
-        variables=predictors,
-        needed=[*predictors],
-        values=values or {"": np.zeros(size)},
-        ranges=ranges,
-        predictors=[column for it in columns_of_outcomes for column in it],
-        favoured=np.any([it[0] == 1 for it in columns_of_outcomes], axis=0) if outcomes else None,
-        seed=seed,
+    drawable = {name: variables[name] for name in variables if name in known_variables() and name not in _NOT_DRAWN}
+    events = [] if design.impute_without_outcome else [event for event in USUAL_OUTCOMES if event in plan.available]
+    design = replace(design, weights=design_for(table, plan, request, design).weights)
+    asked = Gathering(
+        purpose=Purpose.WRITING,
+        planned=Planned(replace(plan, models=())),
+        design=design,
+        named=NamedColumns.find(table, plan, design, request.layout.spelling),
+        outcomes=[OutcomeColumns.find(event, plan.available) for event in events],
+        variables=drawable,
+        needed=list(drawable),
+        imputable=drawable,
+        other_columns=columns.sources,
     )
+    gathered = gather(table, asked, Budget(8 * len(variables), "Leave out columns that you do not need"))
+    design_rows = gathered.cohort.design_rows
+    if design_rows is not None and not (design_rows["weight"] > 0).any():
+        design = replace(design, weights=None)
+    imputer = imputer_for({table.name: gathered}, design)
     if not imputer.counts:
         nothing = f"{table.name} has no gap that its other rows could fill, so there is nothing to impute."
         raise InputError(" ".join([nothing, *imputer.warnings()]))
-    return Stack(plan, columns, variables, batches, imputer, outcomes)
+    return Stack(plan, columns, variables, gathered.records, imputer, events, design.weights)

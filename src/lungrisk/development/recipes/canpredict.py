@@ -11,6 +11,7 @@ import numpy as np
 from lungrisk.arrays import Floats
 from lungrisk.development.cox_fitting import (
     LARGEST_LOG_RATIO,
+    NoCasesError,
     PooledCoxFit,
     Term,
     TransformedSets,
@@ -29,6 +30,7 @@ from lungrisk.development.recipe import (
     CENSORS_DEATH,
     IGNORES_DEATH_AS_PUBLISHED,
     FitContext,
+    FitError,
     Fitted,
     Recipe,
     Row,
@@ -97,7 +99,10 @@ class CanPredictRecipe(Recipe):
         by_sex: dict[str, _FittedSex] = {}
         for code in sex_codes:
             sex = VARIABLES["sex"].spell(code)
-            by_sex[sex] = _fit_sex(sex, TransformedSets(sets, partial(_of_sex, code)), context, horizons)
+            try:
+                by_sex[sex] = _fit_sex(sex, TransformedSets(sets, partial(_of_sex, code)), context, horizons)
+            except NoCasesError as error:
+                raise FitError(error.cause, _cure_for(error.term), opening=f"For {_PEOPLE_OF[sex]}") from None
 
         tables: dict[str, list[Row]] = {"coefficients": [], "proportional_hazards": []}
         notes: list[str] = []
@@ -123,6 +128,19 @@ def _refuse_expressions(context: FitContext) -> None:
             raise UsageError(
                 f"The canpredict recipe finds each shape itself. Name a column in place of {predictor.text}."
             )
+
+
+def _cure_for(term: str) -> str:
+    """Of a term without cases. This recipe takes no expression that would merge it with another."""
+    conditions = {f"smoking={status}": f"smoking_status <> '{status}'" for status in ("never", "former")}
+    for name, (least, below) in AMOUNTS.items():
+        amount = f"cigarettes_per_day >= {least}"
+        if below < np.inf:
+            amount += f" AND cigarettes_per_day < {below}"
+        conditions[f"smoking={name}"] = f"NOT (smoking_status = 'current' AND {amount})"
+    if term in conditions:
+        return f'Leave those people out with --where "{conditions[term]}"; or choose your own terms with --recipe cox.'
+    return "Merge that category with another in the file, or leave those people out with --where."
 
 
 def _of_sex(code: float, people: TrainingData) -> TrainingData:

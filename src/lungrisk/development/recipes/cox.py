@@ -66,10 +66,10 @@ class CoxRecipe(Recipe):
     takes = ("predictors", "ties", "strata", "select", "shrink")
     lets_death_compete = True
 
-    def wanted(self, named: Sequence[str]) -> dict[str, bool]:
+    def candidate_predictors(self, named: Sequence[str]) -> dict[str, bool]:
         if not named:
             raise UsageError('The cox recipe needs --predictors, such as "age,sex,SQRT(pack_years)".')
-        return super().wanted(named)
+        return super().candidate_predictors(named)
 
     def selects(self, settings: Settings) -> bool:
         if settings.select == "forward":
@@ -258,7 +258,7 @@ class HuntRecipe(CoxRecipe):
         is_reduced = bool(named) and named < set(self.predictors)
         return "local_hunt_reduced" if is_reduced else "local_hunt"
 
-    def wanted(self, named: Sequence[str]) -> dict[str, bool]:
+    def candidate_predictors(self, named: Sequence[str]) -> dict[str, bool]:
         """The user's predictors replace the paper's."""
         if named:
             return dict.fromkeys(map(_as_in_hunt, named), True)

@@ -150,8 +150,8 @@ class TsceRecipe(_LikelihoodRecipe):
     }
     core_parameters = ("ln nu0", "ln g0", "ln promotion", "prom_p")
 
-    def wanted(self, named: Sequence[str]) -> dict[str, bool]:
-        return super().wanted(named) | {"sex": False}
+    def candidate_predictors(self, named: Sequence[str]) -> dict[str, bool]:
+        return super().candidate_predictors(named) | {"sex": False}
 
     def model_parameters(self, point: Point) -> dict[str, float]:
         if "ln multiplier" in point:

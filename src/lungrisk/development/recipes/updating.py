@@ -11,6 +11,7 @@ import numpy as np
 
 from lungrisk import stats
 from lungrisk.arrays import Bools, Floats
+from lungrisk.cohorts.flow import LeftOut, Step
 from lungrisk.development.cox_fitting import (
     Term,
     TransformedSets,
@@ -37,13 +38,12 @@ from lungrisk.development.settings import Settings
 from lungrisk.development.training import TrainingData
 from lungrisk.errors import InputError, UsageError
 from lungrisk.models.application import Scorer, limits_of
-from lungrisk.models.conditions import Condition
 from lungrisk.models.engines.regression import Link, on_link
 from lungrisk.models.model import RISK, SCORE, ModelAt
 from lungrisk.people.batch import People
 from lungrisk.stats.logistic import fit_logistic
 from lungrisk.stats.updating import level_for
-from lungrisk.wording import listed, people_count, years
+from lungrisk.wording import SentenceWithCounts, listed, people_count, years
 
 _INTERCEPT = "intercept"
 _SLOPE = "slope"
@@ -94,18 +94,13 @@ class UpdateRecipe(Recipe):
     def default_id(self, settings: Settings) -> str:
         return f"{self.base.model.id[:27].strip('_')}_recalibrated"
 
-    @property
-    def _limits(self) -> dict[str, Condition]:
-        return {f"{self.base.model.id}: {limit.text}": limit for limit in limits_of(self.base.model)}
-
-    @property
-    def out_of_scope(self) -> tuple[str, ...]:
-        return tuple(self._limits)
-
-    def obstacles(self, people: TrainingData, context: FitContext) -> dict[str, Bools]:
-        undefined = {reason: column_of(people, limit) == 1 for reason, limit in self._limits.items()}
-        unscored = {f"no result of {self.base.column}": np.isnan(people.risks(self.base))}
-        return undefined | unscored | super().obstacles(people, context)
+    def unusable_people(self, people: TrainingData, context: FitContext) -> dict[Step, Bools]:
+        unusable = {}
+        for limit in limits_of(self.base.model):
+            step = Step(LeftOut.OUTSIDE_BASE_MODEL, f"{self.base.model.id}: {limit.text}")
+            unusable[step] = column_of(people, limit) == 1
+        unusable[Step(LeftOut.NO_BASE_RESULT, self.base.column)] = np.isnan(people.risks(self.base))
+        return unusable | super().unusable_people(people, context)
 
     def _base_result(self, link: Link, people: People) -> Floats:
         return on_link(Scorer(people).apply(self.base).values, link, is_risk=self.base.is_risk)
@@ -130,26 +125,36 @@ class UpdateRecipe(Recipe):
         if not groups:
             return _Regression(on_everyone)
         count = sum(int(is_outside.sum()) for is_outside in groups.values())
-        who = f"{people_count(count)} far outside the range of {self.base.model.name} ({'; '.join(groups)})"
+        where = f"far outside the range of {self.base.model.name} ({'; '.join(groups)})"
+
+        def of_outsiders(before: str, after: str) -> SentenceWithCounts:
+            return SentenceWithCounts(
+                f"{before} {people_count(count)} {where}{after}", f"{before} people {where}{after}"
+            )
+
         try:
             on_the_rest = regress(terms, sets, context, is_within_range)
         except InputError:
-            warning = f"The slope may be decided by {who}, and cannot be fitted without them. Compare --level overall."
+            warning = of_outsiders(
+                "The slope may be decided by", ", and cannot be fitted without them. Compare --level overall."
+            )
             return _Regression(on_everyone, [warning])
         with_them, without_them = _slope_in(on_everyone), _slope_in(on_the_rest)
         if not clearly_differs(with_them.estimate, without_them):
             return _Regression(on_everyone)
         fitted = "slope and the added coefficients" if context.predictors else "slope"
         slopes = f"{without_them.estimate:.3f} without them, and {with_them.estimate:.3f} with them"
-        warning = (
-            f"We fitted the {fitted} without {who}. The slope is {slopes}. The level fits everyone. Those people's "
-            "risks stay unreliable, and they still count in the calibration slope by which the new model is judged."
+        warning = of_outsiders(
+            f"We fitted the {fitted} without",
+            f". The slope is {slopes}. The level fits everyone. Those people's "
+            "risks stay unreliable, and they still count in the calibration slope by which the new model is judged.",
         )
-        method = (
-            f"We estimated the {fitted} without {who}, because their extreme predictions changed the slope: it was "
+        method = of_outsiders(
+            f"We estimated the {fitted} without",
+            ", because their extreme predictions changed the slope: it was "
             f"{slopes}. Extreme meant over 3 robust standard deviations from the median; a minority outside a range "
             "was left out whole if a quarter of it was extreme. We then estimated the intercept on everyone, with "
-            "the rest of the linear predictor as an offset."
+            "the rest of the linear predictor as an offset.",
         )
         return _Regression(on_the_rest, [warning], [method])
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from lungrisk import stats
 from lungrisk.arrays import Bools, Floats
+from lungrisk.cohorts.cohort import DESCRIBED
 from lungrisk.cohorts.sample import Sample
 from lungrisk.people.bands import UNKNOWN
 from lungrisk.people.variable import Variable
@@ -21,26 +22,6 @@ from lungrisk.validation.yields import heads
 
 COHORT = ResultTable("cohort", Holds.PEOPLE, keys=("variable", "level", "group"), is_of_first_set=True)
 
-DESCRIBED = {
-    "age": "Age, years",
-    "sex": "Sex",
-    "smoking_status": "Smoking",
-    "cigarettes_per_day": "Cigarettes a day, ever-smokers",
-    "smoking_years": "Years smoked, ever-smokers",
-    "pack_years": "Pack-years, ever-smokers",
-    "quit_years": "Years since quitting, former smokers",
-    "bmi": "BMI, kg/m²",
-    "race": "Race",
-    "ethnicity": "Ethnicity",
-    "education": "Education",
-    "townsend": "Townsend score",
-    "imd_decile": "Deprivation decile",
-    "copd": "COPD, emphysema or bronchitis",
-    "pneumonia": "Pneumonia",
-    "asbestos": "Asbestos exposure",
-    "personal_cancer": "Earlier cancer",
-    "family_lung_cancer": "Family history of lung cancer",
-}
 _OF_EVER_SMOKERS = ("cigarettes_per_day", "smoking_years", "pack_years")
 _CASES, _OTHERS = "cases", "others"
 # A measurement has one level, without a name.
