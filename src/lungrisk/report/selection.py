@@ -73,7 +73,8 @@ def _opening(findings: SelectionFindings) -> str:
 def _rounding_note(findings: SelectionFindings) -> str:
     if findings.min_cell is None:
         return ""
-    return f"Counts under {findings.min_cell} are withheld. The rest are rounded to {ROUNDED_TO}, and may not add up."
+    withheld = f"Counts of 1 to {findings.min_cell - 1} are withheld."
+    return f"{withheld} The rest are rounded to {ROUNDED_TO}, and may not add up."
 
 
 def _answers(findings: SelectionFindings) -> dict[str, str]:

@@ -38,10 +38,11 @@ class GroupCounts:
     def add(self, plan: Plan, prepared: Prepared, decisions: Indices) -> None:
         name = self.by.name
         if self.by.is_variable:
-            values = pl.Series(as_observed(prepared.people, name, float), nan_to_null=True)
+            batch = _one_row_each(pl.Series(as_observed(prepared.people, name, float), nan_to_null=True), decisions)
         else:
-            values = as_words(prepared.frame[name], plan.mapping.styles.get(name, PLAIN))
-        batch = pl.DataFrame({"value": values, "decision": decisions}).with_columns(people=pl.lit(1, pl.Int64))
+            # Counting the cells first leaves few of them to be read as words.
+            batch = _summed(_one_row_each(prepared.frame[name], decisions))
+            batch = batch.with_columns(value=as_words(batch["value"], plan.mapping.styles.get(name, PLAIN)))
         if self.is_rounded:
             batch = self._rounded(batch)
         self.counts = _summed(pl.concat([self.counts, batch], how="diagonal"))
@@ -76,6 +77,10 @@ class GroupCounts:
         for level, decision, count in by_level.rows():
             decisions[labels[level]][DECISIONS[decision]] += count
         return decisions
+
+
+def _one_row_each(values: pl.Series, decisions: Indices) -> pl.DataFrame:
+    return pl.DataFrame({"value": values, "decision": decisions}).with_columns(people=pl.lit(1, pl.Int64))
 
 
 def _summed(counts: pl.DataFrame) -> pl.DataFrame:
