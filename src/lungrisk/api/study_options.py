@@ -5,18 +5,20 @@ from dataclasses import fields, replace
 from typing import Any
 
 from lungrisk.api.options import split
-from lungrisk.cohorts.design import Design
 from lungrisk.errors import UsageError
 from lungrisk.models.catalogue import DEFAULT_HORIZON
 from lungrisk.people.variable import plain_name
 from lungrisk.scoring.request import Request
+from lungrisk.validation.design import StudyDesign
 
 Shares = float | str | Iterable[float | str] | None
 
 
-def design_among(arguments: Mapping[str, Any]) -> Design:
+def design_among(arguments: Mapping[str, Any]) -> StudyDesign:
     """From a verb's `locals()`. None leaves an option at its default."""
-    given = {field.name: arguments[field.name] for field in fields(Design) if arguments.get(field.name) is not None}
+    given = {
+        field.name: arguments[field.name] for field in fields(StudyDesign) if arguments.get(field.name) is not None
+    }
     sensitivity = given.get("sensitivity", ())
     if isinstance(sensitivity, str | float | int):
         sensitivity = [sensitivity]
@@ -27,8 +29,8 @@ def design_among(arguments: Mapping[str, Any]) -> Design:
         raise UsageError("--horizon takes years, and --sensitivity shares such as 0.8,0.9.") from None
     given["by"] = tuple({plain_name(name): name for name in split(given.get("by"))}.values())
     outcomes = (plain_name(name.removeprefix("column:")) for name in split(arguments["outcome"]))
-    return Design(outcomes=tuple(dict.fromkeys(outcomes)), **given)
+    return StudyDesign(outcomes=tuple(dict.fromkeys(outcomes)), **given)
 
 
-def for_a_study(request: Request, design: Design) -> Request:
+def for_a_study(request: Request, design: StudyDesign) -> Request:
     return replace(request, imputes=design.imputes, common_horizon=design.horizon, also_read=design.variables)

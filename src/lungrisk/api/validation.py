@@ -22,9 +22,8 @@ from lungrisk.api.options import (
 )
 from lungrisk.api.output import as_callers_tables, as_notebook_view
 from lungrisk.api.study_options import Shares, design_among, for_a_study
-from lungrisk.cohorts.design import DEFAULT_SEED, Design
+from lungrisk.cohorts.design import DEFAULT_SEED
 from lungrisk.cohorts.imputation.histories import NEVER_IMPUTED
-from lungrisk.cohorts.sampling import common_design
 from lungrisk.criteria.rules import Rule
 from lungrisk.errors import UsageError
 from lungrisk.files.formats.pandas import is_pandas, to_pandas
@@ -39,6 +38,7 @@ from lungrisk.scoring.request import Request
 from lungrisk.stats.calibration import Interval
 from lungrisk.stats.outcome import Method
 from lungrisk.validation.comparison import OnResample
+from lungrisk.validation.design import StudyDesign, common_design
 from lungrisk.validation.disclosed import disclosed_study
 from lungrisk.validation.findings import Study
 from lungrisk.validation.intake import Intake, take_in, with_mixed_weights_noted
@@ -183,7 +183,11 @@ def _rules_and_first_stage(criteria: Names, first_stage: str | None) -> tuple[tu
 
 
 def _take_in_each(
-    cohorts: "list[Data]", wanted: Request, reading: Reading, design: Design, on_progress: Callable[[int], None] | None
+    cohorts: "list[Data]",
+    wanted: Request,
+    reading: Reading,
+    design: StudyDesign,
+    on_progress: Callable[[int], None] | None,
 ) -> tuple[list[Intake], tuple[InputFile, ...]]:
     can_borrow = design.imputes and len(cohorts) > 1
     variables = [_variables_in(cohort, wanted, reading) if can_borrow else set() for cohort in cohorts]

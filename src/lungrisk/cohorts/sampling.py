@@ -1,7 +1,7 @@
 """How a file's people were sampled: which columns give its weights, strata and clusters, and whether they suffice."""
 
-from collections.abc import Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 from lungrisk.cohorts.design import Design
 from lungrisk.errors import InputError, UsageError
@@ -13,6 +13,7 @@ from lungrisk.scoring.request import Request
 from lungrisk.stats.survey import Survey
 from lungrisk.wording import counted
 
+AnyDesign = TypeVar("AnyDesign", bound=Design)
 WEIGHT, STRATUM, PSU = "survey_weight", "survey_stratum", "survey_psu"
 # With fewer, a design-based variance is itself too uncertain to give an interval.
 FEWEST_DEGREES_OF_FREEDOM = 8
@@ -30,7 +31,7 @@ def without_body_weight(request: Request, design: Design) -> Request:
     return request
 
 
-def design_for(table: Table, plan: Plan, request: Request, design: Design) -> Design:
+def design_for(table: Table, plan: Plan, request: Request, design: AnyDesign) -> AnyDesign:
     """The design, with this file's `survey_` columns wherever the options name no other."""
     names = ColumnNames(table, request.layout.spelling)
 
@@ -54,16 +55,6 @@ def design_for(table: Table, plan: Plan, request: Request, design: Design) -> De
             f"intervals. Leave out {option}: the survey's own strata and clusters are used unless --unweighted."
         )
     return replace(design, weights=design.weights or present.get(WEIGHT), strata=strata, cluster=cluster)
-
-
-def common_design(designs: Sequence[Design]) -> Design:
-    """Of a study whose files each have their own."""
-    return replace(
-        designs[0],
-        weights=next((design.weights for design in designs if design.weights), None),
-        strata=next((design.strata for design in designs if design.strata), None),
-        cluster=next((design.cluster for design in designs if design.cluster), None),
-    )
 
 
 def has_enough_clusters(survey: Survey) -> bool:

@@ -10,7 +10,6 @@ import numpy as np
 
 from lungrisk.arrays import Bools, Floats
 from lungrisk.cohorts.cohort import EVERYONE
-from lungrisk.cohorts.design import Design
 from lungrisk.cohorts.flow import Step
 from lungrisk.development import cautions, checks, optimism
 from lungrisk.development.cox_fitting import proportionality
@@ -35,6 +34,7 @@ from lungrisk.models.catalogue import RESULT_COLUMN, known_variables, published_
 from lungrisk.models.model import ModelAt
 from lungrisk.results.identifying import SMALLEST_GROUP, shown_condition
 from lungrisk.scoring.request import Request
+from lungrisk.validation.design import StudyDesign
 from lungrisk.validation.findings import Analysis, Study
 from lungrisk.validation.intake import remarks_on_reading, take_in
 from lungrisk.validation.study import run_study
@@ -50,7 +50,7 @@ _LEAST_SHRINKAGE_FACTOR = 0.01
 class Developed:
     recipe: Recipe
     settings: Settings
-    design: Design
+    design: StudyDesign
     content: dict[str, Any]
     model: ModelAt
     tables: dict[str, list[Row]]
@@ -82,7 +82,7 @@ def develop_model(
     request: Request,
     recipe: Recipe,
     settings: Settings,
-    design: Design,
+    design: StudyDesign,
     *,
     on_progress: Callable[[int], None] | None = None,
     on_step: Callable[[str], None] | None = None,
@@ -210,7 +210,7 @@ def _checked_id(name: str) -> str:
     return name
 
 
-def _at_horizon(content: dict[str, Any], design: Design) -> ModelAt:
+def _at_horizon(content: dict[str, Any], design: StudyDesign) -> ModelAt:
     model = model_of(content)
     return ModelAt(model, model.horizons.nearest(design.horizon))
 

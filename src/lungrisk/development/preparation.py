@@ -8,7 +8,6 @@ import numpy as np
 from lungrisk.arrays import Bools
 from lungrisk.cohorts.cohort import DESCRIBED
 from lungrisk.cohorts.columns import NamedColumns
-from lungrisk.cohorts.design import Design
 from lungrisk.cohorts.flow import Stage, Step, leave_out
 from lungrisk.cohorts.follow_up import OutcomeColumns, find_outcomes
 from lungrisk.cohorts.gather import Gathered, Gathering, Purpose, gather, require_usable_outcomes
@@ -40,6 +39,7 @@ from lungrisk.scoring.coverage import require_someone_scored
 from lungrisk.scoring.plan import Plan
 from lungrisk.scoring.planning import Planned, checked_plan
 from lungrisk.scoring.request import Request
+from lungrisk.validation.design import StudyDesign
 from lungrisk.wording import listed, years
 
 # The largest share of gaps in a predictor of the recipe's: where they are imputed, and where the fit takes them.
@@ -76,7 +76,12 @@ class Training:
 
 
 def task_for(
-    table: Table, request: Request, recipe: Recipe, settings: Settings, design: Design, on_step: Callable[[str], None]
+    table: Table,
+    request: Request,
+    recipe: Recipe,
+    settings: Settings,
+    design: StudyDesign,
+    on_step: Callable[[str], None],
 ) -> Task:
     request = without_body_weight(request, design)
     reader = PredictorReader(table, request, design.outcomes, settings.predictors)
@@ -158,7 +163,7 @@ def _require_columns(table: Table, plan: Plan, names: Collection[str]) -> None:
         raise InputError(" ".join([cause, "Add that column, or map it with --layout.", *plan.hints]))
 
 
-def _outcome(table: Table, plan: Plan, recipe: Recipe, design: Design) -> OutcomeColumns:
+def _outcome(table: Table, plan: Plan, recipe: Recipe, design: StudyDesign) -> OutcomeColumns:
     if len(design.outcomes) > 1:
         raise UsageError("A model has one outcome. Give --outcome once.")
     events = design.outcomes or tuple(event for event in recipe.outcomes if event in plan.available)[:1]

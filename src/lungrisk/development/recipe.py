@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from lungrisk.arrays import Bools, Floats
-from lungrisk.cohorts.design import Design
 from lungrisk.cohorts.flow import LeftOut, Step
 from lungrisk.development.predictors import Predictor
 from lungrisk.development.settings import Settings
@@ -19,6 +18,7 @@ from lungrisk.models.engines.regression import values_of
 from lungrisk.people.batch import People
 from lungrisk.people.variable import Variable
 from lungrisk.people.vocabulary import NEVER
+from lungrisk.validation.design import StudyDesign
 from lungrisk.wording import counted
 
 Row = dict[str, Any]
@@ -53,7 +53,7 @@ def say_nothing(text: str) -> None:
 @dataclass(frozen=True, kw_only=True)
 class FitContext:
     settings: Settings
-    design: Design
+    design: StudyDesign
     predictors: Sequence[Predictor]
     strata: Variable | None
     variables: Mapping[str, Variable]

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from lungrisk.cohorts.design import Design
 from lungrisk.people.vocabulary import outcome_name
 from lungrisk.report import formats
 from lungrisk.report.phrases import MOST_NAMED, TOO_FEW_EVENTS, ModelNames, each_model, named_or_counted, paragraph
 from lungrisk.results.result import Result
 from lungrisk.results.table import ResultRow
+from lungrisk.validation.design import StudyDesign
 from lungrisk.validation.findings import Analysis
 from lungrisk.wording import counted, listed, people_count, years
 
@@ -210,7 +210,7 @@ def slopes_not_borne_out(analysis: Analysis) -> list[ResultRow]:
     ]
 
 
-def calibration_verdict(analysis: Analysis, names: ModelNames, design: Design) -> str:
+def calibration_verdict(analysis: Analysis, names: ModelNames, design: StudyDesign) -> str:
     by_direction: dict[int | None, list[tuple[float, str]]] = {1: [], -1: [], 0: [], None: []}
     for model in analysis.models:
         # A model's first line is at its own horizon.

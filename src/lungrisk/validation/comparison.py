@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 
 from lungrisk import stats
 from lungrisk.arrays import Bools, Floats, Indices
-from lungrisk.cohorts.design import Design
 from lungrisk.cohorts.follow_up import FollowUp
 from lungrisk.cohorts.sample import Sample
 from lungrisk.criteria.rules import Rule
@@ -20,6 +19,7 @@ from lungrisk.models.model import ModelAt
 from lungrisk.results.metric import Kind
 from lungrisk.results.table import ALL, Estimates, ResultRow, checked_results
 from lungrisk.stats.outcome import exit_order
+from lungrisk.validation.design import StudyDesign
 
 # Is told what is being resampled, the resamples done and their number.
 OnResample = Callable[[str, int, int], None]
@@ -37,7 +37,7 @@ class Obstacle(Enum):
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison:
-    design: Design
+    design: StudyDesign
     sample: Sample
     # The outcome's name; None where there is none.
     event: str | None

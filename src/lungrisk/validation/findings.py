@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from lungrisk.cohorts.design import Design
 from lungrisk.cohorts.flow import LeftOut, Stage, Step
 from lungrisk.criteria.rules import Rule
 from lungrisk.models.model import ModelAt
@@ -14,6 +13,7 @@ from lungrisk.results.table import NO_ROW, ResultRow, ResultTable, Tables, table
 from lungrisk.validation.age_limits import AgeLimits
 from lungrisk.validation.analyses.flow import FLOW, TOTALS
 from lungrisk.validation.analyses.screening import SCREENING
+from lungrisk.validation.design import StudyDesign
 from lungrisk.validation.source import CohortSource
 
 
@@ -107,7 +107,7 @@ class Findings:
 class Study:
     """The cohorts of one run; of several, their combination comes first. They share rules, but not always models."""
 
-    design: Design
+    design: StudyDesign
     cohorts: tuple[Findings, ...]
     # The limit of `--min-cell`, once that has been applied.
     min_cell: int = 0

@@ -8,7 +8,6 @@ import numpy as np
 
 from lungrisk.cohorts.cohort import Cohort
 from lungrisk.cohorts.columns import NamedColumns
-from lungrisk.cohorts.design import Design
 from lungrisk.cohorts.flow import LeftOut
 from lungrisk.cohorts.follow_up import OutcomeColumns, find_outcomes
 from lungrisk.cohorts.gather import Gathered, Gathering, Purpose, gather, require_clusters, require_usable_outcomes
@@ -31,6 +30,7 @@ from lungrisk.scoring.plan import Plan
 from lungrisk.scoring.planning import Planned, make_plan
 from lungrisk.scoring.request import Request
 from lungrisk.validation.age_limits import age_limits_of
+from lungrisk.validation.design import StudyDesign
 from lungrisk.validation.populations import companion_of
 from lungrisk.validation.source import CohortSource
 from lungrisk.wording import SentenceWithCounts, listed, people_count, prefixed
@@ -44,7 +44,7 @@ class Intake:
     cohort: Cohort
     source: CohortSource
     # With this file's own weights, strata and clusters.
-    design: Design
+    design: StudyDesign
     # Why an outcome that the file has cannot be studied.
     skipped: list[str]
     # The variables for lack of which someone had no result.
@@ -52,7 +52,7 @@ class Intake:
 
 
 def take_in(
-    table: Table, request: Request, design: Design, *, name: str, on_progress: Callable[[int], None] | None = None
+    table: Table, request: Request, design: StudyDesign, *, name: str, on_progress: Callable[[int], None] | None = None
 ) -> Intake:
     """The request must also read the design's variables."""
     request = without_body_weight(request, design)
@@ -98,7 +98,7 @@ def _require_a_model(table: Table, request: Request, planned: Planned) -> None:
         )
 
 
-def _refuse_options_that_need_an_outcome(table: Table, design: Design) -> None:
+def _refuse_options_that_need_an_outcome(table: Table, design: StudyDesign) -> None:
     options = {
         "--marker": design.marker,
         "--sensitivity": design.sensitivity,
@@ -117,7 +117,7 @@ def _gather(
     table: Table,
     request: Request,
     planned: Planned,
-    design: Design,
+    design: StudyDesign,
     outcomes: Sequence[OutcomeColumns],
     rules: Sequence[CheckedRule],
     on_progress: Callable[[int], None] | None,
@@ -162,7 +162,7 @@ def _refuse_codes_in_marker(table: Table, plan: Plan, named: NamedColumns, marke
 def _source(
     table: Table,
     request: Request,
-    design: Design,
+    design: StudyDesign,
     gathered: Gathered,
     rules: Sequence[CheckedRule],
     companions: Collection[str],
@@ -212,7 +212,7 @@ def _month_warnings(cohort: Cohort) -> list[str]:
     return [SentenceWithCounts(text.format(people_count(people)), text.format("some people"))]
 
 
-def _survey_warnings(design: Design, cohort: Cohort) -> list[str]:
+def _survey_warnings(design: StudyDesign, cohort: Cohort) -> list[str]:
     if cohort.survey is None:
         return []
     survey, places = cohort.survey

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from lungrisk.cohorts.cohort import combined
-from lungrisk.cohorts.design import Design
 from lungrisk.cohorts.groups import known_levels_of
 from lungrisk.cohorts.lost_outcomes import refuse_blank_non_cases
 from lungrisk.cohorts.sample import Sample
@@ -15,6 +14,7 @@ from lungrisk.errors import InputError, UsageError
 from lungrisk.threads import in_threads
 from lungrisk.validation.analysis import Scope, analyse
 from lungrisk.validation.comparison import Comparison, OnResample
+from lungrisk.validation.design import StudyDesign
 from lungrisk.validation.findings import Findings, Study
 from lungrisk.validation.imputing import completed, imputer_if_needed
 from lungrisk.validation.intake import Intake
@@ -51,7 +51,7 @@ class _CohortInStudy:
 
 
 def run_study(
-    intakes: Sequence[Intake], design: Design, *, has_reference: bool, on_resample: OnResample | None = None
+    intakes: Sequence[Intake], design: StudyDesign, *, has_reference: bool, on_resample: OnResample | None = None
 ) -> Study:
     """`has_reference` says that the user named the models, so that the first is the one to hold the others against."""
     imputer = imputer_if_needed(intakes, design)
@@ -75,7 +75,12 @@ def run_study(
 
 
 def _study_of_one_set(
-    intakes: Sequence[Intake], design: Design, has_reference: bool, on_resample: OnResample | None, *, is_first: bool
+    intakes: Sequence[Intake],
+    design: StudyDesign,
+    has_reference: bool,
+    on_resample: OnResample | None,
+    *,
+    is_first: bool,
 ) -> Study:
     cohorts = [cohort for intake in intakes for cohort in _cohorts_in(intake, design, is_one_file=len(intakes) == 1)]
     if not 0 < len(cohorts) <= MOST_COHORTS:
@@ -94,7 +99,7 @@ def _study_of_one_set(
     return Study(design, tuple(_findings(cohort, with_records=is_first) for cohort in cohorts))
 
 
-def _cohorts_in(intake: Intake, design: Design, *, is_one_file: bool) -> Iterator[_CohortInStudy]:
+def _cohorts_in(intake: Intake, design: StudyDesign, *, is_one_file: bool) -> Iterator[_CohortInStudy]:
     everyone = Sample(intake.cohort, np.arange(intake.cohort.size))
     if design.cohort is None:
         yield _CohortInStudy(intake.name, everyone, intake.source, [*intake.skipped])
@@ -134,7 +139,9 @@ def _combination(intakes: Sequence[Intake], cohorts: Sequence[_CohortInStudy]) -
     return combination
 
 
-def _choose_people(cohort: _CohortInStudy, design: Design, has_reference: bool, on_resample: OnResample | None) -> None:
+def _choose_people(
+    cohort: _CohortInStudy, design: StudyDesign, has_reference: bool, on_resample: OnResample | None
+) -> None:
     if cohort.name == COMBINED and cohort.skipped:
         return
     sample, models = cohort.sample, cohort.source.models
