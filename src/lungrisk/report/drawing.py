@@ -1,4 +1,4 @@
-"""The look that all figures share, and turning one into a file.
+"""The style that all figures share, and turning one into a file.
 
 Panels are placed by arithmetic, in inches. Matplotlib's layout engines take longer than all the statistics.
 """
@@ -64,33 +64,40 @@ _STYLE = {
 
 
 @dataclass(frozen=True)
-class Look:
+class SeriesStyle:
+    """How one model, or one row of a forest plot, is named and drawn."""
+
     label: str
     colour: str
     marker: str
+
+
+Look = SeriesStyle
 
 
 def shortened(label: str) -> str:
     return label if len(label) <= _LONGEST_LABEL else f"{label[: _LONGEST_LABEL - 10]}…{label[-9:]}"
 
 
-def looks_for(models: Sequence[ModelAt]) -> dict[str, Look]:
+def model_styles(models: Sequence[ModelAt]) -> dict[str, SeriesStyle]:
     """By result column; a model keeps its colour throughout a report, at every horizon."""
-    ids = [*dict.fromkeys(it.model.id for it in models)]
-    return {
-        it.column: Look(
-            shortened(it.label) + UNVERIFIED_MARK * it.model.is_unverified,
-            _COLOURS[ids.index(it.model.id) % len(_COLOURS)],
-            _MARKERS[number % len(_MARKERS)],
-        )
-        for number, it in enumerate(models)
-    }
+    ids = list(dict.fromkeys(run.model.id for run in models))
+    styles = {}
+    for number, run in enumerate(models):
+        label = shortened(run.label)
+        if run.model.is_unverified:
+            label += UNVERIFIED_MARK
+        colour = _COLOURS[ids.index(run.model.id) % len(_COLOURS)]
+        styles[run.column] = SeriesStyle(label, colour, _MARKERS[number % len(_MARKERS)])
+    return styles
 
 
 def notices_for(models: Iterable[ModelAt], *, synthetic: bool = False) -> str:
     """What a figure or a table must say, even when it is copied out of its page."""
-    unverified = any(it.model.is_unverified for it in models)
-    return " ".join(["Synthetic data."] * synthetic + [f"{UNVERIFIED_MARK} marks {UNVERIFIED}."] * unverified)
+    notices = ["Synthetic data."] if synthetic else []
+    if any(run.model.is_unverified for run in models):
+        notices.append(f"{UNVERIFIED_MARK} marks {UNVERIFIED}.")
+    return " ".join(notices)
 
 
 @contextmanager

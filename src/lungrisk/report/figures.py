@@ -1,19 +1,31 @@
-"""Which figures a report has, and those among them that are forest plots."""
+"""Which figures a report has, and what goes into its forest plots. `plots` draws the curves."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from enum import StrEnum, auto
+from itertools import islice
 
 from matplotlib.figure import Figure
 
 from lungrisk.report import formats, plots
-from lungrisk.report.arranging import subgroups
-from lungrisk.report.drawing import INK, Look, shortened
+from lungrisk.report.calibration_verdict import within_ranges
+from lungrisk.report.drawing import INK, SeriesStyle, shortened
 from lungrisk.report.forest import ForestPanel, forest
+from lungrisk.report.formats import ResultFormatter
 from lungrisk.report.gains import Matching, matchings
+from lungrisk.report.page_tables import SUBGROUP_CALIBRATION, SUBGROUP_RANKING, is_published_threshold, subgroup_sizes
 from lungrisk.report.phrases import paragraph
-from lungrisk.report.verdicts import slope_within_ranges
+from lungrisk.results import metrics
+from lungrisk.results.metric import Better, Metric
 from lungrisk.results.result import Result
-from lungrisk.results.table import ResultRow
+from lungrisk.results.table import ResultRow, ResultTable
+from lungrisk.validation.analyses import model_ranges, subgroups
+from lungrisk.validation.analyses.calibration import CALIBRATION, CALIBRATION_GROUPS
+from lungrisk.validation.analyses.discrimination import AUC_BY_YEAR, AUC_DIFFERENCES, RANKING
+from lungrisk.validation.analyses.net_benefit import DECISION_CURVES
+from lungrisk.validation.analyses.risk_groups import INCIDENCE_CURVES
+from lungrisk.validation.analyses.screening import SCREENING
+from lungrisk.validation.analyses.selection import SELECTION
 from lungrisk.validation.findings import Analysis
 from lungrisk.wording import years
 
@@ -22,170 +34,181 @@ MOST_SIDE_BY_SIDE = 5
 _GROUPS_FOR_A_ZOOM, _ZOOM_PER_CENT = 20, 5
 
 
-def draw_figures(
-    analysis: Analysis, looks: Mapping[str, Look], rules: Mapping[str, str]
-) -> Iterator[tuple[str, Figure]]:
-    """Each with its kind; one with nothing to show is absent. `rules` gives each rule's name."""
-    rows, names = (
-        {it.column: looks[it.column] for it in analysis.models},
-        {it: shortened(name) for it, name in rules.items()},
-    )
-    if analysis.outcome is None:
-        yield "summary", _selection(analysis, looks, names)
-        return
-    compared = {rule: name for rule, name in names.items() if analysis.rows("screening", versus=rule)}
-    leading = dict([*rows.items()][: 2 * MOST_SIDE_BY_SIDE])
-    yield "summary", _summary(analysis, rows, compared)
-    yield "auc", _ranking(analysis, rows)
-    if len({it.horizon for it in analysis.rows("auc_by_year") if it.has("auc_by_year")}) > 1:
-        yield "auc_by_year", plots.auc_by_year(analysis, leading)
-    if analysis.rows("incidence_curves"):
-        yield "risk_groups", plots.incidence(analysis, dict([*rows.items()][:2]))
-    if compared:
-        yield "screening", _screening(analysis, rows, compared)
-    yield "capture", plots.capture(analysis, leading, names)
-    if analysis.rows("calibration"):
-        yield "eo", _level(analysis, rows)
-        yield "calibration", plots.calibration(analysis, rows)
-        groups = analysis.rows("calibration_groups")
-        if len(groups) > _GROUPS_FOR_A_ZOOM / 2 * len(analysis.rows("calibration")):
-            yield "calibration_zoom", plots.calibration(analysis, rows, _ZOOM_PER_CENT)
-    if analysis.rows("decision_curves"):
-        yield "decision_curves", plots.decision_curves(analysis, rows, names)
-    if subgroups(analysis, rules):
-        yield "subgroups", _subgroups(analysis, rows, compared)
+class FigureKind(StrEnum):
+    """In lower case, each starts the name of a file."""
+
+    SUMMARY = auto()
+    AUC = auto()
+    AUC_BY_YEAR = auto()
+    RISK_GROUPS = auto()
+    SCREENING = auto()
+    CAPTURE = auto()
+    EO = auto()
+    CALIBRATION = auto()
+    CALIBRATION_ZOOM = auto()
+    DECISION_CURVES = auto()
+    SUBGROUPS = auto()
+    COHORTS = auto()
 
 
-def _by_model(lines: Sequence[ResultRow], metric: str) -> dict[str, Result]:
-    """Of several lines for one model, the first."""
-    return {str(it.model): it[metric] for it in lines[::-1]}
+def _by_model(rows: Sequence[ResultRow], metric: Metric) -> dict[str, Result]:
+    """Of several rows for one model, the first."""
+    return {str(row.model): row[metric] for row in reversed(rows)}
 
 
-def _auc_panel(title: str, axis: str, results: Mapping[str, Result]) -> ForestPanel:
-    return ForestPanel(title=title, axis=axis, results=results, show=formats.three)
+@dataclass(frozen=True)
+class StudyFigures:
+    # By result column.
+    styles: Mapping[str, SeriesStyle]
+    # By rule's id.
+    rule_names: Mapping[str, str]
+    formatter: ResultFormatter
 
+    def draw(self, analysis: Analysis) -> Iterator[tuple[FigureKind, Figure]]:
+        """A figure with nothing to show is absent."""
+        rules = {rule: shortened(name) for rule, name in self.rule_names.items()}
+        if analysis.outcome is None:
+            yield FigureKind.SUMMARY, self._selection(analysis, rules)
+            return
+        models = {model.column: self.styles[model.column] for model in analysis.models}
+        leading = dict(islice(models.items(), 2 * MOST_SIDE_BY_SIDE))
+        matched_rules = {rule: name for rule, name in rules.items() if analysis.rows(SCREENING, versus=rule)}
+        yield FigureKind.SUMMARY, self._summary(analysis, models, matched_rules)
+        yield FigureKind.AUC, self._ranking(analysis, models)
+        if len({row.horizon for row in analysis.rows(AUC_BY_YEAR) if row.has(metrics.AUC_BY_YEAR)}) > 1:
+            yield FigureKind.AUC_BY_YEAR, plots.auc_by_year(analysis, leading)
+        if analysis.rows(INCIDENCE_CURVES):
+            yield FigureKind.RISK_GROUPS, plots.incidence(analysis, dict(islice(models.items(), 2)))
+        if matched_rules:
+            yield FigureKind.SCREENING, self._screening(analysis, models, matched_rules)
+        yield FigureKind.CAPTURE, plots.capture(analysis, leading, rules)
+        if analysis.rows(CALIBRATION):
+            yield FigureKind.EO, self._calibration(analysis)
+            yield FigureKind.CALIBRATION, plots.calibration(analysis, models)
+            if len(analysis.rows(CALIBRATION_GROUPS)) > _GROUPS_FOR_A_ZOOM / 2 * len(analysis.rows(CALIBRATION)):
+                yield FigureKind.CALIBRATION_ZOOM, plots.calibration(analysis, models, _ZOOM_PER_CENT)
+        if analysis.rows(DECISION_CURVES):
+            yield FigureKind.DECISION_CURVES, plots.decision_curves(analysis, models, rules)
+        if subgroup_sizes(analysis, rules):
+            yield FigureKind.SUBGROUPS, self._subgroups(analysis, matched_rules)
 
-def _ratio_panel(title: str, axis: str, results: Mapping[str, Result]) -> ForestPanel:
-    return ForestPanel(title=title, axis=axis, results=results, show=formats.two, reference=1, is_log=True)
+    def side_by_side(self, analyses: Mapping[str, Analysis]) -> Figure:
+        """One population and outcome, by cohort."""
+        columns = dict.fromkeys(model.column for analysis in analyses.values() for model in analysis.models)
+        rows, aucs, ratios = {}, {}, {}
+        for column in islice(columns, MOST_SIDE_BY_SIDE):
+            style = self.styles[column]
+            for cohort, analysis in analyses.items():
+                key = f"{column} {cohort}"
+                if analysis.rows(RANKING, model=column):
+                    rows[key] = replace(style, label=f"{style.label}: {shortened(cohort)}")
+                    aucs[key] = analysis.row(RANKING, model=column)[metrics.AUC]
+                if analysis.rows(CALIBRATION, model=column):
+                    ratios[key] = analysis.row(CALIBRATION, model=column)[metrics.EO]
+        panels = [self._panel(metrics.AUC, aucs, "Ranking")]
+        if ratios:
+            panel = self._panel(metrics.EO, ratios, "Size of the risks", "Predicted / observed")
+            panels.append(replace(panel, remarks=dict.fromkeys(rows, "not judged")))
+        return forest(rows, panels, across=len(panels), with_limits=True)
 
-
-def _share_panel(title: str, axis: str, results: Mapping[str, Result], reference: float | None = None) -> ForestPanel:
-    return ForestPanel(
-        title=title, axis=axis, results=results, show=formats.per_cent, reference=reference, is_share=True
-    )
-
-
-def _summary(analysis: Analysis, rows: Mapping[str, Look], compared: Mapping[str, str]) -> Figure:
-    panels = [_auc_panel("Ranking", "AUC (higher is better)", _by_model(analysis.rows("ranking"), "auc"))]
-    if judged := analysis.rows("calibration"):
-        is_off = any(analysis.row("calibration", model=it.model).details["off_target"] for it in judged)
-        panel = _ratio_panel(
-            "Size of the risks" + "\n(some off target)" * is_off, "Predicted / observed", _by_model(judged, "eo")
+    def _panel(self, metric: Metric, results: Mapping[str, Result], title: str, axis: str = "") -> ForestPanel:
+        """The dashed line is at the metric's null: the ideal of calibration, or no difference."""
+        has_null = metric.better is Better.NEAR_NULL or metric.low < metric.null
+        return ForestPanel(
+            title=title,
+            axis=axis or metric.label,
+            results=results,
+            show=formats.style_of(metric),
+            formatter=self.formatter,
+            reference=metric.null if has_null else None,
+            is_log=metric.pooling == "log",
+            is_share=metric.style in ("per_cent", "risk"),
         )
-        panels.append(replace(panel, remarks=dict.fromkeys(analysis.not_calibrated, "not judged")))
-    for rule, name in [*compared.items()][:1]:
-        fair = matchings(analysis, rule)[0]
-        panels.append(_extra_cases(fair, f"Same number screened\n{fair.ages}".strip(), name))
-    return forest(rows, panels, across=len(panels), with_limits=len(panels) < 3)
 
+    def _extra_cases(self, matching: Matching, title: str, rule_name: str) -> ForestPanel:
+        gains = matching.by_model(metrics.EXTRA_CASES)
+        return self._panel(metrics.EXTRA_CASES, gains, title, f"More cases than {rule_name}")
 
-def _extra_cases(matching: Matching, title: str, rule_name: str) -> ForestPanel:
-    results = matching.by_model("extra_cases")
-    return ForestPanel(
-        title=title, axis=f"More cases than {rule_name}", results=results, show=formats.signed, reference=0
-    )
+    def _summary(self, analysis: Analysis, models: Mapping[str, SeriesStyle], rules: Mapping[str, str]) -> Figure:
+        aucs = _by_model(analysis.rows(RANKING), metrics.AUC)
+        panels = [self._panel(metrics.AUC, aucs, "Ranking", "AUC (higher is better)")]
+        if ratios := _by_model(analysis.rows(CALIBRATION), metrics.EO):
+            title = "Size of the risks"
+            if any(analysis.row(CALIBRATION, model=model).details["off_target"] for model in ratios):
+                title += "\n(some off target)"
+            panel = self._panel(metrics.EO, ratios, title, "Predicted / observed")
+            panels.append(replace(panel, remarks=dict.fromkeys(analysis.not_calibrated, "not judged")))
+        for rule, name in islice(rules.items(), 1):
+            fair = matchings(analysis, rule)[0]
+            panels.append(self._extra_cases(fair, f"Same number screened\n{fair.ages}".strip(), name))
+        return forest(models, panels, across=len(panels), with_limits=len(panels) < 3)
 
+    def _ranking(self, analysis: Analysis, models: Mapping[str, SeriesStyle]) -> Figure:
+        best = analysis.models[0].column
+        aucs = _by_model(analysis.rows(RANKING), metrics.AUC)
+        panels = [self._panel(metrics.AUC, aucs, f"AUC at {years(analysis.horizon)}")]
+        if differences := _by_model(analysis.rows(AUC_DIFFERENCES, versus=best), metrics.AUC_DIFFERENCE):
+            panel = self._panel(metrics.AUC_DIFFERENCE, differences, "Against the first")
+            panels.append(replace(panel, remarks={best: "reference"}))
+        return forest(models, panels, across=len(panels), with_limits=True)
 
-def _ranking(analysis: Analysis, rows: Mapping[str, Look]) -> Figure:
-    best = analysis.models[0].column
-    panels = [_auc_panel(f"AUC at {years(analysis.horizon)}", "AUC", _by_model(analysis.rows("ranking"), "auc"))]
-    if behind := _by_model(analysis.rows("auc_differences", versus=best), "auc_difference"):
-        panels.append(
-            replace(
-                _auc_panel("Against the first", "Difference in AUC", behind), remarks={best: "reference"}, reference=0
-            )
-        )
-    return forest(rows, panels, across=len(panels), with_limits=True)
+    def _screening(self, analysis: Analysis, models: Mapping[str, SeriesStyle], rules: Mapping[str, str]) -> Figure:
+        panels = []
+        for rule, name in rules.items():
+            of_rule = analysis.row(SCREENING, model=rule)
+            reference = of_rule[metrics.SENSITIVITY].estimate if of_rule.has(metrics.SENSITIVITY) else None
+            axis = "Cases found (the rule's: withheld)" if reference is None else "Cases found (dashed: the rule)"
+            for matching in matchings(analysis, rule):
+                title = f"Matched to {name}\n{matching.ages}".strip()
+                panel = self._panel(metrics.SENSITIVITY, matching.by_model(metrics.SENSITIVITY), title, axis)
+                panels.append(replace(panel, reference=reference))
+                panels.append(self._extra_cases(matching, paragraph("Cases gained", matching.ages), name))
+        return forest(models, panels, across=2, with_limits=True)
 
+    def _calibration(self, analysis: Analysis) -> Figure:
+        # Off target, a model has more than one row.
+        rows = {f"{row.model} {row.horizon}": row for row in analysis.rows(CALIBRATION)}
+        styles = {key: plots.calibration_style(row, self.styles) for key, row in rows.items()}
+        panels = [
+            self._panel(metric, {key: row[metric] for key, row in rows.items()}, title)
+            for metric, title in ((metrics.EO, "Predicted / observed"), (metrics.SLOPE, "Calibration slope"))
+        ]
+        if any(row.has(metrics.SLOPE) for row in analysis.rows(model_ranges.CALIBRATION)):
+            slopes = {key: within_ranges(analysis, row)[metrics.SLOPE] for key, row in rows.items()}
+            panels.append(self._panel(metrics.SLOPE, slopes, "Slope within the ranges"))
+        return forest(styles, panels, across=2, with_limits=True)
 
-def _screening(analysis: Analysis, rows: Mapping[str, Look], compared: Mapping[str, str]) -> Figure:
-    panels = []
-    for rule, name in compared.items():
-        own = analysis.row("screening", model=rule)
-        reference = own["sensitivity"].estimate if own.has("sensitivity") else None
-        for matching in matchings(analysis, rule):
-            title, found = f"Matched to {name}\n{matching.ages}".strip(), matching.by_model("sensitivity")
-            panels += [
-                _share_panel(title, "Cases found (dashed: the rule)", found, reference),
-                _extra_cases(matching, paragraph("Cases gained", matching.ages), name),
-            ]
-    return forest(rows, panels, across=2, with_limits=True)
+    def _subgroups(self, analysis: Analysis, rules: Mapping[str, str]) -> Figure:
+        """The leading model that is calibrated, if any is; at the common threshold, beside the first rule."""
+        column = analysis.row(CALIBRATION).model or analysis.models[0].column
+        sizes, style = subgroup_sizes(analysis, rules), self.styles[column]
+        groups = {row.subgroup: replace(style, label=formats.subgroup(row.subgroup)[:40]) for row in sizes}
 
+        def by_subgroup(table: ResultTable, metric: Metric, **wanted: object) -> dict[str, Result]:
+            return {row.subgroup: row[metric] for row in reversed(analysis.rows(table, model=column, **wanted))}
 
-def _level(analysis: Analysis, rows: Mapping[str, Look]) -> Figure:
-    judged = {str(number): it for number, it in enumerate(analysis.rows("calibration"))}
-    looks = {
-        key: replace(look := rows[str(it.model)], label=plots.judged_label(it, look)) for key, it in judged.items()
-    }
-    slopes = {key: it["slope"] for key, it in judged.items()}
-    panels = [
-        _ratio_panel("Predicted / observed", "E/O", {key: it["eo"] for key, it in judged.items()}),
-        ForestPanel(title="Calibration slope", axis="Slope", results=slopes, show=formats.two, reference=1),
-    ]
-    if any(line.has("slope") for line in analysis.rows("ranges_calibration")):
-        inside = {key: slope_within_ranges(analysis, line) for key, line in judged.items()}
-        panels.append(
-            ForestPanel(title="Slope within the ranges", axis="Slope", results=inside, show=formats.two, reference=1)
-        )
-    return forest(looks, panels, across=2, with_limits=True)
+        panels = [self._panel(metrics.AUC, by_subgroup(SUBGROUP_RANKING, metrics.AUC), style.label)]
+        if ratios := by_subgroup(SUBGROUP_CALIBRATION, metrics.EO):
+            panels.append(self._panel(metrics.EO, ratios, "", "Predicted / observed"))
+        for rule in islice(rules, 1):
+            sensitivities = by_subgroup(subgroups.SCREENING, metrics.SENSITIVITY, versus=rule)
+            panels.append(self._panel(metrics.SENSITIVITY, sensitivities, "", "Cases found"))
+        remarks = {
+            row.subgroup: formats.WITHHELD_WORD if row[metrics.OBSERVED_RISK].is_withheld else "too few"
+            for row in sizes
+        }
+        panels = [replace(panel, remarks=remarks) for panel in panels]
+        return forest(groups, panels, across=len(panels), with_limits=False)
 
-
-def _subgroups(analysis: Analysis, rows: Mapping[str, Look], compared: Mapping[str, str]) -> Figure:
-    """The leading model that is calibrated, if any is; at the common threshold, beside the first rule."""
-    column = next(iter(it.model for it in analysis.rows("calibration")), None) or analysis.models[0].column
-    sizes, look = subgroups(analysis, compared), rows[column]
-    groups = {it.subgroup: replace(look, label=formats.subgroup(it.subgroup)[:40]) for it in sizes}
-
-    def across(table: str, metric: str, **wanted: object) -> dict[str, Result]:
-        return {it.subgroup: it[metric] for it in analysis.rows(f"subgroup_{table}", **wanted)[::-1]}
-
-    panels = [_auc_panel(look.label, "AUC", across("ranking", "auc", model=column))]
-    if ratios := across("calibration", "eo", model=column):
-        panels.append(_ratio_panel("", "Predicted / observed", ratios))
-    for rule in [*compared][:1]:
-        panels.append(_share_panel("", "Cases found", across("screening", "sensitivity", model=column, versus=rule)))
-    reasons = {it.subgroup: formats.WITHHELD_WORD if it["observed_risk"].is_withheld else "too few" for it in sizes}
-    return forest(groups, [replace(it, remarks=reasons) for it in panels], across=len(panels), with_limits=False)
-
-
-def _selection(analysis: Analysis, looks: Mapping[str, Look], rules: Mapping[str, str]) -> Figure:
-    """A model matched to a rule selects the rule's share, so only rules and published thresholds are drawn."""
-    lines, rows = analysis.rows("selection", versus=None), {}
-    for it in lines:
-        if "of" in it.details:
-            look = looks[it.details["of"]]
-            rows[str(it.model)] = replace(
-                look, label=f"{look.label} ≥ {formats.exact_per_cent(it.details['at_least'])}"
-            )
-        else:
-            rows[str(it.model)] = Look(rules[str(it.model)], INK, "o")
-    panel = _share_panel("Who is selected", "Share of everyone", _by_model(lines, "share_selected"))
-    return forest(rows, [replace(panel, reach=(0,))], across=1, with_limits=True)
-
-
-def side_by_side(analyses: Mapping[str, Analysis], looks: Mapping[str, Look]) -> Figure:
-    """One population and outcome, by cohort."""
-    columns = [*dict.fromkeys(model.column for it in analyses.values() for model in it.models)][:MOST_SIDE_BY_SIDE]
-    rows, aucs, ratios = {}, {}, {}
-    for column in columns:
-        for cohort, it in ((name, it) for name, it in analyses.items() if it.rows("ranking", model=column)):
-            key = f"{column} {cohort}"
-            rows[key] = replace(looks[column], label=f"{looks[column].label}: {shortened(cohort)}")
-            aucs[key] = it.row("ranking", model=column)["auc"]
-            if judged := it.rows("calibration", model=column):
-                ratios[key] = judged[0]["eo"]
-    panels = [_auc_panel("Ranking", "AUC", aucs)]
-    if ratios:
-        panel = _ratio_panel("Size of the risks", "Predicted / observed", ratios)
-        panels.append(replace(panel, remarks=dict.fromkeys(rows, "not judged")))
-    return forest(rows, panels, across=len(panels), with_limits=True)
+    def _selection(self, analysis: Analysis, rules: Mapping[str, str]) -> Figure:
+        """A model matched to a rule selects the rule's share, so only rules and published thresholds are drawn."""
+        rows, styles = analysis.rows(SELECTION, versus=None), {}
+        for row in rows:
+            if is_published_threshold(row):
+                style, threshold = self.styles[row.details["of"]], formats.exact_per_cent(row.details["at_least"])
+                styles[str(row.model)] = replace(style, label=f"{style.label} ≥ {threshold}")
+            else:
+                styles[str(row.model)] = SeriesStyle(rules[str(row.model)], INK, "o")
+        shares = _by_model(rows, metrics.SHARE_SELECTED)
+        panel = self._panel(metrics.SHARE_SELECTED, shares, "Who is selected", "Share of everyone")
+        return forest(styles, [replace(panel, reach=(0,))], across=1, with_limits=True)

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from lungrisk.report import formats
-from lungrisk.report.drawing import DASHED, FAINT, GREY, WIDTH_INCHES, Look, new_figure, place, text_inches
+from lungrisk.report.drawing import DASHED, FAINT, GREY, WIDTH_INCHES, SeriesStyle, new_figure, place, text_inches
 from lungrisk.results.result import NO_RESULT, Result, as_result
 from lungrisk.stats import Estimate
 
@@ -35,82 +35,81 @@ class ForestPanel:
     results: Mapping[str, Result | Estimate]
     remarks: Mapping[str, str] = field(default_factory=dict)
     show: formats.Format
+    formatter: formats.ResultFormatter = formats.UNROUNDED
     reference: float | None = None
     # Values that the axis must reach, so that panels can share a scale.
     reach: tuple[float, ...] = ()
     is_log: bool = False
     is_share: bool = False
 
-    def drawn(self, row: str) -> Result | Estimate | None:
-        result = self.results.get(row)
-        return (
-            result if result and math.isfinite(result.estimate) and not (self.is_log and result.estimate <= 0) else None
-        )
+    def result(self, row: str) -> Result:
+        return as_result(self.results.get(row, NO_RESULT))
+
+    def can_draw(self, row: str) -> bool:
+        estimate = self.result(row).estimate
+        return math.isfinite(estimate) and (estimate > 0 or not self.is_log)
+
+    def number(self, row: str, *, with_limits: bool) -> str:
+        if not self.can_draw(row):
+            return ""
+        result = self.result(row)
+        show = self.formatter.limited(self.show, result)
+        return formats.with_limits(result, show) if with_limits else show(result.estimate)
+
+    def remark(self, row: str) -> str:
+        return formats.WITHHELD_WORD if self.result(row).is_withheld else self.remarks.get(row, "no estimate")
 
 
 def forest(
-    rows: Mapping[str, Look],
+    rows: Mapping[str, SeriesStyle],
     panels: Sequence[ForestPanel],
     *,
     across: int,
     with_limits: bool,
     width: float = WIDTH_INCHES,
 ) -> Figure:
-    def number(panel: ForestPanel, row: str) -> str:
-        result = panel.drawn(row)
-        return (
-            ""
-            if not result
-            else formats.with_limits(as_result(result), panel.show)
-            if with_limits
-            else panel.show(result.estimate)
-        )
-
-    numbers = [[number(panel, row) for row in rows] for panel in panels]
-    size = 7.5 if with_limits else 8.5
-    labels = max(text_inches(look.label) for look in rows.values()) + 0.06
-    beside = [
-        max(text_inches(it, size) for panel in numbers[column::across] for it in panel) + _GAP
+    numbers = [[panel.number(row, with_limits=with_limits) for row in rows] for panel in panels]
+    font_size = 7.5 if with_limits else 8.5
+    label_width = max(text_inches(style.label) for style in rows.values()) + 0.06
+    number_widths = [
+        max(text_inches(text, font_size) for texts in numbers[column::across] for text in texts) + _GAP
         for column in range(across)
     ]
-    plot_width = (width - labels - sum(beside) - _GAP * (across - 1)) / across
+    plot_width = (width - label_width - sum(number_widths) - _GAP * (across - 1)) / across
     plot_height = max(len(rows), 2) * (0.235 if len(rows) < 10 else 0.175)
     above = _ABOVE + 0.15 * max(panel.title.count("\n") for panel in panels)
     step = above + plot_height + _BELOW
 
     figure = new_figure(0.12 + step * math.ceil(len(panels) / across), width)
-    for count, (panel, texts) in enumerate(zip(panels, numbers, strict=True)):
-        line, column = divmod(count, across)
-        left = labels + column * (plot_width + _GAP) + sum(beside[:column])
-        axes = place(figure, left, 0.12 + line * step + above, plot_width, plot_height)
+    for index, (panel, texts) in enumerate(zip(panels, numbers, strict=True)):
+        panels_above, column = divmod(index, across)
+        left = label_width + column * (plot_width + _GAP) + sum(number_widths[:column])
+        axes = place(figure, left, 0.12 + panels_above * step + above, plot_width, plot_height)
         _draw(axes, rows, panel, plot_width)
-        for row, (look, text) in enumerate(zip(rows.values(), texts, strict=True)):
-            axes.text(1 + 0.07 / plot_width, row, text, transform=axes.get_yaxis_transform(), va="center", size=size)
-            if not column:
-                axes.text(
-                    -0.05 / plot_width, row, look.label, transform=axes.get_yaxis_transform(), ha="right", va="center"
-                )
+        along = axes.get_yaxis_transform()
+        for position, (style, text) in enumerate(zip(rows.values(), texts, strict=True)):
+            axes.text(1 + 0.07 / plot_width, position, text, transform=along, va="center", size=font_size)
+            if column == 0:
+                axes.text(-0.05 / plot_width, position, style.label, transform=along, ha="right", va="center")
     return figure
 
 
-def _draw(axes: Axes, rows: Mapping[str, Look], panel: ForestPanel, inches: float) -> None:
-    span = [*panel.reach, *([] if panel.reference is None else [panel.reference])]
+def _draw(axes: Axes, rows: Mapping[str, SeriesStyle], panel: ForestPanel, inches: float) -> None:
+    span = list(panel.reach)
     along = axes.get_yaxis_transform()
     axes.hlines(range(len(rows)), 0, 1, transform=along, color=FAINT, linewidth=0.6, zorder=0)
-    for row, (key, look) in enumerate(rows.items()):
-        if result := panel.drawn(key):
+    for position, (row, style) in enumerate(rows.items()):
+        if panel.can_draw(row):
+            result = panel.result(row)
             values = (result.low, result.estimate, result.high)
-            axes.plot(
-                values, [row] * 3, color=look.colour, linewidth=1.8, marker=look.marker, markevery=[1], markersize=5
-            )
+            axes.plot(values, [position] * 3, color=style.colour, lw=1.8, marker=style.marker, markevery=[1], ms=5)
             span += filter(math.isfinite, values)
         else:
-            remark = panel.remarks.get(key, "no estimate")
-            remark = formats.WITHHELD_WORD if as_result(panel.results.get(key, NO_RESULT)).is_withheld else remark
-            backing = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
-            axes.text(0.5, row, remark, transform=along, ha="center", va="center", color=GREY, size=7.5, bbox=backing)
+            remark = axes.text(0.5, position, panel.remark(row), transform=along, ha="center", va="center")
+            remark.set(color=GREY, size=7.5, bbox={"facecolor": "white", "edgecolor": "none", "pad": 0.5})
     if panel.reference is not None:
         axes.axvline(panel.reference, color=GREY, linewidth=0.9, linestyle=DASHED, zorder=1)
+        span.append(panel.reference)
     _scale(axes, panel, span or [0.5, 1], inches)
     axes.set(title=panel.title, xlabel=panel.axis, ylim=(len(rows) - 0.4, -0.6))
     axes.yaxis.set_visible(False)
@@ -141,7 +140,8 @@ def _log_ticks(low: float, high: float, inches: float) -> list[float]:
     """The finest set that spans the axis and leaves room for its labels."""
     for ticks in _RATIO_TICKS:
         shown = [tick for tick in ticks if low <= tick <= high]
-        has_room = all(inches * math.log(b / a) / math.log(high / low) > _INCHES_PER_TICK for a, b in pairwise(shown))
+        spacings = (inches * math.log(right / left) / math.log(high / low) for left, right in pairwise(shown))
+        has_room = all(spacing > _INCHES_PER_TICK for spacing in spacings)
         if has_room and ticks[0] / 1.5 < low and high < ticks[-1] * 1.5:
             return ticks
     return [1]

@@ -4,10 +4,14 @@ import math
 import re
 import shlex
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 
 from lungrisk.people.vocabulary import VARIABLES
+from lungrisk.results.disclosure import FEWEST_FOR_THREE_DIGITS, ROUNDED_TO
+from lungrisk.results.metric import Metric
 from lungrisk.results.result import Result
+from lungrisk.results.table import ResultRow
 
 Format = Callable[[float], str]
 _MOST_DIGITS = 8
@@ -44,7 +48,7 @@ def whole(value: float | None) -> str:
 
 
 def signed(value: float) -> str:
-    return ("+" if value > 0.5 else "") + whole(value)
+    return f"+{whole(value)}" if value > 0.5 else whole(value)
 
 
 def per_cent(value: float) -> str:
@@ -60,7 +64,7 @@ def two_digit_per_cent(per_hundred: float) -> str:
 
 
 def short(value: float) -> str:
-    return _shown(round(value, 1), "g") if math.isfinite(value) else UNDEFINED
+    return _shown(round(value, 1), "zg") if math.isfinite(value) else UNDEFINED
 
 
 def p_value(value: float) -> str:
@@ -98,6 +102,70 @@ def with_limits(result: Result, show: Format) -> str:
     if math.isnan(result.estimate):
         return WITHHELD_WORD if result.is_withheld else UNDEFINED
     return f"{show(result.estimate)} ({limits(result, show)})"
+
+
+def style_of(metric: Metric) -> Format:
+    """The function of this module that its declaration names."""
+    style: Format = globals()[metric.style]
+    return style
+
+
+def _without_padding(text: str, digits: int) -> str:
+    """Drops the zeros that end a decimal, down to this many significant digits."""
+
+    def trimmed(match: re.Match[str]) -> str:
+        decimal = match[0]
+        while decimal.endswith("0") and len(re.sub(r"\D", "", decimal).lstrip("0")) > digits:
+            decimal = decimal[:-1]
+        return decimal.removesuffix(".")
+
+    return re.sub(r"\d+\.\d+", trimmed, text)
+
+
+@dataclass(frozen=True)
+class ResultFormatter:
+    """Writes results in their declared styles, with no more digits than `--min-cell` has left them."""
+
+    min_cell: int = 0
+
+    @property
+    def notice(self) -> str:
+        if not self.min_cell:
+            return ""
+        return f"Counts are rounded to {ROUNDED_TO} and those under {self.min_cell} withheld, so parts may not add up."
+
+    def limited(self, style: Format, result: Result) -> Format:
+        if not self.min_cell:
+            return style
+        # A count of exactly that many may have been rounded up to it.
+        is_large = (result.events or result.n or 0) > FEWEST_FOR_THREE_DIGITS
+        digits = 3 if result.made_of or is_large else 2
+        return lambda value: _without_padding(style(value), digits)
+
+    def style(self, row: ResultRow, metric: Metric) -> Format:
+        return self.limited(style_of(metric), row[metric])
+
+    def number(self, row: ResultRow, metric: Metric, withheld: str = WITHHELD_WORD) -> str:
+        return withheld if row[metric].is_withheld else self.style(row, metric)(row[metric].estimate)
+
+    def limits(self, row: ResultRow, metric: Metric) -> str:
+        """Empty if it has none."""
+        return "" if math.isnan(row[metric].low) else limits(row[metric], self.style(row, metric))
+
+    def with_limits(self, row: ResultRow, metric: Metric, withheld: str = WITHHELD_WORD) -> str:
+        return withheld if row[metric].is_withheld else with_limits(row[metric], self.style(row, metric))
+
+    def p(self, row: ResultRow, metric: Metric) -> str:
+        if row[metric].is_withheld:
+            return WITHHELD_WORD
+        return _without_padding(p_value(row[metric].p), 2) if self.min_cell else p_value(row[metric].p)
+
+    def count(self, people: int | None) -> str:
+        """A result's `n` or `events`, for a sentence."""
+        return f"fewer than {self.min_cell}" if people is None else whole(people)
+
+
+UNROUNDED = ResultFormatter()
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> str:

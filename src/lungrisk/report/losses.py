@@ -2,13 +2,16 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterator
 
 from lungrisk.cohorts.cohort import NOT_SCORED
 from lungrisk.cohorts.flow import LeftOut, Stage, Step
 from lungrisk.cohorts.imputation.histories import PARENTS
 from lungrisk.report import formats
 from lungrisk.report.phrases import ModelNames, named_or_counted, paragraph
+from lungrisk.results.metrics import PEOPLE, SHARE
 from lungrisk.scoring.coverage import commonest
+from lungrisk.validation.analyses.flow import COVERAGE
 from lungrisk.validation.analyses.losses import LOSSES, Loss
 from lungrisk.validation.findings import Analysis
 from lungrisk.wording import listed
@@ -40,21 +43,23 @@ def left_out(analysis: Analysis) -> str:
 
 def _why_not_scored(analysis: Analysis) -> str:
     """The commonest reasons, each with the most people that it costs one model. Withheld counts give no order."""
-    counts: dict[str, float] = {}
-    for line in analysis.rows("coverage", status=NOT_SCORED):
-        if (reason := line.details["reason"]) and line["people"].estimate >= 0.5:
-            counts[reason] = max(counts.get(reason, 0), line["people"].estimate)
-    ranked = Counter({reason: round(people) for reason, people in counts.items()})
-    return f"Why not scored: {commonest(ranked, _REASONS_NAMED)}." if ranked else ""
+    counts = Counter[str]()
+    for row in analysis.rows(COVERAGE, status=NOT_SCORED):
+        reason = row.details["reason"]
+        if reason and row[PEOPLE].estimate >= 0.5:
+            counts[reason] = max(counts[reason], round(row[PEOPLE].estimate))
+    return f"Why not scored: {commonest(counts, _REASONS_NAMED)}." if counts else ""
 
 
-def loss_warnings(analysis: Analysis, names: ModelNames) -> list[str]:
+def loss_warnings(analysis: Analysis, names: ModelNames, min_cell: int) -> list[str]:
     def heavy(loss: Loss) -> dict[str, float]:
-        shares = {line.details["name"]: line["share"].estimate for line in analysis.rows(LOSSES, loss=loss)}
+        shares = {row.details["name"]: row[SHARE].estimate for row in analysis.rows(LOSSES, loss=loss)}
         return {name: share for name, share in shares.items() if share > HEAVY_LOSS}
 
     def amount(share: float) -> str:
-        return f"{min(share, 0.99) if share < 1 else 1:.0%}"
+        if share < 1:
+            return f"{min(share, 0.99):.0%}"
+        return "all or nearly all" if min_cell else "100%"
 
     warnings = [
         f"{amount(share).capitalize()} of those who could have been studied are left out, and the rest may not be "
@@ -65,6 +70,7 @@ def loss_warnings(analysis: Analysis, names: ModelNames) -> list[str]:
         f"{amount(share).capitalize()} of the known cases are left out, for lack of a model's risk or a time."
         for share in heavy(Loss.CASES).values()
     ]
+    warnings += _withheld_losses(analysis, min_cell)
     if inputs := heavy(Loss.INPUT):
         shares = listed(f"{name} ({amount(inputs[name])})" for name in sorted(inputs, key=lambda name: -inputs[name]))
         if inputs.keys() & PARENTS.keys():
@@ -83,11 +89,20 @@ def loss_warnings(analysis: Analysis, names: ModelNames) -> list[str]:
     return warnings
 
 
+def _withheld_losses(analysis: Analysis, min_cell: int) -> Iterator[str]:
+    """In a small study, a loss that is too small to show can still be a heavy one."""
+    most_lost = min_cell - 1
+    for loss, who, kept in ((Loss.PEOPLE, "people", analysis.n), (Loss.CASES, "known cases", analysis.events)):
+        if analysis.row(LOSSES, loss=loss)[SHARE].is_withheld and most_lost > HEAVY_LOSS * (most_lost + kept):
+            yield f"Some {who} are left out. Their number is withheld, and could be over {HEAVY_LOSS:.0%} of them."
+
+
 def _narrowest_models(analysis: Analysis, names: ModelNames) -> str:
     """Those that cost the study the most people, if that is a heavy loss and another model costs fewer."""
     unscored = analysis.people_at(LeftOut.NOT_SCORED)
-    lines = analysis.rows("coverage", status=NOT_SCORED, reason=None)
-    counts = {names[line.model]: line["people"].estimate for line in lines if line.has("people")}
+    rows = analysis.rows(COVERAGE, status=NOT_SCORED, reason=None)
+    # A withheld count is smaller than any that is shown, but for 0.
+    counts = {names[row.model]: row[PEOPLE].estimate if row.has(PEOPLE) else 0 for row in rows}
     if not unscored > HEAVY_LOSS * (unscored + analysis.n) or len(set(counts.values())) < 2:
         return ""
     narrowest = [name for name, people in counts.items() if people == max(counts.values())]

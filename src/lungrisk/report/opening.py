@@ -1,22 +1,28 @@
-"""The answer in plain words. It claims nothing that the intervals do not support."""
+"""The overview that starts a report: the answer in plain words, and no more than the intervals support."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
 from lungrisk.cohorts.design import Design
-from lungrisk.cohorts.flow import Stage
+from lungrisk.cohorts.flow import Stage, Step
 from lungrisk.criteria.rules import Rule
 from lungrisk.models.model import UNVERIFIED
 from lungrisk.people.vocabulary import CANCER_SITES, outcome_name
 from lungrisk.report import formats
+from lungrisk.report.calibration_verdict import calibration_verdict
+from lungrisk.report.formats import ResultFormatter
 from lungrisk.report.gains import against_the_rule
 from lungrisk.report.losses import left_out, loss_warnings
-from lungrisk.report.phrases import TOO_FEW_EVENTS, model_names, paragraph
-from lungrisk.report.verdicts import calibration_verdict, ranking_verdict
+from lungrisk.report.phrases import TOO_FEW_EVENTS, is_anyone, model_names, paragraph, rule_is_withheld
+from lungrisk.report.ranking_verdict import ranking_verdict
+from lungrisk.results import metrics
 from lungrisk.results.table import ResultRow
 from lungrisk.validation.analyses.calibration import FEW_EVENTS
-from lungrisk.validation.analyses.missing_values import NOTHING_MISSING
+from lungrisk.validation.analyses.description import COHORT
+from lungrisk.validation.analyses.flow import TOTALS
+from lungrisk.validation.analyses.missing_values import GAP_PATTERNS, GAPS, NOTHING_MISSING
+from lungrisk.validation.analyses.selection import SELECTION
 from lungrisk.validation.findings import Analysis, Findings, Study
 from lungrisk.validation.source import CohortSource
 from lungrisk.wording import counted, listed, people_count, years
@@ -44,7 +50,7 @@ _PLAIN_NAMES = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Opening:
+class Overview:
     subject: str
     headline: str
     warnings: list[str]
@@ -54,44 +60,46 @@ class Opening:
     ranking: str = ""
     # Whether the ranking within the models' ranges fails to bear out that in everyone.
     is_in_doubt: bool = False
-    level: str = ""
+    calibration: str = ""
     screening: list[str]
 
 
-def write_opening(study: Study, findings: Findings, analysis: Analysis) -> Opening:
-    design, source = study.design, findings.source
-    writer, names = _Writer(design, source, analysis), model_names(source, analysis)
-    losses = loss_warnings(analysis, names)
-    opening = partial(
-        Opening,
+def write_opening(study: Study, findings: Findings, analysis: Analysis) -> Overview:
+    source, formatter = findings.source, ResultFormatter(study.min_cell)
+    writer = _Writer(study.design, source, analysis, formatter)
+    names = model_names(source, analysis)
+    losses = loss_warnings(analysis, names, study.min_cell)
+    overview = partial(
+        Overview,
         subject=f"{findings.cohort}: {subject_of(analysis)}" if len(study.cohorts) > 1 else subject_of(analysis),
-        warnings=[*losses, *writer.warnings()],
+        warnings=[*losses, *writer.warnings(), *source.warnings],
         losses=losses,
         who=writer.who(),
     )
     if analysis.outcome is None:
-        return opening(headline=writer.selection_headline(), screening=list(map(writer.selection, source.rules)))
-    verdict = ranking_verdict(analysis, names)
-    return opening(
+        return overview(headline=writer.selection_headline(), screening=list(map(writer.selection, source.rules)))
+    verdict = ranking_verdict(analysis, names, formatter)
+    return overview(
         headline=verdict.headline,
         ranking=verdict.text,
         is_in_doubt=verdict.is_in_doubt,
-        level=calibration_verdict(analysis, names, design),
-        screening=[against_the_rule(analysis, rule, names) for rule in source.rules],
+        calibration=calibration_verdict(analysis, names, study.design, formatter),
+        screening=[against_the_rule(analysis, rule, names, formatter) for rule in source.rules],
     )
 
 
 def subject_of(analysis: Analysis) -> str:
     if analysis.outcome is None:
         return "Who is selected"
-    outcome, who = outcome_name(analysis.outcome), "everyone" if analysis.who == "people" else analysis.who
+    outcome = outcome_name(analysis.outcome)
+    who = "everyone" if analysis.who == "people" else analysis.who
     return f"{outcome[0].upper()}{outcome[1:]} within {years(analysis.horizon)}, in {who}"
 
 
 def assumptions_in_words(assumed: Iterable[str]) -> str:
-    """From items such as `asbestos=0` and `bmi=27`."""
+    """From assumptions such as `asbestos=0` and `bmi=27`."""
     absent, others = [], []
-    for name, _, value in sorted(item.partition("=") for item in assumed):
+    for name, _, value in sorted(assumption.partition("=") for assumption in assumed):
         words = _PLAIN_NAMES.get(name, name.replace("_", " "))
         if name == "family_lung_cancer_count" and value != "0":
             others.append(f"{counted(int(value), 'affected relative')} where the number is not given")
@@ -99,7 +107,9 @@ def assumptions_in_words(assumed: Iterable[str]) -> str:
             absent.append(words)
         else:
             others.append(f"{words} {value.replace('_', ' ')}")
-    return "; ".join([f"no {listed(dict.fromkeys(absent), 'or')}"] * bool(absent) + others)
+    if absent:
+        others.insert(0, f"no {listed(dict.fromkeys(absent), 'or')}")
+    return "; ".join(others)
 
 
 @dataclass(frozen=True)
@@ -107,69 +117,57 @@ class _Writer:
     design: Design
     source: CohortSource
     analysis: Analysis
+    formatter: ResultFormatter
 
-    @property
-    def events(self) -> int:
-        return self.analysis.events
-
-    def warnings(self) -> list[str]:
-        analysis, found, horizon = self.analysis, [], years(self.analysis.horizon)
-        if unverified := [it.model.name for it in analysis.models if it.model.is_unverified]:
-            found.append(f"With {UNVERIFIED}, so no evidence about the published model: {listed(unverified)}.")
+    def warnings(self) -> Iterator[str]:
+        analysis = self.analysis
+        if unverified := [run.model.name for run in analysis.models if run.model.is_unverified]:
+            yield f"With {UNVERIFIED}, so no evidence about the published model: {listed(unverified)}."
         if analysis.outcome is None:
-            return [*found, NO_OUTCOME, *self.source.warnings]
-        if fitted := [it.model.name for it in analysis.models if it.column in self.source.fitted_here]:
-            found.append(f"Fitted to this study, or part of it, and so flattered: {listed(dict.fromkeys(fitted))}.")
-        if self.events < FEW_EVENTS:
-            effect = "too few to choose between models" if self.events < TOO_FEW_EVENTS else "so intervals are wide"
-            found.append(f"Few events: only {self.events}, {effect}. Read every figure with its interval.")
-        censored, followed = analysis.people_at(Stage.CENSORED), analysis.people_at(Stage.FOLLOWED)
-        if self.design.method == "binary" and analysis.has_times and censored != 0:
+            yield NO_OUTCOME
+            return
+        if fitted := [run.model.name for run in analysis.models if run.column in self.source.fitted_here]:
+            yield f"Fitted to this study, or part of it, and so flattered: {listed(dict.fromkeys(fitted))}."
+        if analysis.events < FEW_EVENTS:
+            effect = "too few to choose between models" if analysis.events < TOO_FEW_EVENTS else "so intervals are wide"
+            yield f"Few events: only {analysis.events}, {effect}. Read every figure with its interval."
+        if analysis.has_times:
+            yield from self._censoring_warning()
+        if analysis.rows(GAPS) and self.design.impute_without_outcome:
+            yield "Imputed without the outcome: this shows the models on records in use, not at their best."
+
+    def _censoring_warning(self) -> Iterator[str]:
+        horizon, censored = years(self.analysis.horizon), self.analysis.people_at(Stage.CENSORED)
+        followed = self.analysis.flow[Step(Stage.FOLLOWED)]
+        if self.design.method == "binary" and censored != 0:
             who = people_count(round(censored)) if censored > 0 else "anyone"
-            found.append(
+            yield (
                 f"The binary method counts {who} censored before {horizon} as non-cases, "
                 "so the observed risk is too low."
             )
-        elif censored > 4 * followed:
-            found.append(
-                f"Only {people_count(round(followed))} were followed for the whole {horizon}, and they stand for "
+        elif censored > 4 * followed.estimate or (followed.is_withheld and censored > 0):
+            if followed.is_withheld:
+                who = f"Fewer than {self.formatter.min_cell} people"
+            else:
+                who = f"Only {people_count(round(followed.estimate))}"
+            yield (
+                f"{who} were followed for the whole {horizon}, and they stand for "
                 f"{censored:,.0f} who were not. A shorter --horizon would be safer."
             )
-        if analysis.rows("gaps") and self.design.impute_without_outcome:
-            found.append("Imputed without the outcome: this shows the models on records in use, not at their best.")
-        return [*found, *self.source.warnings]
 
     def who(self) -> str:
-        analysis, totals = self.analysis, self.analysis.row("totals")
-
-        def cell(variable: str, level: str | None) -> ResultRow:
-            return analysis.row("cohort", variable=variable, level=level, group="studied")
-
-        traits = [
-            f"median age {formats.whole(it['median'].estimate)}" for it in [cell("age", None)] if it.has("median")
-        ]
-        if cell("sex", "female").has("share") or cell("sex", "male").has("share"):
-            women = cell("sex", "female")["share"].estimate
-            traits.append(f"{women if women >= 0 else 1 - cell('sex', 'male')['share'].estimate:.0%} women")
-        if cell("smoking_status", "never").has("share"):
-            traits.append(f"{cell('smoking_status', 'never')['share'].estimate:.0%} never-smokers")
-        if totals.has("median_follow_up"):
-            traits.append(f"median follow-up {years(round(totals['median_follow_up'].estimate, 1))}")
-        text = f"{analysis.n:,} {analysis.who}" + (f" ({', '.join(traits)})" if traits else "")
+        analysis = self.analysis
+        people = f"{analysis.n:,} {analysis.who}"
+        if traits := ", ".join(self._traits()):
+            people += f" ({traits})"
         if analysis.outcome is not None:
-            text += f", with {counted(self.events, 'case')} of {outcome_name(analysis.outcome)} within "
-            text += years(analysis.horizon)
-        text += "."
-        sentences = [text]
+            cases = counted(analysis.events, "case")
+            people += f", with {cases} of {outcome_name(analysis.outcome)} within {years(analysis.horizon)}"
+        sentences = [f"{people}."]
         if analysis.is_weighted:
-            stood_for = formats.whole(totals["weighted_people"].estimate)
+            stood_for = self.formatter.number(analysis.row(TOTALS), metrics.WEIGHTED_PEOPLE)
             sentences.append(f"Their age, their sex and all results are weighted: they stand for {stood_for}.")
-        if (whole := analysis.row("gap_patterns", missing=NOTHING_MISSING)["share"]).estimate < 1:
-            sentences.append(
-                f"{formats.per_cent(1 - whole.estimate)} had gaps, imputed {self.design.imputations} times."
-            )
-        elif analysis.rows("gaps"):
-            sentences.append(f"Gaps in the records were imputed {self.design.imputations} times.")
+        sentences.append(self._imputation())
         if analysis.n_in_first_set is not None:
             sentences.append("Imputed values decide who is studied, so counts are means over the sets.")
         sentences.append(left_out(analysis))
@@ -177,22 +175,52 @@ class _Writer:
             sentences.append(f"Assumed where not recorded: {assumptions_in_words(self.source.assumed)}.")
         return paragraph(*sentences)
 
+    def _traits(self) -> Iterator[str]:
+        def studied(variable: str, level: str | None) -> ResultRow:
+            return self.analysis.row(COHORT, variable=variable, level=level, group="studied")
+
+        age, totals = studied("age", None), self.analysis.row(TOTALS)
+        women, men = studied("sex", "female"), studied("sex", "male")
+        never_smokers = studied("smoking_status", "never")
+        if age.has(metrics.MEDIAN):
+            yield f"median age {formats.whole(age[metrics.MEDIAN].estimate)}"
+        if women.has(metrics.SHARE):
+            yield f"{women[metrics.SHARE].estimate:.0%} women"
+        elif men.has(metrics.SHARE) and not women[metrics.SHARE].is_withheld:
+            yield f"{1 - men[metrics.SHARE].estimate:.0%} women"
+        if never_smokers.has(metrics.SHARE):
+            yield f"{never_smokers[metrics.SHARE].estimate:.0%} never-smokers"
+        if totals.has(metrics.MEDIAN_FOLLOW_UP):
+            yield f"median follow-up {years(round(totals[metrics.MEDIAN_FOLLOW_UP].estimate, 1))}"
+
+    def _imputation(self) -> str:
+        share_with_gaps = 1 - self.analysis.row(GAP_PATTERNS, missing=NOTHING_MISSING)[metrics.SHARE].estimate
+        # What is left after a subtraction must not be a count that is withheld.
+        if share_with_gaps * self.analysis.n > self.formatter.min_cell:
+            return f"{formats.per_cent(share_with_gaps)} had gaps, imputed {self.design.imputations} times."
+        return f"Gaps in the records were imputed {self.design.imputations} times." if self.analysis.rows(GAPS) else ""
+
     def selection_headline(self) -> str:
-        rule = self.source.rules[0] if self.source.rules else None
-        line = self.analysis.row("selection", model=rule and rule.id)
-        share = line["share_selected"].estimate
-        if not (rule and share >= 0):
-            return "Who is selected"
-        bound = "at least " if line["no_answer"].estimate >= 1 else ""
-        return f"{rule.name} selects {bound}{formats.per_cent(share)} of people"
+        for rule in self.source.rules[:1]:
+            row = self.analysis.row(SELECTION, model=rule.id)
+            if row[metrics.SHARE_SELECTED].is_withheld:
+                return f"The share that {rule.name} selects is withheld"
+            if row.has(metrics.SHARE_SELECTED):
+                bound = "at least " if is_anyone(row[metrics.NO_ANSWER]) else ""
+                return f"{rule.name} selects {bound}{self.formatter.number(row, metrics.SHARE_SELECTED)} of people"
+        return "Who is selected"
 
     def selection(self, rule: Rule) -> str:
-        own = self.analysis.row("selection", model=rule.id)
-        if not own.has("selected"):
-            return f"The results of {rule.name} are withheld, because it selects fewer people than --min-cell."
-        kind, selected = "a weighted " if self.analysis.is_weighted else "", own["selected"]
-        text = f"{rule.name} selects {kind}{people_count(round(selected.estimate))} "
+        row = self.analysis.row(SELECTION, model=rule.id)
+        if not row.has(metrics.SELECTED):
+            return rule_is_withheld(rule.name)
+        selected = row[metrics.SELECTED]
+        weighted = "a weighted " if self.analysis.is_weighted else ""
+        text = f"{rule.name} selects {weighted}{people_count(round(selected.estimate))} "
         text += f"(95% interval {formats.limits(selected, formats.whole)})."
-        if (unanswered := own["no_answer"].estimate) >= 1:
-            text += f" It has no answer for another {formats.whole(unanswered)}, of whom some would qualify."
+        if row[metrics.NO_ANSWER].is_withheld:
+            text += " It has no answer for some others, whose number is withheld."
+        elif is_anyone(row[metrics.NO_ANSWER]):
+            unanswered = self.formatter.number(row, metrics.NO_ANSWER)
+            text += f" It has no answer for another {unanswered}, of whom some would qualify."
         return text
