@@ -80,7 +80,7 @@ def test_a_lead_that_holds_within_the_ranges_is_a_verdict_under_min_cell_too(dos
     assert inside.height > 0
     # Exact, these would give the three people outside away.
     assert (inside["n"] % 5 == 0).all()
-    assert not {"range_check", "losses"} & study.tables.keys()
+    assert not {"outside_ranges", "losses"} & study.tables.keys()
 
 
 def test_a_cohort_outside_a_models_range_gives_no_verdict(dosed):
@@ -200,9 +200,8 @@ def test_a_loss_in_one_of_several_cohorts_is_at_the_top_of_the_report():
     rows = plain_cohort().with_columns(
         pl.when(pl.col("place") >= 150).then("risk"), site=pl.when(pl.col("place") < 200).then(1).otherwise(2)
     )
-    top = words_of(lungrisk.validate(rows, models="column:risk", criteria=SMOKES, cohort="site")).partition("Contents")[
-        0
-    ]
+    page = words_of(lungrisk.validate(rows, models="column:risk", criteria=SMOKES, cohort="site"))
+    top, _, _ = page.partition("Contents")
     assert "75% of those who could have been studied are left out" in top
 
 
@@ -250,9 +249,9 @@ def test_cases_found_are_labelled_and_have_their_own_total():
         60,former,0.4,0,6
     """)
     study = lungrisk.validate(rows, models="column:risk", criteria=SMOKES)
-    found, total = (result(study, name, "smokes") for name in ("cases_found", "all_cases"))
-    assert (found["estimate"], total["estimate"], found["events"]) == pytest.approx((5 / 3, 5 / 3, 1))
-    assert "estimated" in found["note"]
+    cases_found, all_cases = result(study, "cases_found", "smokes"), result(study, "all_cases", "smokes")
+    assert (cases_found["estimate"], all_cases["estimate"], cases_found["events"]) == pytest.approx((5 / 3, 5 / 3, 1))
+    assert "estimated" in cases_found["note"]
 
 
 def test_the_p_of_a_gain_agrees_with_its_interval():

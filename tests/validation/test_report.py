@@ -1,6 +1,7 @@
 import hashlib
 import json
 import re
+from html import unescape
 from xml.etree import ElementTree
 
 import numpy as np
@@ -56,6 +57,61 @@ def test_synthetic_data_is_labelled_in_every_figure_and_table(folder):
         assert "Synthetic data" in "".join(ElementTree.parse(figure).getroot().itertext())
     for table in [folder / "out/results.csv", *(folder / "out/tables").iterdir()]:
         assert set(pl.read_csv(table, infer_schema=False)["cohort"]) == {"cohort (synthetic)"}
+
+
+def first_table(folder, name):
+    """Of the page: its headings, and each row's cells by the row's name. A cell is its numbers, as they are printed."""
+    page = (folder / "out/report.html").read_text(encoding="utf-8")
+    table = next(table for table in re.findall(r"<table.*?</table>", page, re.DOTALL) if f">{name}.csv<" in table)
+    texts = []
+    for row in re.findall(r"<tr.*?</tr>", table, re.DOTALL):
+        cells = re.findall(r"<t[hd]\b[^>]*>(.*?)</t[hd]>", row, re.DOTALL)
+        texts.append([unescape(re.sub(r"<[^>]+>", " ", cell)).strip() for cell in cells])
+    headings, *rows = texts
+    return headings[1:], {cells[0].split()[0]: cells[1:] for cells in rows}
+
+
+def assert_printed(cell, numbers):
+    """Each printed number is the exact one, to its last digit."""
+    printed = re.findall(r"(-?[\d.]+)(%?)", cell.replace("−", "-").replace(",", ""))
+    assert printed
+    for (digits, per_cent), number in zip(printed, numbers, strict=False):
+        last_digit = 10 ** -len(digits.partition(".")[2])
+        assert float(digits) == pytest.approx(100 * number if per_cent else number, abs=last_digit / 2), cell
+
+
+# For the first table that names each file: the rule that it is against, and the metric under each heading.
+MAIN_TABLES = {
+    "ranking": (None, {
+        "AUC": "auc", "Harrell's C": "harrell_c", "PR-AUC": "pr_auc", "Royston's D": "royston_d", "R²": "r2_d",
+    }),
+    "calibration": (None, {
+        "Mean predicted risk": "mean_risk", "E/O": "eo", "Calibration in the large": "citl", "Slope": "slope",
+        "Intercept fitted with the slope": "joint_intercept",
+    }),
+    "screening": ("uspstf2021", {
+        "Sensitivity": "sensitivity_equal_number", "Specificity": "specificity_equal_number", "PPV": "ppv_equal_number",
+        "Needed to screen": "number_needed_to_screen_equal_number", "More cases than the rule": "extra_cases",
+    }),
+    "equal_sensitivity": ("uspstf2021", {
+        "Screened": "selected_equal_sensitivity", "More people than the rule": "selected_difference",
+        "Specificity": "specificity_equal_sensitivity", "PPV": "ppv_equal_sensitivity",
+    }),
+    "net_benefit*": (None, {"Average net benefit": "average_net_benefit"}),
+    "complete_cases": (None, {"AUC, imputed": "auc", "E/O, imputed": "eo"}),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", MAIN_TABLES)
+def test_the_main_tables_print_the_numbers_of_results_csv(folder, name):
+    versus, metric_by_heading = MAIN_TABLES[name]
+    results = pl.read_csv(folder / "out/results.csv", infer_schema_length=None)
+    results = results.filter(pl.col("versus").eq_missing(versus), subgroup="all", population="ever_smokers")
+    headings, rows = first_table(folder, name)
+    for label, model in {"PLCOm2012": "plcom2012_6y", "LLPv3": "llpv3_5y"}.items():
+        for heading, metric in metric_by_heading.items():
+            numbers = results.filter(model=model, metric=metric).select("estimate", "low", "high")
+            assert_printed(rows[label][headings.index(heading)], numbers.row(0))
 
 
 def cohort_with(cases):
