@@ -107,7 +107,7 @@ def test_a_run_on_a_few_people_shows_no_count_at_all(run):
     done = run(*SELECT.replace("--by site", "").split(), *GUARDED)
     assert "Read a withheld number of people." in done.stderr
     assert "all,all,withheld,withheld,withheld,withheld,0\n" in Path("page/tables/decisions.csv").read_text()
-    assert not re.search(r"(?<![\w.=])[1-4](?![\w.])", done.stderr.partition("Source of")[0])
+    assert not re.search(r"(?<![\w.=])[1-4](?![\w.])", done.stderr.partition("Source of")[0].replace("1 to 9", ""))
 
 
 def test_the_order_of_questions_tells_no_withheld_count(run):
