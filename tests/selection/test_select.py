@@ -224,5 +224,5 @@ def test_a_place_can_rest_on_an_assumption():
 def test_an_ask_names_a_contradiction_that_only_one_model_sees():
     person = {"age": 60, "sex": "male", "smoking_status": "current", "cigarettes_per_day": 20, "smoking_years": 40}
     people = pl.DataFrame([person | {"family_smoking_cancer": 0, "family_lung_cancer": 1}])
-    decided = lungrisk.select(people, criteria="s: spitz_1y > 0.001", assume="reference").row(0, named=True)
+    decided = lungrisk.select(people, criteria="s: spitz_1y > 0.01").row(0, named=True)
     assert "family_smoking_cancer is 0 but a relative had lung cancer" in decided["reason"]
