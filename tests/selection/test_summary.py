@@ -1,0 +1,58 @@
+"""The summary and the places, worked by hand, when the people come in several batches."""
+
+import numpy as np
+import polars as pl
+import pytest
+from examples import A_PLCOM2012, people
+from scipy.special import expit, logit
+
+import lungrisk
+from lungrisk.files import table
+
+# By Tammemägi 2013, Table 2, a level of education moves the logit by this much. A's level is 4, of 1 to 6.
+PER_LEVEL = -0.0812744
+
+
+@pytest.fixture(autouse=True)
+def in_batches_of_ten(monkeypatch):
+    monkeypatch.setattr(table, "BATCH_ROWS", 10)
+    with pl.Config(streaming_chunk_size=10):
+        yield
+
+
+def test_every_batch_counts_in_each_table(tmp_path):
+    kinds = [
+        {"education": None},
+        {"cigarettes_per_day": None},
+        {"cigarettes_per_day": None, "smoking_years": None},
+        {"age": 40, "smoking_years": 22},
+        {"age": 47, "smoking_years": 30},
+    ]
+    batches = []
+    lungrisk.select(
+        people(*kinds * 6), criteria="uspstf2021", models="plcom2012", report=tmp_path, on_progress=batches.append
+    )
+    assert len(batches) > 1
+    tables = {path.stem: pl.read_csv(path) for path in (tmp_path / "tables").iterdir()}
+    assert tables["decisions"].row(0) == ("all", "all", 30, 6, 12, 12, 0)
+    questions = tables["questions"].select("question", "only_question", "asked")
+    assert questions.rows() == [("cigarettes_per_day", 6, 12), ("smoking_years", 0, 6)]
+    assert tables["questions"]["asked_first"].sum() == 12
+    # The rule starts at 50, and ten years is as far as `select` looks.
+    assert tables["eligible_later"].rows() == [(3, 6), (10, 6)]
+    low, high = 6 * expit(logit(A_PLCOM2012) + PER_LEVEL * np.array([2, -3]))
+    assert tables["expected"].row(0)[3:] == pytest.approx((6, low, high))
+
+
+def test_places_go_to_the_highest_risks_even_in_the_last_batch():
+    # Risk rises with age, so the last three rows have the highest.
+    rows = people(*({"age": 55 + half_years / 2} for half_years in range(30)))
+    decided = lungrisk.select(rows, criteria="mine: plcom2012 >= 0.001", capacity=3)
+    assert decided["decision"].to_list() == ["wait"] * 27 + ["invite"] * 3
+
+
+def test_someone_whom_an_answer_could_win_a_place_is_asked_and_does_not_wait():
+    # With COPD, which adds 0.355 to the logit, 62 would pass 64 (0.078 a year), but 55 would not.
+    rows = people({"age": 64}, {"age": 62, "copd": None}, {"age": 55, "copd": None})
+    decided = lungrisk.select(rows, criteria="mine: plcom2012 >= 0.001", capacity=1)
+    assert decided.select("decision", "ask_about").rows() == [("invite", None), ("ask", "copd"), ("wait", None)]
