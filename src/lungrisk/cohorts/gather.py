@@ -23,7 +23,7 @@ from lungrisk.people.batch import People
 from lungrisk.people.reasons import Reason, merged
 from lungrisk.people.variable import Variable
 from lungrisk.people.vocabulary import VARIABLES
-from lungrisk.scoring.plan import Plan, Prepared
+from lungrisk.scoring.plan import Plan
 from lungrisk.scoring.planning import Planned
 from lungrisk.scoring.tally import Tally
 from lungrisk.wording import people_count
@@ -107,10 +107,15 @@ def gather(
         budget.check(tally.people)
         if on_progress:
             on_progress(tally.rows_read)
+    cohort = joined_batches([*joined, *latest])
+    if asked.purpose is Purpose.WRITING:
+        # One at a time, from the records: pieces made between those would leave holes in memory.
+        for name in asked.variables:
+            cohort.traits[name] = np.concatenate([as_observed(part.prepared.people, name) for part in records])
     return Gathered(
         table=table.name,
         asked=asked,
-        cohort=joined_batches([*joined, *latest]),
+        cohort=cohort,
         tally=tally,
         records=records,
         is_kept=np.concatenate(is_kept),
@@ -130,14 +135,18 @@ def _gather_batch(frame: pl.DataFrame, asked: Gathering, table: str) -> Gathered
 
     to_impute = without_top_codes(people, asked.imputable)
     ranges = ranges_of_gaps(to_impute) if asked.imputable else {}
-    if asked.purpose is Purpose.FITTING:
-        store = _in_32_bits_if_exact
-        traits = {name: store(to_impute[name]) for name in asked.variables}
-        faults = merged(note for name in asked.needed for note in people.notes_on(name, "impossible"))
-    else:
-        store = _in_32_bits
-        traits = _observed_traits(people, kept, asked)
-        faults = {}
+    store = _in_32_bits_if_exact if asked.purpose is Purpose.FITTING else _in_32_bits
+    traits, faults, records = {}, {}, []
+    match asked.purpose:
+        case Purpose.SCORING:
+            traits = _observed_traits(people, kept, asked)
+            has_gap = have_gaps(people, asked.imputable)
+            records = [Records.for_scoring(asked.plan, scored.prepared, has_gap)] if has_gap.any() else []
+        case Purpose.WRITING:
+            records = [Records(scored.prepared, np.arange(people.size))]
+        case Purpose.FITTING:
+            traits = {name: store(to_impute[name]) for name in asked.variables}
+            faults = merged(note for name in asked.needed for note in people.notes_on(name, "impossible"))
     had_lung_cancer = people["prior_lung_cancer"] == 1
     cohort = Cohort(
         had_lung_cancer=had_lung_cancer,
@@ -158,7 +167,7 @@ def _gather_batch(frame: pl.DataFrame, asked: Gathering, table: str) -> Gathered
         asked=asked,
         cohort=cohort,
         tally=tally,
-        records=_records(scored.prepared, asked),
+        records=records,
         is_kept=is_kept,
         impossible={reason: np.flatnonzero(rows) for reason, rows in faults.items()},
     )
@@ -188,15 +197,6 @@ def _observed_traits(people: People, frame: pl.DataFrame, asked: Gathering) -> d
         oldest = np.fmin(people.high("age"), VARIABLES["age"].high)
         traits[OLDEST] = np.where(people.has_range("age"), oldest, np.nan)
     return traits
-
-
-def _records(prepared: Prepared, asked: Gathering) -> list[Records]:
-    if asked.purpose is Purpose.FITTING:
-        return []
-    if asked.purpose is Purpose.WRITING:
-        return [Records(prepared, np.arange(prepared.people.size))]
-    has_gap = have_gaps(prepared.people, asked.imputable)
-    return [Records.for_scoring(asked.plan, prepared, has_gap)] if has_gap.any() else []
 
 
 def require_usable_outcomes(gathered: Gathered) -> None:

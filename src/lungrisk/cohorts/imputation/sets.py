@@ -50,7 +50,8 @@ def variables_for_scoring(
 
 def imputer_for(files: Mapping[str, Gathered], design: Design) -> Imputer:
     """One model for all the files, given by name, so that one can borrow from another."""
-    cohort = combined([file.cohort for file in files.values()])
+    cohorts = [file.cohort for file in files.values()]
+    cohort = combined(cohorts)
     variables = {
         name: variable
         for file in files.values()
@@ -58,7 +59,7 @@ def imputer_for(files: Mapping[str, Gathered], design: Design) -> Imputer:
         if can_be_imputed(variable)
     }
     needed = [name for file in files.values() for name in file.asked.needed if name in variables]
-    outcomes = [] if design.impute_without_outcome else _outcome_columns([file.cohort for file in files.values()])
+    outcomes = [] if design.impute_without_outcome else _outcome_columns(cohorts, cohort)
     in_file = _members(files, cohort.size) if len(files) > 1 else {}
     everyone = Sample(cohort, np.arange(cohort.size))
     in_level = {} if design.cohort is None else known_levels_of(everyone, design.cohort)
@@ -114,10 +115,13 @@ def _values_to_impute_from(observed: Mapping[str, Values], files: Mapping[str, G
     return values
 
 
-def _outcome_columns(cohorts: Sequence[Cohort]) -> list[list[Floats]]:
-    """For each outcome that any file has. It is unknown in the others."""
+def _outcome_columns(cohorts: Sequence[Cohort], whole: Cohort) -> list[list[Floats]]:
+    """For each outcome that any file has."""
     columns = []
     for name in dict.fromkeys(name for cohort in cohorts for name in cohort.follow_up):
+        if shared := whole.follow_up.get(name):
+            columns.append(outcome_predictors(shared.event, shared.time))
+            continue
         events, times = [], []
         for cohort in cohorts:
             follow_up = cohort.follow_up.get(name)
