@@ -23,6 +23,7 @@ from lungrisk.api.options import (
 from lungrisk.api.output import as_callers_tables, as_notebook_view
 from lungrisk.api.study_options import Shares, design_among, for_a_study
 from lungrisk.cohorts.design import DEFAULT_SEED
+from lungrisk.development.disclosed import disclosed_development
 from lungrisk.development.job import develop_model
 from lungrisk.development.model_file import MODEL_FILE_NAME
 from lungrisk.development.predictors import split_predictors
@@ -40,6 +41,7 @@ from lungrisk.models.catalogue import DEFAULT_HORIZON
 from lungrisk.report.development import DEVELOPMENT_FILES, DevelopmentReport
 from lungrisk.report.record import InputFile, Run, check_report_folder, earlier_outputs, study_files
 from lungrisk.report.tables import results_table
+from lungrisk.results.disclosure import Disclosure
 from lungrisk.scoring.request import Request
 from lungrisk.stats.outcome import Method
 from lungrisk.stats.risk_sets import Ties
@@ -60,12 +62,12 @@ class Development:
     @property
     def model(self) -> dict[str, Any]:
         """What `model.json` holds."""
-        return deepcopy(self._report.found.content)
+        return deepcopy(self._report.developed.content)
 
     @property
     def results(self) -> Any:
         """Those of its validation, as in `results.csv`; None if it could not be judged."""
-        study = self._report.found.study
+        study = self._report.developed.study
         if study is None:
             return None
         return to_pandas(results_table(study)) if self._as_pandas else results_table(study)
@@ -78,7 +80,7 @@ class Development:
         """Write the model, the reports and their tables. Returns the model file's path, which `models=` takes."""
         path, inputs = as_path(folder), [file.path for file in self._report.run.inputs]
         write_folder(
-            path, self._files, earlier=earlier_outputs(path, _verb_of(self._report.found.recipe)), inputs=inputs
+            path, self._files, earlier=earlier_outputs(path, _verb_of(self._report.developed.recipe)), inputs=inputs
         )
         return path / MODEL_FILE_NAME
 
@@ -123,6 +125,7 @@ def develop(
     cluster: str | None = None,
     unweighted: bool = False,
     resamples: int | None = None,
+    min_cell: int | None = None,
     figures: Names = None,
     layout: FilePath | None = None,
     join: Joined = None,
@@ -182,6 +185,7 @@ def recalibrate(
     cluster: str | None = None,
     unweighted: bool = False,
     resamples: int | None = None,
+    min_cell: int | None = None,
     figures: Names = None,
     layout: FilePath | None = None,
     join: Joined = None,
@@ -231,7 +235,7 @@ def _run(recipe: Recipe, settings: Settings, wanted: Request, arguments: Mapping
     if settings.holdout is not None and settings.holdout_where is not None:
         raise UsageError("Give --holdout or --holdout-where, not both.")
     data, output, formats = arguments["data"], arguments["output"], figure_formats(arguments["figures"])
-    design = design_among(arguments)
+    design, disclosure = design_among(arguments), Disclosure.asked_for(arguments["min_cell"])
     if arguments["imputations"] is None:
         design = replace(design, imputations=recipe.imputations)
     wanted = for_a_study(replace(wanted, rules=chosen_rules(arguments["criteria"])), design)
@@ -243,6 +247,8 @@ def _run(recipe: Recipe, settings: Settings, wanted: Request, arguments: Mapping
         developed = develop_model(
             table, request, recipe, settings, design, on_progress=arguments["on_progress"], on_step=arguments["on_step"]
         )
+    if disclosure:
+        developed = disclosed_development(developed, disclosure)
     asked = {"layout": request.layout.name or None, "assume": list(request.assume)}
     result = Development(DevelopmentReport(developed, Run(inputs, asked, formats)), as_pandas=is_pandas(data))
     if output is not None:

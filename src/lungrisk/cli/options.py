@@ -159,6 +159,7 @@ def study_options(command: Command) -> Command:
             help="Sampling units, such as practices. Default: survey_psu within survey_stratum, if there is one.",
         ),
         click.option("--unweighted", is_flag=True, help="Do not use survey_weight, survey_stratum or survey_psu."),
+        click.option("--min-cell", type=int, metavar="N", help="Withhold counts under N, and round the rest to 5."),
         repeatable("--figures", metavar="pdf|png", help="Also save each figure in this format."),
     )
     return with_options(command, options)

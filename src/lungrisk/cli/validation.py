@@ -48,7 +48,6 @@ def demo(output: str) -> None:
 @click.option(
     "--resamples", type=int, metavar="N", help="Add bootstrap intervals and permutation tests; 1000 is usual."
 )
-@click.option("--min-cell", type=int, metavar="N", help="Withhold counts under N, and round the rest to 5.")
 def validate(data: tuple[str, ...], output: str, **options: Any) -> None:
     """Compare models and rules on a cohort with outcomes.
 

@@ -114,6 +114,8 @@ def thresholds(
                 "threshold": float(shortest_between(match.next_score, match.threshold.estimate)),
                 "sensitivity": accuracy.sensitivity.estimate,
                 "specificity": accuracy.specificity.estimate,
+                "n": outcome.n,
+                "events": outcome.events,
             }
 
 

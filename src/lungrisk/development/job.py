@@ -75,6 +75,8 @@ class Developed:
     study: Study | None = None
     # The study's widest analysis of the model alone.
     judged: Analysis | None = None
+    # The limit of `--min-cell`, once that has been applied.
+    min_cell: int = 0
 
 
 def develop_model(
@@ -297,14 +299,18 @@ def _checked(
 def _judged(developed: Developed, task: Task, is_held_out: Bools) -> Developed:
     """With its validation: on the people held out, or else on those that it was trained on."""
     study, warnings = _study_or_why_not(developed, task, is_held_out)
-    analyses = study.cohorts[0].analyses if study else []
-    judged = max(analyses, key=lambda analysis: analysis.population == EVERYONE, default=None)
+    judged = widest_analysis(study)
     tables = dict(developed.tables)
     if judged and developed.is_held_out:
         warnings += cautions.on_test_set(judged)
     elif judged:
         tables["optimism"] = optimism.from_validation(tables["optimism"], judged, developed.model.column)
     return replace(developed, study=study, judged=judged, tables=tables, warnings=[*developed.warnings, *warnings])
+
+
+def widest_analysis(study: Study | None) -> Analysis | None:
+    analyses = study.cohorts[0].analyses if study else []
+    return max(analyses, key=lambda analysis: analysis.population == EVERYONE, default=None)
 
 
 def _study_or_why_not(developed: Developed, task: Task, is_held_out: Bools) -> tuple[Study | None, list[str]]:

@@ -16,7 +16,10 @@ from lungrisk.development.cox_fitting import risk_sets
 from lungrisk.development.recipe import FitContext, FitError, Row
 from lungrisk.development.training import TrainingData
 from lungrisk.errors import InputError
+from lungrisk.results.result import NO_RESULT
 from lungrisk.stats.proportional import CannotFit, fit_cox
+from lungrisk.validation.analyses.calibration import CALIBRATION
+from lungrisk.validation.analyses.discrimination import RANKING
 from lungrisk.validation.findings import Analysis
 from lungrisk.wording import SentenceWithCounts
 
@@ -110,14 +113,13 @@ def _on_failures(causes: Counter[str], resamples: int) -> str:
 
 def from_validation(rows: list[Row], judged: Analysis, column: str) -> list[Row]:
     """With the apparent figures of the saved model, as its validation gives them, so that each has one value."""
-    lines = [judged.row(table, model=column) for table in ("ranking", "calibration")]
+    results = {**judged.row(RANKING, model=column).results, **judged.row(CALIBRATION, model=column).results}
+    by_id = {metric.id: result for metric, result in results.items()}
     restated = []
     for row in rows:
-        metric = row["metric"]
-        apparent = next(
-            (line[metric].estimate for line in lines if metric != SLOPE and line.has(metric)), row["apparent"]
-        )
-        restated.append(row | optimism_row(metric, apparent, row["optimism"]))
+        result = by_id.get(row["metric"], NO_RESULT)
+        apparent = result.estimate if result.is_withheld or not math.isnan(result.estimate) else row["apparent"]
+        restated.append(row | optimism_row(row["metric"], apparent, row["optimism"]))
     return restated
 
 

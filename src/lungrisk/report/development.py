@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -14,14 +14,21 @@ from lungrisk.cohorts.sampling import WEIGHT
 from lungrisk.development.job import Developed
 from lungrisk.development.model_file import MODEL_FILE_NAME, as_text
 from lungrisk.development.optimism import SLOPE
+from lungrisk.development.recipe import Row
 from lungrisk.development.recipes.updating import UpdateRecipe
 from lungrisk.report import formats
 from lungrisk.report.development_methods import methods_of
 from lungrisk.report.equation import equation
 from lungrisk.report.opening import SYNTHETIC, assumptions_in_words, write_opening
+from lungrisk.report.phrases import paragraph
 from lungrisk.report.record import RECORD_FILE, Run, cohort_record, common_record
 from lungrisk.report.summary import model_rows
 from lungrisk.report.tables import as_csv, finite, report_tables
+from lungrisk.results import metrics
+from lungrisk.results.metric import metric_named
+from lungrisk.validation.analyses.calibration import CALIBRATION
+from lungrisk.validation.analyses.discrimination import RANKING
+from lungrisk.validation.analyses.flow import TOTALS
 from lungrisk.validation.findings import Analysis, Findings
 from lungrisk.wording import listed, years
 
@@ -32,38 +39,55 @@ PERFORMANCE_FILE = "performance.html"
 # Whatever a new model may add to the files of its study.
 DEVELOPMENT_FILES = (
     r"model\.json|performance\.html|figures/(hazard_ratios|shapes|shap_\w+)\.(svg|pdf|png)|tables/(\w*coefficients|"
-    r"training|training_flow|optimism|shapes|shap_\w+|thresholds|sample_size|proportional_hazards)\.csv"
+    r"training|training_flow|optimism|shapes|shap_\w+|thresholds|sample_size|proportional_hazards|tuning)\.csv"
 )
 NOT_COMPARED = "No other model was compared. Name one with -m; `lungrisk check` shows what each lacks."
-METRICS = {
-    "harrell_c": "Harrell's C",
-    "auc": "AUC",
-    "eo": "Predicted / observed",
-    "slope": "Calibration slope",
-    SLOPE: "Cox slope over all follow-up",
+# The figures that sum a model up, with their labels where they stand alone.
+_MAIN_METRICS = {
+    metrics.HARRELL_C: metrics.HARRELL_C.label,
+    metrics.AUC: metrics.AUC.label,
+    metrics.EO: "Predicted / observed",
+    metrics.SLOPE: "Calibration slope",
 }
+_PARAMETERS_ARE_EXACT = f"The parameters in {MODEL_FILE_NAME} keep every digit, so that file needs a check of its own."
 
 
-def format_of(metric: str) -> formats.Format:
-    return formats.two if metric in ("eo", "slope") else formats.three
+def _optimism_cells(row: Row) -> list[str]:
+    metric = None if row["metric"] == SLOPE else metric_named(row["metric"])
+    style = formats.style_of(metric) if metric else formats.three
+    label = _MAIN_METRICS[metric] if metric else "Cox slope over all follow-up"
+    return [label, *(style(row[column]) for column in ("apparent", "optimism", "corrected"))]
 
 
 @dataclass(frozen=True)
 class DevelopmentReport:
-    found: Developed
+    developed: Developed
     run: Run
 
     @cached_property
     def own_tables(self) -> dict[str, pl.DataFrame]:
-        return {name: finite(pl.DataFrame(it, infer_schema_length=None)) for name, it in self.found.tables.items()}
+        tables = self.developed.tables
+        return {name: finite(pl.DataFrame(rows, infer_schema_length=None)) for name, rows in tables.items()}
+
+    @property
+    def formatter(self) -> formats.ResultFormatter:
+        return formats.ResultFormatter(self.developed.min_cell)
+
+    @property
+    def notices(self) -> list[str]:
+        """What comes before any result."""
+        notices = [SYNTHETIC] if self.developed.synthetic else []
+        if self.developed.min_cell:
+            notices.append(f"{self.formatter.notice} A dash may stand for what is withheld. {_PARAMETERS_ARE_EXACT}")
+        return [*notices, *self.developed.warnings]
 
     @property
     def tables(self) -> dict[str, pl.DataFrame]:
-        return self.own_tables | (report_tables(self.found.study) if self.found.study else {})
+        return self.own_tables | (report_tables(self.developed.study) if self.developed.study else {})
 
     @property
     def comparisons(self) -> list[tuple[Findings, Analysis]]:
-        study, judged = self.found.study, self.found.judged
+        study, judged = self.developed.study, self.developed.judged
         compared = [pair for pair in (study.analyses if study else ()) if pair[0].is_comparison]
         if self.is_recalibration and judged:
             # First among the people who gave the main figures.
@@ -72,91 +96,91 @@ class DevelopmentReport:
 
     @property
     def is_recalibration(self) -> bool:
-        return isinstance(self.found.recipe, UpdateRecipe)
+        return isinstance(self.developed.recipe, UpdateRecipe)
 
     @property
     def whose(self) -> str:
-        return "held-out" if self.found.is_held_out else "training"
+        return "held-out" if self.developed.is_held_out else "training"
 
     def judged_on(self) -> str:
         """Who gave the figures, and how their number follows from that of the people held out or in the file."""
-        found, judged = self.found, self.found.judged
+        developed, judged = self.developed, self.developed.judged
         assert judged is not None
         text = f"{judged.n:,} {self.whose} {judged.who}, with {judged.events:,} cases within {years(judged.horizon)}."
-        lost = [f"{step.words} ({people.estimate:,.0f})" for step, people in judged.flow.items() if step.leaves_out]
-        if found.is_held_out and lost:
+        left_out = {step.words: people.whole_number for step, people in judged.flow.items() if step.leaves_out}
+        lost = [f"{reason} ({formats.whole(people)})" for reason, people in left_out.items()]
+        if developed.is_held_out and lost:
             text += f" Of the {judged.people_at(Stage.IN_ALL):,.0f} held out, these do not count: {'; '.join(lost)}."
-        elif not found.is_held_out and judged.n != found.tables["training_flow"][-1]["people"]:
+        elif not developed.is_held_out and judged.n != developed.tables["training_flow"][-1]["people"]:
             text += " These are the people whom the saved model can score, so not quite those it was trained on."
         return text
 
     def performance(self) -> str:
-        judged, column = self.found.judged, self.found.model.column
-        lines = [judged.row(table, model=column) for table in ("ranking", "calibration")] if judged else []
+        judged, column = self.developed.judged, self.developed.model.column
+        rows = [judged.row(table, model=column) for table in (RANKING, CALIBRATION)] if judged else []
         return "; ".join(
-            f"{name} {formats.with_limits(line[metric], format_of(metric))}"
-            for metric, name in METRICS.items()
-            for line in lines
-            if metric != SLOPE and line.has(metric)
+            f"{label} {self.formatter.with_limits(row, metric)}"
+            for metric, label in _MAIN_METRICS.items()
+            for row in rows
+            if row.has(metric)
         )
 
     def corrected(self) -> str:
         """Empty where people were held out."""
-        rows = {row["metric"]: row["corrected"] for row in self.found.tables.get("optimism", ())}
+        corrected = {row["metric"]: row["corrected"] for row in self.developed.tables.get("optimism", ())}
         return "; ".join(
-            f"{name} {format_of(metric)(rows[metric])}"
-            for metric, name in METRICS.items()
-            if metric != SLOPE and math.isfinite(rows.get(metric, math.nan))
+            f"{label} {formats.style_of(metric)(corrected[metric.id])}"
+            for metric, label in _MAIN_METRICS.items()
+            if math.isfinite(corrected.get(metric.id, math.nan))
         )
 
     def choices(self) -> Iterator[str]:
         """What was settled without being asked for, or assumed."""
-        found = self.found
-        if found.why_not_held_out:
+        developed = self.developed
+        if developed.why_not_held_out:
             yield (
-                f"A test set of a quarter would have {found.why_not_held_out}, so the model is trained on everyone, "
+                f"A test set of a quarter would have {developed.why_not_held_out}, so the model is trained on everyone, "
                 "and its figures are corrected for optimism."
             )
-        if columns := listed(filter(None, (found.design.weights, found.design.strata, found.design.cluster))):
-            text = f"The fit and its results {'are weighted, and ' if found.design.weights else ''}use {columns}."
-            yield f"{text} --unweighted turns that off." if found.design.weights == WEIGHT else text
-        if found.assumed:
-            yield f"Assumed where not recorded: {assumptions_in_words(found.assumed)}."
+        if columns := listed(
+            filter(None, (developed.design.weights, developed.design.strata, developed.design.cluster))
+        ):
+            text = f"The fit and its results {'are weighted, and ' if developed.design.weights else ''}use {columns}."
+            yield f"{text} --unweighted turns that off." if developed.design.weights == WEIGHT else text
+        if developed.assumed:
+            yield f"Assumed where not recorded: {assumptions_in_words(developed.assumed)}."
 
     def compared_on(self, analysis: Analysis) -> str:
         title, models = ("Before and after", "both") if self.is_recalibration else ("Beside other models", "all")
         text = f"{title}, in the {analysis.n:,} {self.whose} {analysis.who} whom {models} can score"
-        members = analysis.row("totals")["members"].estimate
+        members = analysis.row(TOTALS)[metrics.MEMBERS].estimate
         text += f", of {members:,.0f}." if members > analysis.n + 0.5 else "."
-        if not self.found.is_held_out:
+        if not self.developed.is_held_out:
             text += " The new model's figures are apparent, so this comparison favours it."
         return text
 
     @property
     def equation(self) -> str:
-        base = self.found.recipe.base if isinstance(self.found.recipe, UpdateRecipe) else None
-        return equation(self.found.content, base.column if base else "", base_is_risk=bool(base and base.is_risk))
+        base = self.developed.recipe.base if isinstance(self.developed.recipe, UpdateRecipe) else None
+        return equation(self.developed.content, base.column if base else "", base_is_risk=bool(base and base.is_risk))
+
+    def _coefficient_rows(self) -> list[list[str]]:
+        coefficients = self.developed.tables["coefficients"]
+        is_shrunk = "shrunk" in coefficients[0]
+        rows = [["term", "estimate", "se", "shrunk, as saved"] if is_shrunk else ["term", "estimate", "se"]]
+        for row in coefficients:
+            term = f"{row['sex']} {row['term']}" if "sex" in row else row["term"]
+            rows.append([term, f"{row['estimate']:.6g}", "" if math.isnan(row["se"]) else f"{row['se']:.3g}"])
+            if is_shrunk:
+                rows[-1].append(f"{row['shrunk']:.6g}")
+        return rows
 
     def __str__(self) -> str:
-        found, judged = self.found, self.found.judged
-        opening = [SYNTHETIC] if found.synthetic else []
-        opening.append(f"{found.model.column}, trained on {found.trained_on}")
-        is_shrunk = "shrunk" in found.tables["coefficients"][0]
-        rows = [
-            [
-                " ".join(filter(None, (it.get("sex"), it["term"]))),
-                f"{it['estimate']:.6g}",
-                f"{it['se']:.3g}".replace("nan", ""),
-                *[f"{it.get('shrunk', 0):.6g}"] * is_shrunk,
-            ]
-            for it in found.tables["coefficients"]
-        ]
-        blocks = [
-            "\n".join([*opening, *found.warnings, *self.choices(), *found.notes]),
-            "\n".join(found.reading),
-            formats.aligned([["term", "estimate", "se", *["shrunk, as saved"] * is_shrunk], *rows]),
-        ]
-        if judged and found.is_held_out:
+        developed, judged = self.developed, self.developed.judged
+        opening = [*self.notices, *self.choices(), *developed.notes]
+        opening.insert(int(developed.synthetic), f"{developed.model.column}, trained on {developed.trained_on}")
+        blocks = ["\n".join(opening), "\n".join(developed.reading), formats.aligned(self._coefficient_rows())]
+        if judged and developed.is_held_out:
             blocks.append(f"Judged on {self.judged_on()}\n{self.performance()}.")
         elif judged:
             blocks.append(
@@ -164,7 +188,7 @@ class DevelopmentReport:
                 f"Apparent, which flatters the model: {self.performance()}."
             )
         for _, analysis in self.comparisons[:1]:
-            blocks.append(f"{self.compared_on(analysis)}\n{formats.aligned(model_rows(analysis))}")
+            blocks.append(f"{self.compared_on(analysis)}\n{formats.aligned(model_rows(analysis, self.formatter))}")
         if judged and not self.comparisons:
             blocks.append(NOT_COMPARED)
         return "\n\n".join(blocks)
@@ -173,7 +197,7 @@ class DevelopmentReport:
         from lungrisk.report import effects
 
         tables = self.own_tables
-        kind, plain = self.found.content["type"], tables["coefficients"]
+        kind, plain = self.developed.content["type"], tables["coefficients"]
         if kind == "canpredict":
             # A polynomial's terms mean nothing one by one.
             plain = plain.filter(~pl.col("term").str.contains(r"_[12](:|$)"))
@@ -187,56 +211,58 @@ class DevelopmentReport:
 
     def files(self) -> dict[str, bytes]:
         """Each output, by its path in the folder."""
-        from lungrisk.report.drawing import house_style, to_bytes, to_svg
-        from lungrisk.report.page import REPORT_FILE, report_files, templates
+        from lungrisk.report.drawing import house_style, notices_for, to_bytes, to_svg
+        from lungrisk.report.page import REPORT_FILE, report_files
 
-        found, study, notice = self.found, self.found.study, "Synthetic data." * self.found.synthetic
-        files = report_files(study, self.run, page_name=PERFORMANCE_FILE) if study else {}
+        developed = self.developed
+        files = report_files(developed.study, self.run, page_name=PERFORMANCE_FILE) if developed.study else {}
         files.pop(RECORD_FILE, None)
-        files |= {f"tables/{name}.csv": as_csv(it).encode() for name, it in self.own_tables.items()}
-        files[MODEL_FILE_NAME], figures = as_text(found.content).encode(), dict[str, str]()
+        files |= {f"tables/{name}.csv": as_csv(table).encode() for name, table in self.own_tables.items()}
+        files[MODEL_FILE_NAME] = as_text(developed.content).encode()
+        notice = paragraph(notices_for((), synthetic=developed.synthetic), self.formatter.notice)
+        svgs = {}
         with house_style():
             for name, figure in self._figures():
-                figures[name] = to_svg(figure, name, notice)
-                files[f"figures/{name}.svg"] = figures[name].encode()
-                files |= {f"figures/{name}.{it}": to_bytes(figure, it, notice) for it in self.run.figures}
-        record = {
-            "synthetic": found.synthetic,
-            "recipe": found.recipe.name,
-            "options": {
-                **self.run.options,
-                **asdict(found.design),
-                **asdict(found.settings),
-                **found.conditions,
-                "survey_strata": found.design.strata,
-            },
-            "seed": found.design.seed,
-            "training": {it["step"]: it["people"] for it in found.tables["training_flow"]},
-            "assumptions": found.assumed,
-            "imputed": found.imputed,
-            "warnings": found.warnings,
-            "notes": found.notes,
-            "cohorts": [cohort_record(it) for it in study.cohorts] if study else [],
-        }
-        record = common_record(self.run, [*files, REPORT_FILE], record)
+                svgs[name] = to_svg(figure, name, notice)
+                files[f"figures/{name}.svg"] = svgs[name].encode()
+                files |= {f"figures/{name}.{ending}": to_bytes(figure, ending, notice) for ending in self.run.figures}
+        files[REPORT_FILE] = self._page(svgs).encode()
+        record = common_record(self.run, files, self._record())
+        return files | {RECORD_FILE: json.dumps(record, indent=2, ensure_ascii=False).encode() + b"\n"}
+
+    def _page(self, svgs: dict[str, str]) -> str:
+        from lungrisk.report.page import templates
+
+        developed, study = self.developed, self.developed.study
+        headline = None
         # A model's own training people cannot show that it beats another.
-        headlines = (
-            [write_opening(study, *compared) for compared in self.comparisons] if study and found.is_held_out else []
+        if study and developed.is_held_out and self.comparisons:
+            headline = write_opening(study, *self.comparisons[0]).headline
+        template = templates().get_template("develop.html")
+        return template.render(
+            report=self,
+            developed=developed,
+            figures=svgs,
+            headline=headline,
+            run=self.run,
+            not_compared=NOT_COMPARED,
+            model_rows=model_rows,
+            methods=methods_of(developed),
+            optimism_cells=_optimism_cells,
         )
-        facts = {"report": self, "found": found, "figures": figures, "headlines": headlines, "metrics": METRICS}
-        page = (
-            templates()
-            .get_template("develop.html")
-            .render(
-                **facts,
-                run=self.run,
-                alone=NOT_COMPARED,
-                model_rows=model_rows,
-                methods=methods_of(found),
-                format_of=format_of,
-            )
-        )
-        return files | {
-            REPORT_FILE: page.encode(),
-            RECORD_FILE: json.dumps(record, indent=2, ensure_ascii=False).encode() + b"\n",
+
+    def _record(self) -> dict[str, Any]:
+        developed, design = self.developed, self.developed.design
+        options = {**self.run.options, **asdict(design), "min_cell": developed.min_cell, **asdict(developed.settings)}
+        return {
+            "synthetic": developed.synthetic,
+            "recipe": developed.recipe.name,
+            "options": options | developed.conditions | {"survey_strata": design.strata},
+            "seed": design.seed,
+            "training": {row["step"]: row["people"] for row in developed.tables["training_flow"]},
+            "assumptions": developed.assumed,
+            "imputed": developed.imputed,
+            "warnings": developed.warnings,
+            "notes": developed.notes,
+            "cohorts": list(map(cohort_record, developed.study.cohorts)) if developed.study else [],
         }

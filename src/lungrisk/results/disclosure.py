@@ -43,6 +43,10 @@ class Disclosure:
         """None if it is withheld."""
         return None if self.is_small(people) else _rounded_count(people)
 
+    def statistic(self, value: float, cases: int) -> float:
+        """For one that has no `Result`, and that tells no count."""
+        return _significant(value, 3 if cases >= FEWEST_FOR_THREE_DIGITS else 2)
+
     def sentences(self, sentences: Iterable[str]) -> list[str]:
         return [text for text in map(self.sentence, sentences) if text]
 
