@@ -13,7 +13,7 @@ VERBS = {
     "held out": lambda people, **options: lungrisk.develop(
         people, recipe="cox", predictors="age,pack_years,miner", models="bach", holdout=0.4, **options
     ),
-    "bootstrap": lambda people, **options: lungrisk.recalibrate(people, models="bach", resamples=20, **options),
+    "bootstrap": lambda people, **options: lungrisk.recalibrate(people, models="bach@5", resamples=20, **options),
 }
 
 

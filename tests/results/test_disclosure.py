@@ -58,6 +58,11 @@ def test_a_small_numerator_is_withheld_with_its_interval():
     assert all(map(math.isnan, (shown.estimate, shown.se, shown.low, shown.high, shown.p)))
 
 
+def test_a_share_of_nobody_keeps_an_interval():
+    shown = TEN.result(metrics.SENSITIVITY, sensitivity(0, 41))
+    assert (shown.estimate, shown.low, shown.high) == pytest.approx((0, 0, 1 - 0.025 ** (1 / 38)), abs=1e-4)
+
+
 def test_a_weighted_total_is_of_the_rounded_heads():
     assert TEN.result(metrics.SELECTED, of_share(13_000, 13, 400)).estimate == 15_000
     assert TEN.result(metrics.SELECTED, of_share(9_000, 9, 400)).is_withheld
@@ -82,7 +87,7 @@ def test_a_gain_hides_the_few_cases_on_whom_two_selections_differ(only_model, on
     exact = Estimate(gain, se, n=500, events=80).with_normal_interval().with_test_against(0)
     shown = TEN.result(metrics.EXTRA_CASES, of_difference(exact, float, gain))
     # 1.96 √12.5 + 2 is 8.9.
-    assert (shown.estimate, shown.low, shown.high, shown.p) == (0, -10, 10, 1)
+    assert (shown.estimate, shown.low, shown.high, shown.p) == (0, -9, 9, 1)
 
 
 def test_rounding_never_makes_a_gain_clear():
@@ -103,7 +108,7 @@ def test_a_ratio_of_risks_moves_on_the_log_scale():
 
 @pytest.mark.parametrize(
     ("people", "cases", "shown"),
-    [(900, 9, None), (20, 11, None), (900, 99, (0.71, 0.65, 0.78)), (900, 100, (0.714, 0.659, 0.771))],
+    [(900, 9, None), (20, 11, None), (900, 97, (0.71, 0.65, 0.78)), (900, 98, (0.714, 0.659, 0.771))],
 )
 def test_a_statistic_needs_cases_and_non_cases_and_has_the_digits_that_they_allow(people, cases, shown):
     result = TEN.result(metrics.AUC, as_result(Estimate(0.71428, 0.03, 0.65991, 0.77001, n=people, events=cases)))

@@ -179,6 +179,13 @@ def test_a_risk_with_two_values_would_give_its_table_away():
     assert set(shown) == {"eo"}
 
 
+def test_the_threshold_of_a_rule_that_selects_three_people_is_one_of_their_risks():
+    people = cohort(3).with_columns(invited=pl.int_range(pl.len()) < 3)
+    study = lungrisk.validate(people, models="column:risk", criteria="column:invited", method="binary", min_cell=LIMIT)
+    assert study.results.filter(metric="threshold")["note"].to_list() == ["withheld"]
+    assert "at_least" not in study.tables["screening"].columns
+
+
 def test_nine_in_ten_main_results_remain_in_subgroups_with_40_cases():
     people = lungrisk.simulate("plco", 15_000, missing="none")
     options = {"models": "plcom2012,bach,llpv2", "assume": "reference", "outcome": "lung_cancer"}

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 import lungrisk
-from lungrisk.report.opening import assumptions_in_words
+from lungrisk.report.overview import assumptions_in_words
 from lungrisk.validation.threshold_rules import shortest_between
 
 

@@ -109,9 +109,8 @@ def test_a_withheld_number_without_an_answer_still_makes_a_lower_bound():
     [
         (0, metrics.AUC, Result(0.72, low=0.7, high=0.8, events=60), "0.720 (0.700 to 0.800)"),
         (10, metrics.AUC, Result(0.72, low=0.7, high=0.8, events=60), "0.72 (0.70 to 0.80)"),
-        # 98 cases are shown as 100.
-        (10, metrics.AUC, Result(0.72, low=0.7, high=0.8, events=100), "0.72 (0.70 to 0.80)"),
-        (10, metrics.AUC, Result(0.72, low=0.7, high=0.8, events=105), "0.720 (0.700 to 0.800)"),
+        (10, metrics.AUC, Result(0.72, low=0.7, high=0.8, events=95), "0.72 (0.70 to 0.80)"),
+        (10, metrics.AUC, Result(0.72, low=0.7, high=0.8, events=100), "0.720 (0.700 to 0.800)"),
         (10, metrics.R2_D, Result(0.1, low=0.025, high=0.25, events=60), "10% (2.5% to 25%)"),
         (
             10,

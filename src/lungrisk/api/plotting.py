@@ -16,7 +16,7 @@ from lungrisk.files.writing import write_bytes
 from lungrisk.models.catalogue import DEFAULT_HORIZON, at_usual_horizon, published_models
 from lungrisk.models.model import RISK, UNVERIFIED, ModelAt
 from lungrisk.report.example_risks import ExampleRisks, risk_figure, risk_table
-from lungrisk.report.opening import assumptions_in_words
+from lungrisk.report.overview import assumptions_in_words
 from lungrisk.scoring.coverage import by_reason, commonest
 from lungrisk.scoring.plan import Scored
 from lungrisk.scoring.planning import Planned, checked_plan, make_plan

@@ -19,7 +19,7 @@ from lungrisk.development.recipes.updating import UpdateRecipe
 from lungrisk.report import formats
 from lungrisk.report.development_methods import methods_of
 from lungrisk.report.equation import equation
-from lungrisk.report.opening import SYNTHETIC, assumptions_in_words, write_opening
+from lungrisk.report.overview import SYNTHETIC, assumptions_in_words, write_overview
 from lungrisk.report.phrases import paragraph
 from lungrisk.report.record import RECORD_FILE, Run, cohort_record, common_record
 from lungrisk.report.summary import model_rows
@@ -139,13 +139,14 @@ class DevelopmentReport:
         developed = self.developed
         if developed.why_not_held_out:
             yield (
-                f"A test set of a quarter would have {developed.why_not_held_out}, so the model is trained on everyone, "
-                "and its figures are corrected for optimism."
+                f"A test set of a quarter would have {developed.why_not_held_out}, so the model is trained on "
+                "everyone, and its figures are corrected for optimism."
             )
         if columns := listed(
             filter(None, (developed.design.weights, developed.design.strata, developed.design.cluster))
         ):
-            text = f"The fit and its results {'are weighted, and ' if developed.design.weights else ''}use {columns}."
+            weighted = "are weighted, and " if developed.design.weights else ""
+            text = f"The fit and its results {weighted}use {columns}."
             yield f"{text} --unweighted turns that off." if developed.design.weights == WEIGHT else text
         if developed.assumed:
             yield f"Assumed where not recorded: {assumptions_in_words(developed.assumed)}."
@@ -231,13 +232,13 @@ class DevelopmentReport:
         return files | {RECORD_FILE: json.dumps(record, indent=2, ensure_ascii=False).encode() + b"\n"}
 
     def _page(self, svgs: dict[str, str]) -> str:
-        from lungrisk.report.page import templates
+        from lungrisk.report.templating import templates
 
         developed, study = self.developed, self.developed.study
         headline = None
         # A model's own training people cannot show that it beats another.
         if study and developed.is_held_out and self.comparisons:
-            headline = write_opening(study, *self.comparisons[0]).headline
+            headline = write_overview(study, *self.comparisons[0]).headline
         template = templates().get_template("develop.html")
         return template.render(
             report=self,

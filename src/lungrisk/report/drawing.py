@@ -72,9 +72,6 @@ class SeriesStyle:
     marker: str
 
 
-Look = SeriesStyle
-
-
 def shortened(label: str) -> str:
     return label if len(label) <= _LONGEST_LABEL else f"{label[: _LONGEST_LABEL - 10]}…{label[-9:]}"
 

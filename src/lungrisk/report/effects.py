@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from lungrisk.report import formats
-from lungrisk.report.drawing import DASHED, GREY, WIDTH_INCHES, Look, new_figure, place, shortened, text_inches
+from lungrisk.report.drawing import DASHED, GREY, WIDTH_INCHES, SeriesStyle, new_figure, place, shortened, text_inches
 from lungrisk.report.forest import ForestPanel, forest
 from lungrisk.report.plots import grid
 from lungrisk.stats import Estimate
@@ -17,7 +17,7 @@ _MOST_PANELS = 12
 
 
 def hazard_ratios(coefficients: pl.DataFrame) -> Figure:
-    rows = {term: Look(shortened(term), _COLOURS["all"], "o") for term in coefficients["term"]}
+    rows = {term: SeriesStyle(shortened(term), _COLOURS["all"], "o") for term in coefficients["term"]}
     parts = coefficients.partition_by("sex") if "sex" in coefficients.columns else [coefficients]
     panels = [
         ForestPanel(

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 
 from lungrisk.people.vocabulary import VARIABLES
-from lungrisk.results.disclosure import FEWEST_FOR_THREE_DIGITS, ROUNDED_TO
+from lungrisk.results.disclosure import ROUNDED_TO, digits_for
 from lungrisk.results.metric import Metric
 from lungrisk.results.result import Result
 from lungrisk.results.table import ResultRow
@@ -137,9 +137,7 @@ class ResultFormatter:
     def limited(self, style: Format, result: Result) -> Format:
         if not self.min_cell:
             return style
-        # A count of exactly that many may have been rounded up to it.
-        is_large = (result.events or result.n or 0) > FEWEST_FOR_THREE_DIGITS
-        digits = 3 if result.made_of or is_large else 2
+        digits = 3 if result.made_of else digits_for(result.events or result.n or 0)
         return lambda value: _without_padding(style(value), digits)
 
     def style(self, row: ResultRow, metric: Metric) -> Format:

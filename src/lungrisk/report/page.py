@@ -15,7 +15,7 @@ from lungrisk.report.drawing import house_style, model_styles, notices_for, to_b
 from lungrisk.report.figures import MOST_SIDE_BY_SIDE, FigureKind, StudyFigures
 from lungrisk.report.formats import ResultFormatter
 from lungrisk.report.gains import matchings
-from lungrisk.report.opening import Overview, subject_of, write_opening
+from lungrisk.report.overview import Overview, subject_of, write_overview
 from lungrisk.report.phrases import TOO_FEW_EVENTS, paragraph
 from lungrisk.report.ranking_verdict import has_people_outside_ranges
 from lungrisk.report.record import RECORD_FILE, Run, run_record
@@ -30,8 +30,6 @@ from lungrisk.validation.analyses.model_ranges import range_cautions
 from lungrisk.validation.analyses.net_benefit import SHARE_FOR_A_CURVE
 from lungrisk.validation.analyses.subgroups import left_out_label
 from lungrisk.validation.findings import Analysis, Findings, Study
-
-__all__ = ["REPORT_FILE", "report_files", "templates"]
 
 REPORT_FILE = "report.html"
 # What this page's templates may use, besides what `templates` gives to every page.
@@ -132,7 +130,7 @@ def _sections(study: Study, formatter: ResultFormatter) -> list[Section]:
         if any(section.name == name for section in sections):
             name += f"_{len(sections)}"
         notices = paragraph(notices_for(findings.source.models, synthetic=findings.source.synthetic), formatter.notice)
-        sections.append(Section(name, findings, analysis, write_opening(study, findings, analysis), notices))
+        sections.append(Section(name, findings, analysis, write_overview(study, findings, analysis), notices))
     return sections
 
 

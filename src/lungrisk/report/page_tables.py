@@ -11,13 +11,14 @@ from lungrisk.report.gains import Matching
 from lungrisk.results import metrics
 from lungrisk.results.disclosure import ROUNDED_TO
 from lungrisk.results.metric import Metric
-from lungrisk.results.table import ResultRow, ResultTable, table_named
+from lungrisk.results.table import ResultRow, ResultTable
+from lungrisk.validation.analyses.calibration import CALIBRATION
+from lungrisk.validation.analyses.discrimination import RANKING
 from lungrisk.validation.analyses.flow import COVERAGE
-from lungrisk.validation.analyses.subgroups import SIZES, left_out_label
+from lungrisk.validation.analyses.subgroups import BY_SUBGROUP, SIZES, left_out_label
 from lungrisk.validation.findings import Analysis
 
-SUBGROUP_RANKING = table_named("subgroup_ranking")
-SUBGROUP_CALIBRATION = table_named("subgroup_calibration")
+SUBGROUP_RANKING, SUBGROUP_CALIBRATION = BY_SUBGROUP[RANKING], BY_SUBGROUP[CALIBRATION]
 _MOST_REASONS = 2
 
 

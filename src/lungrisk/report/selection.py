@@ -191,8 +191,9 @@ def _small_groups_note(findings: SelectionFindings, names: Collection[str]) -> s
 def selection_files(findings: SelectionFindings, run: Run, conditions: Mapping[str, str | None]) -> dict[str, bytes]:
     """Each file of the report, by its path in the folder. `conditions` are the rule's and `--where`'s."""
     from lungrisk.report.drawing import house_style, to_svg
-    from lungrisk.report.page import REPORT_FILE, templates
+    from lungrisk.report.page import REPORT_FILE
     from lungrisk.report.selection_figure import decisions_by_group
+    from lungrisk.report.templating import templates
 
     groups = [("Everyone", findings.everyone)]
     groups += [(formats.subgroup(_label(row)), row) for row in findings.tables[tables.BY_GROUP]]

@@ -4,7 +4,7 @@ from lungrisk.report import formats
 from lungrisk.report.calibration_verdict import at_own_horizon, calibrated_otherwise_within_ranges
 from lungrisk.report.formats import UNROUNDED, ResultFormatter
 from lungrisk.report.gains import matchings
-from lungrisk.report.opening import SYNTHETIC, write_opening
+from lungrisk.report.overview import SYNTHETIC, write_overview
 from lungrisk.report.phrases import paragraph
 from lungrisk.report.ranking_verdict import size_within_ranges
 from lungrisk.results import metrics
@@ -37,7 +37,7 @@ def plain_summary(study: Study) -> str:
 def _summary_of(study: Study, findings: Findings, formatter: ResultFormatter) -> list[str]:
     blocks = ["\n".join(findings.source.remarks)] if findings.source.remarks else []
     for analysis in findings.analyses:
-        overview = write_opening(study, findings, analysis)
+        overview = write_overview(study, findings, analysis)
         blocks.append("\n".join([f"{overview.subject}. {overview.headline}.", *overview.warnings, overview.who]))
         rows = model_rows(analysis, formatter) if analysis.outcome else _selection_rows(analysis, formatter)
         blocks.append(formats.aligned(rows))

@@ -10,7 +10,7 @@ from lungrisk.criteria.rules import NEVER_ASKED
 from lungrisk.people.vocabulary import outcome_name
 from lungrisk.report import formats
 from lungrisk.report.catalogue import prediction, provenance
-from lungrisk.report.opening import SYNTHETIC
+from lungrisk.report.overview import SYNTHETIC
 from lungrisk.results.metric import metric_named
 from lungrisk.results.table import table_named
 from lungrisk.version import __version__

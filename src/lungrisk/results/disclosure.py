@@ -9,6 +9,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context
 
+import numpy as np
+
 from lungrisk.errors import UsageError, is_whole_number
 from lungrisk.results.metric import Kind, Metric
 from lungrisk.results.result import Formula, Result, Share
@@ -45,7 +47,7 @@ class Disclosure:
 
     def statistic(self, value: float, cases: int) -> float:
         """For one that has no `Result`, and that tells no count."""
-        return _significant(value, 3 if cases >= FEWEST_FOR_THREE_DIGITS else 2)
+        return _significant(value, digits_for(cases))
 
     def sentences(self, sentences: Iterable[str]) -> list[str]:
         return [text for text in map(self.sentence, sentences) if text]
@@ -76,7 +78,8 @@ class Disclosure:
         elif metric.kind is Kind.VALUE:
             shown = Estimate(_value_with_few_digits(result))
         else:
-            shown = _with_few_digits(metric, result.as_estimate(), _digits_for(result))
+            size = result.events or result.n or max(result.describes)
+            shown = _with_few_digits(metric, result.as_estimate(), digits_for(size))
         numbers = (shown.estimate, shown.se, shown.low, shown.high, shown.p)
         rounded = made_of and replace(made_of, heads=tuple(map(_rounded_count, made_of.heads)))
         return Result(*numbers, sizes["n"], sizes["events"], result.method, rounded)
@@ -112,9 +115,9 @@ def _significant(number: float, digits: int, rounding: str = ROUND_HALF_EVEN) ->
     return float(Context(prec=digits, rounding=rounding).create_decimal(f"{number:.12g}"))
 
 
-def _digits_for(result: Result) -> int:
-    size = result.events or result.n or max(result.describes, default=0)
-    return 3 if size >= FEWEST_FOR_THREE_DIGITS else 2
+def digits_for(cases: float) -> int:
+    """By the rounded count, or the digits would tell 99 from 100."""
+    return 3 if _rounded(cases) >= FEWEST_FOR_THREE_DIGITS else 2
 
 
 def _value_with_few_digits(result: Result) -> float:
@@ -125,43 +128,37 @@ def _value_with_few_digits(result: Result) -> float:
 
 def _with_few_digits(metric: Metric, exact: Estimate, digits: int) -> Estimate:
     """Limits and p values are rounded outward, so that nothing seems surer than it is."""
-
-    def within_range(number: float, rounding: str = ROUND_HALF_EVEN) -> float:
-        if metric.kind is Kind.COUNT and math.isfinite(number):
-            to_whole = {ROUND_FLOOR: math.floor, ROUND_CEILING: math.ceil}.get(rounding, round)
-            number = ROUNDED_TO * to_whole(round(number / ROUNDED_TO, 6))
-        else:
-            number = _significant(number, digits, rounding)
-        return float(min(max(number, metric.low), metric.high))
-
-    return Estimate(
-        within_range(exact.estimate),
-        se=_significant(exact.se, 2),
-        low=within_range(exact.low, ROUND_FLOOR),
-        high=within_range(exact.high, ROUND_CEILING),
-        p=_significant(exact.p, 2, ROUND_CEILING),
-    )
+    estimate, low, high = exact.estimate, exact.low, exact.high
+    if metric.kind is Kind.COUNT:
+        estimate, low, high = _rounded(estimate), float(np.floor(low)), float(np.ceil(high))
+    else:
+        estimate = _significant(estimate, digits)
+        low, high = _significant(low, digits, ROUND_FLOOR), _significant(high, digits, ROUND_CEILING)
+    estimate, low, high = np.clip([estimate, low, high], metric.low, metric.high).tolist()
+    return Estimate(estimate, _significant(exact.se, 2), low, high, _significant(exact.p, 2, ROUND_CEILING))
 
 
 def _with_new_limits(metric: Metric, old: Result, estimate: float, low: float, high: float) -> Estimate:
-    """Any standard error and p value follow from the new limits."""
-    new = Estimate(estimate, low=low, high=high)
+    """Any standard error and p value follow from the limits as they are shown, so that the two never disagree."""
+    new = _with_few_digits(metric, Estimate(estimate, low=low, high=high), 3)
     if not math.isnan(old.se):
-        new = replace(new, se=(high - low) / (2 * Z))
-    if not math.isnan(old.p) and (metric.pooling != "log" or low > 0):
+        new = replace(new, se=_significant((new.high - new.low) / (2 * Z), 2))
+    if not math.isnan(old.p) and (metric.pooling != "log" or new.low > 0):
         to_scale = math.log if metric.pooling == "log" else float
         null = to_scale(metric.null)
-        tested = Estimate(0, low=to_scale(low) - null, high=to_scale(high) - null).with_test_of_interval()
-        new = replace(new, p=tested.p)
-    return _with_few_digits(metric, new, 3)
+        tested = Estimate(0, low=to_scale(new.low) - null, high=to_scale(new.high) - null).with_test_of_interval()
+        new = replace(new, p=_significant(tested.p, 2, ROUND_CEILING))
+    return new
 
 
 def _from_rounded_share(metric: Metric, result: Result, share: Share) -> Estimate:
     """Clopper-Pearson limits that hold for all the counts that round alike, widened as the design widened the old."""
     part, whole = share.heads
-    if not part or not result.estimate:
-        return Estimate(0)
     rounded_part, rounded_whole = _rounded_count(part), _rounded_count(whole)
+    if not part or not result.estimate:
+        if metric.kind is Kind.COUNT or math.isnan(result.high) or not whole:
+            return Estimate(0)
+        return _with_new_limits(metric, result, 0, *exact_limits(0, rounded_whole - _ROUNDING_ERROR))
 
     def turned(number: float) -> float:
         """A share as the result has it, and back."""

@@ -6,10 +6,13 @@ from dataclasses import dataclass, replace
 from decimal import ROUND_FLOOR, Context, Decimal
 from typing import Any
 
+import numpy as np
+
 from lungrisk import stats
 from lungrisk.criteria.rules import LONGEST_NAME, quoted
 from lungrisk.models.model import ModelAt
 from lungrisk.results import metrics
+from lungrisk.results.result import Result, describing
 from lungrisk.results.table import ResultRow
 from lungrisk.validation.comparison import Comparison
 
@@ -41,6 +44,12 @@ class PasteableRule:
 
     def __str__(self) -> str:
         return f"{self.name}: {' AND '.join([*self.conditions, _condition(self.model, self.at_least)])}"
+
+
+def threshold_of(match: stats.Match, comparison: Comparison) -> Result:
+    """It is the lowest risk of those whom it selects, and so tells of them."""
+    threshold = replace(match.threshold, n=comparison.sample.size, events=comparison.events)
+    return describing(threshold, np.count_nonzero(match.places))
 
 
 def threshold_details(comparison: Comparison, model: ModelAt, match: stats.Match, purpose: str) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from lungrisk.results.table import Estimates, Order, ResultRow, ResultTable, Tab
 from lungrisk.validation.age_limits import AgeLimits
 from lungrisk.validation.analyses.missed_cases import MISSED, missed_cases
 from lungrisk.validation.comparison import Comparison
-from lungrisk.validation.threshold_rules import THRESHOLD_DETAILS, threshold_details
+from lungrisk.validation.threshold_rules import THRESHOLD_DETAILS, threshold_details, threshold_of
 from lungrisk.validation.yields import deaths_found, heads, number_selected, yields
 
 SCREENING = ResultTable("screening", extras=THRESHOLD_DETAILS, order=Order.BY_CASES_GAINED)
@@ -96,7 +96,7 @@ class _Versus:
         comparison, selected, places = self.comparison, match.places > 0, _whole_if_untied(match.places)
         exact = yields(places, comparison.outcome)
         results: Estimates = {
-            metrics.THRESHOLD: replace(match.threshold, events=comparison.events),
+            metrics.THRESHOLD: threshold_of(match, comparison),
             **(exact if places.dtype == bool else yields(selected, comparison.outcome)),
             **_variants(exact, metrics.EQUAL_NUMBER, metrics.YIELDS_AT_A_NUMBER),
             **self._gains(match.places, exact[metrics.ALL_CASES].estimate),
@@ -122,8 +122,7 @@ class _Versus:
             places[admitted] = match.places
         results = yields(_whole_if_untied(places), comparison.outcome)
         gains = self._gains(places, results[metrics.ALL_CASES].estimate)
-        threshold = replace(match.threshold, n=comparison.sample.size, events=comparison.events)
-        results |= gains | {metrics.THRESHOLD: as_result(threshold)}
+        results |= gains | {metrics.THRESHOLD: threshold_of(match, comparison)}
         results = _variants(results, metrics.WITHIN_AGES, (metrics.THRESHOLD, *metrics.YIELDS_AT_A_NUMBER, *gains))
         limited = replace(comparison, population_conditions=(*comparison.population_conditions, ages.condition))
         details = threshold_details(limited, model, match, f"like_{self.rule.id}_ages")
@@ -133,7 +132,7 @@ class _Versus:
         comparison, survey = self.comparison, self.comparison.sample.survey
         match = stats.match_sensitivity(comparison.sample.risk(model.column), comparison.outcome, sensitivity)
         selected = match.places > 0
-        results = yields(selected, comparison.outcome) | {metrics.THRESHOLD: as_result(match.threshold)}
+        results = yields(selected, comparison.outcome) | {metrics.THRESHOLD: threshold_of(match, comparison)}
         results = _variants(results, metrics.EQUAL_SENSITIVITY, metrics.YIELDS_AT_A_SENSITIVITY)
 
         more_people = stats.number_difference(selected, self.eligible, survey).with_test_of_interval()

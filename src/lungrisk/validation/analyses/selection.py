@@ -18,7 +18,7 @@ from lungrisk.results.result import Result, as_result
 from lungrisk.results.table import ResultRow, ResultTable, Tables
 from lungrisk.validation.analyses.subgroups import grouping_names, subgroups_by
 from lungrisk.validation.comparison import Comparison
-from lungrisk.validation.threshold_rules import THRESHOLD_DETAILS, published_thresholds, threshold_details
+from lungrisk.validation.threshold_rules import THRESHOLD_DETAILS, published_thresholds, threshold_details, threshold_of
 from lungrisk.validation.yields import heads, number_selected, share_selected
 
 SELECTION = ResultTable("selection", keys=("of", "meaning"), extras=THRESHOLD_DETAILS)
@@ -42,7 +42,7 @@ class _Strategy:
     selected: Bools
     unanswered: Bools
     versus: str | None = None
-    threshold: stats.Estimate | None = None
+    threshold: Result | None = None
     details: Mapping[str, Any] = field(default_factory=dict)
 
     @property
@@ -85,7 +85,7 @@ def _matched(comparison: Comparison, rule: str, eligible: Bools) -> Iterator[_St
         # The model may score fewer people than the rule selects.
         if match.threshold.low > lowest:
             details = threshold_details(comparison, model, match, f"like_{rule}")
-            yield _Strategy(model.column, match.places > 0, unanswered, rule, match.threshold, details)
+            yield _Strategy(model.column, match.places > 0, unanswered, rule, threshold_of(match, comparison), details)
 
 
 def _risk_and_unanswered(comparison: Comparison, model: ModelAt) -> tuple[Floats, Bools]:
@@ -108,7 +108,7 @@ def _selected(comparison: Comparison, selected: Bools) -> dict[Metric, Result]:
 
 
 def _overall(comparison: Comparison, strategy: _Strategy) -> ResultRow:
-    results = {metrics.THRESHOLD: as_result(strategy.threshold)} if strategy.threshold else {}
+    results = {metrics.THRESHOLD: strategy.threshold} if strategy.threshold else {}
     results |= _selected(comparison, strategy.selected)
     results[metrics.NO_ANSWER] = number_selected(comparison, strategy.unanswered)
     return comparison.row(strategy.model, results, strategy.versus, **strategy.details)

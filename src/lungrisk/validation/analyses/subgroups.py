@@ -29,7 +29,7 @@ from lungrisk.validation.yields import heads, yields
 SIZES = ResultTable("subgroup_sizes")
 SCREENING = ResultTable("subgroup_screening")
 # For each table of everyone that subgroups have too, theirs.
-_BY_SUBGROUP = {
+BY_SUBGROUP = {
     table: replace(table, name=f"subgroup_{table.name}", order=Order.BY_AUC if table is RANKING else Order.AS_GIVEN)
     for table in (RANKING, CALIBRATION, CALIBRATION_GROUPS, DECISION_CURVES, NET_BENEFIT)
 }
@@ -91,7 +91,7 @@ class _Subgroups:
                 tables = together(discrimination(group), calibration(group, targets), net_benefit(group, targets))
             else:
                 tables = {RANKING: aucs(group), CALIBRATION: overall_calibration(group, targets)}
-            yield {_BY_SUBGROUP[table]: rows for table, rows in tables.items() if table in _BY_SUBGROUP}
+            yield {BY_SUBGROUP[table]: rows for table, rows in tables.items() if table in BY_SUBGROUP}
 
     def screening(self, rule: str, thresholds: Mapping[str, float] | None = None) -> Iterator[ResultRow]:
         """The rule; or, given thresholds, the models. Either is judged on those for whom the rule has an answer."""

@@ -10,7 +10,7 @@ from lungrisk.results.result import describing, of_share
 from lungrisk.results.table import Estimates, Holds, ResultRow, ResultTable, Tables
 from lungrisk.validation.analyses.discrimination import whole_years
 from lungrisk.validation.comparison import Comparison
-from lungrisk.validation.threshold_rules import THRESHOLD_DETAILS, published_thresholds, threshold_details
+from lungrisk.validation.threshold_rules import THRESHOLD_DETAILS, published_thresholds, threshold_details, threshold_of
 from lungrisk.validation.yields import deaths_found, yields
 
 PUBLISHED_THRESHOLDS = ResultTable("published_thresholds", keys=("of", "at_least", "meaning"))
@@ -43,7 +43,7 @@ def _at_targets(comparison: Comparison) -> Iterator[ResultRow]:
             for target in comparison.design.sensitivity:
                 match = stats.match_sensitivity(comparison.sample.risk(model.column), at_horizon.outcome, target)
                 results: Estimates = {
-                    metrics.THRESHOLD: match.threshold,
+                    metrics.THRESHOLD: threshold_of(match, at_horizon),
                     **yields(match.places > 0, at_horizon.outcome),
                 }
                 details = threshold_details(at_horizon, model, match, f"finds_{100 * target:g}")

@@ -64,7 +64,7 @@ class Overview:
     screening: list[str]
 
 
-def write_opening(study: Study, findings: Findings, analysis: Analysis) -> Overview:
+def write_overview(study: Study, findings: Findings, analysis: Analysis) -> Overview:
     source, formatter = findings.source, ResultFormatter(study.min_cell)
     writer = _Writer(study.design, source, analysis, formatter)
     names = model_names(source, analysis)
