@@ -7,14 +7,13 @@ import polars as pl
 
 from lungrisk.arrays import Bools, Floats
 from lungrisk.cohorts.design import Design
-from lungrisk.errors import InputError, UsageError
+from lungrisk.cohorts.groups import meaning_of
+from lungrisk.errors import InputError
 from lungrisk.files.cells import as_words, read_values
 from lungrisk.files.names import ColumnNames
 from lungrisk.files.table import PLAIN, Table
-from lungrisk.people.variable import Variable, plain_name
+from lungrisk.people.variable import Variable
 from lungrisk.scoring.plan import Plan
-
-_OTHER_NAMES = {"deprivation": ("imd_decile", "townsend"), "smoking": ("smoking_status",)}
 
 
 @dataclass(frozen=True)
@@ -28,23 +27,18 @@ class NamedColumns:
     @classmethod
     def find(cls, table: Table, plan: Plan, design: Design, spelling: str | None) -> "NamedColumns":
         header = ColumnNames(table, spelling)
-        id_columns = plan.mapping.id_columns
         sampling = [name for name in (design.weights, design.strata, design.cluster) if name]
         shown = [name for name in (*design.by, design.cohort, design.marker) if name]
-        variables, columns = {}, {}
+        variables: dict[str, str] = {}
+        columns: dict[str, str] = {}
         for name in (*shown, *sampling):
             # The design is read before anything is derived, because it covers those whom --where leaves out too.
             known = plan.mapping.sources if name in sampling else plan.available
-            key = plain_name(name)
-            other_names = () if header.find(name) else _OTHER_NAMES.get(key, ())
-            if meanings := [variable for variable in (key, *other_names) if variable in known]:
-                variables[name] = meanings[0]
-            elif key == "id" and len(id_columns) == 1:
-                columns[name] = id_columns[0]
+            meaning = meaning_of(name, header, plan, known, is_shown=name in shown)
+            if meaning.is_variable:
+                variables[name] = meaning.name
             else:
-                columns[name] = header.require(name, known)
-            if name in shown and (columns.get(name),) == id_columns:
-                raise UsageError(f"{name} is the id, and a report names nobody. Name a column that people share.")
+                columns[name] = meaning.name
         return cls(plan, variables, columns)
 
     def words(self, name: str, frame: pl.DataFrame) -> pl.Series:

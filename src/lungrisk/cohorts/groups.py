@@ -20,7 +20,6 @@ from lungrisk.people.dates import spell_date
 from lungrisk.people.variable import MISSING_WORDS, plain_name
 from lungrisk.people.vocabulary import VARIABLES
 from lungrisk.scoring.plan import Plan
-from lungrisk.stats.survey import cut_points
 
 if TYPE_CHECKING:
     from lungrisk.cohorts.sample import Sample
@@ -108,15 +107,10 @@ def _single_spaced(word: str) -> str:
 
 
 def _bands(name: str, values: Floats, people: Floats | None, *, cut: bool) -> Bands:
-    is_known = ~np.isnan(values)
-    known = values[is_known]
-    if people is not None and known.size:
-        # So many copies give a short array the same quartiles as all those people have.
-        quartiles = cut_points(known, [0.25, 0.5, 0.75], people[is_known])
-        known = np.concatenate([known, np.repeat(quartiles, 3 * known.size)])
     if name not in VARIABLES or VARIABLES[name].kind != "date":
-        return bands_for(name, known, cut=cut)
-    bands = bands_for(name, known, cut=cut and np.unique(known).size > MOST_LEVELS)
+        return bands_for(name, values, people, cut=cut)
+    has_many_days = np.unique(values[~np.isnan(values)]).size > MOST_LEVELS
+    bands = bands_for(name, values, people, cut=cut and has_many_days)
     # The end of a quarter is someone's own date, so its label leaves that out.
     labels = (spell_date(start) if bands.is_exact else f"Q{number}" for number, start in enumerate(bands.starts, 1))
     return replace(bands, labels=(*labels, UNKNOWN))

@@ -38,8 +38,8 @@ class Bands:
         return np.where(is_known, band, len(self.starts))
 
 
-def bands_for(name: str, values: Floats, *, cut: bool = True) -> Bands:
-    """Quarters are those of these values. Without `cut`, each value is a band."""
+def bands_for(name: str, values: Floats, people: Floats | None = None, *, cut: bool = True) -> Bands:
+    """Quarters are those of these values, with so many `people` at each. Without `cut`, each value is a band."""
     if cut and name in _FIXED:
         return Bands((*_FIXED[name], UNKNOWN), tuple(_FIXED[name].values()))
     variable = VARIABLES.get(name)
@@ -48,7 +48,7 @@ def bands_for(name: str, values: Floats, *, cut: bool = True) -> Bands:
     if variable is not None and (variable.kind in ("category", "flag") or variable.spellings):
         distinct = _declared_codes(variable)
     elif cut and len(distinct) > MOST_CODES:
-        return _quarters(known)
+        return _quarters(known, None if people is None else people[~np.isnan(values)])
     refuse_many(name, len(distinct))
     labels = (variable.spell(value) if variable else f"{value:.15g}" for value in distinct)
     return Bands((*labels, UNKNOWN), tuple(distinct), is_exact=True)
@@ -63,8 +63,8 @@ def _declared_codes(variable: Variable) -> list[float]:
     return [float(code) for code in range(int(max(variable.low, 0)), last + 1)]
 
 
-def _quarters(values: Floats) -> Bands:
-    quartiles = np.unique(cut_points(values, [0.25, 0.5, 0.75], None))
+def _quarters(values: Floats, people: Floats | None) -> Bands:
+    quartiles = np.unique(cut_points(values, [0.25, 0.5, 0.75], people))
     tops = quartiles[quartiles < values.max()].tolist()
     spans = [f"up to {top:.4g}" for top in tops]
     spans.append(f"over {tops[-1]:.4g}" if tops else "any")
