@@ -39,9 +39,8 @@ def runs(request, people, tmp_path_factory):
 
 def counts_stated(result, folder):
     """By where they are."""
-    counted = (
-        r"(?<![\d.−+-])(\d[\d,]*) (?:people|person|cases?|events|(?:held-out|training) \w+)\b(?! found is| or more)"
-    )
+    counted = r"(?<![\d.−+-])(?<!fewer than )(\d[\d,]*) "
+    counted += r"(?:people|person|cases?|events|(?:held-out|training) \w+)\b(?! found is| or more)"
     model, record = (json.loads((folder / name).read_text()) for name in ("model.json", "run.json"))
     texts = {name: (folder / name).read_text(encoding="utf-8") for name in ("report.html", "performance.html")}
     # The pages also describe published models and the methods.
@@ -92,3 +91,12 @@ def test_too_few_held_out_cases_leave_the_model_unjudged(people):
     assert "is withheld: it has fewer cases" in str(result)
     with pytest.raises(lungrisk.InputError, match="fewer people or cases than the 500 of --min-cell"):
         lungrisk.develop(people, min_cell=500, **options)
+
+
+def test_a_report_never_quotes_the_values_of_a_column_that_is_wrong_among_those_held_out(people, tmp_path):
+    """With or without --min-cell. One site gave its BMI in another unit, which few enough of the file have."""
+    rows = people.with_columns(site=place % 100 < 4, bmi=pl.when(place % 100 < 4).then(271.828).otherwise("bmi"))
+    options = {"recipe": "cox", "predictors": "age,bmi", "models": [], "holdout_where": "site"}
+    result = lungrisk.develop(rows, output=tmp_path, **options)
+    assert "A column cannot be used as it is" in str(result)
+    assert not any("271.8" in (tmp_path / name).read_text(encoding="utf-8") for name in ("report.html", "run.json"))

@@ -13,7 +13,7 @@ from lungrisk.api.output import as_callers_tables, deliver
 from lungrisk.checking.canonical import canonical_columns, stream_canonical
 from lungrisk.checking.draft import draft_layout
 from lungrisk.checking.profile import FileProfile, plan_for_everything, profile_table
-from lungrisk.errors import InputError, UsageError
+from lungrisk.errors import UsageError
 from lungrisk.files.formats.pandas import is_pandas
 from lungrisk.files.spreadsheet import as_inert
 from lungrisk.files.table import Table
@@ -22,6 +22,7 @@ from lungrisk.files.targets import check_file_target
 from lungrisk.files.writing import all_or_nothing, write_bytes, write_folder
 from lungrisk.report.checking import check_tables, check_text
 from lungrisk.report.record import earlier_outputs
+from lungrisk.scoring.file_checks import refuse_problems
 from lungrisk.scoring.plan import Plan
 from lungrisk.scoring.request import Request
 from lungrisk.scoring.results import ResultColumns, choose_columns
@@ -145,8 +146,7 @@ def _check_draft_target(path: Path, layout: FilePath | None) -> None:
 def _canonical(
     table: Table, plan: Plan, request: Request, problems: dict[str, str], *, has_index: bool = False
 ) -> tuple[pl.LazyFrame, ResultColumns]:
-    if problems:
-        raise InputError("\n\n".join(problems.values()))
+    refuse_problems(problems)
     names = canonical_columns(table, plan)
     columns = choose_columns(table, plan, request.keep, has_index=has_index, given=names)
     return stream_canonical(table, plan, columns, names), columns

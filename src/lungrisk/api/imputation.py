@@ -13,8 +13,8 @@ from lungrisk.checking.canonical import canonical_variables
 from lungrisk.checking.profile import plan_for_everything
 from lungrisk.cohorts.design import DEFAULT_IMPUTATIONS, Design
 from lungrisk.cohorts.imputation.stacking import PERSON, SET, stack
-from lungrisk.errors import InputError
 from lungrisk.files.table_writing import check_table_target, write_blocks
+from lungrisk.scoring.file_checks import refuse_problems
 from lungrisk.scoring.request import Request
 from lungrisk.scoring.results import choose_columns
 from lungrisk.wording import listed
@@ -54,8 +54,7 @@ def impute(
         if output is not None:
             check_table_target(as_path(output), input_files(table, request))
         plan, problems = plan_for_everything(table, request, one_row_each=True)
-        if problems:
-            raise InputError("\n\n".join(problems.values()))
+        refuse_problems(problems)
         variables = canonical_variables(plan)
         columns = replace(
             choose_columns(table, plan, request.keep, given=[*variables, SET, PERSON]), numbers_rows=False

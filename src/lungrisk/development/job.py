@@ -33,6 +33,7 @@ from lungrisk.files.table import Table
 from lungrisk.models.catalogue import RESULT_COLUMN, known_variables, published_models
 from lungrisk.models.model import ModelAt
 from lungrisk.results.identifying import SMALLEST_GROUP, shown_condition
+from lungrisk.scoring.file_checks import WrongColumnsError
 from lungrisk.scoring.request import Request
 from lungrisk.validation.design import StudyDesign
 from lungrisk.validation.findings import Analysis, Study
@@ -314,7 +315,7 @@ def widest_analysis(study: Study | None) -> Analysis | None:
 
 
 def _study_or_why_not(developed: Developed, task: Task, is_held_out: Bools) -> tuple[Study | None, list[str]]:
-    """A rival that cannot be run does not keep the model from being judged. A refusal may count people."""
+    """A rival that cannot be run does not keep the model from being judged."""
     request = task.request
     warnings: list[str] = []
     if request.models:
@@ -322,7 +323,7 @@ def _study_or_why_not(developed: Developed, task: Task, is_held_out: Bools) -> t
             return _study(developed, task, request, is_held_out), []
         except InputError as error:
             failure = "The models of -m could not be compared with it."
-            warnings.append(SentenceWithCounts(f"{failure} {error}", failure))
+            warnings.append(_with_its_cause(failure, error))
             request = replace(request, models=())
     try:
         return _study(developed, task, request, is_held_out), warnings
@@ -333,7 +334,14 @@ def _study_or_why_not(developed: Developed, task: Task, is_held_out: Bools) -> t
                 "The model could not be judged on the people held out. Hold out people like those trained on, who "
                 "have events."
             )
-        return None, [SentenceWithCounts(f"{failure} {error}", failure)]
+        return None, [_with_its_cause(failure, error)]
+
+
+def _with_its_cause(failure: str, error: InputError) -> str:
+    """For the report, which holds nobody's values."""
+    if isinstance(error, WrongColumnsError):
+        return f"{failure} A column cannot be used as it is; `lungrisk check` on those people says which."
+    return SentenceWithCounts(f"{failure} {error}", failure)
 
 
 def _study(developed: Developed, task: Task, request: Request, is_held_out: Bools) -> Study:

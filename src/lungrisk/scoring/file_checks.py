@@ -1,5 +1,6 @@
 """What only the whole file can show: columns that are wrong as a whole, and ids that repeat."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -155,8 +156,16 @@ def refuse_heaped_codes(table: Table, plan: Plan, source: MappedColumn) -> None:
 
 
 def refuse_wrong_columns(table: Table, plan: Plan, request: Request, counts: FileCounts) -> None:
-    if problems := column_problems(table, plan, request, counts):
-        raise InputError("\n\n".join(problems.values()))
+    refuse_problems(column_problems(table, plan, request, counts))
+
+
+class WrongColumnsError(InputError):
+    """Its message quotes people's values, so it belongs on a screen and never in a report."""
+
+
+def refuse_problems(problems: Mapping[str, str]) -> None:
+    if problems:
+        raise WrongColumnsError("\n\n".join(problems.values()))
 
 
 def refuse_repeated_ids(table: Table, plan: Plan, request: Request, counts: FileCounts) -> None:

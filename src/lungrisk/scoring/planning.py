@@ -29,6 +29,7 @@ from lungrisk.scoring.defaults import defaults_for_table
 from lungrisk.scoring.file_checks import (
     count_batch,
     count_file,
+    refuse_problems,
     refuse_repeated_ids,
     refuse_wrong_columns,
     wrong_columns,
@@ -68,7 +69,7 @@ def make_plan(table: Table, request: Request, *, checks_later: bool = False) -> 
         return Planned(plan)
     chosen, passed_over = defaults_for_table(replace(plan, models=candidates), table, request)
     final, _ = sampled_plan(table, request, (*chosen, *named))
-    _refuse(final.problems)
+    refuse_problems(final.problems)
     # What a passed-over model lacks may be in a column that is not read.
     return Planned(replace(final, hints=plan.hints), passed_over, not_installed)
 
@@ -83,7 +84,7 @@ def checked_plan(
 ) -> Plan:
     """A plan for these models, whether or not they can score anyone. `candidates` may yet be passed over."""
     plan, sample = sampled_plan(table, request, models, candidates)
-    _refuse(plan.problems)
+    refuse_problems(plan.problems)
     # The first rows of a sorted file are not like the others, so they only show that it must be checked at once.
     if not checks_later or wrong_columns(plan, request, count_batch(plan, (), sample)):
         counts = count_file(table, plan)
@@ -114,11 +115,6 @@ def require_someone_kept(table: Table, plan: Plan, sample: pl.DataFrame) -> None
 def _count_where(plan: Plan, frame: pl.DataFrame) -> tuple[int, int, int]:
     prepared = plan.prepare(frame)
     return prepared.people.size, prepared.where_false, prepared.where_unknown
-
-
-def _refuse(problems: Mapping[str, str]) -> None:
-    if problems:
-        raise InputError("\n\n".join(problems.values()))
 
 
 def _refuse_saturated_models(plan: Plan, sample: pl.DataFrame) -> None:
