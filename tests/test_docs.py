@@ -49,3 +49,13 @@ def test_links_lead_somewhere():
 def test_the_reference_pages_are_current():
     for path, text in runpy.run_path(str(ROOT / "docs/generate.py"))["pages"]().items():
         assert read(path) == text, "run `make docs`"
+
+
+def test_the_contributing_page_names_code_that_exists():
+    page, source = read(ROOT / "docs/contributing.md"), ROOT / "src/lungrisk"
+    places = re.findall(r"`(?:\w+\.)?(\w+)` (?:in|from) `([\w/]+\.py)`", page)
+    assert len(places) > 15
+    for name, path in places:
+        assert f"def {name}(" in read(source / path), f"{name} in {path}"
+    for path in re.findall(r"`(\w+/[\w/]*(?:\.py|/))`", page):
+        assert (source / path).exists() or (ROOT / path).exists(), path

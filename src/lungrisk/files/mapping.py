@@ -202,7 +202,7 @@ class ColumnMapping:
     def given(self) -> set[str]:
         """The variables that have a column, for their value or for their range."""
         read = self.variables.values()
-        return {variable.of if isinstance(variable, RangeColumn) else variable.name for variable in read}
+        return {variable.belongs_to if isinstance(variable, RangeColumn) else variable.name for variable in read}
 
     def without(self, names: Collection[str]) -> "ColumnMapping":
         return replace(self, sources={name: mapped for name, mapped in self.sources.items() if name not in names})

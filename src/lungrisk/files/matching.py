@@ -103,7 +103,9 @@ def _by_own_name(
             continue
         # Beside a layout's entry, these would be in the file's own codes and units, which nothing explains.
         if isinstance(variable, RangeColumn):
-            is_unexplained = column in taken or (variable.of in stated and stated[variable.of].is_converted)
+            is_unexplained = column in taken or (
+                variable.belongs_to in stated and stated[variable.belongs_to].is_converted
+            )
         else:
             is_unexplained = variable == VARIABLES.get(name) and OTHER_FORMS.get(name) in stated
         if not is_unexplained:

@@ -184,7 +184,7 @@ def _kinds(variable: Variable, people: People) -> Iterable[tuple[str, Bools]]:
     if (variable.kind, variable.low, variable.high) == ("number", 0, 1):
         yield "above 1", not_allowed & (values > 1) & np.isfinite(values)
     elif isinstance(variable, RangeColumn):
-        yield "not allowed", ~not_allowed & (variable.part == "high") & (values < people[variable.of])
+        yield "not allowed", ~not_allowed & (variable.part == "high") & (values < people[variable.belongs_to])
     elif name == "cigarettes_per_day":
         yield from _kinds_of_amount(people)
     elif name == "quit_years":

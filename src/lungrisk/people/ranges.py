@@ -21,13 +21,13 @@ _MAY_BE_PARTIAL = ("birth_date", "quit_date", "death_date", "lung_cancer_date")
 class RangeColumn(Variable):
     """`age_low`, `age_high` or `age_capped`."""
 
-    of: str
+    belongs_to: str
     part: Literal["low", "high", "capped"]
 
 
 def variable_behind(column: Variable) -> str:
     """The name of the variable that a column gives a value or a range for."""
-    return column.of if isinstance(column, RangeColumn) else column.name
+    return column.belongs_to if isinstance(column, RangeColumn) else column.name
 
 
 def takes_a_range(variable: Variable) -> bool:
@@ -43,7 +43,9 @@ def range_columns(variables: Mapping[str, Variable]) -> dict[str, Variable]:
         if variable.kind in ("number", "date") and takes_a_range(variable):
             columns += [_end_column(variable, "low"), _end_column(variable, "high")]
         if variable.kind == "number" and takes_a_range(variable):
-            columns.append(RangeColumn(f"{name}_capped", "flag", f"{name} is a top code", of=name, part="capped"))
+            columns.append(
+                RangeColumn(f"{name}_capped", "flag", f"{name} is a top code", belongs_to=name, part="capped")
+            )
     return {column.name: column for column in columns if column.name not in variables}
 
 
@@ -51,15 +53,22 @@ def _end_column(variable: Variable, part: Literal["low", "high"]) -> RangeColumn
     name = f"{variable.name}_{part}"
     description = f"The {part} end of {variable.name}"
     return RangeColumn(
-        name, variable.kind, description, variable.unit, variable.low, variable.high, of=variable.name, part=part
+        name,
+        variable.kind,
+        description,
+        variable.unit,
+        variable.low,
+        variable.high,
+        belongs_to=variable.name,
+        part=part,
     )
 
 
 def take_range_columns(people: People, variables: Mapping[str, Variable]) -> None:
     """Turn those columns into ranges. Their values have been checked."""
     columns = [column for column in variables.values() if isinstance(column, RangeColumn)]
-    for name in dict.fromkeys(column.of for column in columns):
-        given = {column.part: column.name for column in columns if column.of == name}
+    for name in dict.fromkeys(column.belongs_to for column in columns):
+        given = {column.part: column.name for column in columns if column.belongs_to == name}
         low, high, capped = (people[given.get(part, "")] for part in ("low", "high", "capped"))
         people.values.setdefault(name, people[name])
         is_wrong = (low > high) | (people[name] > high)

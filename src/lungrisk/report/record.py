@@ -47,24 +47,24 @@ class Run:
     figures: tuple[str, ...] = ()
 
 
-def common_record(run: Run, outputs: Iterable[str], own: Mapping[str, Any]) -> dict[str, Any]:
+def common_record(run: Run, outputs: Iterable[str], of_the_job: Mapping[str, Any]) -> dict[str, Any]:
     return {
         "version": __version__,
         "libraries": {name: version(name) for name in ("numpy", "polars", "scipy")},
-        "inputs": [{"file": it.path.name, "sha256": it.sha256} for it in run.inputs],
-        **own,
+        "inputs": [{"file": file.path.name, "sha256": file.sha256} for file in run.inputs],
+        **of_the_job,
         "outputs": sorted(outputs),
     }
 
 
 def run_record(study: Study, run: Run, outputs: Iterable[str]) -> str:
-    own = {
+    of_the_job = {
         "synthetic": study.synthetic,
         "options": {**run.options, **asdict(study.design), "min_cell": study.min_cell, "figures": run.figures},
         "seed": study.design.seed,
         "cohorts": [cohort_record(findings) for findings in study.cohorts],
     }
-    return json.dumps(common_record(run, outputs, own), indent=2, ensure_ascii=False) + "\n"
+    return json.dumps(common_record(run, outputs, of_the_job), indent=2, ensure_ascii=False) + "\n"
 
 
 def cohort_record(findings: Findings) -> dict[str, Any]:
@@ -75,14 +75,14 @@ def cohort_record(findings: Findings) -> dict[str, Any]:
         "where": source.where,
         "as_of": None if source.as_of is None else spell_date(source.as_of),
         "censor_date": None if source.censor_date is None else spell_date(source.censor_date),
-        "models": [it.column for it in source.models],
-        "model_notes": {it.column: UNVERIFIED for it in source.models if it.model.is_unverified}
+        "models": [model.column for model in source.models],
+        "model_notes": {model.column: UNVERIFIED for model in source.models if model.model.is_unverified}
         | dict.fromkeys(source.fitted_here, FITTED_HERE),
         "models_not_run": source.not_run,
         "criteria": source.conditions,
         "assumptions": source.assumed,
         "imputed": source.imputed,
-        "analyses": [_analysis_record(it) for it in (*findings.analyses, *findings.own_populations)],
+        "analyses": [_analysis_record(analysis) for analysis in (*findings.analyses, *findings.own_populations)],
         "not_studied": findings.skipped,
     }
 
@@ -103,7 +103,7 @@ def _analysis_record(analysis: Analysis) -> dict[str, Any]:
         "left_out": {step.words: people for step, people in steps.items() if step.leaves_out},
         "n": analysis.n,
         "events": analysis.events if analysis.outcome else None,
-        "not_scored": {it.column: unscored(it.column) for it in analysis.models},
+        "not_scored": {model.column: unscored(model.column) for model in analysis.models},
     }
 
 

@@ -35,6 +35,8 @@ def templates() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        # A template is rendered once, so folding its constants would cost more time than it saves.
+        optimized=False,
     )
     environment.filters.update(
         years=years,

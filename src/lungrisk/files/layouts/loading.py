@@ -118,7 +118,7 @@ def _with_entries(base: Layout, document: dict[str, Any], variables: Mapping[str
 def _subject(name: str, variables: Mapping[str, Variable]) -> str:
     """The variable that an entry tells about: age_capped is about the age as that same layout reads it."""
     variable = variables.get(name)
-    return variable.of if isinstance(variable, RangeColumn) else OTHER_FORMS.get(name, name)
+    return variable.belongs_to if isinstance(variable, RangeColumn) else OTHER_FORMS.get(name, name)
 
 
 def _by_plain_name(document: dict[str, Any], table: str) -> dict[str, Any]:
