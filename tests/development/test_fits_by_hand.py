@@ -1,5 +1,7 @@
 """What reaches a fit, and what is said of it: weights, clusters, the horizon, the outcome in imputation, optimism."""
 
+import gc
+
 import numpy as np
 import polars as pl
 import pytest
@@ -8,6 +10,7 @@ from scipy.stats import mannwhitneyu
 
 import lungrisk
 from lungrisk.development import optimism
+from lungrisk.development.training import TrainingData
 
 ROW = pl.int_range(pl.len())
 HELD_OUT = {"holdout_where": "test"}
@@ -124,3 +127,20 @@ def test_the_cause_of_failed_resamples_is_given_whole():
     built = lungrisk.develop(rows, recipe="cox", predictors="age,clinic = 'St. Mary'", holdout=0, resamples=20, **ALONE)
     cause = "there is no case among the training people with clinic = 'St. Mary', so its hazard ratio would be 0."
     assert any(note.endswith(f"within a resample: {cause}") for note in built.model["notes"])
+
+
+def test_a_fit_leaves_no_people_in_a_reference_cycle():
+    """The command line seldom searches for cycles, so a bootstrap would otherwise hold every resample."""
+    people = lungrisk.simulate("nlst", 1500, missing="none")
+
+    def in_memory():
+        return sum(type(thing) is TrainingData for thing in gc.get_objects())
+
+    gc.collect()
+    before = in_memory()
+    gc.disable()
+    try:
+        lungrisk.develop(people, recipe="cox", predictors="age", models=[], resamples=20)
+        assert in_memory() == before
+    finally:
+        gc.enable()

@@ -58,11 +58,9 @@ def main() -> None:
 
 
 def run() -> None:
-    """As a process of its own. Searching for cycles among what is imported would be a tenth of `risk`'s time."""
-    if sys.argv[1:2] == ["risk"]:
-        gc.disable()
-    else:
-        gc.set_threshold(50_000)
+    """As a process of its own. Searching for cycles among what is imported would be a tenth of a short run."""
+    if sys.argv[1:2] != ["serve"]:
+        gc.set_threshold(500_000)
     try:
         main(prog_name="lungrisk")
     finally:

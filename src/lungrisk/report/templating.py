@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from functools import partial
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
 
 from lungrisk.criteria.rules import NEVER_ASKED
 from lungrisk.people.vocabulary import outcome_name
@@ -27,6 +27,15 @@ class _Declarations:
         return self._look_up(name)
 
 
+def _cache() -> FileSystemBytecodeCache | None:
+    """Compiling the templates is a tenth of a small study's time. The cache holds nothing of a run."""
+    try:
+        return FileSystemBytecodeCache(pattern=f"lungrisk-{__version__}-%s.cache")
+    except (OSError, RuntimeError):
+        # Jinja refuses a temporary folder that it does not own, as on some network shares.
+        return None
+
+
 def templates() -> Environment:
     environment = Environment(
         loader=PackageLoader("lungrisk.report"),
@@ -35,8 +44,7 @@ def templates() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        # A template is rendered once, so folding its constants would cost more time than it saves.
-        optimized=False,
+        bytecode_cache=_cache(),
     )
     environment.filters.update(
         years=years,

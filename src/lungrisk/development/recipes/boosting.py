@@ -257,6 +257,8 @@ def _cross_validated(x: Floats, people: TrainingData, settings: dict[str, Any], 
         # A Cox objective leaves the level free, so each fold's trees drift to their own.
         margins[test_rows] = fold_margins[test_rows] - fold_margins.mean()
         concordances.append(_harrell_c(fold_margins, people, test_rows))
+    # The class above would keep them, with their data, until the next search for cycles.
+    boosters.clear()
     return _CrossValidation(margins, rounds, float(np.mean(concordances)))
 
 

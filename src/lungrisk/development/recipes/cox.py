@@ -103,10 +103,10 @@ class CoxRecipe(Recipe):
                 notes=notes,
                 methods=methods,
                 linear_predictor=before_shrinkage,
-                shrunk=shrunk,
             )
 
-        return shrunk(1)
+        # If the function named itself, it would keep each resample in memory until the next search for cycles.
+        return replace(shrunk(1), shrunk=shrunk)
 
     def _methods(self, terms: list[Term], on_terms: list[str], context: FitContext) -> list[str]:
         """`on_terms` says why the final terms may differ from the candidates."""
