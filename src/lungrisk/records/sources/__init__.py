@@ -1,0 +1,1 @@
+"""A reader for each source. Each gives `CodedRecords`, and knows nothing of the rules."""
