@@ -103,6 +103,7 @@ class LayoutFile(_TomlTable):
     columns: dict[Annotated[str, AfterValidator(_a_variable)], EntryTable] = {}
     helpers: dict[str, HelperText] = {}
     extra: dict[Annotated[str, AfterValidator(_no_variable)], EntryTable] = {}
+    records: dict[str, Names] = {}
     ignore: Names = []
     optional: Names = []
     expected: list[Names] = []

@@ -64,6 +64,8 @@ class Layout:
     skippable: frozenset[str] = frozenset()
     needs_one_of: tuple[str, ...] = ()
     otherwise: str = ""
+    # For a column of a table of coded records, by its plain name: the names that it has at this site.
+    records: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     spelling: str | None = None
     positions: tuple[str, ...] = ()

@@ -79,6 +79,7 @@ def _layout(document: dict[str, Any], variables: Mapping[str, Variable], folder:
     expected = tuple(map(as_names, document.get("expected", [])))
     optional = chain(as_names(document.get("optional", [])), *expected)
     helpers = {name: _helper(helper) for name, helper in _by_plain_name(document, "helpers").items()}
+    records = {name: as_names(names) for name, names in _by_plain_name(document, "records").items()}
     layout = replace(
         base,
         **stated,
@@ -86,6 +87,7 @@ def _layout(document: dict[str, Any], variables: Mapping[str, Variable], folder:
         optional=(*base.optional, *map(plain_name, optional)),
         expected=(*base.expected, *expected),
         helpers={**base.helpers, **helpers},
+        records={**base.records, **records},
         widths=tuple(document.get("widths", base.widths)),
         fixed_width=(*map(_fixed_width, document.get("fixed_width", [])), *base.fixed_width),
         joins=tuple(folder / Path(file).expanduser() for file in as_names(document.get("join", []))),

@@ -1,0 +1,85 @@
+"""The dates of coded records, which may give only a year or a month. Days count from 1970."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from lungrisk.arrays import Floats
+from lungrisk.files.cells import as_text, read_values
+from lungrisk.files.dates import with_date_order
+from lungrisk.files.table import PLAIN, Style, Table
+from lungrisk.people.dates import read_date
+from lungrisk.people.headers import named_by
+from lungrisk.people.range_cells import Range, read_range
+from lungrisk.people.variable import Variable
+
+_ANY_DATE = Variable("date", "date", "")
+# Records use a date in 9999 to mean none.
+_FIRST_PLACEHOLDER = read_date("9999-01-01")
+_TIME = r"([ T][0-9][0-9:.]* ?(Z|UTC|[+-][0-9:]+)?)?$"
+_YEAR_FIRST = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}" + _TIME
+_YEAR_LAST = r"^[0-9]{2}/[0-9]{2}/[0-9]{4}" + _TIME
+_LONGEST_MONTH, _DAYS_TO_THE_15TH, _DAYS_AFTER_1_JULY = 31, 14, 183
+
+
+def day_bounds(cells: pl.Series, style: Style) -> tuple[Floats, Floats]:
+    """The first and the last day that each cell may mean; NaN if it is empty, unreadable or in 9999."""
+    if cells.dtype in (pl.Date, pl.Datetime):
+        first = last = read_values(cells, _ANY_DATE)
+    else:
+        first, last = _bounds_of_text(as_text(cells), style)
+    is_dated = first < _FIRST_PLACEHOLDER
+    return np.where(is_dated, first, np.nan), np.where(is_dated, last, np.nan)
+
+
+def middle_day(first: Floats, last: Floats) -> Floats:
+    """The day for which a partial date stands: 1 July of a year, or the 15th of a month."""
+    middle = np.where(last - first > _LONGEST_MONTH, last - _DAYS_AFTER_1_JULY, first + _DAYS_TO_THE_15TH)
+    return np.where(first == last, first, middle)
+
+
+def date_styles(table: Table, columns: Sequence[str], day_first: bool | None = None) -> dict[str, Style]:
+    """The table's styles, with the order of day and month in these columns: as stated, or as their first rows show."""
+    styles = dict(table.styles)
+    for column in columns:
+        style = styles.get(column, PLAIN)
+        header = named_by(column)
+        stated = (day_first, style.day_first, header.day_first if header else None)
+        styles[column] = replace(style, day_first=next((order for order in stated if order is not None), None))
+    return with_date_order(styles, columns, table.sample(list(dict.fromkeys(columns))))
+
+
+def _bounds_of_text(text: pl.Series, style: Style) -> tuple[Floats, Floats]:
+    first = _usual_dates(text, style)
+    last = first.copy()
+    is_unread = np.isnan(first) & text.is_not_null().to_numpy()
+    if is_unread.any():
+        unread = text.filter(is_unread)
+        spellings = unread.unique()
+        places = unread.replace_strict(spellings, range(len(spellings)), return_dtype=pl.UInt32).to_numpy()
+        days = read_values(spellings, _ANY_DATE, style)
+        bounds = np.array([_bounds(spelling, day) for spelling, day in zip(spellings, days, strict=True)])
+        first[is_unread], last[is_unread] = bounds[places].T
+    return first, last
+
+
+def _usual_dates(text: pl.Series, style: Style) -> Floats:
+    """Polars reads the commonest spellings many times faster than Python. Any other is NaN."""
+    forms = {_YEAR_FIRST: "%Y-%m-%d"}
+    if style.day_first is not None:
+        forms[_YEAR_LAST] = "%d/%m/%Y" if style.day_first else "%m/%d/%Y"
+    cell = pl.first()
+    dates = (
+        pl.when(cell.str.contains(pattern)).then(cell.str.head(10)).str.to_date(form, strict=False, cache=False)
+        for pattern, form in forms.items()
+    )
+    return text.to_frame().select(pl.coalesce(dates).to_physical().cast(pl.Float64)).to_series().to_numpy(writable=True)
+
+
+def _bounds(spelling: str, day: float) -> Range:
+    if math.isfinite(day):
+        return Range(day, day)
+    return read_range(_ANY_DATE, spelling) or Range(math.nan, math.nan)

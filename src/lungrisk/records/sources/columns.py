@@ -1,0 +1,32 @@
+"""Find the columns of a table of records, under their own names or those that a layout gives."""
+
+from typing import Literal, overload
+
+from lungrisk.errors import InputError
+from lungrisk.files.layouts.layout import Layout
+from lungrisk.files.names import ColumnNames
+from lungrisk.files.table import Table
+from lungrisk.people.variable import plain_name
+
+
+@overload
+def column_named(table: Table, layout: Layout, name: str, *, required: Literal[True] = True) -> str: ...
+@overload
+def column_named(table: Table, layout: Layout, name: str, *, required: bool) -> str | None: ...
+def column_named(table: Table, layout: Layout, name: str, *, required: bool = True) -> str | None:
+    """Case and spacing do not count. One layout serves all the tables, so a table may still use the name itself."""
+    names = ColumnNames(table)
+    renames = layout.records.get(plain_name(name), ())
+    column = next(filter(None, map(names.find, (*renames, name))), None)
+    if column is None and required:
+        raise missing_column(table, layout, name)
+    return column
+
+
+def missing_column(table: Table, layout: Layout, name: str) -> InputError:
+    names = ColumnNames(table)
+    if renames := layout.records.get(plain_name(name)):
+        return InputError(f"{names.lacks(renames[0])} The layout gives that name for {name}.")
+    return InputError(
+        f'{names.lacks(name)} If it has another name, say so in a --layout: below [records], {name} = "that name".'
+    )
