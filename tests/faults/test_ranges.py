@@ -6,7 +6,7 @@ from datetime import date
 import numpy as np
 import polars as pl
 import pytest
-from examples import A_PLCOM2012, ABSENT, GOLDEN, people, table
+from examples import A_PLCOM2012, ABSENT, people, table
 
 import lungrisk
 from lungrisk import InputError
@@ -98,11 +98,6 @@ def test_score_uses_a_value_and_select_the_range_beside_it():
     rows = people({"cigarettes_per_day_low": 5, "cigarettes_per_day_high": 20})
     assert lungrisk.score(rows, models="plcom2012").row(0) == (pytest.approx(A_PLCOM2012), None, "yes")
     assert lungrisk.select(rows, criteria="uspstf2021").row(0)[::2] == ("ask", "cigarettes_per_day", None)
-
-
-def test_ranges_from_coded_records_give_their_decisions():
-    records = pl.read_csv(GOLDEN / "records.csv", infer_schema=False).filter(pl.col("exclusion").is_null())
-    assert decisions(records.drop("uspstf2021"), as_of="2026-04-01") == records["uspstf2021"].to_list()
 
 
 def test_nothing_is_derived_from_a_top_code_and_the_risk_says_so():

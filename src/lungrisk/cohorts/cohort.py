@@ -55,6 +55,7 @@ class Cohort:
     """Everyone whom `--where` kept, of one file or of several."""
 
     had_lung_cancer: Bools
+    had_died_or_left: Bools = field(default_factory=lambda: np.zeros(0, dtype=bool))
     smoking_status: Values
     risks: dict[str, Floats] = field(default_factory=dict)
     answers: dict[str, Floats] = field(default_factory=dict)
@@ -172,6 +173,7 @@ def _joined(parts: Sequence[Cohort], designs: Sequence[pl.DataFrame], *, emptyin
     words = [part.words for part in parts]
     return Cohort(
         had_lung_cancer=np.concatenate([part.had_lung_cancer for part in parts]),
+        had_died_or_left=np.concatenate([part.had_died_or_left for part in parts]),
         smoking_status=np.concatenate([part.smoking_status for part in parts]),
         risks=join([part.risks for part in parts], only_shared=True),
         answers=join([part.answers for part in parts], only_shared=True),

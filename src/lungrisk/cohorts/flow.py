@@ -28,6 +28,7 @@ class LeftOut(Enum):
     WHERE_UNKNOWN = "not known to meet it"
     OUTSIDE_SURVEY = "no weight, stratum or cluster"
     EARLIER_LUNG_CANCER = "had lung cancer before"
+    DIED_OR_LEFT = "had died or left by the start"
     OUTSIDE_AGES = "not {}"
     NEVER_SMOKED = "never smoked"
     SMOKING_UNKNOWN = "smoking status unknown"

@@ -11,6 +11,7 @@ from lungrisk.cohorts.design import Design
 from lungrisk.cohorts.lost_outcomes import OutcomeCounts, refuse_blank_non_cases, refuse_unequal_loss
 from lungrisk.errors import InputError
 from lungrisk.people.batch import People
+from lungrisk.people.follow_up import died_or_left_before
 from lungrisk.stats.outcome import Method
 
 # Two times that mean the same day may have been rounded differently.
@@ -94,6 +95,10 @@ class OutcomeColumns:
 
     def read(self, people: People) -> FollowUp:
         follow_up = self._follow_up(people)
+        is_gone = died_or_left_before(people)
+        if is_gone.any():
+            time = None if follow_up.time is None else np.where(is_gone, np.nan, follow_up.time)
+            follow_up = replace(follow_up, event=np.where(is_gone, np.nan, follow_up.event), time=time)
         return replace(follow_up, counts=OutcomeCounts.among(people, self.event, follow_up.known))
 
     def refuse_unequal_loss(self, follow_up: FollowUp, table: str) -> None:

@@ -20,6 +20,7 @@ from lungrisk.files.table import ROW, Table
 from lungrisk.memory import Budget
 from lungrisk.models.conditions import Outside
 from lungrisk.people.batch import People
+from lungrisk.people.follow_up import died_or_left_before
 from lungrisk.people.reasons import Reason, merged
 from lungrisk.people.variable import Variable
 from lungrisk.people.vocabulary import VARIABLES
@@ -150,6 +151,7 @@ def _gather_batch(frame: pl.DataFrame, asked: Gathering, table: str) -> Gathered
     had_lung_cancer = people["prior_lung_cancer"] == 1
     cohort = Cohort(
         had_lung_cancer=had_lung_cancer,
+        had_died_or_left=died_or_left_before(people),
         smoking_status=_in_32_bits(people["smoking_status"]),
         risks={model.column: scored.risks[model.column].values for model in asked.plan.models},
         answers=dict(scored.answers),

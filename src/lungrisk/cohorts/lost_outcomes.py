@@ -8,7 +8,7 @@ import numpy as np
 from lungrisk.arrays import Bools, Floats
 from lungrisk.errors import InputError
 from lungrisk.people.batch import People
-from lungrisk.people.follow_up import entered_after_censoring
+from lungrisk.people.follow_up import died_or_left_before, entered_after_censoring
 from lungrisk.wording import counted, people_count
 
 # The most by which the loss may lower, or raise, the odds of being a case.
@@ -35,7 +35,7 @@ class OutcomeCounts:
     @classmethod
     def among(cls, people: People, event: str, is_known: Bools) -> "OutcomeCounts":
         had_lung_cancer = (people["prior_lung_cancer"] == 1) | people.marked("prior_lung_cancer", "excluded")
-        at_risk = ~had_lung_cancer & ~entered_after_censoring(people)
+        at_risk = ~had_lung_cancer & ~entered_after_censoring(people) & ~died_or_left_before(people)
         unreadable = people.marked(event, "impossible")
         case = (people[event] == 1) | unreadable
         non_case = people[event] == 0

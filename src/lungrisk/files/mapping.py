@@ -11,10 +11,20 @@ import polars as pl
 from lungrisk.arrays import Bools, Floats, anyone, without_float_noise
 from lungrisk.expressions.evaluation import Column, evaluate, rests_on
 from lungrisk.expressions.tree import FILE_COLUMN, Node, Reference, Type, column_of, references
-from lungrisk.files.cells import as_text, as_words, code_key, is_number, read_each, read_values
+from lungrisk.files.cells import (
+    as_text,
+    as_words,
+    by_labels,
+    code_key,
+    is_number,
+    read_each,
+    read_values,
+    without_special_labels,
+)
 from lungrisk.files.layouts.layout import Entry, Layout
 from lungrisk.files.names import ColumnNames
 from lungrisk.files.table import PLAIN, Style
+from lungrisk.people.annotations import EXCLUSION, LAPSES_ON, REVIEW_ON, read_annotations
 from lungrisk.people.batch import People
 from lungrisk.people.dates import read_date
 from lungrisk.people.range_cells import Range, read_range
@@ -193,6 +203,13 @@ class ColumnMapping:
     # The columns EMPTIED and APPROXIMATE, in a table that `check` saved.
     emptied: str | None = None
     approximate: str | None = None
+    # The column for each of the ANNOTATIONS that the table has.
+    annotations: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def lapse_column(self) -> str | None:
+        """That of `review_on`, which is read only beside an exclusion."""
+        return self.annotations.get(REVIEW_ON.name) if EXCLUSION in self.annotations else None
 
     @property
     def variables(self) -> dict[str, Variable]:
@@ -215,7 +232,15 @@ class ColumnMapping:
             people.fill(name, UNREADABLE, rows & people.unknown(name))
         for name, rows in self._listed_in(frame, self.approximate):
             people.remark(name, "approximate", Reason(ReasonKind.APPROXIMATE, name), rows)
+        read_annotations(people, self.annotations, lambda name, read: read_each(self.annotation(name, frame), read))
+        if self.lapse_column:
+            people.values[LAPSES_ON] = MappedColumn(REVIEW_ON, self.lapse_column).read(frame, self.styles)
         return people
+
+    def annotation(self, name: str, frame: pl.DataFrame) -> pl.Series:
+        """Its cells as text, with a code's label in place of the code."""
+        column = self.annotations[name]
+        return as_text(by_labels(frame[column], without_special_labels(self.styles.get(column, PLAIN))))
 
     def _listed_in(self, frame: pl.DataFrame, column: str | None) -> Iterator[tuple[str, Bools]]:
         if not column:

@@ -13,6 +13,7 @@ from lungrisk.files.layouts.scope import ColumnAbsent, LayoutScope
 from lungrisk.files.mapping import APPROXIMATE, EMPTIED, ColumnMapping, MappedColumn, id_columns
 from lungrisk.files.names import ColumnNames
 from lungrisk.files.table import PLAIN, Table
+from lungrisk.people.annotations import ANNOTATIONS
 from lungrisk.people.derivation import with_derivable
 from lungrisk.people.exclusions import is_cohort
 from lungrisk.people.headers import named_by
@@ -53,7 +54,19 @@ def map_columns(names: ColumnNames, layout: Layout, variables: Mapping[str, Vari
         ambiguous={name: columns for name, columns in candidates.items() if name not in sources},
         emptied=names.find(EMPTIED),
         approximate=names.find(APPROXIMATE),
+        annotations=_annotations(names, layout, variables, stated),
     )
+
+
+def _annotations(
+    names: ColumnNames, layout: Layout, variables: Mapping[str, Variable], stated: Mapping[str, MappedColumn]
+) -> dict[str, str]:
+    """But for a column that a layout or a model has another use for."""
+    if layout.knows_every_column:
+        return {}
+    taken = {column for mapped in stated.values() for column in mapped.columns}
+    columns = {name: names.find(name) for name in ANNOTATIONS if name not in variables and name not in layout.ignore}
+    return {name: column for name, column in columns.items() if column and column not in taken}
 
 
 def _says_whether_hispanic(sources: Mapping[str, MappedColumn], table: Table) -> bool:

@@ -13,7 +13,8 @@ from lungrisk.people.reasons import Note, Reason
 # assumption. converted: it follows from another by a convention that the user should know of.
 # approximate: a risk uses the value, but a rule must hold over its range. capped: the same, and
 # no value follows from it. excluded, doubtful: the person is not, or may not be, for screening.
-Standing = Literal["impossible", "assumed", "converted", "approximate", "capped", "excluded", "doubtful"]
+# unrecorded: a 0 that stands for no code in a health record. Only a decision treats it as assumed.
+Standing = Literal["impossible", "assumed", "unrecorded", "converted", "approximate", "capped", "excluded", "doubtful"]
 
 
 @dataclass(frozen=True)

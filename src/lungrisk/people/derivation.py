@@ -131,7 +131,9 @@ def derive(people: People, *, but: Collection[str] = ()) -> None:
     for part in _PARTS_OF_COPD:
         if people.has("copd", part):
             # The one given value that is not kept: copd counts its parts, whatever it says itself.
-            people.fill("copd", 1, (people["copd"] == 0) & (people[part] == 1))
+            is_overruled = (people["copd"] == 0) & (people[part] == 1)
+            people.fill("copd", 1, is_overruled)
+            people.forget_remarks("copd", is_overruled, but="assumed")
     for derivation in DERIVATIONS:
         if derivation.target not in but and all(map(people.has_value_or_range, derivation.sources)):
             _apply(derivation, people)
@@ -154,7 +156,7 @@ def _apply(derivation: Derivation, people: People) -> None:
         people.reject((target, *sources), Reason(ReasonKind.IMPLIED_IMPOSSIBLE, target, sources), impossible)
         rows &= ~impossible
     people.fill(target, values, rows)
-    people.inherit(target, sources, rows, "assumed", "converted", "approximate")
+    people.inherit(target, sources, rows, "assumed", "unrecorded", "converted", "approximate")
     if derivation.note:
         people.remark(target, "converted", derivation.note, rows)
 

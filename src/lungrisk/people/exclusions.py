@@ -1,4 +1,4 @@
-"""Who has died or has had lung cancer, by a flag or by a date; and of whom the record leaves that in doubt."""
+"""Who is not for screening, by a flag, a date or the column `exclusion`; and of whom that is in doubt."""
 
 from collections.abc import Collection
 from typing import NamedTuple
@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lungrisk.arrays import Bools, Floats
+from lungrisk.people.annotations import EXCLUSION, IS_EXTRACTED, LAPSES_ON, STATED_EXCLUSION, STATED_KINDS
 from lungrisk.people.batch import People
 from lungrisk.people.dates import DAYS_A_YEAR
 from lungrisk.people.reasons import Note, Reason, ReasonKind
@@ -41,6 +42,8 @@ EXCLUSIONS = (
         note=Reason(ReasonKind.NOT_FOR_SCREENING),
     ),
 )
+# Each can leave in doubt whether someone is for screening.
+DOUBTED = (*(exclusion.flag for exclusion in EXCLUSIONS), EXCLUSION)
 FOLLOW_UP_TIMES = ("followup_years", "followup_days", "death_followup_years", "death_followup_days")
 
 
@@ -79,14 +82,16 @@ def _day_of_outcome(people: People, outcome: str) -> Floats:
     return np.where(people[outcome] == 1, people["baseline_date"] + days, np.nan)
 
 
-def mark_exclusions(people: People, events: PastEvents) -> None:
+def mark_exclusions(people: People, events: PastEvents, as_of: float | None) -> None:
     """On the values as they were read. Without a date of assessment, any date is past."""
+    if people.has(STATED_EXCLUSION):
+        _mark_stated_exclusions(people, as_of)
     until = events.until
     for exclusion in EXCLUSIONS:
         flag, outcome = exclusion.flag, exclusion.outcome
         unreadable = Reason(ReasonKind.UNREADABLE_EXCLUSION, flag)
         if people.has(flag):
-            people.remark(flag, "excluded", exclusion.reason, people[flag] == 1)
+            people.remark(flag, "excluded", exclusion.reason, _is_flagged(people, flag))
             people.remark(flag, "doubtful", unreadable, VARIABLES[flag].disallows(people[flag]))
         if people.has(exclusion.date):
             is_past, is_unclear = _place_in_time(people, exclusion.date, until)
@@ -96,6 +101,37 @@ def mark_exclusions(people: People, events: PastEvents) -> None:
             people.remark(flag, "excluded", exclusion.reason, _day_of_outcome(people, outcome) < until)
         if outcome in events.undated:
             people.remark(flag, "doubtful", Reason(ReasonKind.UNDATED_OUTCOME, outcome), np.abs(people[outcome]) > 0)
+
+
+def _is_flagged(people: People, flag: str) -> Bools:
+    """But for a lung cancer that no longer excludes."""
+    return np.asarray((people[flag] == 1) & ~people.marked(flag, "doubtful"))
+
+
+def _mark_stated_exclusions(people: People, as_of: float | None) -> None:
+    """Those of the column `exclusion`. Without a date of assessment, none has lapsed."""
+    stated = {kind: people[STATED_EXCLUSION] == place for place, kind in enumerate(STATED_KINDS)}
+    assessed = people["baseline_date"] if as_of is None else as_of
+    # A date such as 1900-01-01 stands for none.
+    has_lapsed = (people[LAPSES_ON] <= assessed) & (people[LAPSES_ON] >= VARIABLES["death_date"].low)
+    has_lapsed &= np.isfinite(people[LAPSES_ON]) & ~stated[ReasonKind.DIED]
+    flags = {exclusion.reason.kind: exclusion.flag for exclusion in EXCLUSIONS}
+    for kind, rows in stated.items():
+        if kind is ReasonKind.UNREADABLE_EXCLUSION:
+            people.remark(EXCLUSION, "doubtful", Reason(kind, EXCLUSION), rows & ~has_lapsed)
+            continue
+        people.remark(EXCLUSION, "excluded", Reason(kind), rows & ~has_lapsed)
+        if kind in flags:
+            people.remark(flags[kind], "excluded", Reason(kind), rows & ~has_lapsed)
+
+    # `extract --lung-cancer-years` leaves such a person unexcluded. But so would a user who sets the flag later, and
+    # no model is made for them, so they are never simply invited.
+    said_to_have_had = stated[ReasonKind.HAD_LUNG_CANCER]
+    is_passed_over = (people[IS_EXTRACTED] == 1) & (people["prior_lung_cancer"] == 1)
+    is_old = np.where(said_to_have_had, has_lapsed, is_passed_over)
+    people.remark("prior_lung_cancer", "doubtful", Reason(ReasonKind.OLD_LUNG_CANCER), is_old)
+    for key in (STATED_EXCLUSION, LAPSES_ON, IS_EXTRACTED):
+        people.values.pop(key, None)
 
 
 def _place_in_time(people: People, date: str, until: float | None) -> tuple[Bools, Bools]:
@@ -117,14 +153,27 @@ def flag_the_excluded(people: People) -> None:
 
 def is_excluded(people: People, exclusion: Exclusion) -> Bools:
     # The flag may also have been assumed.
-    return np.asarray(people.marked(exclusion.flag, "excluded") | (people[exclusion.flag] == 1))
+    return np.asarray(people.marked(exclusion.flag, "excluded") | _is_flagged(people, exclusion.flag))
+
+
+def other_exclusions(people: People) -> list[Note]:
+    """Those that the column `exclusion` states, and that no flag stands for."""
+    of_flags = [exclusion.reason for exclusion in EXCLUSIONS]
+    return [(reason, rows) for reason, rows in people.notes_on(EXCLUSION, "excluded") if reason not in of_flags]
+
+
+def stated_as(people: People, kind: ReasonKind) -> Bools:
+    """Those whom the column `exclusion` excludes for this reason."""
+    nobody = np.zeros(people.size, dtype=bool)
+    return next((rows for reason, rows in people.notes_on(EXCLUSION, "excluded") if reason.kind is kind), nobody)
 
 
 def anyone_excluded(people: People) -> Bools:
-    return np.asarray(np.any([is_excluded(people, exclusion) for exclusion in EXCLUSIONS], axis=0))
+    by_flag = np.any([is_excluded(people, exclusion) for exclusion in EXCLUSIONS], axis=0)
+    return np.asarray(by_flag | people.marked(EXCLUSION, "excluded"))
 
 
 def doubts(people: People) -> list[Note]:
     """Each reason why someone who is not excluded may have to be."""
-    notes = [note for exclusion in EXCLUSIONS for note in people.notes_on(exclusion.flag, "doubtful")]
+    notes = [note for name in DOUBTED for note in people.notes_on(name, "doubtful")]
     return [(reason, rows & ~anyone_excluded(people)) for reason, rows in notes]

@@ -25,7 +25,7 @@ def check_and_derive(
 ) -> None:
     """As of baseline_date; then move on to `as_of`. `variables` are those that were read."""
     forms = [name for name in OTHER_FORMS if variables.get(name) == VARIABLES[name]]
-    mark_exclusions(people, events)
+    mark_exclusions(people, events, as_of)
     reject_not_allowed(people, variables.values())
     take_range_columns(people, variables)
     for exclusion in EXCLUSIONS:

@@ -25,6 +25,7 @@ class ReasonKind(Enum):
 
     # A value is used, but was not simply read.
     ASSUMED = auto()
+    NOT_RECORDED = auto()
     TAKEN_FROM = auto()
     TAKEN_FROM_DATE = auto()
     STAND_IN = auto()
@@ -50,6 +51,11 @@ class ReasonKind(Enum):
     DIED = auto()
     HAD_LUNG_CANCER = auto()
     NOT_FOR_SCREENING = auto()
+    LEFT = auto()
+    PALLIATIVE = auto()
+    RECENT_CT = auto()
+    OTHER_EXCLUSION = auto()
+    OLD_LUNG_CANCER = auto()
     UNREADABLE_EXCLUSION = auto()
     UNDATED_OUTCOME = auto()
 
@@ -76,6 +82,7 @@ _SENTENCES = {
     ReasonKind.NO_DAY: "{variable} has no day",
     ReasonKind.ENTERED_AFTER_CENSORING: "baseline_date is after the date of censoring",
     ReasonKind.ASSUMED: ASSUMED + "{variable}={value}",
+    ReasonKind.NOT_RECORDED: "{variable} is 0 only because no code was recorded",
     ReasonKind.TAKEN_FROM: "{variable} taken from {value}",
     ReasonKind.TAKEN_FROM_DATE: "{variable} taken from {value}, since the two differ",
     ReasonKind.STAND_IN: "{value} used for {variable}",
@@ -99,6 +106,11 @@ _SENTENCES = {
     ReasonKind.DIED: "has died",
     ReasonKind.HAD_LUNG_CANCER: "has had lung cancer",
     ReasonKind.NOT_FOR_SCREENING: "has had lung cancer, so not for screening",
+    ReasonKind.LEFT: "has left the practice",
+    ReasonKind.PALLIATIVE: "is having palliative care",
+    ReasonKind.RECENT_CT: "has had a recent chest CT",
+    ReasonKind.OTHER_EXCLUSION: "has an exclusion on record",
+    ReasonKind.OLD_LUNG_CANCER: "has had lung cancer that no longer excludes, so a clinician should decide",
     ReasonKind.UNREADABLE_EXCLUSION: "the record of {variable} cannot be read",
     ReasonKind.UNDATED_OUTCOME: "{variable} is recorded, and nothing says when",
     ReasonKind.MEETS: "meets {value}",

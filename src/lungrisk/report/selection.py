@@ -92,7 +92,7 @@ def _answers(findings: SelectionFindings) -> dict[str, str]:
     if findings.tables[tables.ELIGIBLE_LATER]:
         later = _count_in_a_sentence(findings.totals[metrics.ELIGIBLE_LATER])
         answers["Later"] = f"Of those told no, {later} would qualify within 10 years if their smoking stayed as it is."
-    if findings.has_assumptions:
+    if findings.has_assumptions or _rests_on_unrecorded(findings):
         answers["Assumptions"] = _about_assumptions(findings)
     return answers
 
@@ -141,8 +141,15 @@ def _about_expected_cases(findings: SelectionFindings, row: ResultRow) -> str:
     return text
 
 
+def _rests_on_unrecorded(findings: SelectionFindings) -> bool:
+    (changed,) = findings.tables[tables.ON_ASSUMPTIONS]
+    return findings.has_unrecorded and changed[metrics.PEOPLE].estimate != 0
+
+
 def _about_assumptions(findings: SelectionFindings) -> str:
     used = [row.details["assumption"] for row in findings.tables[tables.ASSUMPTIONS]]
+    if _rests_on_unrecorded(findings):
+        used.append("0 for each flag in not_recorded")
     if not used:
         return "No assumption was used."
     (changed,) = findings.tables[tables.ON_ASSUMPTIONS]

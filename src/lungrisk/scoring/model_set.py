@@ -18,7 +18,7 @@ from lungrisk.models.model import ModelAt
 from lungrisk.people.assumptions import Assumption
 from lungrisk.people.batch import People
 from lungrisk.people.derivation import with_sources
-from lungrisk.people.exclusions import EXCLUSIONS, doubts, is_excluded
+from lungrisk.people.exclusions import EXCLUSIONS, doubts, is_excluded, other_exclusions
 from lungrisk.people.ranges import in_any
 from lungrisk.people.reasons import Note, Reason, ReasonKind
 from lungrisk.scoring.checked_rule import Cells, CheckedRule, no_cells
@@ -62,7 +62,7 @@ class ModelSet:
     models: tuple[ModelAt, ...] = ()
     rules: tuple[CheckedRule, ...] = ()
     assumptions: tuple[Assumption, ...] = ()
-    # Whether the data says who has had lung cancer, or has died. No rule asks, so a note must tell.
+    # Whether the data says who has had lung cancer, has died or is excluded. No rule asks, so a note must tell.
     knows_exclusions: bool = False
 
     @property
@@ -123,7 +123,7 @@ class ModelSet:
 
 def _notes_on_rule(checked: CheckedRule, people: People, answers: Floats) -> list[Note]:
     notes = [(exclusion.note, is_excluded(people, exclusion)) for exclusion in reversed(EXCLUSIONS)]
-    notes += doubts(people)
+    notes += other_exclusions(people) + doubts(people)
     if checked.rule.also_qualify:
         notes.append((Reason(ReasonKind.NOT_ASKED, value=checked.rule.also_qualify), answers == 0))
     return notes + checked.assumed(people)

@@ -17,6 +17,7 @@ from lungrisk.files.names import ColumnNames
 from lungrisk.files.table import PLAIN, Table
 from lungrisk.models.catalogue import default_models, known_variables, own_variables
 from lungrisk.models.model import Model, ModelAt
+from lungrisk.people.annotations import EXCLUSION
 from lungrisk.people.assumptions import parse_assumptions
 from lungrisk.people.derivation import with_derivable
 from lungrisk.people.exclusions import is_cohort
@@ -151,6 +152,8 @@ def _with_date_orders(plan: Plan, request: Request, sample: pl.DataFrame) -> Col
     mapping = plan.mapping
     dates = [source.column for source in mapping.sources.values() if source.column and source.variable.kind == "date"]
     dates += [column_of(reference) for reference in plan.file_references if reference.type == "date"]
+    if mapping.lapse_column:
+        dates.append(mapping.lapse_column)
     stated = {}
     for column in dates:
         day_first = request.day_first
@@ -188,7 +191,7 @@ def _plan_from_header(table: Table, request: Request, models: tuple[ModelAt, ...
         assumptions=parse_assumptions(request.assume, variables, in_file | request.elsewhere, model_set.inputs),
         models=models,
         rules=model_set.rules,
-        knows_exclusions=not in_file.isdisjoint(exclusions),
+        knows_exclusions=EXCLUSION in mapping.annotations or not in_file.isdisjoint(exclusions),
         in_file=frozenset(in_file),
         in_use=variables_in_use(asked_for, exclusions if model_set.rules else ()),
         reads_outcomes=reads_outcomes,

@@ -65,7 +65,10 @@ class ResultColumns:
 def choose_columns(
     table: Table, plan: Plan, keep: Iterable[str], *, has_index: bool = False, given: Collection[str] | None = None
 ) -> ResultColumns:
-    """`given` are the columns that follow, where those are not the plan's results."""
+    """`given` are the columns that follow, where those are not the plan's results but the people themselves."""
+    if given is not None:
+        # Without them, a later run on the saved table would invite the excluded.
+        keep = [*keep, *plan.mapping.annotations.values()]
     ids = plan.mapping.id_columns
     numbers_rows = plan.where is not None and not ids and not has_index
     columns = ResultColumns(ids, _kept_columns(table, plan, keep, given or ()), numbers_rows)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from lungrisk.models.model import UNVERIFIED
+from lungrisk.people.annotations import EXCLUSION
 from lungrisk.people.reasons import Note, Reason, ReasonKind
 from lungrisk.scoring.coverage import by_reason, commonest, count_notes
 from lungrisk.scoring.model_set import SHARE_FOR_A_DEFAULT
@@ -102,7 +103,10 @@ class Tally:
         published = [checked.rule for checked in plan.rules if checked.rule.year]
         lines += [f"Source of {rule.id} ({rule.year}): {rule.source}." for rule in published]
         if plan.knows_exclusions and plan.rules:
-            lines.append("No rule leaves out those with an earlier lung cancer, or who have died. `select` does.")
+            if EXCLUSION in plan.mapping.annotations:
+                lines.append("No rule leaves out those with an exclusion, though its note gives it. `select` does.")
+            else:
+                lines.append("No rule leaves out those with an earlier lung cancer, or who have died. `select` does.")
         lines += plan.hints
         if self.planned.not_run:
             lines.append(f"Not run (a default model must score {SHARE_FOR_A_DEFAULT:.0%}; -m runs one regardless):")

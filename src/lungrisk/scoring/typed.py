@@ -1,6 +1,7 @@
 """Read people who are given as values rather than as a table: on the command line, in a form, or in a request."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -13,6 +14,7 @@ from lungrisk.criteria.rules import Rule
 from lungrisk.errors import InputError
 from lungrisk.models.catalogue import known_variables, own_variables
 from lungrisk.models.model import ModelAt
+from lungrisk.people.annotations import ANNOTATIONS, EXCLUSION, LAPSES_ON, REVIEW_ON, read_annotations
 from lungrisk.people.assumptions import Assumption, parse_assumptions
 from lungrisk.people.batch import People
 from lungrisk.people.column_checks import ColumnCounts
@@ -55,10 +57,13 @@ class TypedPeople:
     # The variables that someone's record names, even with no value. They stand for a file's columns.
     given: frozenset[str]
     assumptions: tuple[Assumption, ...]
+    # Whether someone's record names `exclusion`.
+    states_exclusions: bool = False
 
     def completing(self, model_set: ModelSet) -> ModelSet:
         """The models and rules, with what they must know of these records."""
-        knows_exclusions = not self.given.isdisjoint(exclusion_variables(self.given, as_of=None))
+        has_flags_or_dates = not self.given.isdisjoint(exclusion_variables(self.given, as_of=None))
+        knows_exclusions = self.states_exclusions or has_flags_or_dates
         return replace(model_set, assumptions=self.assumptions, knows_exclusions=knows_exclusions)
 
     @property
@@ -110,7 +115,7 @@ def read_people(
     `inputs` are those of the models and rules that may run. `units` gives the worth of each unit that is stated.
     """
     units = units or {}
-    as_read, variables_read = _read_cells(records, variables, units)
+    as_read, variables_read, annotations = _read_cells(records, variables, units)
     given = frozenset(map(variable_behind, variables_read.values()))
     in_use = variables_in_use(inputs, exclusion_variables(given, as_of))
     if as_read.size == 1:
@@ -119,6 +124,7 @@ def read_people(
         _refuse_wrong_columns(as_read, variables_read.values(), in_use, units)
     if as_of is None:
         _refuse_dates_without_a_day(as_read, in_use)
+    _annotate(as_read, annotations)
     preparation = Preparation(
         variables=variables_read,
         as_of=as_of,
@@ -126,23 +132,28 @@ def read_people(
         assumptions=parse_assumptions(assume, variables, given, inputs),
     )
     people, _ = prepare_people(as_read, preparation)
-    return TypedPeople(people, given, preparation.assumptions)
+    return TypedPeople(people, given, preparation.assumptions, states_exclusions=EXCLUSION in annotations)
 
 
 def _read_cells(
     records: Sequence[Record], variables: Mapping[str, Variable], units: Mapping[str, float]
-) -> tuple[People, dict[str, Variable]]:
-    """With the variables that someone names."""
+) -> tuple[People, dict[str, Variable], dict[str, list[str]]]:
+    """With the variables that someone names, and everyone's text for each annotation that someone names."""
     people = People(len(records))
     variables_read: dict[str, Variable] = {}
     range_ends: dict[str, Floats] = {}
+    annotations: dict[str, list[str]] = defaultdict(lambda: [""] * people.size)
     plain = cache(plain_name)
     for row, record in enumerate(records):
         for name, value in by_plain_name(record, row, plain).items():
+            text = "" if value is None else str(value)
+            if name in ANNOTATIONS and name not in variables:
+                annotations[name][row] = text
+                continue
             if name not in variables_read:
                 variables_read[name] = _variable_named(name, variables, row)
                 people.values[name] = np.full(people.size, np.nan)
-            variable, text = variables_read[name], "" if value is None else str(value)
+            variable = variables_read[name]
             people.values[name][row] = number = variable.read(text)
             if math.isinf(number) and takes_a_range(variable):
                 band = read_range(variable, text, units.get(name, 1))
@@ -154,7 +165,18 @@ def _read_cells(
         people.values[name] = without_float_noise(people[name] * units[name])
     for name, (low, high) in range_ends.items():
         give_range(people, name, low, high)
-    return people, variables_read
+    return people, variables_read, annotations
+
+
+def _annotate(people: People, annotations: Mapping[str, list[str]]) -> None:
+    def read_each(name: str, read: Callable[[str], float]) -> Floats:
+        return np.array([*map(cache(read), annotations[name])], dtype=float)
+
+    read_annotations(people, annotations, read_each)
+    if EXCLUSION in annotations and REVIEW_ON.name in annotations:
+        days = people.values[LAPSES_ON] = read_each(REVIEW_ON.name, REVIEW_ON.read)
+        if anyone(np.isinf(days)):
+            raise WrongValue(f"review_on must be {REVIEW_ON.allowed}.", REVIEW_ON.name, int(np.isinf(days).argmax()))
 
 
 def _variable_named(name: str, variables: Mapping[str, Variable], row: int) -> Variable:

@@ -162,6 +162,7 @@ def ambiguity(name: str, columns: list[str]) -> str:
 
 def columns_read(mapping: ColumnMapping) -> str:
     parts = [_read_as(source) for source in mapping.sources.values()]
+    parts += mapping.annotations
     ids = mapping.id_columns
     if ids:
         parts.insert(0, "id" if [*map(plain_name, ids)] == ["id"] else f"{listed(ids)} as id")

@@ -11,7 +11,7 @@ from lungrisk.expressions.evaluation import Column
 from lungrisk.expressions.possibilities import Possible
 from lungrisk.expressions.tree import Call, Node
 from lungrisk.models.model import ModelAt
-from lungrisk.people.exclusions import EXCLUSIONS, anyone_excluded, doubts, is_excluded
+from lungrisk.people.exclusions import DOUBTED, EXCLUSIONS, anyone_excluded, doubts, is_excluded, other_exclusions
 from lungrisk.people.ranges import in_any
 from lungrisk.people.reasons import Note, Reason, ReasonKind
 from lungrisk.scoring.checked_rule import Cells, CheckedRule, no_cells
@@ -94,7 +94,7 @@ class Decider:
         # A rule may speak of gaps itself, with IS NULL, and then `score` has an answer that no value gives.
         contradicts_score = (by_rule != ASK) & (results.answers[self.rule.rule.id] == 1 - by_rule)
         by_rule[contradicts_score & ~in_any(people, self.rule.inputs, people.has_range)] = ASK
-        in_doubt = np.any([people.marked(exclusion.flag, "doubtful") for exclusion in EXCLUSIONS], axis=0)
+        in_doubt = np.any([people.marked(name, "doubtful") for name in DOUBTED], axis=0)
         decisions = np.where(in_doubt & (by_rule == INVITE), ASK, by_rule)
         decisions[anyone_excluded(people)] = EXCLUDED
         return Evaluated(results, bounds, ranking_bounds, by_rule, decisions, risks)
@@ -103,6 +103,7 @@ class Decider:
         """`file_rows` are the people's places in their file, which break ties."""
         people, decisions = evaluated.results.people, evaluated.decisions
         reasons = [(exclusion.reason, is_excluded(people, exclusion)) for exclusion in EXCLUSIONS]
+        reasons += other_exclusions(people)
         eligible_in_years = np.full(people.size, np.nan)
         is_no = decisions == NO
         if is_no.any():
@@ -127,10 +128,10 @@ class Decider:
         is_asked = evaluated.decisions == ASK
         is_open = is_asked & (evaluated.by_rule == ASK)
         questions = self._questions_about_inputs(evaluated.bounds, is_open) if is_open.any() else {}
-        for exclusion in EXCLUSIONS:
-            in_doubt = evaluated.results.people.marked(exclusion.flag, "doubtful") & is_asked
+        for name in DOUBTED:
+            in_doubt = evaluated.results.people.marked(name, "doubtful") & is_asked
             if in_doubt.any():
-                questions[exclusion.flag] = Question.asked_first(in_doubt, settles=~is_open)
+                questions[name] = Question.asked_first(in_doubt, settles=~is_open)
         return questions
 
     def _questions_about_inputs(self, bounds: RuleBounds, rows: Bools) -> dict[str, Question]:
@@ -151,10 +152,14 @@ class Decider:
         is_product_enough = "pack_years" in given and not parts & {*given, *rule.inputs}
         return "pack_years" if name in parts and is_product_enough else name
 
+    def _may_have_assumed(self, bounds: RuleBounds) -> bool:
+        has_unrecorded = any(bounds.people.notes_on(name, "unrecorded") for name in bounds.variables)
+        return bool(self.plan.assumptions) or has_unrecorded
+
     def _rests_on_assumption(self, evaluated: Evaluated) -> Bools:
         rests = np.zeros(evaluated.decisions.size, dtype=bool)
         rows = evaluated.decisions != EXCLUDED
-        if self.plan.assumptions and rows.any():
+        if self._may_have_assumed(evaluated.bounds) and rows.any():
             rests[rows] = rests_on_assumptions(evaluated.bounds.of_rows(rows), evaluated.by_rule[rows])
         return rests
 
@@ -163,7 +168,7 @@ class Decider:
         decisions, priority, bounds = decided.decisions, self.priority, evaluated.ranking_bounds
         qualifies = decisions == INVITE
         rows = qualifies & ~decided.rests_on_assumption
-        if self.plan.assumptions and rows.any():
+        if self._may_have_assumed(bounds) and rows.any():
             decided.rests_on_assumption[rows] = priority.place_rests_on_assumptions(cutoff, bounds.of_rows(rows))
         lowest, highest = priority.lowest(evaluated.risks), priority.highest(evaluated.risks)
         decisions[qualifies & ~cutoff.admits(lowest, file_rows)] = WAIT

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 
 from lungrisk.criteria.rules import Rule
 from lungrisk.models.model import ModelAt
-from lungrisk.people.exclusions import EXCLUSIONS
+from lungrisk.people.annotations import NOT_RECORDED
+from lungrisk.people.exclusions import DOUBTED
 from lungrisk.results import metrics
 from lungrisk.results.disclosure import Disclosure
 from lungrisk.results.identifying import with_small_groups_pooled
@@ -52,6 +53,8 @@ class SelectionFindings:
     is_synthetic: bool
     has_where: bool
     has_assumptions: bool
+    # Whether the file lists the flags that are 0 for want of a code.
+    has_unrecorded: bool
     remarks: tuple[str, ...]
     hints: tuple[str, ...]
     tables: Tables
@@ -129,6 +132,7 @@ def selection_findings(
         is_synthetic=bool(tally.synthetic),
         has_where=plan.where is not None,
         has_assumptions=bool(plan.assumptions),
+        has_unrecorded=NOT_RECORDED in plan.mapping.annotations,
         remarks=tuple(SentenceWithCounts(text) if text in table_remarks else text for text in plan.remarks),
         hints=plan.hints,
         tables=tables,
@@ -147,7 +151,7 @@ def _decisions(decisions: Counter[str], **details: str) -> ResultRow:
 
 def _questions(selector: Selector, summary: Summary) -> Iterator[ResultRow]:
     plan = selector.plan
-    with_a_column = {*plan.available, *plan.columns, *(exclusion.flag for exclusion in EXCLUSIONS)}
+    with_a_column = {*plan.available, *plan.columns, *DOUBTED}
     for name, counts in sorted(summary.questions.items()):
         results = {
             metrics.SETTLES_ABOUT: counts.settled,

@@ -7,6 +7,9 @@ import numpy as np
 import polars as pl
 
 from lungrisk.files.table import Table
+from lungrisk.people.annotations import EXCLUSION, RECORDS_NOTE, REVIEW_ON
+from lungrisk.people.exclusions import stated_as
+from lungrisk.people.reasons import ReasonKind
 from lungrisk.scoring.plan import Scored
 from lungrisk.scoring.results import ResultColumns, refuse_repeated_columns, spell_notes
 from lungrisk.scoring.rule_bounds import ASK, DECISIONS
@@ -17,6 +20,8 @@ from lungrisk.selection.summary import Summary
 from lungrisk.wording import listed
 
 OWN_COLUMNS = ("decision", "reason", "ask_about", "depends_on_assumption", "eligible_in_years")
+# These follow the risks, as the file has them.
+_CARRIED = (REVIEW_ON.name, RECORDS_NOTE)
 
 
 def refuse_clashes(selector: Selector, columns: ResultColumns) -> None:
@@ -53,7 +58,7 @@ def decision_frame(selector: Selector, columns: ResultColumns, scored: Scored, d
     questions, in_plain_words = _questions(decided)
     out = columns.leading(selector.plan, scored.prepared) | {
         "decision": pl.Series(DECISIONS).gather(decided.decisions),
-        "reason": _reasons(decided, in_plain_words),
+        "reason": _reasons(decided, in_plain_words, _own_exclusions(selector, scored)),
         "ask_about": questions,
         "depends_on_assumption": pl.Series(decided.rests_on_assumption).cast(pl.Int8),
         "eligible_in_years": pl.Series(decided.eligible_in_years, nan_to_null=True).cast(pl.Int8),
@@ -63,7 +68,19 @@ def decision_frame(selector: Selector, columns: ResultColumns, scored: Scored, d
         for ending, values in (("low", decided.bounds[name].low), ("high", decided.bounds[name].high)):
             out[f"{name}_{ending}"] = pl.Series(values, nan_to_null=True)
         out[f"{name}_note"] = spell_notes(risks.reasons + risks.notes, size)
+    for name, column in selector.plan.mapping.annotations.items():
+        if name in _CARRIED and name not in out and column not in out:
+            out[name] = scored.prepared.frame[column]
     return pl.DataFrame(out)
+
+
+def _own_exclusions(selector: Selector, scored: Scored) -> pl.Series | None:
+    """The file's words for each exclusion that is none of lungrisk's. A `Reason` holds no person's value."""
+    is_own = stated_as(scored.people, ReasonKind.OTHER_EXCLUSION)
+    if not is_own.any():
+        return None
+    words = selector.plan.mapping.annotation(EXCLUSION, scored.prepared.frame).str.strip_chars()
+    return words.set(pl.Series(~is_own), None)
 
 
 def _questions(decided: Decided) -> tuple[pl.Series, pl.Series]:
@@ -85,7 +102,9 @@ def _questions(decided: Decided) -> tuple[pl.Series, pl.Series]:
     return by_name.gather(places), in_plain_words.gather(places)
 
 
-def _reasons(decided: Decided, questions: pl.Series) -> pl.Series:
+def _reasons(decided: Decided, questions: pl.Series, own_exclusions: pl.Series | None) -> pl.Series:
     notes = spell_notes([(reason, rows) for reason, rows in decided.reasons if rows.any()], decided.decisions.size)
+    if own_exclusions is not None:
+        notes = (notes + ": " + own_exclusions).fill_null(notes)
     parts = pl.DataFrame({"asked": "depends on " + questions, "notes": notes})
     return parts.select(pl.concat_str(pl.all(), separator="; ", ignore_nulls=True)).to_series()

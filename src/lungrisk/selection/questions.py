@@ -225,11 +225,11 @@ def _spread_of_risks(bounds: RuleBounds) -> Floats:
 
 
 def without_assumptions(bounds: RuleBounds, names: Iterable[str] | None = None) -> tuple[People, Bools]:
-    """The people with assumed values unknown again, and who had any."""
+    """The people with assumed and unrecorded values unknown again, and who had any."""
     people = People(bounds.people.size, dict(bounds.people.values), ranges=dict(bounds.people.ranges))
     has_assumptions = np.zeros(people.size, dtype=bool)
     for name in bounds.variables if names is None else names:
-        is_assumed = bounds.people.marked(name, "assumed")
+        is_assumed = bounds.people.marked(name, "assumed", "unrecorded")
         people.fill(name, np.nan, is_assumed)
         people.drop_range(name, is_assumed)
         has_assumptions |= is_assumed

@@ -1,0 +1,185 @@
+"""What `extract` writes goes straight into the other verbs.
+
+golden/records.csv is model-labelled: worked out from the rules of extraction, with the decision that each must get.
+"""
+
+import numpy as np
+import polars as pl
+import pytest
+from references import GOLDEN
+
+import lungrisk
+
+INDEX_DATE = "2026-04-01"
+SMOKER = {"age": 62, "sex": "male", "smoking_status": "current", "cigarettes_per_day": 20, "smoking_years": 40}
+EXTRACTED = SMOKER | {"baseline_date": INDEX_DATE, "deceased": 0, "prior_lung_cancer": 0, "exclusion": None}
+EXTRACTED |= {"review_on": None, "chest_ct_date": None, "not_recorded": None, "records_note": None}
+
+
+def frame_of(*changes, base=EXTRACTED):
+    return pl.DataFrame([base | change for change in changes], infer_schema_length=None)
+
+
+def decided(*changes, base=EXTRACTED, **options):
+    selected = lungrisk.select(frame_of(*changes, base=base), criteria="uspstf2021", **options)
+    return selected.select("decision", "reason").rows()
+
+
+def test_the_golden_records_get_their_decisions_with_no_option_and_no_warning(caplog):
+    golden = pl.read_csv(GOLDEN / "records.csv", infer_schema=False)
+    people = golden.drop("uspstf2021", "tests").with_columns(
+        baseline_date=pl.lit(INDEX_DATE), records_note=pl.lit("a note")
+    )
+    with caplog.at_level("WARNING", "lungrisk"):
+        selected = lungrisk.select(people, criteria="uspstf2021")
+    assert selected["decision"].to_list() == golden["uspstf2021"].to_list()
+    assert selected.select("review_on", "records_note").equals(people.select("review_on", "records_note"))
+    assert not caplog.records
+    assert lungrisk.select(people, criteria="uspstf2021", as_of=INDEX_DATE).equals(selected)
+
+
+@pytest.mark.parametrize(
+    ("exclusion", "reason"),
+    [
+        ("deceased", "has died"),
+        ("lung_cancer", "has had lung cancer"),
+        ("left", "has left the practice"),
+        ("Palliative ", "is having palliative care"),
+        ("recent_ct", "has had a recent chest CT"),
+        ("Opted out", "has an exclusion on record: Opted out"),
+        ("yes", "has an exclusion on record: yes"),
+    ],
+)
+def test_each_exclusion_has_its_reason_at_every_door(exclusion, reason):
+    person = SMOKER | {"exclusion": exclusion}
+    assert decided({}, {"exclusion": None}, base=person) == [("excluded", reason), ("invite", "meets USPSTF 2021")]
+    scored = lungrisk.score(pl.DataFrame([person]), models=[], criteria="uspstf2021")
+    assert scored["uspstf2021"].item() == "yes"
+    assert scored["uspstf2021_note"].item().startswith(reason.partition(":")[0])
+    alone = lungrisk.risk(person, criteria="uspstf2021")
+    assert (alone["uspstf2021_decision"], alone["uspstf2021_note"]) == ("excluded", scored["uspstf2021_note"].item())
+
+
+@pytest.mark.parametrize("cell", [0, 0.0, False, "0", "No", "none", "None", "not excluded", "N/A", " ", "unknown"])
+def test_another_files_way_of_saying_no_exclusion_excludes_nobody(cell):
+    assert decided({"exclusion": cell}, base=SMOKER) == [("invite", "meets USPSTF 2021")]
+
+
+def test_an_unexplained_code_is_asked_about_and_a_layout_can_set_the_column_aside(tmp_path):
+    assert [decision for decision, _ in decided({"exclusion": 1}, {"exclusion": 2}, base=SMOKER)] == ["excluded", "ask"]
+    (tmp_path / "my.toml").write_text('ignore = ["exclusion"]')
+    assert decided({"exclusion": 1}, base=SMOKER, layout=tmp_path / "my.toml")[0][0] == "invite"
+
+
+@pytest.mark.parametrize(
+    ("exclusion", "review_on", "as_of", "decision"),
+    [
+        ("recent_ct", "2026-11-03", None, "excluded"),
+        ("recent_ct", "2026-11-03", "2026-11-02", "excluded"),
+        ("recent_ct", "2026-11-03", "2026-11-03", "invite"),
+        ("on holiday", "2026-11-03", "2027-01-01", "invite"),
+        ("recent_ct", None, "2027-01-01", "excluded"),
+        ("recent_ct", "1900-01-01", "2027-01-01", "excluded"),
+        ("deceased", "2026-11-03", "2027-01-01", "excluded"),
+        ("lung_cancer", "2026-11-03", "2027-01-01", "ask"),
+    ],
+)
+def test_an_exclusion_lapses_on_its_day_of_review(exclusion, review_on, as_of, decision):
+    person = EXTRACTED | {"exclusion": exclusion, "review_on": review_on}
+    assert decided(person, as_of=as_of)[0][0] == decision
+    assert lungrisk.risk(person, criteria="uspstf2021", as_of=as_of)["uspstf2021_decision"] == decision
+
+
+def test_a_day_of_review_is_read_in_the_order_of_the_files_dates():
+    person = {"exclusion": "recent_ct", "review_on": "03/11/2026"}
+    assert decided(person, as_of="2026-06-01", date_order="dmy")[0][0] == "excluded"
+    assert decided(person, as_of="2026-06-01", date_order="mdy")[0][0] == "invite"
+
+
+def test_a_lung_cancer_that_the_extraction_passed_over_is_for_a_clinician():
+    had = {"prior_lung_cancer": 1}
+    (decision, reason), too_young, left = decided(had, had | {"age": 45}, had | {"exclusion": "left"})
+    assert decision == "ask"
+    assert "a clinician should decide" in reason
+    assert (too_young[0], left) == ("no", ("excluded", "has left the practice"))
+    # Any other file's empty exclusion says nothing of it, and nor does an extract of a later diagnosis.
+    assert decided(had | {"exclusion": None}, base=SMOKER) == [("excluded", "has had lung cancer")]
+    assert decided(had | {"lung_cancer_date": "2026-05-01"}, as_of="2026-06-01")[0][0] == "excluded"
+
+
+def test_only_a_decision_treats_an_unrecorded_zero_as_assumed():
+    listed = {"not_recorded": "asbestos copd"}
+    people = frame_of({"copd": 0} | listed, {"copd": 0, "not_recorded": "asbestos"}, {"copd": 1} | listed)
+    for rule in ("ours: copd", "ours: emphysema OR copd"):
+        selected = lungrisk.select(people, criteria=rule)
+        assert selected.select("decision", "depends_on_assumption").rows() == [("no", 1), ("no", 0), ("invite", 0)]
+    assert lungrisk.select(people, criteria="ours: emphysema")["depends_on_assumption"].to_list() == [1, 0, 0]
+    assert lungrisk.select(people, criteria="ours: copd OR age > 50")["depends_on_assumption"].sum() == 0
+    assert lungrisk.score(people, models=[], criteria="ours: copd").row(0) == ("no", None)
+
+
+def test_the_summary_counts_the_decisions_that_rest_on_no_code(tmp_path):
+    people = frame_of({"copd": 0, "not_recorded": "copd"}, {"copd": 0})
+    summary = lungrisk.select(people, criteria="ours: copd", output=tmp_path / "out.csv")
+    assert "not_recorded. Another value would change 1 of the decisions (1 no)" in str(summary)
+
+
+def test_a_saved_table_keeps_its_exclusions():
+    saved = lungrisk.read(frame_of({"exclusion": "palliative"}, {"copd": 0, "not_recorded": "copd"}))
+    selected = lungrisk.select(saved, criteria="ours: copd")
+    assert selected.select("decision", "depends_on_assumption").rows() == [("excluded", 0), ("no", 1)]
+
+
+def followed_up(size):
+    """Smokers known only by ranges, of whom every tenth gets lung cancer."""
+    draw = np.random.default_rng(1)
+    band = draw.integers(3, size=size)
+    is_former = draw.random(size) < 0.5
+    quit = np.where(is_former, draw.uniform(1, 10, size), 0)
+    return pl.DataFrame(
+        {
+            "age": draw.integers(55, 75, size),
+            "smoking_status": np.where(is_former, "former", "current"),
+            "cigarettes_per_day_low": np.array([1, 10, 20])[band],
+            "cigarettes_per_day_high": np.array([9, 19, 39])[band],
+            "smoking_years_low": draw.uniform(5, 30, size),
+            "quit_years_low": quit,
+            "quit_years_high": quit * 1.5,
+            "copd": (draw.random(size) < 0.2).astype(int),
+            "lung_cancer_date": ["2028-01-01" if row % 10 == 0 else None for row in range(size)],
+        }
+    ).with_columns(
+        sex=pl.lit("male"),
+        asbestos=0,
+        baseline_date=pl.lit(INDEX_DATE),
+        censor_date=pl.lit("2033-01-01"),
+        not_recorded=pl.when(pl.col("copd") == 0).then(pl.lit("asbestos copd")).otherwise(pl.lit("asbestos")),
+        **{name: pl.lit(None, pl.String) for name in ("cigarettes_per_day", "smoking_years", "quit_years")},
+        **{name: pl.lit(None, pl.String) for name in ("smoking_years_high", "death_date", "exclusion", "records_note")},
+    )
+
+
+GONE = {
+    "died before": {"exclusion": "deceased", "death_date": "2020-01-01"},
+    "died on the day": {"exclusion": "deceased", "death_date": INDEX_DATE},
+    "died, nobody knows when": {"exclusion": "deceased"},
+    "left before": {"exclusion": "left", "censor_date": "2020-01-01"},
+    "left on the day": {"exclusion": "left", "censor_date": INDEX_DATE},
+}
+
+
+def with_the_gone(cohort):
+    others = cohort.filter(pl.col("lung_cancer_date").is_null()).head(60)
+    gone = [others.with_columns(**{name: pl.lit(cell) for name, cell in cells.items()}) for cells in GONE.values()]
+    return pl.concat([cohort, *gone])
+
+
+def test_a_study_draws_within_ranges_and_leaves_out_only_those_who_had_died_or_left():
+    cohort = followed_up(400)
+    # Another cohort's column may say what became of people later.
+    cohort[1, "exclusion"] = "left"
+    cohort[2, "exclusion"] = "palliative"
+    study = lungrisk.validate(with_the_gone(cohort), models="bach", horizon=5, imputations=2, resamples=0)
+    flow = dict(study.tables["flow"].select("step", "people").rows())
+    assert flow["studied"] == 400
+    assert flow["cases by the horizon"] == 40
