@@ -8,73 +8,118 @@ from typing import TYPE_CHECKING, TypedDict, Unpack, overload
 
 import polars as pl
 
-from lungrisk.api.options import FilePath, as_path
+from lungrisk.api.options import Day, FilePath, as_path, day_of
 from lungrisk.errors import UsageError
 from lungrisk.files.table_writing import check_table_target, write_blocks
 from lungrisk.files.targets import RECORD_FILE, check_folder_target, recorded_files
 from lungrisk.files.writing import all_or_nothing, explained, write_bytes
 from lungrisk.models.catalogue import parse_models
+from lungrisk.people.dates import read_date
 from lungrisk.simulation.cohort import Simulation
 from lungrisk.simulation.missing import Missing
-from lungrisk.simulation.presets import find_preset
+from lungrisk.simulation.presets import find_preset, presets
+from lungrisk.wording import listed
 
 if TYPE_CHECKING:
     from lungrisk.api.validation import Validation
 
 DEFAULT_SEED = 1
+PRACTICE_PRESET = "qresearch"
+PRACTICE_INDEX_DATE = "2026-04-01"
+EVENTS_PER_PERSON = 50
+_TABLE_ENDINGS = (".csv", ".tsv", ".gz", ".parquet", ".xlsx", ".dta")
 DEMO_PEOPLE = 20_000
 DEMO_COHORT = "synthetic_plco.csv"
 
 
 class _Options(TypedDict, total=False):
     seed: int
-    missing: Missing
+    missing: Missing | None
     truth: FilePath | None
     hazard_scale: float | None
     competing_death: bool
     true_risk: float | None
+    records: bool
+    as_of: Day
+    events_per_person: int | None
+    parquet: bool
 
 
 @overload
-def simulate(preset: str, n: int, *, output: FilePath, **options: Unpack[_Options]) -> None: ...
+def simulate(preset: str | None = ..., n: int = ..., *, output: FilePath, **options: Unpack[_Options]) -> None: ...
 @overload
 def simulate(preset: str, n: int, **options: Unpack[_Options]) -> pl.DataFrame: ...
 def simulate(
-    preset: str,
-    n: int,
+    preset: str | None = None,
+    n: int | None = None,
     *,
     seed: int = DEFAULT_SEED,
-    missing: Missing = "mcar",
+    missing: Missing | None = None,
     truth: FilePath | None = None,
     hazard_scale: float | None = None,
     competing_death: bool = True,
     true_risk: float | None = None,
+    records: bool = False,
+    as_of: Day = None,
+    events_per_person: int | None = None,
+    parquet: bool = False,
     output: FilePath | None = None,
 ) -> pl.DataFrame | None:
     """A made-up cohort of `n` people like a published one. The options are those of `lungrisk simulate`.
 
-    The result is a Polars frame; with `output`, it is streamed to that file instead.
+    The result is a Polars frame; with `output`, it is streamed to that file instead. With `records`, `output` is a
+    folder, which gets the coded records of a general practice and the truth behind them.
     """
+    if n is None:
+        raise UsageError("Give the number of people, such as n=2000.")
     if not float(n).is_integer():
         raise UsageError(f"-n must be a whole number, not {n}.")
+    if preset is None and not records:
+        raise UsageError(f"Give --preset, which is one of {listed(presets())}; or --records, for a general practice.")
     model = None if truth is None else parse_models([fspath(truth)])[0]
     if model is not None and (model.model.outcome is None or not model.is_risk):
         raise UsageError("--truth takes a model that gives a risk, by its id or its file.")
     simulation = Simulation(
-        preset=find_preset(preset),
+        preset=find_preset(PRACTICE_PRESET if preset is None else preset),
         size=int(n),
         seed=seed,
-        missing=missing,
+        missing="mcar" if missing is None else missing,
         truth=model,
         hazard_scale=hazard_scale,
         competing_death=competing_death,
         true_risk_horizon=true_risk,
     )
+    if records:
+        if missing is not None:
+            raise UsageError("--missing does not go with --records, which has gaps of its own. Leave it out.")
+        _simulate_records(simulation, as_of, events_per_person, output, parquet=parquet)
+        return None
+    if as_of is not None or events_per_person is not None or parquet:
+        raise UsageError("--as-of, --events-per-person and --parquet are for --records. Add that, or leave them out.")
     if output is None:
         return pl.concat(simulation.blocks(), rechunk=True)
     check_table_target(as_path(output), [model.model.file] if model and model.model.file else [])
     write_blocks(simulation.blocks(), as_path(output))
     return None
+
+
+def _simulate_records(
+    simulation: Simulation, as_of: Day, events_per_person: int | None, output: FilePath | None, *, parquet: bool
+) -> None:
+    from lungrisk.simulation.practice.folder import write_practice
+    from lungrisk.simulation.practice.practice import Practice
+
+    if output is None or fspath(output) == "-" or as_path(output).suffix.lower() in _TABLE_ENDINGS:
+        raise UsageError(
+            "--records writes several files, so give it a folder: -o practice. For Parquet, add --parquet."
+        )
+    index_day = day_of("--as-of", as_of)
+    practice = Practice(
+        simulation=simulation,
+        index_day=read_date(PRACTICE_INDEX_DATE) if index_day is None else index_day,
+        events_per_person=EVENTS_PER_PERSON if events_per_person is None else events_per_person,
+    )
+    write_practice(practice, as_path(output), ".parquet" if parquet else ".csv")
 
 
 def demo(output: FilePath = "lungrisk-demo") -> "Validation":

@@ -119,27 +119,42 @@ def impute(data: str, output: str, **options: Any) -> None:
 
 @click.command()
 @click.option(
-    "--preset", metavar="NAME", required=True, help="ukb, epic_uk, generations, nlst, plco, qresearch, dlcst or hunt."
+    "--preset",
+    metavar="NAME",
+    help="ukb, epic_uk, generations, nlst, plco, qresearch, dlcst or hunt. Required, but qresearch with --records.",
 )
 @click.option("-n", type=int, metavar="N", required=True, help="The number of people.")
-@table_output_option(required=True)
+@click.option(
+    "-o",
+    "--output",
+    metavar="OUT",
+    required=True,
+    help=".csv, .tsv, .csv.gz, .parquet, .xlsx or .dta. With --records, a folder.",
+)
 @click.option("--seed", metavar="N", default=1, show_default=True, help="The same seed gives the same cohort.")
 @click.option(
     "--missing",
     type=click.Choice(["none", "mcar", "mar"]),
-    default="mcar",
-    show_default=True,
-    help="No gaps; the real cohort's gaps at random; or more of them in older people and men.",
+    help="No gaps; the real cohort's gaps at random (the default); or more of them in older people and men.",
 )
 @click.option("--truth", metavar="MODEL", help="Draw lung cancer from this model. Default: none of the published ones.")
 @click.option("--hazard-scale", metavar="K", type=float, help="Default: the preset's own, or 1 with --truth.")
 @click.option("--competing-death/--no-competing-death", default=True, help="Whether people die of other causes.")
 @click.option("--true-risk", metavar="YEARS", type=float, help="Add true_risk and true_net_risk at this horizon.")
-def simulate(preset: str, n: int, output: str, **options: Any) -> None:
+@click.option("--records", is_flag=True, help="Write a general practice's coded records, to try `extract` on.")
+@click.option("--as-of", metavar="DATE", help="With --records: the index date of the truth. Default: 2026-04-01.")
+@click.option(
+    "--events-per-person", metavar="N", type=int, help="With --records: the mean, from 20 to 200. Default: 50."
+)
+@click.option("--parquet", is_flag=True, help="With --records: write Parquet in place of CSV.")
+def simulate(preset: str | None, n: int, output: str, **options: Any) -> None:
     """Make up a cohort like a published one, with a known truth."""
     with progress("Simulating"):
         lungrisk.simulate(preset, n, output=output, **options)
-    click.echo(f"Wrote {n:,} synthetic (made-up) people like the {preset} cohort to {output}.", err=True)
+    if options["records"]:
+        click.echo(f"Wrote the coded records of {n:,} synthetic (made-up) people to {output}.", err=True)
+    else:
+        click.echo(f"Wrote {n:,} synthetic (made-up) people like the {preset} cohort to {output}.", err=True)
     if options["truth"]:
         from lungrisk.models.catalogue import parse_models
         from lungrisk.models.model import UNVERIFIED
