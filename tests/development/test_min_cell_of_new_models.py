@@ -76,12 +76,12 @@ def test_the_model_itself_is_unchanged(runs):
     assert exact == guarded
 
 
-def test_a_level_with_few_cases_has_no_standard_error_or_equation(runs):
+def test_a_level_with_few_cases_has_no_hazard_ratio_or_equation(runs):
     (exact, _), (guarded, folder) = runs
     assert "<pre>" not in (folder / "report.html").read_text(encoding="utf-8")
     wide = exact.tables["coefficients"]["se"] > 10**-0.5
     assert wide.any() == ("miner" in exact.model.get("coefficients", ()))
-    assert guarded.tables["coefficients"].filter(wide).select("se", "low", "high", "p").count().row(0) == (0, 0, 0, 0)
+    assert guarded.tables["coefficients"].filter(wide).drop("term").count().sum_horizontal().item() == 0
 
 
 def test_too_few_held_out_cases_leave_the_model_unjudged(people):

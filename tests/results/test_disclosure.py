@@ -68,6 +68,17 @@ def test_a_weighted_total_is_of_the_rounded_heads():
     assert TEN.result(metrics.SELECTED, of_share(9_000, 9, 400)).is_withheld
 
 
+def test_a_survey_total_of_everyone_keeps_its_interval():
+    exact = Estimate(358_975, 8400, n=800).with_normal_interval()
+    shown = TEN.result(metrics.SELECTED, of_share(exact, 800, 800))
+    assert 0.99 * exact.low < shown.low <= exact.low < exact.high <= shown.high < 1.01 * exact.high
+
+
+def test_the_interval_of_a_count_holds_it_even_if_everyone_is_found():
+    shown = TEN.result(metrics.CASES_FOUND, of_share(Estimate(167, 0, 163.4, 167, n=900, events=167), 167, 167))
+    assert (shown.estimate, shown.high) == (165, 167)
+
+
 def test_eo_divides_by_the_rounded_cases():
     """60 were expected, and 42 observed."""
     shown = TEN.result(metrics.EO, of_inverse_share(Estimate(60 / 42, n=2000, events=42), 42, 2000))

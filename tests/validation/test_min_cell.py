@@ -186,6 +186,22 @@ def test_the_threshold_of_a_rule_that_selects_three_people_is_one_of_their_risks
     assert "at_least" not in study.tables["screening"].columns
 
 
+def test_no_comparison_with_a_rule_gives_away_the_few_cases_that_it_finds():
+    people = cohort(3).with_columns(invited=pl.int_range(pl.len()) < 40)
+    study = lungrisk.validate(people, models="column:risk", criteria="column:invited", method="binary", min_cell=LIMIT)
+    against = study.tables["net_benefit_differences"].filter(versus="invited")
+    assert (against["note"].item(), against.select(pl.selectors.contains("benefit", "better")).width) == ("withheld", 0)
+
+
+def test_under_weights_a_gain_of_less_than_three_cases_is_none():
+    place = pl.int_range(pl.len())
+    people = cohort(1).with_columns(invited=place < 4, survey_weight=100 + place % 9 * 100)
+    study = lungrisk.validate(people, models="column:risk", criteria="column:invited", method="binary", min_cell=LIMIT)
+    exact = lungrisk.validate(people, models="column:risk", criteria="column:invited", method="binary")
+    assert 0 < abs(exact.results.filter(metric="extra_cases")["estimate"].item()) < 2.5 * 500
+    assert study.results.filter(metric="extra_cases")["estimate"].item() == 0
+
+
 def test_nine_in_ten_main_results_remain_in_subgroups_with_40_cases():
     people = lungrisk.simulate("plco", 15_000, missing="none")
     options = {"models": "plcom2012,bach,llpv2", "assume": "reference", "outcome": "lung_cancer"}

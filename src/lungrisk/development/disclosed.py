@@ -120,11 +120,10 @@ class _Rows:
         return self.disclosure.result(metrics.SHARE, of_share(share, share * whole, whole)).estimate
 
     def _coefficient(self, row: Row) -> Row:
-        """The standard error of a level with k cases is little more than 1 / √k."""
-        shown = self._plain(row)
+        """The standard error of a level with k cases is at least 1 / √k, and its hazard ratio is in proportion to k."""
         if row["se"] ** 2 * self.disclosure.limit > 1:
-            shown |= {column: math.nan for column in row if column.endswith(("se", "low", "high", "p"))}
-        return shown
+            return {column: math.nan if isinstance(value, float) else value for column, value in row.items()}
+        return self._plain(row)
 
     def _sample_size(self, row: Row) -> Row:
         shown = self._plain(row)

@@ -52,6 +52,10 @@ _MAIN_METRICS = {
 _PARAMETERS_ARE_EXACT = f"The parameters in {MODEL_FILE_NAME} keep every digit, so that file needs a check of its own."
 
 
+def _coefficient(value: float) -> str:
+    return formats.WITHHELD_WORD if math.isnan(value) else f"{value:.6g}"
+
+
 def _optimism_cells(row: Row) -> list[str]:
     metric = None if row["metric"] == SLOPE else metric_named(row["metric"])
     style = formats.style_of(metric) if metric else formats.three
@@ -171,9 +175,9 @@ class DevelopmentReport:
         rows = [["term", "estimate", "se", "shrunk, as saved"] if is_shrunk else ["term", "estimate", "se"]]
         for row in coefficients:
             term = f"{row['sex']} {row['term']}" if "sex" in row else row["term"]
-            rows.append([term, f"{row['estimate']:.6g}", "" if math.isnan(row["se"]) else f"{row['se']:.3g}"])
+            rows.append([term, _coefficient(row["estimate"]), "" if math.isnan(row["se"]) else f"{row['se']:.3g}"])
             if is_shrunk:
-                rows[-1].append(f"{row['shrunk']:.6g}")
+                rows[-1].append(_coefficient(row["shrunk"]))
         return rows
 
     def __str__(self) -> str:
@@ -249,6 +253,7 @@ class DevelopmentReport:
             not_compared=NOT_COMPARED,
             model_rows=model_rows,
             methods=methods_of(developed),
+            coefficient=_coefficient,
             optimism_cells=_optimism_cells,
         )
 

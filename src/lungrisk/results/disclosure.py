@@ -70,7 +70,7 @@ class Disclosure:
         if not math.isfinite(result.estimate):
             shown = Estimate(math.nan)
         elif isinstance(made_of, Share):
-            shown = _from_rounded_share(metric, result, made_of)
+            shown = _from_rounded_share(metric, result, made_of, self.limit)
         elif isinstance(made_of, Formula):
             shown = _from_rounded_formula(metric, result, made_of, self.limit)
         elif metric.kind is Kind.COUNT:
@@ -151,7 +151,7 @@ def _with_new_limits(metric: Metric, old: Result, estimate: float, low: float, h
     return new
 
 
-def _from_rounded_share(metric: Metric, result: Result, share: Share) -> Estimate:
+def _from_rounded_share(metric: Metric, result: Result, share: Share, limit: int) -> Estimate:
     """Clopper-Pearson limits that hold for all the counts that round alike, widened as the design widened the old."""
     part, whole = share.heads
     rounded_part, rounded_whole = _rounded_count(part), _rounded_count(whole)
@@ -169,7 +169,11 @@ def _from_rounded_share(metric: Metric, result: Result, share: Share) -> Estimat
     # It holds the weights and the units, and is 1 for a plain share. For a count, it is that of one person.
     exact_factor = result.estimate / turned(part / whole)
     if metric.kind is Kind.COUNT:
-        factor = _significant(exact_factor / whole, 3) * rounded_whole
+        weight = _significant(exact_factor / whole, 3)
+        if math.isclose(result.high - result.estimate, result.estimate - result.low):
+            # A total with normal limits, as in a survey, is not bounded by the whole as a share is.
+            return _from_rounded_formula(metric, result, Formula((part,), lambda people: weight * people), limit)
+        factor = weight * rounded_whole
     else:
         factor = _significant(exact_factor, 3)
     estimate = factor * turned(rounded_part / rounded_whole)
@@ -182,7 +186,9 @@ def _from_rounded_share(metric: Metric, result: Result, share: Share) -> Estimat
     fewest, most = rounded_whole - _ROUNDING_ERROR, rounded_whole + _ROUNDING_ERROR
     lowest, _ = exact_limits((rounded_part - _ROUNDING_ERROR) / most, most / design_effect)
     _, highest = exact_limits(min((rounded_part + _ROUNDING_ERROR) / fewest, 1), fewest / design_effect)
-    low, high = sorted(factor * turned(limit) for limit in (lowest, highest))
+    if metric.kind is Kind.COUNT:
+        lowest, highest = lowest * fewest / rounded_whole, highest * most / rounded_whole
+    low, high = sorted(factor * turned(end) for end in (lowest, highest))
     return _with_new_limits(metric, result, estimate, low, high)
 
 
@@ -203,7 +209,7 @@ def _from_rounded_formula(metric: Metric, result: Result, formula: Formula, limi
         return abs(at([*heads[:place], heads[place] + 1, *heads[place + 1 :]]) - at(heads))
 
     centre = to_scale(result.estimate) + at(rounded) - at(exact)
-    if metric.kind is Kind.COUNT:
+    if metric.kind is Kind.COUNT and moved_by_one(rounded, 0) != 1:
         # All the digits of a weighted total would show the mean weight, and so how many people it is the mean of.
         centre = _significant(centre, 3)
     if not math.isfinite(result.high - result.low) or not moved_by_one(exact, 0):

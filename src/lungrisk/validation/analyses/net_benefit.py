@@ -11,8 +11,7 @@ import numpy as np
 from lungrisk import stats
 from lungrisk.arrays import Bools, Floats, Indices
 from lungrisk.results import metrics
-from lungrisk.results.metric import Metric
-from lungrisk.results.result import of_formula
+from lungrisk.results.result import describing, of_formula
 from lungrisk.results.table import Holds, ResultRow, ResultTable, Tables, together
 from lungrisk.stats.decision import AVERAGE_THRESHOLDS, RANGE_THRESHOLDS, average_of
 from lungrisk.validation.comparison import Comparison
@@ -41,6 +40,11 @@ class _Curve:
     @property
     def average(self) -> stats.Estimate:
         return average_of(self.net_benefits[: AVERAGE_THRESHOLDS.size])
+
+    @property
+    def mean_counts(self) -> tuple[float, float]:
+        """The cases and the others, over the thresholds that are averaged."""
+        return float(self.cases[: AVERAGE_THRESHOLDS.size].mean()), float(self.others[: AVERAGE_THRESHOLDS.size].mean())
 
 
 def net_benefit(comparison: Comparison, targets: Targets) -> Tables:
@@ -93,8 +97,18 @@ def _of_a_selection(selected: Bools, outcome: stats.Outcome, drawn: Floats) -> _
     return _Curve(net_benefits, np.full(size, cases), np.full(size, np.count_nonzero(selected) - cases))
 
 
-def _from_counts(threshold: float, per: int = 1) -> Callable[[float, float, float], float]:
-    return lambda cases, others, people: per * (cases - others * threshold / (1 - threshold)) / people
+def _from_counts(threshold: float) -> Callable[[float, float, float], float]:
+    return lambda cases, others, people: (cases - others * threshold / (1 - threshold)) / people
+
+
+def _average_from_counts(cases: float, others: float, people: float) -> float:
+    return _AVERAGED_PER * _from_counts(float(AVERAGE_THRESHOLDS.mean()))(cases, others, people)
+
+
+def _difference_from_counts(
+    cases: float, others: float, rivals_cases: float, rivals_others: float, people: float
+) -> float:
+    return _average_from_counts(cases - rivals_cases, others - rivals_others, people)
 
 
 def _points(comparison: Comparison, name: str, curve: _Curve, drawn: Floats) -> Iterator[ResultRow]:
@@ -106,9 +120,7 @@ def _points(comparison: Comparison, name: str, curve: _Curve, drawn: Floats) -> 
 
 def _average(comparison: Comparison, name: str, curve: _Curve, resampled: Floats | None) -> ResultRow:
     average = curve.average if resampled is None else stats.with_percentiles(curve.average, resampled)
-    averaged = slice(AVERAGE_THRESHOLDS.size)
-    counts = curve.cases[averaged].mean(), curve.others[averaged].mean(), comparison.sample.size
-    result = of_formula(average, _from_counts(float(AVERAGE_THRESHOLDS.mean()), _AVERAGED_PER), *counts)
+    result = of_formula(average, _average_from_counts, *curve.mean_counts, comparison.sample.size)
     return comparison.row(name, {metrics.AVERAGE_NET_BENEFIT: result}, off_target=curve.is_off_target)
 
 
@@ -124,13 +136,14 @@ def _difference(
     difference = comparison.number(curves[model].average.estimate - curves[rival].average.estimate)
     if resampled:
         difference = stats.with_percentiles(difference, resampled[model] - resampled[rival], 0)
-    results: dict[Metric, stats.Estimate] = {metrics.AVERAGE_NET_BENEFIT_DIFFERENCE: difference}
+    counts = (*curves[model].mean_counts, *curves[rival].mean_counts, comparison.sample.size)
+    results = {metrics.AVERAGE_NET_BENEFIT_DIFFERENCE: of_formula(difference, _difference_from_counts, *counts)}
     details: dict[str, Any] = {"off_target": curves[model].is_off_target}
     if is_rule:
         compared = (curves[name].net_benefits[: RANGE_THRESHOLDS.size] for name in (model, rival))
         better = stats.better_range(next(compared), next(compared), RANGE_THRESHOLDS)
-        results[metrics.BETTER_FROM] = comparison.number(better.low)
-        results[metrics.BETTER_TO] = comparison.number(better.high)
+        results[metrics.BETTER_FROM] = describing(comparison.number(better.low), curves[rival].cases[0])
+        results[metrics.BETTER_TO] = describing(comparison.number(better.high), curves[rival].cases[0])
         details["other_ranges"] = better.other_ranges
     return comparison.row(model, results, rival, **details)
 

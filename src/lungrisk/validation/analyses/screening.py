@@ -140,7 +140,7 @@ class _Versus:
         results[metrics.SELECTED_DIFFERENCE] = of_difference(
             replace(more_people, events=comparison.events),
             lambda people: people * mean_weight,
-            heads(selected) - heads(self.eligible),
+            more_people.estimate / mean_weight,
         )
         if survey is None:
             results |= self._unpaired(metrics.SELECTED, selected, self.eligible)
@@ -151,7 +151,8 @@ class _Versus:
         """Of a model over the rule. The test is that of the interval, so that the two never disagree."""
         outcome = self.comparison.outcome
         gain = stats.sensitivity_difference(places, self.eligible, outcome).with_test_of_interval()
-        gained = heads(places[outcome.cases]) - heads(self.eligible[outcome.cases])
+        # In cases of average weight.
+        gained = gain.estimate * outcome.events
         mean_weight = all_cases / outcome.events
         return {
             metrics.SENSITIVITY_DIFFERENCE: of_difference(
