@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -95,7 +96,7 @@ def gather(
     is_kept: list[Bools] = []
     impossible: dict[Reason, list[Indices]] = {}
     columns = [*asked.plan.columns, *asked.named.columns.values(), *asked.other_columns]
-    for batch in table.mapped(columns, lambda frame: _gather_batch(frame, asked, table.name)):
+    for batch in table.mapped(columns, partial(_gather_batch, asked=asked, table=table.name)):
         latest.append(batch.cohort)
         if len(latest) == _BATCHES_JOINED:
             joined.append(joined_batches(latest))
