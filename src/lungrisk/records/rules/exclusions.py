@@ -1,0 +1,61 @@
+"""Why someone is not to be invited on the index date. Nobody is dropped: `select` applies these."""
+
+import math
+
+import numpy as np
+
+from lungrisk.arrays import Floats
+from lungrisk.people.dates import DAYS_A_YEAR
+from lungrisk.records.rules.charts import Charts, Role, only
+from lungrisk.records.rules.history import History
+from lungrisk.records.rules.notes import Finding
+from lungrisk.records.settings import ExtractionSettings
+
+# The first that holds is given.
+EXCLUSIONS_IN_ORDER = ("deceased", "lung_cancer", "left", "palliative", "recent_ct")
+
+
+def write_exclusions(charts: Charts, settings: ExtractionSettings) -> None:
+    """After the flags."""
+    lives = charts.lives
+    has_died = lives.died <= lives.index_day
+    charts.values["deceased"] = only(~np.isnan(lives.index_day), has_died.astype(float))
+    charts.note(Finding.UNDATED_DEATH, has_died & np.isinf(lives.died))
+    palliative_care = _recent_palliative_care(charts, settings.palliative_years)
+    scans = _dated_events(charts, "chest_ct")
+    holds = {
+        "deceased": has_died,
+        "lung_cancer": charts.values["prior_lung_cancer"] == 1,
+        "left": lives.left <= lives.index_day,
+        "palliative": palliative_care.exists,
+        "recent_ct": lives.index_day - scans.last_day < settings.ct_days,
+    }
+    places = list(range(len(EXCLUSIONS_IN_ORDER)))
+    exclusion = np.select([holds[reason] for reason in EXCLUSIONS_IN_ORDER], places, np.nan)
+    is_for = {reason: exclusion == place for place, reason in enumerate(EXCLUSIONS_IN_ORDER)}
+
+    charts.values["exclusion"] = exclusion
+    charts.values["review_on"] = only(is_for["recent_ct"], _day_of_review(scans.last_day, settings.ct_days))
+    charts.values["chest_ct_date"] = scans.last_day
+    if charts.with_evidence:
+        charts.cite("chest_ct_date", Role.DECIDES, scans.latest())
+        charts.cite("exclusion", Role.DECIDES, charts.past["prior_lung_cancer"].of(is_for["lung_cancer"]))
+        charts.cite("exclusion", Role.DECIDES, palliative_care.of(is_for["palliative"]))
+        charts.cite("exclusion", Role.DECIDES, scans.latest().of(is_for["recent_ct"]))
+
+
+def _dated_events(charts: Charts, variable: str) -> History:
+    """The date of a history code is not that of the event."""
+    facts = charts.past[variable]
+    return charts.dated(variable, facts.where(~facts.means("history")))
+
+
+def _recent_palliative_care(charts: Charts, years: float) -> History:
+    latest = _dated_events(charts, "palliative").latest()
+    is_discharged = latest.where(latest.means("ended")).exists
+    is_recent = charts.lives.index_day - latest.last_day <= years * DAYS_A_YEAR
+    return latest.of(is_recent & ~is_discharged)
+
+
+def _day_of_review(last_scan: Floats, ct_days: float) -> Floats:
+    return last_scan + (math.ceil(ct_days) if math.isfinite(ct_days) else np.nan)
