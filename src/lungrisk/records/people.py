@@ -89,7 +89,7 @@ def _apply_rules(charts: Charts, settings: ExtractionSettings, zero_without_code
     write_smoking(charts, open_ranges=settings.open_ranges)
     write_body(charts)
     write_ethnicity(charts)
-    write_flags(charts, zero_without_code, settings.lung_cancer_years)
+    write_flags(charts, zero_without_code)
     write_family_details(charts)
     write_exclusions(charts, settings)
     if settings.censor_date is not None:

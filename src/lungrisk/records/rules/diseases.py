@@ -4,8 +4,6 @@ from collections.abc import Collection
 
 import numpy as np
 
-from lungrisk.arrays import Bools
-from lungrisk.people.dates import DAYS_A_YEAR
 from lungrisk.people.vocabulary import CANCER_SITES, VARIABLES
 from lungrisk.records.rules.charts import Charts, Role, only
 from lungrisk.records.rules.history import History
@@ -24,7 +22,7 @@ _IMPLIED_BY = {
 }
 
 
-def write_flags(charts: Charts, zero_without_code: Collection[str], lung_cancer_years: float | None) -> None:
+def write_flags(charts: Charts, zero_without_code: Collection[str]) -> None:
     """For the flags of `zero_without_code`, no code is taken for no disease, in someone who has any event."""
     has_cancer_of_unknown_site = _cancers_of_unknown_site(charts).exists
     charts.note(Finding.UNKNOWN_SITE, has_cancer_of_unknown_site)
@@ -37,8 +35,6 @@ def write_flags(charts: Charts, zero_without_code: Collection[str], lung_cancer_
         charts.values[flag] = only(facts.exists | is_zero, facts.exists.astype(float))
         charts.not_recorded[flag] = is_zero
         charts.cite(flag, Role.DECIDES, facts)
-    if lung_cancer_years is not None:
-        _clear_old_lung_cancer(charts, lung_cancer_years)
 
 
 def write_family_details(charts: Charts) -> None:
@@ -64,20 +60,3 @@ def _cancers_of_unknown_site(charts: Charts) -> History:
     cancers = _recorded(charts, "personal_cancer")
     first_site, *other_sites = (_recorded(charts, site) for site in _KNOWN_SITES)
     return cancers.where(~np.isin(cancers.person_and_code, first_site.plus(*other_sites).person_and_code))
-
-
-def _clear_old_lung_cancer(charts: Charts, years: float) -> None:
-    """`prior_lung_cancer` takes someone out of screening, so it lapses with the exclusion. `personal_cancer` stays."""
-    is_old = (charts.values["prior_lung_cancer"] == 1) & ~_may_have_recent_lung_cancer(charts, years)
-    charts.values["prior_lung_cancer"][is_old] = 0
-    charts.note(Finding.OLD_LUNG_CANCER, is_old)
-
-
-def _may_have_recent_lung_cancer(charts: Charts, years: float) -> Bools:
-    facts = _recorded(charts, "prior_lung_cancer")
-    is_history = facts.means("history")
-    first_diagnosis = facts.where(~is_history).first_day
-    # A history code after a diagnosis only recalls it.
-    facts = facts.where(~(is_history & (facts.day >= first_diagnosis[facts.person])))
-    is_old = charts.lives.index_day[facts.person] - facts.day > years * DAYS_A_YEAR
-    return facts.where(~is_old).exists

@@ -16,16 +16,16 @@ EXCLUSIONS_IN_ORDER = ("deceased", "lung_cancer", "left", "palliative", "recent_
 
 
 def write_exclusions(charts: Charts, settings: ExtractionSettings) -> None:
-    """After the flags."""
     lives = charts.lives
     has_died = lives.died <= lives.index_day
     charts.values["deceased"] = only(~np.isnan(lives.index_day), has_died.astype(float))
     charts.note(Finding.UNDATED_DEATH, has_died & np.isinf(lives.died))
+    lung_cancer = _excluding_lung_cancer(charts, settings.lung_cancer_years)
     palliative_care = _recent_palliative_care(charts, settings.palliative_years)
     scans = _dated_events(charts, "chest_ct")
     holds = {
         "deceased": has_died,
-        "lung_cancer": charts.values["prior_lung_cancer"] == 1,
+        "lung_cancer": lung_cancer.exists,
         "left": lives.left <= lives.index_day,
         "palliative": palliative_care.exists,
         "recent_ct": lives.index_day - scans.last_day < settings.ct_days,
@@ -39,9 +39,22 @@ def write_exclusions(charts: Charts, settings: ExtractionSettings) -> None:
     charts.values["chest_ct_date"] = scans.last_day
     if charts.with_evidence:
         charts.cite("chest_ct_date", Role.DECIDES, scans.latest())
-        charts.cite("exclusion", Role.DECIDES, charts.past["prior_lung_cancer"].of(is_for["lung_cancer"]))
+        charts.cite("exclusion", Role.DECIDES, lung_cancer.of(is_for["lung_cancer"]))
         charts.cite("exclusion", Role.DECIDES, palliative_care.of(is_for["palliative"]))
         charts.cite("exclusion", Role.DECIDES, scans.latest().of(is_for["recent_ct"]))
+
+
+def _excluding_lung_cancer(charts: Charts, years: float | None) -> History:
+    """An undated code may be recent, and so may the cancer of a history code that follows no diagnosis."""
+    facts = charts.past["prior_lung_cancer"]
+    if years is None:
+        return facts
+    is_history = facts.means("history")
+    recalls_diagnosis = is_history & (facts.day >= facts.where(~is_history).first_day[facts.person])
+    is_old = charts.lives.index_day[facts.person] - facts.day > years * DAYS_A_YEAR
+    recent = facts.where(~recalls_diagnosis & ~is_old)
+    charts.note(Finding.OLD_LUNG_CANCER, facts.exists & ~recent.exists)
+    return recent
 
 
 def _dated_events(charts: Charts, variable: str) -> History:

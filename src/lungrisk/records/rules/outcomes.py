@@ -8,7 +8,6 @@ from lungrisk.records.rules.notes import Finding
 
 
 def write_outcomes(charts: Charts, censor_date: float) -> None:
-    """After the flags."""
     lives = charts.lives
     end = np.fmin(np.fmin(lives.left, lives.recorded_until), censor_date)
     # With no date of death, no later day is known to have been lived.
@@ -26,13 +25,11 @@ def write_outcomes(charts: Charts, censor_date: float) -> None:
 def _first_diagnosis(charts: Charts, end: Floats, lung_cancer_death: Floats) -> Floats:
     """In someone with none before. As in a registry, a cancer known only from the cause of death is dated then."""
     name = "lung_cancer_date"
-    is_at_risk = charts.values["prior_lung_cancer"] != 1
+    is_at_risk = ~charts.past["prior_lung_cancer"].exists
     codes = charts.later["prior_lung_cancer"].of(is_at_risk)
     codes = codes.where(codes.day <= end[codes.person])
     diagnoses = codes.where(~codes.means("history", "ended"))
     histories = codes.where(codes.means("history") & ~(codes.day >= diagnoses.first_day[codes.person]))
-    # Where an old lung cancer no longer excludes, a history code recalls that one.
-    histories = histories.of(~charts.past["prior_lung_cancer"].exists)
     is_known_at_death = is_at_risk & ~diagnoses.exists & (lung_cancer_death > charts.lives.index_day)
 
     charts.note(Finding.LATER_HISTORY, histories.exists)
