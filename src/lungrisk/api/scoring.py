@@ -8,11 +8,14 @@ from typing import IO, Any
 from lungrisk.api.opening import Data, Joined, Reading, input_files, opened
 from lungrisk.api.options import Assume, Day, FilePath, Models, Names, chosen_models, chosen_rules, split
 from lungrisk.api.output import deliver, target_of
+from lungrisk.errors import UsageError
 from lungrisk.files.formats.pandas import is_pandas
-from lungrisk.files.table_writing import check_table_target
+from lungrisk.files.table_writing import check_table_target, is_ndjson
+from lungrisk.files.targets import check_file_target
 from lungrisk.files.writing import all_or_nothing
 from lungrisk.models.catalogue import at_usual_horizon
 from lungrisk.models.published.screening import BENEFITS
+from lungrisk.report.risk_assessments import for_risk_assessments, write_risk_assessments
 from lungrisk.scoring.coverage import by_reason
 from lungrisk.scoring.file_checks import FileCounts, refuse_wrong_columns
 from lungrisk.scoring.planning import Planned, make_plan
@@ -64,12 +67,16 @@ def score(
     in the same order, and with the same index under pandas. The options are those of `lungrisk score`.
     An empty list asks for no models, or no rules.
 
-    With `output`, the rows are streamed to that file instead, and the counts of the run are returned.
+    With `output`, the rows are streamed to that file instead, and the counts of the run are returned. A name that ends
+    in .ndjson gets FHIR RiskAssessments.
     `on_progress` is told the number of rows read so far.
     """
     reading = Reading.among(locals())
-    wanted = scoring_request(models, criteria, benefits, keep)
     target = target_of(output)
+    if isinstance(target, Path) and is_ndjson(target):
+        wanted = scoring_request(models, criteria or [], benefits, keep)
+        return _score_for_fhir(data, wanted, reading, target, on_progress)
+    wanted = scoring_request(models, criteria, benefits, keep)
     # Rows that have gone to a stream cannot be taken back, so there the file is checked first.
     is_a_stream = target is not None and not isinstance(target, Path)
     with all_or_nothing(), opened(data, wanted, reading) as (table, request):
@@ -88,3 +95,22 @@ def score(
     needs_attention = planned.passed_over or planned.plan.hints or tally.repeated_ids
     _log.log(logging.WARNING if needs_attention else logging.INFO, "%s", tally)
     return frame
+
+
+def _score_for_fhir(
+    data: Data, wanted: Request, reading: Reading, target: Path, on_progress: Callable[[int], None] | None
+) -> Tally:
+    for option, values in {"-c": wanted.rules, "--benefits": wanted.extras, "--keep": wanted.keep}.items():
+        if values:
+            raise UsageError(f"A RiskAssessment holds only a risk. Leave out {option}, or write a table such as .csv.")
+    with all_or_nothing(), opened(data, wanted, reading) as (table, request):
+        check_file_target(target, input_files(table, request))
+        planned, columns = for_risk_assessments(make_plan(table, request, checks_later=True))
+        tally, counts = Tally(planned), FileCounts()
+        rows = stream_results(table, columns, tally, counts, on_progress)
+        write_risk_assessments(
+            rows, planned.plan.models, target, table.optimizations, ids_may_repeat=request.allow_repeated_ids
+        )
+        refuse_wrong_columns(table, planned.plan, request, counts)
+    tally.repeated_ids = counts.repeated_ids()
+    return tally

@@ -63,6 +63,9 @@ def score(data: str, output: str | None, **options: Any) -> None:
     FILE has one row for each person: text, Parquet, Excel, Stata, SPSS, SAS or R, or - for standard input.
     Risks are probabilities from 0 to 1; an empty one has its reason in the note beside it. A rule answers yes, no
     or unknown.
+
+    With -o risks.ndjson, each risk is written as a FHIR RiskAssessment, in per cent. That needs ids, and --as-of or
+    a baseline_date.
     """
     with progress("Scoring", wanted=output is not None or not sys.stdout.isatty()) as shown:
         target = sys.stdout.buffer if output in (None, "-") else output

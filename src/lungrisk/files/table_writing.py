@@ -31,11 +31,20 @@ _STATA_WORDS = re.compile(
 _PLAIN_NUMBER = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][+-]?[0-9]{1,2})?$"
 
 
+def is_ndjson(target: Path) -> bool:
+    return target.name.lower().endswith((".ndjson", ".ndjson.gz"))
+
+
 def check_table_target(target: Path | IO[bytes], inputs: Iterable[Path] = ()) -> None:
     if not isinstance(target, Path):
         check_stream_target(target, inputs)
     elif target.name.lower().endswith(_ENDINGS):
         check_file_target(target, inputs)
+    elif is_ndjson(target):
+        raise UsageError(
+            f"Only `score` writes {target.name}, as FHIR RiskAssessments. This command writes a table: end the name "
+            "with .csv, .csv.gz, .tsv, .parquet, .xlsx or .dta."
+        )
     else:
         raise UsageError(
             f"Cannot tell the format of {target}. End its name with .csv, .csv.gz, .tsv, .parquet, .xlsx or .dta."

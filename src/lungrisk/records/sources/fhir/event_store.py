@@ -50,9 +50,7 @@ class EventStore:
         self._listed_frames.append(pl.DataFrame(columns, schema=_LISTED_SCHEMA, orient="col"))
         self._listed_rows = []
 
-    def batches(
-        self, ids: pl.Series, owners: np.ndarray, is_in_force: Bools, as_of: float
-    ) -> Iterator[pl.DataFrame]:
+    def batches(self, ids: pl.Series, owners: np.ndarray, is_in_force: Bools, as_of: float) -> Iterator[pl.DataFrame]:
         """As an `EventStream` gives them. `ids` is by owner; `owners` and `is_in_force` are by serial."""
 
         def in_force(events: pl.DataFrame) -> pl.DataFrame:

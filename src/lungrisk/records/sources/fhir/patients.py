@@ -77,7 +77,8 @@ class PatientList:
 
     def remove(self, deleted: Collection[str]) -> None:
         for name in deleted:
-            if name.startswith("Patient/") and self._rows.pop(id_in(name), None):
+            if name.startswith("Patient/") and id_in(name) in self._rows:
+                del self._rows[id_in(name)]
                 self._skipped[DELETED] += 1
 
     def warnings(self) -> list[str]:

@@ -163,11 +163,10 @@ class _Source:
         else:
             events = self._note_relative(resource, serial)
         name = f"{type(resource).__name__}/{resource.id}" if resource.id else full_url
+        content = hash((*events, self._relatives.get(serial)))
         # With no name, a resource is not known to be a copy of another.
-        content = hash((*events, self._relatives.get(serial))) if name else serial
-        name = name or str(place)
-        self._copies.add(owner, name, version_of(resource.meta), is_retracted(resource), content)
-        self._events.add(serial, name, events)
+        self._copies.add(owner, name or str(serial), version_of(resource.meta), is_retracted(resource), content)
+        self._events.add(serial, name or str(place), events)
 
     def _note_relative(self, history: FamilyMemberHistory, serial: int) -> list[Event]:
         if history.status in ("entered-in-error", "health-unknown"):
