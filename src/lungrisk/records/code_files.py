@@ -109,7 +109,7 @@ def _purpose(option: str, text: str) -> _Purpose:
     if any(len(pair) != 2 or not all(pair) for pair in pairs):
         raise UsageError(f"--codes {option} is not understood. Write {_FORM}.")
     (variable, system), *category_pairs = pairs
-    categories = {category: value for category, value in category_pairs}
+    categories = dict(category_pairs)
     category_column = categories.pop("column", None)
     try:
         variable = _variable_named(variable)

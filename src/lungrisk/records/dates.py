@@ -3,11 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from lungrisk.arrays import Floats
+from lungrisk.arrays import Bools, Floats
 from lungrisk.files.cells import as_text, read_values
 from lungrisk.files.dates import with_date_order
 from lungrisk.files.table import PLAIN, Style, Table
@@ -15,6 +17,7 @@ from lungrisk.people.dates import read_date
 from lungrisk.people.headers import named_by
 from lungrisk.people.range_cells import Range, read_range
 from lungrisk.people.variable import Variable
+from lungrisk.records.keys import DistinctRows, keys_of
 
 _ANY_DATE = Variable("date", "date", "")
 # Records use a date in 9999 to mean none.
@@ -23,6 +26,27 @@ _TIME = r"([ T][0-9][0-9:.]* ?(Z|UTC|[+-][0-9:]+)?)?$"
 _YEAR_FIRST = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}" + _TIME
 _YEAR_LAST = r"^[0-9]{2}/[0-9]{2}/[0-9]{4}" + _TIME
 _LONGEST_MONTH, _DAYS_TO_THE_15TH, _DAYS_AFTER_1_JULY = 31, 14, 183
+# Before every day, so that the first of a person's events is undated if any is.
+UNDATED = np.iinfo(np.int32).min
+
+
+class EventDays(NamedTuple):
+    days: NDArray[np.int32]
+    # None if no date is.
+    is_partial: Bools | None
+
+
+def event_days(cells: pl.Series, style: Style) -> EventDays:
+    """As `middle_day` gives them, or UNDATED. Each distinct text is read once."""
+    if cells.dtype in (pl.Date, pl.Datetime):
+        days = cells.dt.date().to_physical().fill_null(UNDATED).to_numpy()
+        is_placeholder = days >= int(_FIRST_PLACEHOLDER)
+        return EventDays(np.where(is_placeholder, UNDATED, days) if is_placeholder.any() else days, None)
+    places, first_rows = DistinctRows().number(keys_of(cells))
+    first, last = day_bounds(cells.gather(first_rows), style)
+    days = np.nan_to_num(middle_day(first, last), nan=UNDATED).astype(np.int32)
+    is_partial = first < last
+    return EventDays(days[places], is_partial[places] if is_partial.any() else None)
 
 
 def day_bounds(cells: pl.Series, style: Style) -> tuple[Floats, Floats]:

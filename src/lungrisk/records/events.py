@@ -86,6 +86,8 @@ class CodedRecords:
     # Without a table of diagnoses, no code does not mean no disease.
     has_diagnoses: bool
     has_causes_of_death: bool = False
+    # The systems of its diagnoses, where they are known without any event. No code in them then means no disease.
+    systems: Sequence[str] = ()
     # Every file that is read, so that no output replaces one.
     files: Sequence[Path] = ()
     # A reader may add to these while its streams are read: the rows that it skipped, by why; and what to say first.

@@ -39,7 +39,7 @@ _SHAPES = {
     "read2": re.compile(r"[0-9A-Za-z.]{5,7}"),
 }
 
-_SCIENTIFIC = re.compile(r"-?\d([.,]\d+)?e\+\d+", re.IGNORECASE)
+SCIENTIFIC = r"-?\d([.,]\d+)?[Ee]\+\d+"
 # What Excel makes of the LOINC code 8302-2.
 _A_DATE = re.compile(r"[a-z]{3}[- ]\d\d|\d\d?[/.]\d\d?[/.]\d{4}|\d{4}-\d\d-\d\d.*", re.IGNORECASE)
 _DIGITS_IN_EXCEL = 15
@@ -94,17 +94,13 @@ def has_shape(coding: Coding) -> bool:
 def damage_to(coding: Coding) -> str | None:
     """What a spreadsheet has done to this code, in words that follow it. None if it is whole."""
     system, code = system_named(coding.system), coding.code.strip()
-    if is_scientific(code):
+    if "+" in code and re.fullmatch(SCIENTIFIC, code):
         return "has been turned into a rounded number"
     if system == "loinc" and _A_DATE.fullmatch(code):
         return "has been turned into a date"
     if system in ("snomed", "medcode") and _has_lost_digits(code.removesuffix(".0")):
         return f"has lost its digits after the {_DIGITS_IN_EXCEL}th"
     return None
-
-
-def is_scientific(text: str) -> bool:
-    return bool(_SCIENTIFIC.fullmatch(text))
 
 
 def _has_lost_digits(code: str) -> bool:
