@@ -34,10 +34,6 @@ class CodeLists:
     def rows(self) -> list[CodeRow]:
         return [row for by_variable in self._rows.values() for rows in by_variable.values() for row in rows]
 
-    def codes_in(self, system: str) -> set[str]:
-        """As the lists have them: normalised, and with a * after a prefix."""
-        return {code for listed_system, code in self._rows if listed_system == system}
-
     def rows_for(self, coding: Coding) -> list[CodeRow]:
         """For each variable, its longest match. That may be a row that excludes the code."""
         if coding.system == STATED:

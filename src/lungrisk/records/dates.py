@@ -59,6 +59,19 @@ def day_bounds(cells: pl.Series, style: Style) -> tuple[Floats, Floats]:
     return np.where(is_dated, first, np.nan), np.where(is_dated, last, np.nan)
 
 
+def unreadable_dates(cells: pl.Series, style: Style, variable: Variable = _ANY_DATE) -> Bools:
+    """Which cells are neither a date, nor one of this variable's ways to say that there is none."""
+    if cells.dtype in (pl.Date, pl.Datetime):
+        return np.zeros(len(cells), dtype=bool)
+    text = as_text(cells)
+    is_unreadable = np.isnan(_bounds_of_text(text, style)[0])
+    undated = text.filter(is_unreadable)
+    # MySQL writes 0000-00-00 for no date.
+    is_zeros = undated.str.contains("^0000-00-00").fill_null(False).to_numpy()
+    is_unreadable[is_unreadable] = np.isinf(read_values(undated, variable, style)) & ~is_zeros
+    return is_unreadable
+
+
 def middle_day(first: Floats, last: Floats) -> Floats:
     """The day for which a partial date stands: 1 July of a year, or the 15th of a month."""
     middle = np.where(last - first > _LONGEST_MONTH, last - _DAYS_AFTER_1_JULY, first + _DAYS_TO_THE_15TH)

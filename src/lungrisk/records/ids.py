@@ -5,18 +5,21 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from lungrisk.arrays import Indices
+from lungrisk.arrays import Bools, Indices
 from lungrisk.errors import InputError
 from lungrisk.files.cells import as_text
 from lungrisk.records.keys import ABSENT, KeyIndex, keys_of
 from lungrisk.records.systems import KEEP_AS_TEXT, SCIENTIFIC
 
+_MOST_STRAYS = 10_000
 _WITHIN_INT64 = (pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32)
 
 
 class PatientIndex:
     def __init__(self, ids: pl.Series) -> None:
         self._ids = ids
+        # Some of the events' ids that no patient has, from each table.
+        self._strays: dict[str, pl.Series] = {}
 
     def places(self, ids: pl.Series, table: str) -> Indices:
         """Each id's place among the patients, or ABSENT."""
@@ -29,6 +32,21 @@ class PatientIndex:
         if strays.size:
             places[strays] = self._by_text.places(keys_of(id_text(text.gather(strays), table)))
         return places
+
+    def note_strays(self, ids: pl.Series, places: Indices, table: str) -> None:
+        known = self._strays.get(table, pl.Series(dtype=pl.String))
+        if len(known) < _MOST_STRAYS:
+            strays = ids.gather(np.flatnonzero(places == ABSENT)[:_MOST_STRAYS])
+            self._strays[table] = pl.concat([known, id_text(strays, table)]).unique()
+
+    def refuse_near_misses(self, has_no_event: Bools) -> None:
+        """A program that takes ids for numbers drops their zeros, and some people then seem to have no record."""
+        for table, strays in self._strays.items():
+            if len(strays) and _loosely(strays).is_in(_loosely(self._ids.filter(has_no_event)).implode()).any():
+                raise InputError(
+                    f"Some ids in {table} differ from the patients' only in their zeros, as 7 or 7.0 does from 007. "
+                    "Export both tables again with the id as text."
+                )
 
     def _places_of_numbers(self, ids: pl.Series) -> Indices:
         index, patient_places = self._by_number
@@ -54,6 +72,10 @@ def id_text(ids: pl.Series, table: str) -> pl.Series:
     if text.str.contains(f"^{SCIENTIFIC}$").any():
         raise InputError(f"Some ids in {table} have been turned into rounded numbers, as in 1.2E+15. {KEEP_AS_TEXT}")
     return text
+
+
+def _loosely(ids: pl.Series) -> pl.Series:
+    return ids.str.strip_suffix(".0").str.strip_chars_start("0")
 
 
 def _without_decimals(ids: pl.Series, table: str) -> pl.Series:

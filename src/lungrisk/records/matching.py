@@ -69,7 +69,7 @@ class _Batch:
 def match_events(
     records: CodedRecords, code_lists: CodeLists, on_progress: Callable[[int], None] | None = None
 ) -> Facts:
-    """`on_progress` is given the number of events in each batch. Adds to the records' warnings and skipped rows."""
+    """`on_progress` is given the number of events read so far. Adds to the records' warnings and skipped rows."""
     patients = PatientIndex(records.patients.columns["id"])
     # The last place, which is ABSENT, takes the events with no patient.
     first_days = np.full(records.patients.columns.height + 1, _NO_EVENT, dtype=np.int32)
@@ -79,20 +79,22 @@ def match_events(
         matcher = _StreamMatcher(stream, place, code_lists, tally)
         for batch in _prepared_batches(stream, patients):
             np.minimum.at(first_days, batch.people, batch.days.days)
+            patients.note_strays(batch.events["id"], batch.people, stream.name)
             parts.append(matcher.facts_in(batch))
             if on_progress:
-                on_progress(batch.events.height)
+                on_progress(tally.events_read)
         matcher.count_and_forget()
-    rows = pl.concat(parts)
+    first_event = _first_events(first_days[:-1])
+    patients.refuse_near_misses(np.isnan(first_event))
     coverage = coverage_of(tally.by_systems, records.systems, code_lists)
     records.skipped.update(tally.unanswered)
     records.warnings.extend(coverage.warnings)
     return Facts(
-        rows=rows,
+        rows=pl.concat(parts),
         streams=tuple(stream.name for stream in records.streams),
         codings=tuple(tally.coding_places),
-        first_event=_first_events(first_days[:-1]),
-        coded_variables=coverage.coded_variables.union(rows["variable"].unique()),
+        first_event=first_event,
+        coded_variables=coverage.coded_variables,
         lacking_systems=coverage.lacking_systems,
         events_read=tally.events_read,
         without_patient=tally.without_patient,

@@ -1,118 +1,181 @@
 """A table of patients, and tables of their events."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import polars as pl
 
 from lungrisk.errors import InputError, UsageError
+from lungrisk.files.labels import with_labels_as_text
 from lungrisk.files.layouts.layout import Layout
+from lungrisk.files.mapping import ids_of
+from lungrisk.files.names import ColumnNames
 from lungrisk.files.table import PLAIN, ROW, Table
-from lungrisk.people.headers import named_by
-from lungrisk.people.variable import squashed
-from lungrisk.people.vocabulary import ID_NAMES
-from lungrisk.records.dates import date_styles, day_bounds, middle_day
-from lungrisk.records.events import CodeColumns, CodedRecords, Coding, EventStream, Patients
-from lungrisk.records.ids import id_text
+from lungrisk.people.variable import plain_name, squashed
+from lungrisk.people.vocabulary import ID_NAMES, VARIABLES
+from lungrisk.records.dates import date_styles, unreadable_dates
+from lungrisk.records.events import STATED, CodeColumns, CodedRecords, Coding, EventStream
+from lungrisk.records.matching import EVENTS_A_BATCH
 from lungrisk.records.sources.columns import column_named, missing_column
-from lungrisk.records.systems import KEEP_AS_TEXT
+from lungrisk.records.sources.generic_patients import DATE_FORMS, patients_in
+from lungrisk.records.systems import KEEP_AS_TEXT, system_named
+from lungrisk.wording import listed, suggestion
 
-_PATIENT_DATES = ("birth_date", "death_date", "end_date", "baseline_date")
+_REQUIRED, _OPTIONAL = ("date", "code"), ("system", "value", "unit")
+_COLUMN_NAMES = ("id", *_REQUIRED, *_OPTIONAL, "end_date", *VARIABLES)
+_USUAL_NAMES = {
+    "date": ("event_date",),
+    "code": ("event_code",),
+    "system": ("code_system", "coding_system"),
+    "value": ("numeric_value",),
+    "unit": ("units",),
+}
+# Beside one of these, a table's `id` may number its own rows.
+_PATIENT_ID_NAMES = ("patient id", "person id", "pat id", "subject id", "participant id")
+_A_CODE = re.compile(r"\S*\d\S*")
+
+Columns = tuple[str, ...]
 
 
 def generic_records(patients: Table, events: Sequence[Table], system: str | None, layout: Layout) -> CodedRecords:
     """`system` is that of the events that state none."""
+    _check_renames(layout, [patients, *events])
+    event_ids = [_event_id(table, patients, layout) for table in events]
     warnings: list[str] = []
     return CodedRecords(
-        patients=_patients(patients, layout, warnings),
-        streams=[_stream(table, system, layout) for table in events],
+        patients=patients_in(patients, _patient_id(patients, event_ids, layout), layout, warnings),
+        streams=[_stream(table, ids, system, layout, warnings) for table, ids in zip(events, event_ids, strict=True)],
         has_diagnoses=bool(events),
         files=[path for table in (patients, *events) for path in table.paths],
         warnings=warnings,
     )
 
 
-def _patients(table: Table, layout: Layout, warnings: list[str]) -> Patients:
-    id_column = _id_column(table, layout)
-    dates = {name: column for name in _PATIENT_DATES if (column := _patient_column(table, layout, name))}
-    if "birth_date" not in dates:
-        raise missing_column(table, layout, "birth_date")
-    styles = date_styles(table, list(dates.values()))
-    frame = table.frame.collect(optimizations=table.optimizations)
-    bounds = {name: day_bounds(frame[column], styles[column]) for name, column in dates.items()}
-    days = {name: middle_day(*ends) for name, ends in bounds.items()}
-    others = frame.drop(id_column, *dates.values())
-    if sex := _patient_column(table, layout, "sex"):
-        others = others.rename({sex: "sex"})
-    return Patients(
-        columns=pl.DataFrame([_ids(frame[id_column], table.name), *others]),
-        born_from=bounds["birth_date"][0],
-        born_to=bounds["birth_date"][1],
-        died=days.get("death_date"),
-        left=days.get("end_date"),
-        baseline=days.get("baseline_date"),
-    )
+def _check_renames(layout: Layout, tables: Sequence[Table]) -> None:
+    """A misspelt name of an optional column would otherwise pass for its absence."""
+    for name, columns in layout.records.items():
+        holders = [table for table in tables if any(map(ColumnNames(table).find, columns))]
+        if name in _COLUMN_NAMES and not holders:
+            raise InputError(f"No table has the column {listed(columns, 'or')}, which the layout gives for {name}.")
+        # The other names may be those of a social-history table, which shares its id with these.
+        if name not in _COLUMN_NAMES and holders and name != "pat_id":
+            raise InputError(
+                f"In the layout, `records.{name}` is not a column of patients or events. "
+                f"The name that lungrisk knows goes left of the =.{suggestion(name, _COLUMN_NAMES)}"
+            )
 
 
-def _id_column(table: Table, layout: Layout) -> str:
-    if column := column_named(table, layout, "id", required=False):
-        return column
+def _columns_among(table: Table, names: Sequence[str]) -> list[str]:
     columns = {squashed(column): column for column in table.columns}
-    for name in map(squashed, (*layout.id, *ID_NAMES)):
-        if name in columns:
-            return columns[name]
-    raise missing_column(table, layout, "id")
+    return [columns[name] for name in map(squashed, names) if name in columns]
 
 
-def _patient_column(table: Table, layout: Layout, name: str) -> str | None:
-    if column := column_named(table, layout, name, required=False):
-        return column
-    usual = [column for column in table.columns if (header := named_by(column)) and header.variable == name]
-    return usual[0] if usual else None
+def _stated_id(table: Table, layout: Layout) -> Columns:
+    """Empty unless the layout names it."""
+    names = ColumnNames(table)
+    if renamed := next(filter(None, map(names.find, layout.records.get("id", ()))), None):
+        return (renamed,)
+    columns = tuple(filter(None, map(names.find, layout.id)))
+    return columns if len(columns) == len(layout.id) else ()
 
 
-def _ids(cells: pl.Series, table: str) -> pl.Series:
-    ids = id_text(cells, table).alias("id")
-    is_empty = ids.fill_null("") == ""
-    if is_empty.any():
-        raise InputError(f"Row {is_empty.arg_true()[0] + 1:,} of {table} has no id. Give it one, or remove the row.")
-    if ids.n_unique() < len(ids):
-        repeat = (~ids.is_first_distinct()).arg_true()[0]
-        first = (ids == ids[repeat]).arg_true()[0]
+def _event_id(table: Table, patients: Table, layout: Layout) -> Columns:
+    if stated := _stated_id(table, layout):
+        return stated
+    plain = _columns_among(table, ["id"])
+    of_patient = _columns_among(table, _PATIENT_ID_NAMES)
+    if plain and of_patient and len(_columns_among(patients, ["id", of_patient[0]])) == 2:
         raise InputError(
-            f"Rows {first + 1:,} and {repeat + 1:,} of {table} have the same id. Keep one row for each patient."
+            f"{patients.name} and {table.name} both have the columns {plain[0]} and {of_patient[0]}. Say which links "
+            f'them in a --layout: below [records], id = "{of_patient[0]}".'
         )
-    return ids
+    usual = _columns_among(table, ID_NAMES)
+    shared = [column for column in usual if _columns_among(patients, [column])]
+    candidates = [*of_patient, *plain, *shared, *usual] if plain else [*shared, *usual]
+    if not candidates:
+        raise missing_column(table, layout, "id")
+    return (candidates[0],)
 
 
-def _stream(table: Table, system: str | None, layout: Layout) -> EventStream:
-    columns = {"id": _id_column(table, layout)}
-    columns |= {name: column_named(table, layout, name) for name in ("date", "code")}
-    for name in ("system", "value", "unit"):
-        if column := column_named(table, layout, name, required=False):
-            columns[name] = column
+def _patient_id(table: Table, event_ids: Sequence[Columns], layout: Layout) -> Columns:
+    if stated := _stated_id(table, layout):
+        return stated
+    candidates = _columns_among(table, [*(columns[0] for columns in event_ids), "id", *ID_NAMES])
+    if not candidates:
+        raise missing_column(table, layout, "id")
+    return (candidates[0],)
+
+
+def _stream(table: Table, ids: Columns, system: str | None, layout: Layout, warnings: list[str]) -> EventStream:
+    columns = _event_columns(table, layout)
     if "system" not in columns and not system:
         raise UsageError(
             f"{table.name} has no column system, and one code can mean different things in two systems. "
             "Name its system, as in --system snomed, icd10, read2 or ctv3."
         )
+    table = with_labels_as_text(table, [*ids, *_labelled_with_text(table, columns)])
     if table.frame.collect_schema()[columns["code"]].is_float():
         raise InputError(f"The codes in {table.name} are stored as decimal numbers, which lose digits. {KEEP_AS_TEXT}")
     styles = date_styles(table, [columns[name] for name in ("date", "value") if name in columns])
+    dates = table.sample([columns["date"]])[columns["date"]]
+    if 2 * unreadable_dates(dates, styles[dates.name]).sum() > dates.count():
+        raise InputError(f"Most cells in the column {dates.name} of {table.name} are not dates. {DATE_FORMS}")
+    warnings += _unread_columns(table, columns)
+    code_columns = ("code", "system") if "system" in columns else ("code",)
     return EventStream(
         name=table.name,
-        batches=partial(_batches, table, columns),
-        code=CodeColumns(("code", "system") if "system" in columns else ("code",), partial(_codings, system or "")),
+        batches=partial(_batches, table, ids, columns),
+        code=CodeColumns(code_columns, partial(_codings, table.name, system or "")),
         styles={name: styles.get(column, PLAIN) for name, column in columns.items()},
     )
 
 
-def _batches(table: Table, columns: dict[str, str]) -> Iterator[pl.DataFrame]:
-    events = table.frame.with_row_index(ROW, offset=1).select(row=ROW, **columns)
-    return iter(events.collect_batches(chunk_size=262_144, optimizations=table.optimizations))
+def _event_columns(table: Table, layout: Layout) -> dict[str, str]:
+    columns = {}
+    for name in (*_REQUIRED, *_OPTIONAL):
+        usual = next(iter(_columns_among(table, _USUAL_NAMES[name])), None)
+        if column := column_named(table, layout, name, required=False) or usual:
+            columns[name] = column
+        elif name in _REQUIRED:
+            raise missing_column(table, layout, name)
+    return columns
 
 
-def _codings(usual_system: str, cells: tuple[Any, ...]) -> list[Coding]:
-    code, *stated = ("" if cell is None else str(cell).strip() for cell in cells)
-    return [Coding("".join(stated) or usual_system, code)] if code else []
+def _labelled_with_text(table: Table, columns: Mapping[str, str]) -> list[str]:
+    """A statistics package may store text as labelled numbers. But a code's label may also be its description."""
+    labels = table.styles.get(columns["code"], PLAIN).labels.values()
+    names = ("system", "unit", "code") if all(map(_A_CODE.fullmatch, labels)) else ("system", "unit")
+    return [columns[name] for name in names if name in columns]
+
+
+def _unread_columns(table: Table, columns: Mapping[str, str]) -> list[str]:
+    unread = [column for column in table.columns if column not in columns.values()]
+    return [
+        f"{table.name} has no column {name}, and {column} is not read. If it is that, say so in a --layout: "
+        f'below [records], {name} = "{column}".'
+        for name, stem in (("value", "val"), ("unit", "unit"))
+        for column in unread
+        if name not in columns and stem in plain_name(column)
+    ]
+
+
+def _batches(table: Table, ids: Columns, columns: Mapping[str, str]) -> Iterator[pl.DataFrame]:
+    id_parts = {f"id {place}": column for place, column in enumerate(ids)}
+    events = table.frame.with_row_index(ROW, offset=1).select(row=ROW, **id_parts, **columns)
+    for batch in events.collect_batches(chunk_size=EVENTS_A_BATCH, optimizations=table.optimizations):
+        patient_ids = ids_of(batch, tuple(id_parts)) if len(ids) > 1 else batch["id 0"]
+        yield batch.drop(id_parts).hstack([patient_ids.alias("id")])
+
+
+def _codings(table: str, usual_system: str, cells: tuple[Any, ...]) -> list[Coding]:
+    code = cells[0]
+    if code is None:
+        return []
+    stated_system = str(cells[1] or "").strip() if len(cells) > 1 else ""
+    system = system_named(stated_system or usual_system)
+    if system in ("icd9cm", "icd") and not isinstance(code, str):
+        raise InputError(f"The ICD-9 codes in {table} are stored as numbers, which lose their zeros. {KEEP_AS_TEXT}")
+    # Only a reader may say that an event needs no code list.
+    return [Coding(f"the system {STATED}" if system == STATED else system, str(code))]
