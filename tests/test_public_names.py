@@ -11,8 +11,8 @@ from lungrisk import stats
 from lungrisk.api.opening import Reading
 from lungrisk.cli import main
 
-VERBS = "check demo develop impute plot_models read recalibrate risk score select simulate validate"
-CATALOGUES = "install_model list_criteria list_layouts list_models"
+VERBS = "check demo develop extract impute plot_models read recalibrate risk score select simulate validate"
+CATALOGUES = "install_model list_codes list_criteria list_layouts list_models"
 CLASSES = "Check Development Risk Validation InputError LungriskError UsageError"
 STATISTICS = """
     Outcome Survey auc harrell_c difference pr_auc royston_d r2_of_d capture_curve expected_to_observed
@@ -21,7 +21,10 @@ STATISTICS = """
     sensitivity_difference number_difference mcnemar compare_counts mann_whitney net_benefit net_benefit_of_selection
     average_net_benefit better_range needless_per_case cox pool rubin bootstrap with_percentiles permutation_test
 """
-COMMANDS = "check criteria demo develop impute layouts models recalibrate risk score select serve simulate validate"
+COMMANDS = """
+    check codes criteria demo develop extract impute layouts models recalibrate risk score select serve simulate
+    validate
+"""
 
 
 def test_the_library_offers_exactly_these_names():
@@ -39,7 +42,9 @@ def test_the_command_line_has_exactly_these_commands():
     assert sorted(main.list_commands(None)) == COMMANDS.split()
 
 
-@pytest.mark.parametrize("verb", ["check", "score", "select", "impute", "validate", "develop", "recalibrate"])
+@pytest.mark.parametrize(
+    "verb", ["extract", "check", "score", "select", "impute", "validate", "develop", "recalibrate"]
+)
 def test_a_verb_names_each_option_of_its_command(verb):
     parameters = inspect.signature(getattr(lungrisk, verb)).parameters
     named = {name for name in parameters if not name.startswith("on_")}

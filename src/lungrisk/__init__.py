@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from lungrisk.api.catalogue import install_model, list_criteria, list_layouts, list_models
     from lungrisk.api.checking import Check, check, read
     from lungrisk.api.development import Development, develop, recalibrate
+    from lungrisk.api.extraction import extract, list_codes
     from lungrisk.api.imputation import impute
     from lungrisk.api.person import Risk, risk
     from lungrisk.api.plotting import plot_models
@@ -31,8 +32,10 @@ __all__ = [
     "check",
     "demo",
     "develop",
+    "extract",
     "impute",
     "install_model",
+    "list_codes",
     "list_criteria",
     "list_layouts",
     "list_models",
@@ -56,6 +59,7 @@ _HOMES = {
     "read": "checking",
     "list_layouts": "catalogue",
     "demo": "simulation",
+    **dict.fromkeys(("extract", "list_codes"), "extraction"),
     "impute": "imputation",
     "install_model": "catalogue",
     "plot_models": "plotting",

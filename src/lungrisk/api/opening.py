@@ -91,17 +91,17 @@ def opened(data: Data, request: Request, reading: Reading) -> Iterator[tuple[Tab
         sheet=reading.sheet,
     )
     with ExitStack() as stack:
-        table = _table(data, FRAME_NAME, options, stack)
+        table = as_table(data, FRAME_NAME, options, stack)
         if layout.positions:
             table = named_by_position(table, layout)
         for other in (*layout.joins, *several(reading.join)):
             if not table.can_be_joined:
                 raise UsageError(f"Nothing can be joined to {table.name} here. Join it in Spark first.")
-            table = joined(table, _table(other, "a joined frame", replace(options, sheet=None), stack), layout)
+            table = joined(table, as_table(other, "a joined frame", replace(options, sheet=None), stack), layout)
         yield table, request
 
 
-def _table(data: Data, name: str, options: ReadOptions, stack: ExitStack) -> Table:
+def as_table(data: Data, name: str, options: ReadOptions, stack: ExitStack) -> Table:
     if isinstance(data, str | PathLike):
         table = stack.enter_context(open_table(as_path(data), options))
         ids = {*map(plain_name, options.layout.id or ["id", *ID_NAMES])}

@@ -10,6 +10,7 @@ import click
 
 from lungrisk.cli.catalogue import criteria, layouts, models
 from lungrisk.cli.development import develop, recalibrate
+from lungrisk.cli.extraction import codes, extract
 from lungrisk.cli.jobs import check, impute, score, select, simulate
 from lungrisk.cli.person import risk, serve
 from lungrisk.cli.validation import demo, validate
@@ -44,8 +45,8 @@ class _Commands(click.Group):
 @click.group(
     cls=_Commands,
     commands=[
-        *(demo, risk, serve, check, score, select, validate, impute, recalibrate, develop, simulate),
-        *(models, criteria, layouts),
+        *(demo, risk, serve, extract, check, score, select, validate, impute, recalibrate, develop, simulate),
+        *(models, criteria, layouts, codes),
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

@@ -40,11 +40,20 @@ _WORTHS: dict[str, dict[str, float]] = {
     "bmi": dict.fromkeys(("kgperm2", "kgm2", "kgpersqm", "kgpermsq", ""), 1),
     "height": {
         **{unit: worth for unit, worth in units.HEIGHT.items() if unit not in units.IN_CELLS_ONLY},
-        "centimetre": 1, "centimeter": 1, "metre": 100, "meter": 100, "ini": 2.54, "inus": 2.54,
+        "centimetre": 1,
+        "centimeter": 1,
+        "metre": 100,
+        "meter": 100,
+        "ini": 2.54,
+        "inus": 2.54,
     },
     "weight": {
         **units.WEIGHT,
-        "kilogram": 1, "g": 0.001, "gram": 0.001, "grams": 0.001, "lbav": units.WEIGHT["lb"],
+        "kilogram": 1,
+        "g": 0.001,
+        "gram": 0.001,
+        "grams": 0.001,
+        "lbav": units.WEIGHT["lb"],
         **dict.fromkeys(("oz", "ozav", "ounces"), units.WEIGHT["lb"] / 16),
     },
 }

@@ -1,0 +1,55 @@
+"""From any source's records to its people: match the events, then apply the rules."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from lungrisk.records.codes import CodeLists
+from lungrisk.records.events import CodedRecords
+from lungrisk.records.facts import Facts
+from lungrisk.records.matching import match_events
+from lungrisk.records.people import people_from
+from lungrisk.records.settings import ExtractionSettings
+
+
+@dataclass(frozen=True, kw_only=True)
+class Extraction:
+    people: pl.DataFrame
+    evidence: pl.DataFrame | None
+    settings: ExtractionSettings
+    code_lists: CodeLists
+    # Its counts of events and codes, without its rows.
+    facts: Facts
+    # The rows and the facts that were not used, by why.
+    skipped: Counter[str]
+    warnings: list[str]
+
+
+def extract_records(
+    records: CodedRecords,
+    code_lists: CodeLists,
+    settings: ExtractionSettings,
+    *,
+    with_evidence: bool = False,
+    on_progress: Callable[[int], None] | None = None,
+) -> Extraction:
+    facts = match_events(records, code_lists, on_progress)
+    extracted = people_from(
+        records.patients,
+        facts,
+        settings,
+        has_diagnoses=records.has_diagnoses,
+        has_causes_of_death=records.has_causes_of_death,
+        with_evidence=with_evidence,
+    )
+    return Extraction(
+        people=extracted.people,
+        evidence=extracted.evidence,
+        settings=settings,
+        code_lists=code_lists,
+        facts=replace(facts, rows=facts.rows.clear()),
+        skipped=records.skipped + extracted.skipped,
+        warnings=[*records.warnings, *extracted.warnings],
+    )
