@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from lungrisk.people.variable import Variable
 
 _RARELY_ASKED = ("baseline_date", "deceased", "death_date", "lung_cancer_date", "imd_decile")
+_NOT_VARIABLES = ("fhir", "codes", "as_of", "assume", "models", "criteria", "benefits", "break_years")
 _METAVARS = {"flag": "[yes|no]", "number": "N", "date": "DATE", "category": "WORD"}
 
 
@@ -54,7 +55,9 @@ class _WithVariables(click.Command):
 @click.command(cls=_WithVariables)
 @repeatable("--set", "settings", metavar="NAME=VALUE", help="A variable that a model file declares.")
 @click.option("--break-years", type=float, metavar="N", help="Years without smoking between starting and stopping.")
-@click.option("--as-of", metavar="DATE", help="The day of assessment, for --birth-date and --quit-date: 2026-03-01.")
+@repeatable("--fhir", metavar="BUNDLE", help="Read the person from their FHIR record. A value typed beside it wins.")
+@repeatable("--codes", metavar="FILE", help="With --fhir: a code list of your own, as for `extract`.")
+@click.option("--as-of", metavar="DATE", help="The day of assessment, for --fhir and any date: 2026-03-01.")
 @repeatable("--assume", metavar="LIST", help="Values to mark as assumed, such as asbestos=0; or `reference`.")
 @repeatable("-m", "--models", metavar="LIST", help="Ids or model files. Default: the rules', and all that can score.")
 @repeatable("-c", "--criteria", metavar="RULES", help="Ids, or 'name: condition'. Default: uspstf2021,nhs_england.")
@@ -69,10 +72,11 @@ def risk(settings: tuple[str, ...] | None, as_json: bool, **given: Any) -> None:
     \b
     lungrisk risk --age 62 --smoking-status former --smoking-start-age 16 --cigarettes-per-day 20 \\
         --break-years 5 --quit-years 7
+    lungrisk risk --fhir patient.json --as-of 2026-03-01 --education 5
     """
     from lungrisk.scoring.typed import by_plain_name
 
-    options = {name: given.pop(name) for name in ("as_of", "assume", "models", "criteria", "benefits", "break_years")}
+    options = {name: given.pop(name) for name in _NOT_VARIABLES}
     pairs = [(name, value) for name, values in given.items() for value in values]
     for setting in settings or ():
         name, equals, value = setting.partition("=")

@@ -129,7 +129,7 @@ def rule_lines(result: RuleResult) -> list[str]:
     return lines
 
 
-def _value_in_words(variable: Variable, value: float) -> str:
+def value_in_words(variable: Variable, value: float) -> str:
     if variable.kind == "flag":
         return "yes" if value else "no"
     word = variable.word_for(value)
@@ -145,7 +145,11 @@ def _range_in_words(variable: Variable, person: People) -> str | None:
     high = float(person.high(variable.name)[0])
     if not person.has_range(variable.name)[0] or low == high:
         return None
-    first, last = (_value_in_words(variable, round(end, 1)) if math.isfinite(end) else "" for end in (low, high))
+    return ends_in_words(variable, low, high)
+
+
+def ends_in_words(variable: Variable, low: float, high: float) -> str:
+    first, last = (value_in_words(variable, round(end, 1)) if math.isfinite(end) else "" for end in (low, high))
     if variable.levels:
         return f"{first} or {last}"
     if first and last:
@@ -176,7 +180,7 @@ def facts(person: People, results: Iterable[ModelResult]) -> list[str]:
     for name in dict.fromkeys(names):
         if name in unsaid or (person.unknown(name)[0] and not person.has_range(name)[0]):
             continue
-        value = _range_in_words(variables[name], person) or _value_in_words(variables[name], float(person[name][0]))
+        value = _range_in_words(variables[name], person) or value_in_words(variables[name], float(person[name][0]))
         if person.marked(name, "assumed")[0]:
             value = ASSUMED + value
         lines.append(f"{in_words(name)} {value}")

@@ -109,17 +109,19 @@ def read_people(
     as_of: float | None = None,
     assume: Iterable[str] = (),
     units: Mapping[str, float] | None = None,
+    recorded: Collection[str] = (),
 ) -> TypedPeople:
     """Read the values, and prepare the people as a file's would be.
 
     `inputs` are those of the models and rules that may run. `units` gives the worth of each unit that is stated.
+    One person's `recorded` values were not typed: as in a file, a wrong one is emptied and not refused.
     """
     units = units or {}
     as_read, variables_read, annotations = _read_cells(records, variables, units)
     given = frozenset(map(variable_behind, variables_read.values()))
     in_use = variables_in_use(inputs, exclusion_variables(given, as_of))
     if as_read.size == 1:
-        _refuse_wrong_values(as_read, variables_read.values())
+        _refuse_wrong_values(as_read, [variable for name, variable in variables_read.items() if name not in recorded])
     else:
         _refuse_wrong_columns(as_read, variables_read.values(), in_use, units)
     if as_of is None:

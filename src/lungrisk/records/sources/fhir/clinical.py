@@ -20,13 +20,7 @@ from lungrisk.records.sources.fhir.resources import (
     QuantityRange,
     codes_of,
 )
-
-NOT_ESTABLISHED = "a resource whose status is not final, completed or confirmed"
-NO_CODE = "a resource with no code"
-ABOUT_ANOTHER = "an Observation about someone else"
-NO_USABLE_VALUE = "an Observation whose value is absent, or is free text"
-ONLY_A_LIMIT = "a quantity with a comparator"
-DENIED = "an Observation that does not affirm its finding"
+from lungrisk.records.sources.fhir.skips import FhirSkip
 
 _FINAL = ("final", "amended", "corrected")
 _DOUBTED = {"refuted", "entered-in-error", "unconfirmed", "provisional", "differential"}
@@ -88,16 +82,16 @@ class EventReader:
         self._as_of = as_of
         self._skipped = skipped
 
-    def _skip(self, why: str) -> list[Event]:
+    def _skip(self, why: FhirSkip) -> list[Event]:
         self._skipped[why] += 1
         return []
 
     def of_condition(self, condition: Condition) -> list[Event]:
         if not _DOUBTED.isdisjoint(codes_of(condition.verification_status)):
-            return self._skip(NOT_ESTABLISHED)
+            return self._skip(FhirSkip.NOT_ESTABLISHED)
         concept = self._concepts.look_up(condition.code)
         if concept is None:
-            return self._skip(NO_CODE)
+            return self._skip(FhirSkip.NO_CODE)
         date = _date(condition.onset_date_time or _start(condition.onset_period) or condition.recorded_date)
         events = _findings(concept, date)
         if concept.values.get("smoking_status") == "current" and self._is_over(condition):
@@ -112,11 +106,11 @@ class EventReader:
     def of_procedure(self, procedure: Procedure) -> list[Event]:
         concept = self._concepts.look_up(procedure.code)
         if concept is None:
-            return self._skip(NO_CODE)
+            return self._skip(FhirSkip.NO_CODE)
         # Palliative care goes on, but a scan that was only begun has shown nothing.
         is_care_under_way = procedure.status == "in-progress" and "palliative" in concept.values
         if procedure.status != "completed" and not is_care_under_way:
-            return self._skip(NOT_ESTABLISHED)
+            return self._skip(FhirSkip.NOT_ESTABLISHED)
         return _findings(concept, _date(procedure.performed_date_time or _start(procedure.performed_period)))
 
     def of_relative(self, history: FamilyMemberHistory, lung_cancer: ListedConcept) -> list[Event]:
@@ -125,9 +119,9 @@ class EventReader:
 
     def of_observation(self, observation: Observation) -> list[Event]:
         if observation.status not in _FINAL:
-            return self._skip(NOT_ESTABLISHED)
+            return self._skip(FhirSkip.NOT_ESTABLISHED)
         if observation.focus and any(focus != observation.subject for focus in observation.focus):
-            return self._skip(ABOUT_ANOTHER)
+            return self._skip(FhirSkip.ABOUT_ANOTHER)
         recorded = _date(observation.effective_date_time or observation.effective_instant or observation.issued)
         period = observation.effective_period
         date = recorded or _date(_start(period))
@@ -146,19 +140,19 @@ class EventReader:
     def _of_part(self, part: Component, date: str | None) -> list[Event]:
         concept = self._concepts.look_up(part.code)
         if concept is None:
-            return self._skip(NO_CODE)
+            return self._skip(FhirSkip.NO_CODE)
         if not concept.values:
             # The answer to an unknown question may be about a relative or a household.
             return [Event(date, concept.codes[0], False)]
         if part.data_absent_reason is not None:
-            return self._skip(NO_USABLE_VALUE)
+            return self._skip(FhirSkip.NO_USABLE_VALUE)
         answer = self._concepts.look_up(part.value_codeable_concept)
         if concept.is_question:
             return self._answered(concept, answer, part, date)
         if part.value_boolean is False:
-            return self._skip(DENIED)
+            return self._skip(FhirSkip.DENIED)
         if answer is not None and _AFFIRMING.isdisjoint(codes_of(part.value_codeable_concept)):
-            return _findings(answer, date) if answer.values else self._skip(DENIED)
+            return _findings(answer, date) if answer.values else self._skip(FhirSkip.DENIED)
         value, unit = self._value_of(part)
         return [event._replace(value=value, unit=unit) for event in _findings(concept, date)]
 
@@ -170,7 +164,7 @@ class EventReader:
             return [Event(date, code, answer=place, smoking=_says_stopped(answer)) for place in answer.codes]
         # A quit date of "not applicable" or "still smokes" must not make a former smoker.
         if part.value_string or part.value_codeable_concept or part.value_boolean is not None:
-            return self._skip(NO_USABLE_VALUE)
+            return self._skip(FhirSkip.NO_USABLE_VALUE)
         value, unit = self._value_of(part)
         return [Event(date, code, value=value, unit=unit, smoking=_says_stopped(question))]
 
@@ -178,7 +172,7 @@ class EventReader:
         """As text, with its unit."""
         quantity = part.value_quantity
         if quantity is not None and quantity.comparator:
-            self._skip(ONLY_A_LIMIT)
+            self._skip(FhirSkip.ONLY_A_LIMIT)
         elif quantity is not None and quantity.value is not None:
             return repr(quantity.value), quantity.code or quantity.unit
         elif part.value_integer is not None:

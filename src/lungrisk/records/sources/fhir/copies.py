@@ -10,9 +10,7 @@ import polars as pl
 
 from lungrisk.arrays import Bools
 from lungrisk.records.sources.fhir.resources import Meta
-
-REPEATED = "a repeat or an older version of a resource"
-DELETED = "a resource that is listed as deleted"
+from lungrisk.records.sources.fhir.skips import FhirSkip
 
 
 def version_of(meta: Meta | None) -> float:
@@ -73,5 +71,5 @@ class Copies:
         is_in_force = ~is_deleted
         is_in_force[serials] = False
         is_in_force[winners] = True
-        skipped += Counter({DELETED: int(is_deleted.sum()), REPEATED: len(serials) - len(winners)})
+        skipped += Counter({FhirSkip.DELETED: int(is_deleted.sum()), FhirSkip.REPEATED: len(serials) - len(winners)})
         return is_in_force

@@ -8,8 +8,6 @@ import polars as pl
 from lungrisk.records.sources.fhir.concepts import Concepts, ListedConcept
 from lungrisk.records.sources.fhir.resources import FamilyMemberHistory, Quantity, RelativesCondition, codes_of
 
-NOT_FIRST_DEGREE = "a lung cancer in a relative who is not a parent, sibling or child"
-
 # Of v3-RoleCode, whose own hierarchy puts step, foster and half relatives under the same parents.
 _FIRST_DEGREE = {
     *("PRN", "NPRN", "FTH", "NFTH", "MTH", "NMTH", "CHILD", "NCHILD", "SON", "SONC", "DAU", "DAUC"),

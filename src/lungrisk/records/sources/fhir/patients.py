@@ -14,10 +14,11 @@ from lungrisk.errors import InputError
 from lungrisk.files.table import PLAIN
 from lungrisk.records.dates import day_bounds, middle_day
 from lungrisk.records.events import Patients
-from lungrisk.records.sources.fhir.copies import DELETED, REPEATED, version_of
+from lungrisk.records.sources.fhir.copies import version_of
 from lungrisk.records.sources.fhir.demographics import races_of, sex_of
 from lungrisk.records.sources.fhir.documents import Place
 from lungrisk.records.sources.fhir.resources import Patient
+from lungrisk.records.sources.fhir.skips import FhirSkip
 from lungrisk.wording import people_count
 
 _PATIENT_URL = re.compile(r"(?:^|/)Patient/([^/]+)(?:/_history/[^/]+)?$")
@@ -71,7 +72,7 @@ class PatientList:
             place=place,
         )
         if patient_id in self._rows:
-            self._skipped[REPEATED] += 1
+            self._skipped[FhirSkip.REPEATED] += 1
             row = _one_of_two(self._rows[patient_id], row)
         self._rows[patient_id] = row
 
@@ -79,7 +80,7 @@ class PatientList:
         for name in deleted:
             if name.startswith("Patient/") and id_in(name) in self._rows:
                 del self._rows[id_in(name)]
-                self._skipped[DELETED] += 1
+                self._skipped[FhirSkip.DELETED] += 1
 
     def warnings(self) -> list[str]:
         mixed = sum(row.has_several_races for row in self._rows.values())

@@ -17,7 +17,7 @@ from lungrisk.errors import InputError
 from lungrisk.records.codes import CodeLists
 from lungrisk.records.events import CodeColumns, CodedRecords, Coding, EventStream, Patients
 from lungrisk.records.sources.fhir import family
-from lungrisk.records.sources.fhir.clinical import NOT_ESTABLISHED, Event, EventReader, day_of_text, is_retracted
+from lungrisk.records.sources.fhir.clinical import Event, EventReader, day_of_text, is_retracted
 from lungrisk.records.sources.fhir.completeness import Completeness, has_next_page
 from lungrisk.records.sources.fhir.concepts import Concepts
 from lungrisk.records.sources.fhir.copies import Copies, version_of
@@ -36,10 +36,7 @@ from lungrisk.records.sources.fhir.resources import (
     Patient,
     Procedure,
 )
-
-NO_RESOURCE_TYPE = "a line or an entry with no resourceType"
-OTHER_TYPE = "a resource of a type that is not read"
-MALFORMED = "a resource that is not valid FHIR"
+from lungrisk.records.sources.fhir.skips import FhirSkip
 
 _decode_resource = msgspec.json.Decoder(KnownResource).decode
 _decode_object = msgspec.json.Decoder(AnyObject).decode
@@ -91,7 +88,8 @@ class _Source:
         self._id_at_url: dict[str, str] = {}
         self._relatives: dict[int, family.AffectedRelative] = {}
         self._deleted: set[str] = set()
-        self._has_diagnoses = False
+        self._has_conditions = False
+        self._has_a_whole_record = False
 
     def add_document(self, text: bytes, place: Place) -> None:
         resource = self._decoded(text, place)
@@ -109,12 +107,12 @@ class _Source:
     def _skip_or_refuse(self, text: bytes | msgspec.Raw, fault: Exception, place: Place) -> None:
         resource_type = _resource_type(text, place)
         if resource_type is None or resource_type not in _KNOWN_TYPES:
-            self._skipped[OTHER_TYPE if resource_type else NO_RESOURCE_TYPE] += 1
+            self._skipped[FhirSkip.OTHER_TYPE if resource_type else FhirSkip.NO_RESOURCE_TYPE] += 1
         elif resource_type in ("Patient", "Bundle"):
             # To skip it would leave someone out.
             raise InputError(f"{place} has a {resource_type} that is not valid FHIR ({fault}). Correct it.")
         else:
-            self._skipped[MALFORMED] += 1
+            self._skipped[FhirSkip.MALFORMED] += 1
             self.completeness.add_malformed(resource_type, fault, place)
 
     def _add(self, resource: KnownResource, place: Place, full_url: str | None, id_at_url: Mapping[str, str]) -> None:
@@ -139,8 +137,7 @@ class _Source:
         patients = [(url, resource) for url, resource in entries if isinstance(resource, Patient)]
         id_at_url = {url: id_of(patient, url, place) for url, patient in patients if url}
         self._id_at_url |= id_at_url
-        is_whole_record = len(patients) == 1 and len(entries) > 1 and not has_next_page(bundle)
-        self._has_diagnoses |= is_whole_record
+        self._has_a_whole_record |= len(patients) == 1 and len(entries) > 1 and not has_next_page(bundle)
         for url, resource in entries:
             self._add(resource, place, url, id_at_url)
 
@@ -156,7 +153,7 @@ class _Source:
         if isinstance(resource, Observation):
             events = self._reader.of_observation(resource)
         elif isinstance(resource, Condition):
-            self._has_diagnoses = True
+            self._has_conditions = True
             events = self._reader.of_condition(resource)
         elif isinstance(resource, Procedure):
             events = self._reader.of_procedure(resource)
@@ -170,13 +167,13 @@ class _Source:
 
     def _note_relative(self, history: FamilyMemberHistory, serial: int) -> list[Event]:
         if history.status in ("entered-in-error", "health-unknown"):
-            self._skipped[NOT_ESTABLISHED] += 1
+            self._skipped[FhirSkip.NOT_ESTABLISHED] += 1
             return []
         cancers = family.lung_cancers(history, self._concepts)
         if not cancers:
             return []
         if not family.is_first_degree(history):
-            self._skipped[family.NOT_FIRST_DEGREE] += 1
+            self._skipped[FhirSkip.NOT_FIRST_DEGREE] += 1
             return []
         conditions, concepts = zip(*cancers, strict=True)
         if not day_of_text(history.date) > self._as_of:
@@ -203,7 +200,9 @@ class _Source:
         return CodedRecords(
             patients=self._with_family(patients, ids, is_in_force),
             streams=[stream],
-            has_diagnoses=self._has_diagnoses,
+            has_diagnoses=self._has_conditions or self._has_a_whole_record,
+            # A whole record with no Condition has no diagnosis in any system.
+            systems=("icd10",) if self._has_a_whole_record and not self._has_conditions else (),
             skipped=self._skipped,
             warnings=warnings,
         )
