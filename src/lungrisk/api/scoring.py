@@ -17,7 +17,7 @@ from lungrisk.models.catalogue import at_usual_horizon
 from lungrisk.models.published.screening import BENEFITS
 from lungrisk.report.risk_assessments import for_risk_assessments, write_risk_assessments
 from lungrisk.scoring.coverage import by_reason
-from lungrisk.scoring.file_checks import FileCounts, refuse_wrong_columns
+from lungrisk.scoring.file_checks import FileCounts, refuse_repeated_ids, refuse_wrong_columns
 from lungrisk.scoring.planning import Planned, make_plan
 from lungrisk.scoring.request import Request
 from lungrisk.scoring.results import choose_columns, stream_results
@@ -112,5 +112,5 @@ def _score_for_fhir(
             rows, planned.plan.models, target, table.optimizations, ids_may_repeat=request.allow_repeated_ids
         )
         refuse_wrong_columns(table, planned.plan, request, counts)
-    tally.repeated_ids = counts.repeated_ids()
+        refuse_repeated_ids(table, planned.plan, request, counts)
     return tally

@@ -80,6 +80,9 @@ class HealthRecord:
     def with_typed(self, typed: Mapping[str, Any]) -> dict[str, Any]:
         """The typed values, and those of the record that they leave standing."""
         values = self._under(typed).values
+        if _number(typed, "prior_lung_cancer") == 1 and values["exclusion"] != "deceased":
+            # Beside no such exclusion, the flag would be read as a cancer of long ago.
+            values = values | {"exclusion": "lung_cancer", "review_on": None}
         displaced = _displaced(typed, values)
         return {name: None if variable_of(name) in displaced else value for name, value in values.items()} | {**typed}
 

@@ -50,7 +50,7 @@ class Concepts:
 
     def _match(self, codings: list[Coding]) -> ListedConcept:
         rows_of = {coding: self._code_lists.rows_for(coding) for coding in codings}
-        # "Suspected lung cancer" is often sent with the billing code of lung cancer beside it.
+        # One coding may say "cancer", and the next that it is of the skin, which does not count.
         excluded = {row.variable for rows in rows_of.values() for row in rows if row.value == EXCLUDE}
         codes = []
         values: dict[str, str] = {}
