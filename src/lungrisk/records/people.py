@@ -14,11 +14,11 @@ from lungrisk.records.events import Patients
 from lungrisk.records.facts import FACT_VARIABLES, Facts
 from lungrisk.records.rules.body import write_body
 from lungrisk.records.rules.charts import Charts, RangedValue
-from lungrisk.records.rules.diseases import FLAGS, write_family_details, write_flags
+from lungrisk.records.rules.diseases import FLAGS, write_early_family_history, write_flags
 from lungrisk.records.rules.ethnicity import write_ethnicity
 from lungrisk.records.rules.evidence import cited_facts, evidence_table
 from lungrisk.records.rules.exclusions import EXCLUSIONS_IN_ORDER, write_exclusions
-from lungrisk.records.rules.given_columns import give_way_to_given_values, merged
+from lungrisk.records.rules.given_columns import give_way_to_given_values, merged, read_given, under_our_names
 from lungrisk.records.rules.history import FactArrays, History
 from lungrisk.records.rules.lives import Lives
 from lungrisk.records.rules.notes import Finding, joined
@@ -37,7 +37,7 @@ _COLUMNS = (
     *(f"{amount}{part}" for amount in _AMOUNTS for part in ("", "_low", "_high")),
     *("bmi", "ethnicity", *FLAGS[:4], "exclusion", "review_on", *_OUTCOMES, "baseline_date", "deceased"),
     *("smoking_start_age", "height", "weight", *FLAGS[4:]),
-    *("family_lung_cancer_early", "family_lung_cancer_count", "chest_ct_date"),
+    *("family_lung_cancer_early", "chest_ct_date"),
 )
 _LAST_COLUMNS = ("not_recorded", "records_note")
 
@@ -61,12 +61,17 @@ def people_from(
     with_evidence: bool = False,
 ) -> Extracted:
     """In the patients' order. A row depends on that person alone, and the columns on no person."""
-    _check_settings(settings, patients)
+    if settings.as_of is None and patients.baseline is None:
+        raise UsageError("There is no index date. Give --as-of, or a baseline_date column among the patients.")
     coded_flags = facts.coded_variables.intersection(FLAGS) if has_diagnoses else frozenset()
     left_out = _columns_left_out(patients, settings, "prior_lung_cancer" in coded_flags, has_causes_of_death)
+    if "family_lung_cancer_early" not in facts.coded_variables:
+        left_out.add("family_lung_cancer_early")
     columns = [name for name in _COLUMNS if name not in left_out]
+    given, warnings = under_our_names(patients.columns, columns)
     # The row is of the index date, whatever the patients say.
-    given = patients.columns.drop("baseline_date", *_LAST_COLUMNS, strict=False)
+    given = given.drop("baseline_date", *_LAST_COLUMNS, strict=False)
+    patients = replace(patients, columns=given)
 
     blocks, cited = [], []
     skipped: Counter[str] = Counter()
@@ -80,7 +85,7 @@ def people_from(
         people=pl.concat(blocks),
         evidence=evidence_table(pl.concat(cited), facts, given["id"]) if with_evidence else None,
         skipped=skipped,
-        warnings=_warnings(facts, settings, has_diagnoses=has_diagnoses),
+        warnings=[*warnings, *_warnings(facts, settings, has_diagnoses=has_diagnoses)],
     )
 
 
@@ -90,7 +95,7 @@ def _apply_rules(charts: Charts, settings: ExtractionSettings, zero_without_code
     write_body(charts)
     write_ethnicity(charts)
     write_flags(charts, zero_without_code)
-    write_family_details(charts)
+    write_early_family_history(charts)
     write_exclusions(charts, settings)
     if settings.censor_date is not None:
         write_outcomes(charts, settings.censor_date)
@@ -104,14 +109,6 @@ def _write_age(charts: Charts) -> None:
     charts.note(Finding.NOT_YET_BORN, lives.is_born_later)
     charts.note(Finding.NO_BIRTH_DATE, np.isnan(lives.age) & ~np.isnan(lives.index_day))
     charts.note(Finding.PARTIAL_BIRTH_DATE, charts.values["age_low"] < charts.values["age_high"])
-
-
-def _check_settings(settings: ExtractionSettings, patients: Patients) -> None:
-    if settings.as_of is None and patients.baseline is None:
-        raise UsageError("there is no index date: give --as-of, or a baseline_date column among the patients")
-    for name in settings.leave_empty:
-        if name not in FLAGS:
-            raise UsageError(f"{name} is not a flag that can be left empty: use {listed(FLAGS, 'or')}")
 
 
 def _columns_left_out(
@@ -134,14 +131,14 @@ def _warnings(facts: Facts, settings: ExtractionSettings, *, has_diagnoses: bool
     warnings = []
     uncoded = [flag for flag in FLAGS if flag not in facts.coded_variables]
     if not has_diagnoses:
-        warnings.append("no table of diagnoses was supplied, so a disease with no code is left empty, not 0")
+        warnings.append("No table of diagnoses was supplied, so a disease with no code is left empty.")
     elif uncoded:
         warnings.append(
-            f"left empty, for want of codes in the systems that the events use: {', '.join(uncoded)}; "
-            "add codes with --codes"
+            f"No code is listed for {listed(uncoded, 'or')} in the systems that the events use, so each is left "
+            "empty. Add a list with --codes."
         )
     if settings.censor_date is not None and (not has_diagnoses or "prior_lung_cancer" in uncoded):
-        warnings.append("lung_cancer_date is not written, since these records could not show a diagnosis")
+        warnings.append("These records could not show a diagnosis of lung cancer, so lung_cancer_date is not written.")
     return warnings
 
 
@@ -169,7 +166,7 @@ def _blocks_of_charts(
             person = arrays.person[rows].astype(np.intp) - first
             history = History(arrays, people.stop - first, rows, person, arrays.day[rows].astype(float))
             histories[variable] = _undated_if_before_birth(history, lives)
-        yield people, Charts(lives, histories, with_evidence=with_evidence)
+        yield people, Charts(lives, histories, read_given(patients.columns[people]), with_evidence=with_evidence)
 
 
 def _undated_if_before_birth(history: History, lives: Lives) -> History:

@@ -1,7 +1,7 @@
 """A block of people's charts: the facts that a rule may read, and the place where it writes what it finds."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
@@ -26,6 +26,9 @@ class Role(StrEnum):
     SKIPPED = "skipped"
 
 
+_SUPPORTING = (Role.DECIDES, Role.LOW, Role.HIGH)
+
+
 class Citation(NamedTuple):
     variable: str
     role: Role
@@ -44,8 +47,12 @@ class RangedValue:
 class Charts:
     """`past` is all that a predictor may read: facts up to the index date, and undated ones."""
 
-    def __init__(self, lives: Lives, facts_by_variable: Mapping[str, History], *, with_evidence: bool) -> None:
+    def __init__(
+        self, lives: Lives, facts_by_variable: Mapping[str, History], given: dict[str, Floats], *, with_evidence: bool
+    ) -> None:
         self.lives = lives
+        # The variables that the patients' own columns give.
+        self.given = given
         self.size = lives.index_day.size
         self.with_evidence = with_evidence
         self.values: dict[str, Floats] = {}
@@ -110,6 +117,17 @@ class Charts:
         """Give these facts as evidence, or only those `on` each person's given day."""
         if self.with_evidence and len(facts):
             self.citations.append(Citation(variable, role, facts if on is None else facts.on(on)))
+
+    def withdraw(self, variable: str, people: Bools, new_role: Role, roles: Collection[Role] = _SUPPORTING) -> None:
+        """Where a value or an end is left empty after all, its evidence takes another role."""
+        for place, citation in enumerate(list(self.citations)):
+            if citation.variable == variable and citation.role in roles:
+                self.citations[place] = citation._replace(facts=citation.facts.of(~people))
+                self.cite(variable, new_role, citation.facts.of(people))
+
+    def given_flag_or(self, flag: str, derived: Bools) -> Bools:
+        given = self.given.get(flag, np.nan)
+        return np.where(np.isnan(given), derived, given == 1)
 
     def write_range(self, variable: str, ranged: RangedValue) -> None:
         self.values[variable] = ranged.value

@@ -21,11 +21,14 @@ def write_exclusions(charts: Charts, settings: ExtractionSettings) -> None:
     charts.values["deceased"] = only(~np.isnan(lives.index_day), has_died.astype(float))
     charts.note(Finding.UNDATED_DEATH, has_died & np.isinf(lives.died))
     lung_cancer = _excluding_lung_cancer(charts, settings.lung_cancer_years)
+    is_old_cancer = charts.past["prior_lung_cancer"].exists & ~lung_cancer.exists
+    charts.note(Finding.OLD_LUNG_CANCER, is_old_cancer)
     palliative_care = _recent_palliative_care(charts, settings.palliative_years)
     scans = _dated_events(charts, "chest_ct")
     holds = {
-        "deceased": has_died,
-        "lung_cancer": lung_cancer.exists,
+        "deceased": charts.given_flag_or("deceased", has_died),
+        # A given flag has no date, so it excludes unless the codes show that the cancer is old.
+        "lung_cancer": charts.given_flag_or("prior_lung_cancer", lung_cancer.exists) & ~is_old_cancer,
         "left": lives.left <= lives.index_day,
         "palliative": palliative_care.exists,
         "recent_ct": lives.index_day - scans.last_day < settings.ct_days,
@@ -52,9 +55,7 @@ def _excluding_lung_cancer(charts: Charts, years: float | None) -> History:
     is_history = facts.means("history")
     recalls_diagnosis = is_history & (facts.day >= facts.where(~is_history).first_day[facts.person])
     is_old = charts.lives.index_day[facts.person] - facts.day > years * DAYS_A_YEAR
-    recent = facts.where(~recalls_diagnosis & ~is_old)
-    charts.note(Finding.OLD_LUNG_CANCER, facts.exists & ~recent.exists)
-    return recent
+    return facts.where(~recalls_diagnosis & ~is_old)
 
 
 def _dated_events(charts: Charts, variable: str) -> History:

@@ -45,7 +45,7 @@ class Finding(StrEnum):
     OLD_LUNG_CANCER = "had lung cancer, too long ago to exclude"
     LATER_HISTORY = "a history of lung cancer, first coded after the index date, gives no date of diagnosis"
     DIAGNOSED_AT_DEATH = "lung cancer is coded only as the cause of death, so it is dated then"
-    GIVEN_STATUS_DIFFERS = "the given smoking_status differs from the record's, so what rests on that is left empty"
+    GIVEN_VALUE_DISAGREES = "a column of the patients disagrees with the events, so what they give is left empty"
 
 
 class SkippedValue(NamedTuple):

@@ -25,10 +25,10 @@ def write_outcomes(charts: Charts, censor_date: float) -> None:
 def _first_diagnosis(charts: Charts, end: Floats, lung_cancer_death: Floats) -> Floats:
     """In someone with none before. As in a registry, a cancer known only from the cause of death is dated then."""
     name = "lung_cancer_date"
-    is_at_risk = ~charts.past["prior_lung_cancer"].exists
+    is_at_risk = ~charts.given_flag_or("prior_lung_cancer", charts.past["prior_lung_cancer"].exists)
     codes = charts.later["prior_lung_cancer"].of(is_at_risk)
     codes = codes.where(codes.day <= end[codes.person])
-    diagnoses = codes.where(~codes.means("history", "ended"))
+    diagnoses = codes.where(~codes.means("history"))
     histories = codes.where(codes.means("history") & ~(codes.day >= diagnoses.first_day[codes.person]))
     is_known_at_death = is_at_risk & ~diagnoses.exists & (lung_cancer_death > charts.lives.index_day)
 
