@@ -9,16 +9,16 @@ import numpy as np
 import polars as pl
 
 from lungrisk.errors import InputError
-from lungrisk.files.cells import as_text, as_words
+from lungrisk.files.cells import as_text
 from lungrisk.files.layouts.layout import Layout
-from lungrisk.files.table import PLAIN, Table
+from lungrisk.files.table import Table
 from lungrisk.people.variable import plain_name
 from lungrisk.records.codes import CodeLists
 from lungrisk.records.events import CodeColumns, CodedRecords, Coding, Context, EventStream, Patients
 from lungrisk.records.sources.columns import missing_column
 from lungrisk.records.sources.folders import SourceFolder, find_tables
-from lungrisk.records.sources.numbered import KEPT_DIGITS, exact_ids, id_text, spoilt, whole_numbers
-from lungrisk.records.sources.tables import SourceTable, birth_bounds, days_of, refuse_bad_ids
+from lungrisk.records.sources.numbered import KEPT_DIGITS, exact_ids, exact_text, spoilt, whole_numbers
+from lungrisk.records.sources.tables import SourceTable, birth_bounds, refuse_bad_ids
 from lungrisk.records.systems import damage_to
 from lungrisk.wording import people_count
 
@@ -54,7 +54,7 @@ def aurum_records(
     dictionary = MedicalDictionary(tables, layout, has_medcode_list=MEDCODE in code_lists.variables_in)
     observations = [
         SourceTable(part, layout, ["patid", "obsdate", "medcodeid", "value", "numunitid", "obstypeid"])
-        for part in tables.parts("Observation")
+        for part in tables.unquoted_parts("Observation")
     ]
     units = _labels(tables, layout, "NumUnit", "numunitid", "a weight or a height has no unit")
     types = _labels(tables, layout, "ObsType", "obstypeid", "a relative's disease would count as the person's own")
@@ -70,7 +70,7 @@ def aurum_records(
 
 
 def _patients(tables: SourceFolder, layout: Layout) -> Patients:
-    people = pl.concat(_people_in(part, layout) for part in tables.parts("Patient"))
+    people = pl.concat(_people_in(part, layout) for part in tables.unquoted_parts("Patient"))
     refuse_bad_ids(people["patid"], "patid", f"The table Patient of {tables.path}")
     sex = pl.col("gender").replace_strict(_SEXES, default=None, return_dtype=pl.String)
     passed_on = [name for name in ("pracid", "acceptable") if people[name].count()]
@@ -91,24 +91,22 @@ def _people_in(part: Table, layout: Layout) -> pl.DataFrame:
     if not table.has("cprd_ddate") and not table.has("emis_ddate"):
         raise missing_column(part, layout, "cprd_ddate")
     rows = table.whole()
-    styles = table.date_styles(_PATIENT_DATES, day_first=True)
-    left, cprd_death, emis_death = (days_of(rows[name], styles[name]) for name in _PATIENT_DATES)
-    has_died = as_words(rows["cprd_ddate"], PLAIN).is_not_null() | as_words(rows["emis_ddate"], PLAIN).is_not_null()
+    left, cprd_death, emis_death = (table.days(rows, name, day_first=True) for name in _PATIENT_DATES)
     return rows.select(
-        id_text(rows["patid"], part.name),
+        exact_text(rows["patid"], part.name),
         *(whole_numbers(rows[name], part.name) for name in ("pracid", "gender", "yob", "mob", "acceptable")),
         left=left,
-        died=pl.coalesce(cprd_death, emis_death, pl.when(has_died).then(-np.inf)),
+        died=cprd_death.fill_null(emis_death),
     )
 
 
 def _last_collections(people: pl.DataFrame, tables: SourceFolder, layout: Layout) -> pl.Series:
     """Each part of an extract lists its practices again."""
     practices = []
-    for part in tables.parts("Practice"):
+    for part in tables.unquoted_parts("Practice"):
         table = SourceTable(part, layout, ["pracid", "lcd"])
         rows = table.whole()
-        days = days_of(rows["lcd"], table.date_styles(["lcd"], day_first=True)["lcd"])
+        days = table.days(rows, "lcd", day_first=True)
         practices.append(pl.DataFrame({"pracid": whole_numbers(rows["pracid"], part.name), "lcd": days}))
     latest = pl.concat(practices).group_by("pracid").max()
     return people.join(latest, on="pracid", how="left", maintain_order="left")["lcd"]
@@ -135,7 +133,7 @@ def _only_look_up(tables: SourceFolder, name: str) -> Table:
     first, *others = tables.files[name]
     if others:
         raise InputError(f"{first} and {others[0]} are the same look-up. Keep only that of the extract's release.")
-    return tables.dictionary_parts(name)[0]
+    return tables.unquoted_parts(name)[0]
 
 
 def _labels(tables: SourceFolder, layout: Layout, name: str, key: str, otherwise: str) -> dict[int, str]:
@@ -143,7 +141,7 @@ def _labels(tables: SourceFolder, layout: Layout, name: str, key: str, otherwise
         raise InputError(f"{tables.path} has no {name}.txt, without which {otherwise}. Copy it from CPRD's look-ups.")
     table = SourceTable(_only_look_up(tables, name), layout, [key, "description"])
     rows = table.whole()
-    labels = pl.DataFrame([whole_numbers(rows[key], table.name), as_text(rows["description"]).str.strip_chars(' "')])
+    labels = pl.DataFrame([whole_numbers(rows[key], table.name), as_text(rows["description"]).str.strip_chars()])
     return dict(labels.drop_nulls().iter_rows())
 
 
@@ -186,7 +184,7 @@ def _dictionary_codes(part: Table, layout: Layout) -> dict[str, tuple[str | None
 
 def _unrounded(cells: pl.Series, table: str) -> pl.Series:
     """A spreadsheet may also show a long number in full, with zeros for the digits that it has lost."""
-    codes = id_text(cells, table)
+    codes = exact_text(cells, table)
     last_digits = codes.unique().str.slice(KEPT_DIGITS).str.join().item()
     if len(last_digits) >= _SUSPECT_ZEROS and not last_digits.strip("0"):
         raise spoilt(cells.name, table)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lungrisk.errors import InputError
-from lungrisk.files.formats.unquoted import read_unquoted, unquoted_header
+from lungrisk.files.formats.unquoted import read_unquoted
 from lungrisk.files.table import Table
 from lungrisk.people.variable import plain_name
 from lungrisk.wording import first_few
@@ -32,13 +32,9 @@ class SourceFolder:
         """One for each of the table's files."""
         return [self.open_file(path) for path in self.files.get(table, [])]
 
-    def dictionary_parts(self, table: str) -> list[Table]:
-        """For a table of terms, where a lone quote, as in 5" nail, opens no quotation."""
-        parts = []
-        for path in self.files.get(table, []):
-            header = unquoted_header(path)
-            parts.append(read_unquoted(path, header) if header else self.open_file(path))
-        return parts
+    def unquoted_parts(self, table: str) -> list[Table]:
+        """For a table whose tab-separated form has no quoting, so that a term may hold a lone quote."""
+        return [read_unquoted(path) or self.open_file(path) for path in self.files.get(table, [])]
 
     def every_file(self) -> list[Path]:
         paths = [path for table_files in self.files.values() for path in table_files]

@@ -6,9 +6,9 @@ from lungrisk.errors import InputError
 from lungrisk.files.cells import as_text
 from lungrisk.people.variable import BLANK_WORDS
 
-# MySQL and PostgreSQL export a null as \N.
-BLANKS = [*BLANK_WORDS, "\\n"]
-_EXPONENT = r"^-?\d(\.\d+)?[eE]\+?\d+$"
+# The last two are the nulls of PostgreSQL and MySQL.
+_BLANKS = [*BLANK_WORDS, "\\n", "0000-00-00"]
+_EXPONENT = r"^-?\d(\.\d+)?[eE]\+\d+$"
 _FIRST_INEXACT_32, _FIRST_INEXACT_64 = 2**24, 2**53
 # R and spreadsheets keep this many digits of a number.
 KEPT_DIGITS = 15
@@ -20,6 +20,12 @@ def spoilt(column: str, table: str) -> InputError:
         "program stores it as a float. They cannot be restored. Use the original file, or export it again with that "
         "column as text."
     )
+
+
+def filled_text(cells: pl.Series) -> pl.Series:
+    """Trimmed, and null for the words under which programs export an empty cell."""
+    text = as_text(cells).str.strip_chars()
+    return text.set(text.str.to_lowercase().is_in(_BLANKS).fill_null(True), None)
 
 
 def exact_ids(cells: pl.Series, table: str) -> pl.Series:
@@ -35,8 +41,7 @@ def exact_ids(cells: pl.Series, table: str) -> pl.Series:
     text = as_text(cells)
     if text.cast(pl.Int64, strict=False).null_count() == text.null_count():
         return text
-    text = text.str.strip_chars().str.replace(r"^(-?\d+)\.0*$", "$1")
-    text = text.set(text.str.to_lowercase().is_in(BLANKS).fill_null(True), None)
+    text = filled_text(text).str.replace(r"^(-?\d+)\.0*$", "$1")
     exponents = text.filter(text.str.contains(_EXPONENT)).unique()
     return text.replace({spelling: _in_full(spelling, cells.name, table) for spelling in exponents})
 
@@ -49,7 +54,7 @@ def _in_full(spelling: str, column: str, table: str) -> str:
     return digits
 
 
-def id_text(cells: pl.Series, table: str) -> pl.Series:
+def exact_text(cells: pl.Series, table: str) -> pl.Series:
     return exact_ids(cells, table).cast(pl.String)
 
 

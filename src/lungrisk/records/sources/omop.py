@@ -17,9 +17,9 @@ from lungrisk.files.table import Table
 from lungrisk.records.codes import CodeLists
 from lungrisk.records.events import CodeColumns, CodedRecords, Coding, Context, EventStream, Patients
 from lungrisk.records.sources.folders import SourceFolder, find_tables
-from lungrisk.records.sources.numbered import exact_ids, id_text, whole_numbers
-from lungrisk.records.sources.omop_concepts import EITHER_ICD, Concepts, source_coding
-from lungrisk.records.sources.tables import SourceTable, birth_bounds, days_of, refuse_bad_ids
+from lungrisk.records.sources.numbered import exact_ids, exact_text, whole_numbers
+from lungrisk.records.sources.omop_concepts import EITHER_ICD, OMOP, Concepts, source_coding
+from lungrisk.records.sources.tables import SourceTable, birth_bounds, refuse_bad_ids
 from lungrisk.records.systems import system_named
 from lungrisk.wording import listed, suggestion
 
@@ -52,6 +52,8 @@ _VALUE_COLUMNS = ("value_as_number", "value_as_concept_id")
 _QUALIFYING_COLUMNS = ("unit_concept_id", "unit_source_value", "operator_concept_id")
 
 _EQUALS = 4172703
+# In SNOMED and in LOINC. Some sites give this answer to every finding, and it says no more than the row's own concept.
+_YES = [4188539, 45877994]
 _RESPIRATORY_TRACT_CANCER = 4311499
 _WITH_OPERATOR = "a value with an operator such as < or >"
 
@@ -81,6 +83,7 @@ def omop_records(
         streams=[reader.stream() for reader in readers],
         has_diagnoses=tables.has(_CONDITIONS.name),
         has_causes_of_death=any(reader.has_codes() for reader in death_readers),
+        systems=[OMOP],
         files=tables.every_file(),
         skipped=skipped,
         warnings=warnings,
@@ -142,7 +145,7 @@ def _people_in(part: Table, layout: Layout) -> pl.DataFrame:
     optional = ("month_of_birth", "day_of_birth", "gender_concept_id", "race_concept_id", "ethnicity_concept_id")
     rows = SourceTable(part, layout, ["person_id", "year_of_birth"], optional).whole()
     numbers = (whole_numbers(rows[name], part.name) for name in ("year_of_birth", *optional))
-    return pl.DataFrame([id_text(rows["person_id"], part.name), *numbers])
+    return pl.DataFrame([exact_text(rows["person_id"], part.name), *numbers])
 
 
 def _days_of_death(ids: pl.Series, deaths: list[SourceTable]) -> Floats:
@@ -162,8 +165,7 @@ def _ends_of_observation(ids: pl.Series, tables: SourceFolder, layout: Layout) -
 
 def _dated_rows(table: SourceTable, date: str) -> pl.DataFrame:
     rows = table.whole()
-    days = days_of(rows[date], table.date_styles([date])[date])
-    return pl.DataFrame({"id": id_text(rows["person_id"], table.name), "day": days})
+    return pl.DataFrame({"id": exact_text(rows["person_id"], table.name), "day": table.days(rows, date)})
 
 
 def _for_each(ids: pl.Series, days: pl.DataFrame) -> Floats:
@@ -240,7 +242,7 @@ class OmopEvents:
             return events
         events = events.with_columns(
             value=batch["value_as_number"],
-            answer=self._concepts_in(batch["value_as_concept_id"]),
+            answer=self._concepts_in(batch["value_as_concept_id"]).replace(_YES, [None]),
             unit=self._units(batch),
         )
         is_exact = self._concepts_in(batch["operator_concept_id"]).fill_null(_EQUALS) == _EQUALS
@@ -258,7 +260,7 @@ class OmopEvents:
         if self._system is None:
             return pl.lit(None, pl.String)
         cells = batch[self._source_value]
-        return id_text(cells, self.table.name) if self._system == "snomed" else as_text(cells)
+        return exact_text(cells, self.table.name) if self._system == "snomed" else as_text(cells)
 
     def _units(self, batch: pl.DataFrame) -> pl.Series:
         """The source's own unit serves only where none was mapped, since mapping may have converted the value."""

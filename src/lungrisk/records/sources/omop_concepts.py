@@ -72,8 +72,8 @@ class Concepts:
         return (Coding(OMOP, str(concept)), *in_vocabulary)
 
     def ancestor_codings(self, concept: int | None) -> list[Coding]:
-        """Of the ancestors that are in the code lists, the nearest first."""
-        ancestors = [ancestor for _, _, ancestor in _rows_of(self._ancestors, concept)] if concept else []
+        """Of the ancestors that are diseases in the code lists."""
+        ancestors = [ancestor for _, ancestor in _rows_of(self._ancestors, concept)] if concept else []
         codings = (coding for ancestor in ancestors for coding in self.codings(ancestor))
         return [coding._replace(is_for_diseases_only=True) for coding in codings if self.is_listed(coding)]
 
@@ -94,17 +94,16 @@ class Concepts:
 
     def _listed_ancestors(self, folder: SourceFolder, layout: Layout) -> pl.DataFrame:
         """The table has some 80 million rows, of which these are a few thousand."""
-        schema = dict.fromkeys(("concept", "distance", "ancestor"), pl.Int64)
+        schema = {"concept": pl.Int64, "ancestor": pl.Int64}
         pairs = [pl.DataFrame(schema=schema)]
         diseases = self._disease_concepts()
-        for part in folder.dictionary_parts("concept_ancestor"):
-            table = SourceTable(
-                part, layout, ["ancestor_concept_id", "descendant_concept_id"], ["min_levels_of_separation"]
-            )
+        for part in folder.unquoted_parts("concept_ancestor"):
+            table = SourceTable(part, layout, ["ancestor_concept_id", "descendant_concept_id"])
             for batch in table.batches():
-                rows = batch.filter(whole_numbers(batch["ancestor_concept_id"], table.name).is_in(diseases))
-                columns = rows.select("descendant_concept_id", "min_levels_of_separation", "ancestor_concept_id")
-                pairs.append(pl.DataFrame([whole_numbers(cells, table.name) for cells in columns], schema=schema))
+                ancestors = whole_numbers(batch["ancestor_concept_id"], table.name)
+                is_listed = ancestors.is_in(diseases)
+                descendants = whole_numbers(batch["descendant_concept_id"].filter(is_listed), table.name)
+                pairs.append(pl.DataFrame({"concept": descendants, "ancestor": ancestors.filter(is_listed)}))
         return pl.concat(pairs).drop_nulls("concept").filter(pl.col("concept") != pl.col("ancestor")).sort(*schema)
 
     def _disease_concepts(self) -> list[int]:
@@ -117,7 +116,7 @@ class Concepts:
 
 def _concept_codes(folder: SourceFolder, layout: Layout) -> pl.DataFrame:
     codes = [pl.DataFrame(schema={"concept": pl.Int64, "system": pl.String, "code": pl.String})]
-    for part in folder.dictionary_parts("concept"):
+    for part in folder.unquoted_parts("concept"):
         table = SourceTable(part, layout, ["concept_id", "vocabulary_id", "concept_code"])
         for batch in table.batches():
             rows = batch.filter(pl.col("vocabulary_id").cast(pl.String).is_in(list(_SYSTEMS)))

@@ -7,14 +7,15 @@ from typing import Any
 import polars as pl
 
 from lungrisk.errors import InputError
-from lungrisk.files.cells import as_text, as_words, is_number
+from lungrisk.files.cells import by_labels, is_number, without_special_labels
 from lungrisk.files.layouts.layout import Layout
 from lungrisk.files.table import Style, Table
-from lungrisk.people.variable import squashed
+from lungrisk.people.dates import read_date
+from lungrisk.people.variable import MISSING_WORDS, squashed
 from lungrisk.records.codes import CodeLists
 from lungrisk.records.dates import day_bounds
 from lungrisk.records.events import STATED, CodeColumns, Coding, EventStream
-from lungrisk.records.sources.numbered import BLANKS, exact_ids
+from lungrisk.records.sources.numbered import filled_text
 from lungrisk.records.sources.tables import SourceTable
 from lungrisk.wording import listed
 
@@ -29,7 +30,10 @@ _AMOUNT_COLUMNS = {
     "TOB_PACK_YEARS": "pack_years",
 }
 _DATE_COLUMNS = {"SMOKING_START_DATE": "start_date", "SMOKING_QUIT_DATE": "quit_date"}
-_UNITS = {"smoking_years": "a"}
+# In a column of dates. Any quit date makes someone a former smoker, so these must not pass for one.
+_NO_DATE_WORDS = [*MISSING_WORDS, "none", "never", "no", "0"]
+# What SQL Server makes of an empty date.
+_LAST_PLACEHOLDER = read_date("1900-01-01")
 _LABELS = {
     "current": (
         *("Current", "Current Smoker", "Smoker", "Smoker, Current Status Unknown"),
@@ -39,10 +43,11 @@ _LABELS = {
     "former": ("Former", "Former Smoker", "Ex-smoker", "Quit"),
     "never": ("Never", "Never Smoker", "Never Smoked", "Passive Smoke Exposure - Never Smoker"),
     "not_current": ("Passive", "Passive Smoker", "Non-smoker"),
-    "unknown": ("Never Assessed", "Unknown If Ever Smoked", "Unspecified", "Patient Refused"),
+    "unknown": ("Never Assessed", "Unknown If Ever Smoked", "Unspecified", "Patient Refused", *MISSING_WORDS),
 }
 _STATUS_BY_LABEL = {squashed(label): status for status, labels in _LABELS.items() for label in labels}
-# That of one public script, with 6 and 8 from another.
+_LIST_HEADER = "system,code,variable,value"
+# As in two public scripts.
 _EXAMPLE = {"current": (1, 2, 3, 9, 10), "former": (4,), "never": (5, 7), "unknown": (6, 8)}
 
 
@@ -66,16 +71,17 @@ def social_history_stream(table: Table, layout: Layout, code_lists: CodeLists) -
 
 def _events(contacts: SourceTable, date_styles: Mapping[str, Style], batch: pl.DataFrame) -> pl.DataFrame:
     """One for each answer."""
-    statuses = (as_words(batch[column], contacts.style(column)) for column in _STATUS_COLUMNS)
+    status_column = next(filter(contacts.has, _STATUS_COLUMNS), _STATUS_COLUMNS[0])
+    statuses = by_labels(batch[status_column], without_special_labels(contacts.style(status_column)))
     answers = batch.select(
         "row",
-        pl.coalesce(*statuses).alias(_STATUS),
-        *(_filled(batch[column]).alias(variable) for column, variable in _AMOUNT_COLUMNS.items()),
+        filled_text(statuses).alias(_STATUS),
+        *(filled_text(batch[column]).alias(variable) for column, variable in _AMOUNT_COLUMNS.items()),
         *(
             _year_first(batch[column], date_styles[column]).alias(variable)
             for column, variable in _DATE_COLUMNS.items()
         ),
-        id=exact_ids(batch["PAT_ID"], contacts.name),
+        id="PAT_ID",
         date="CONTACT_DATE",
     )
     events = answers.unpivot(index=["row", "id", "date"], variable_name="variable", value_name="value")
@@ -83,43 +89,47 @@ def _events(contacts: SourceTable, date_styles: Mapping[str, Style], batch: pl.D
     return events.drop_nulls("value").with_columns(
         status=pl.when(is_status).then("value"),
         value=pl.when(~is_status).then("value"),
-        unit=pl.col("variable").replace_strict(_UNITS, default=None),
     )
 
 
-def _filled(cells: pl.Series) -> pl.Series:
-    """Databases export an empty cell as NULL and the like. That is no answer, and must not count as a quit date."""
-    text = as_text(cells).str.strip_chars()
-    return text.set(text.str.to_lowercase().is_in(BLANKS).fill_null(True), None)
-
-
 def _year_first(cells: pl.Series, style: Style) -> pl.Series:
-    """The values share one column, so each date is spelt in a way that needs no style."""
+    """The values share one column, so each whole date is spelt in a way that needs no style."""
     first, last = day_bounds(cells, style)
     days = pl.Series(first, nan_to_null=True).cast(pl.Int32).cast(pl.Date).cast(pl.String)
-    text = _filled(cells)
-    is_placeholder = text.str.contains(r"\b9999\b").fill_null(False)
-    return days.zip_with(pl.Series(first == last) | is_placeholder, text)
+    text = filled_text(cells)
+    is_no_date = (
+        text.str.to_lowercase().is_in(_NO_DATE_WORDS)
+        | text.str.contains("9999", literal=True)
+        | pl.Series(first <= _LAST_PLACEHOLDER)
+    )
+    return days.zip_with(pl.Series(first == last), text).set(is_no_date.fill_null(True), None)
 
 
 def _codings(table: str, code_lists: CodeLists, cells: tuple[Any, ...]) -> list[Coding]:
     variable, answer = cells
     if variable != _STATUS:
         return [Coding(STATED, variable)]
-    sites_own = Coding(SOCIAL_HISTORY, answer.removesuffix(".0"))
-    status = code_lists.value_of(_STATUS, sites_own) or _STATUS_BY_LABEL.get(squashed(answer))
+    sites_coding = Coding(SOCIAL_HISTORY, answer.removesuffix(".0"))
+    if any(row.has_band for row in code_lists.rows_for(sites_coding)):
+        return [sites_coding]
+    status = code_lists.value_of(_STATUS, sites_coding) or _STATUS_BY_LABEL.get(squashed(answer))
     if status:
         return [Coding(STATED, f"{_STATUS}={status}")]
-    if is_number(answer):
-        raise _needs_mapping(table, sites_own.code)
-    return [sites_own]
+    raise _unmapped_number(table, sites_coding.code) if is_number(answer) else _unknown_label(table, answer)
 
 
-def _needs_mapping(table: str, code: str) -> InputError:
+def _unmapped_number(table: str, code: str) -> InputError:
     statuses = {number: status for status, numbers in _EXAMPLE.items() for number in numbers}
     rows = "\n".join(f"{SOCIAL_HISTORY},{number},{_STATUS},{statuses[number]}" for number in sorted(statuses))
     return InputError(
         f"{table} gives the smoking status as numbers, and no code list says what {code} means. Sites differ, so "
         "export its labels as SMOKING_TOB_USE_C_NAME, or give your site's mapping with --codes. This example of such "
-        f"a file is another site's; check each row against your ZC_SMOKING_TOB_USE:\nsystem,code,variable,value\n{rows}"
+        f"a file is from other sites; check each row against your ZC_SMOKING_TOB_USE:\n{_LIST_HEADER}\n{rows}"
+    )
+
+
+def _unknown_label(table: str, label: str) -> InputError:
+    return InputError(
+        f'{table} has the smoking status "{label}", which lungrisk does not know. Give --codes a file like this, with '
+        f'{listed(_LABELS, "or")} as its value:\n{_LIST_HEADER}\n{SOCIAL_HISTORY},"{label}",{_STATUS},unknown'
     )

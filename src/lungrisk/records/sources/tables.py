@@ -10,6 +10,7 @@ from lungrisk.files.layouts.layout import Layout
 from lungrisk.files.table import PLAIN, ROW, Style, Table
 from lungrisk.records.dates import date_styles, day_bounds, middle_day
 from lungrisk.records.sources.columns import column_named
+from lungrisk.records.sources.numbered import filled_text
 from lungrisk.wording import counted
 
 
@@ -49,14 +50,22 @@ class SourceTable:
         rows = self._table.numbered(list(dict.fromkeys(self._columns.values())))
         return self._renamed(rows.collect(engine="streaming", optimizations=self._table.optimizations))
 
+    def days(self, rows: pl.DataFrame, name: str, day_first: bool | None = None) -> pl.Series:
+        """Since 1970, or null. These are dates of death and leaving, so one that cannot be read is not passed over."""
+        days = pl.Series(name, middle_day(*day_bounds(rows[name], self.date_styles([name], day_first)[name])))
+        undated = rows.filter(days.is_nan())
+        text = filled_text(undated[name])
+        unreadable = undated.filter(~text.str.contains("9999", literal=True))
+        if len(unreadable):
+            raise InputError(
+                f"Column {self._columns[name]} of {self.name} has {counted(len(unreadable), 'date')} that cannot be "
+                f"read, the first in row {unreadable['row'][0]:,}. Export it again, with years of four digits."
+            )
+        return days.fill_nan(None)
+
     def _renamed(self, rows: pl.DataFrame) -> pl.DataFrame:
         present = rows.select(row=pl.col(ROW) + 1, **{name: pl.col(column) for name, column in self._columns.items()})
         return present.with_columns(pl.lit(None, pl.Int64).alias(name) for name in self._absent)
-
-
-def days_of(cells: pl.Series, style: Style) -> pl.Series:
-    """Days since 1970, and null where there is no date."""
-    return pl.Series(middle_day(*day_bounds(cells, style)), nan_to_null=True)
 
 
 def birth_bounds(year: pl.Series, month: pl.Series, day: pl.Series | None = None) -> tuple[Floats, Floats]:
