@@ -215,7 +215,7 @@ class OmopEvents:
         return EventStream(
             name=self.table.name,
             batches=lambda: map(self._events, self.table.batches()),
-            code=CodeColumns(("source_value", "source_concept", "concept"), self._codings),
+            code=CodeColumns(("source_value", "source_concept", "concept", "context"), self._codings),
             answer=answer if self.kind.has_values else None,
             styles={
                 "date": self.table.date_styles([self.kind.date])[self.kind.date],
@@ -234,10 +234,11 @@ class OmopEvents:
             source_value=self._source_values(batch),
             source_concept=self._concepts_in(batch[self._source_concept]),
             concept=self._concepts_in(batch[self._concept]),
+            context=pl.lit(Context.CAUSE_OF_DEATH.value if self.kind is _DEATH else None, pl.String),
         )
         if self.kind is _DEATH:
             has_cause = pl.any_horizontal(pl.col("source_value", "source_concept", "concept").is_not_null())
-            return events.filter(has_cause).with_columns(context=pl.lit(Context.CAUSE_OF_DEATH.value))
+            return events.filter(has_cause)
         if not self.kind.has_values:
             return events
         events = events.with_columns(
@@ -271,32 +272,23 @@ class OmopEvents:
 
     def _with_contexts(self, events: pl.DataFrame) -> pl.DataFrame:
         """Under a concept such as "history of", the answer is the event."""
-        contexts = {
-            concept: context
-            for concept in events["concept"].drop_nulls().unique()
-            if (context := self._concepts.value_of(concept, "context"))
-        }
-        if not contexts:
+        concepts = events["concept"].drop_nulls().unique()
+        contexts = {concept: self._concepts.value_of(concept, "context") for concept in concepts}
+        if not any(contexts.values()):
             return events
-        events = events.with_columns(context=_looked_up(pl.col("concept"), contexts))
         has_context = pl.col("context").is_not_null()
-        sources = events.filter(pl.col("context") == Context.HISTORY.value).select("source_value", "source_concept")
-        sources = sources.unique()
-        stands_alone = pl.Series([self._needs_no_context(*source) for source in sources.iter_rows()], dtype=pl.Boolean)
-        events = events.join(
-            sources.with_columns(context=pl.lit(Context.HISTORY.value), stands_alone=stands_alone),
-            on=["source_value", "source_concept", "context"],
-            how="left",
-            nulls_equal=True,
-        )
-        return events.with_columns(
+        events = events.with_columns(context=_looked_up(pl.col("concept"), contexts)).with_columns(
             concept=pl.when(has_context).then("answer").otherwise("concept"),
-            source_concept=pl.when(~pl.col("source_concept").is_in(list(contexts))).then("source_concept"),
             answer=pl.when(~has_context).then("answer"),
-            context=pl.when(~pl.col("stands_alone").fill_null(False)).then("context"),
-        ).drop("stands_alone")
+        )
+        is_history = pl.col("context") == Context.HISTORY.value
+        source = pl.struct("source_value", "source_concept")
+        sources = events.filter(is_history).select(source).to_series().unique()
+        finer = sources.filter(pl.Series([self._is_finer_than_history(**cells) for cells in sources], dtype=pl.Boolean))
+        is_read_by_source = is_history & source.is_in(finer.implode())
+        return events.with_columns(context=pl.when(~is_read_by_source).then("context"))
 
-    def _needs_no_context(self, source_value: str | None, source_concept: int | None) -> bool:
+    def _is_finer_than_history(self, source_value: str | None, source_concept: int | None) -> bool:
         """The source's "ex-smoker" says more than the "history of not smoking" that it was mapped to."""
         codings = self._source_codings(source_value, source_concept)
         return self._concepts.first_value(codings, "smoking_status") in ("former", "never", "not_current", "unknown")
@@ -306,14 +298,14 @@ class OmopEvents:
         return [*([coding] if coding else []), *self._concepts.codings(source_concept)]
 
     def _codings(self, cells: tuple[Any, ...]) -> list[Coding]:
-        source_value, source_concept, concept = cells
-        codings = self._source_codings(source_value, source_concept)
-        if concept == _RESPIRATORY_TRACT_CANCER:
-            self._warn_unless_resolved(
-                codings if source_concept != concept else self._source_codings(source_value, None)
-            )
-        codings += [*self._concepts.codings(concept), *self._concepts.ancestor_codings(concept)]
-        return list(dict.fromkeys(codings))
+        source_value, source_concept, concept, context = cells
+        source_codings = self._source_codings(source_value, None if source_concept == concept else source_concept)
+        if context:
+            # The answer has taken the place of the concept, so a question in the source would be left with none.
+            source_codings = [coding for coding in source_codings if not self._concepts.is_question(coding)]
+        if concept == _RESPIRATORY_TRACT_CANCER and context != Context.FAMILY:
+            self._warn_unless_resolved(source_codings)
+        return [*source_codings, *self._concepts.codings(concept), *self._concepts.ancestor_codings(concept)]
 
     def _answer_codings(self, cells: tuple[Any, ...]) -> list[Coding]:
         (concept,) = cells

@@ -9,7 +9,7 @@ import polars as pl
 
 from lungrisk.files.cells import as_text
 from lungrisk.files.layouts.layout import Layout
-from lungrisk.records.code_rows import DISEASES
+from lungrisk.records.code_rows import DISEASES, QUESTION
 from lungrisk.records.codes import CodeLists
 from lungrisk.records.events import Coding
 from lungrisk.records.sources.folders import SourceFolder
@@ -79,6 +79,10 @@ class Concepts:
 
     def is_listed(self, coding: Coding) -> bool:
         return bool(self._code_lists.rows_for(coding))
+
+    def is_question(self, coding: Coding) -> bool:
+        is_context = self._code_lists.value_of("context", coding) is not None
+        return is_context or self._code_lists.value_of("smoking_status", coding) == QUESTION
 
     def value_of(self, concept: int | None, variable: str) -> str | None:
         return self.first_value(self.codings(concept), variable)
