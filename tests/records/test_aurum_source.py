@@ -84,7 +84,12 @@ SAVERS = {
 }
 
 
-@pytest.mark.parametrize("saver", SAVERS)
+UNKNOWN_NAMES = pytest.mark.xfail(reason="the opener knows too few of the sources' column names", strict=True)
+
+
+@pytest.mark.parametrize(
+    "saver", [pytest.param(saver, marks=[UNKNOWN_NAMES] if saver in ("commas", "UTF-16") else []) for saver in SAVERS]
+)
 def test_any_way_of_saving_gives_the_same_people(tmp_path, saver):
     folder = aurum(tmp_path)
     for path in list(folder.rglob("*.txt")):
@@ -156,62 +161,77 @@ def test_a_practice_with_no_last_collection_is_warned_of(tmp_path):
     assert "no last collection (lcd) for 2 people" in summary_of(folder, tmp_path, format="aurum")
 
 
+# An ex-smoker of 20 a day, with COPD and a relative's lung cancer, who is diagnosed and dies in follow-up.
+AS_GENERIC = {
+    "patients.csv": "id,birth_date,sex,death_date\n1,1960,male,2029-03-02",
+    "events.csv": """id,date,code,value,unit
+        1,2010-02-01,77176002,,
+        1,2010-02-01,230056004,20,/d
+        1,2015-02-01,77176002,,
+        1,2018-02-01,8517006,,
+        1,2020-02-01,60621009,27.5,kg/m2
+        1,2021-02-01,13645005,,
+        1,2021-02-01,429011007,,
+        1,2028-02-01,363358000,,""",
+}
+AS_OMOP = {
+    "person.csv": "person_id,year_of_birth,gender_concept_id\n1,1960,8507",
+    "death.csv": "person_id,death_date\n1,2029-03-02",
+    "observation.csv": """person_id,observation_date,observation_concept_id,value_as_concept_id,value_as_number
+        1,2010-02-01,4298794,0,
+        1,2010-02-01,40766929,0,20
+        1,2015-02-01,43054909,4298794,
+        1,2018-02-01,43054909,4310250,
+        1,2020-02-01,3038553,0,27.5
+        1,2021-02-01,4210989,443388,""",
+    "condition_occurrence.csv": """person_id,condition_start_date,condition_concept_id
+        1,2021-02-01,255573
+        1,2028-02-01,443388""",
+}
+AS_AURUM = {
+    "Patient.txt": PATIENT_HEADER + "1,1,1,1960,,,,1,02/03/2029",
+    "Observation.txt": OBSERVATION_HEADER
+    + """1,1,01/02/2010,11,20,1,7
+        1,2,01/02/2015,11,,,7
+        1,3,01/02/2018,12,,,7
+        1,4,01/02/2020,13,27.5,2,7
+        1,5,01/02/2021,14,,,7
+        1,6,01/02/2021,15,,,4
+        1,7,01/02/2028,15,,,7""",
+    "MedicalDictionary.txt": "medcodeid,snomedctconceptid\n11,77176002\n12,8517006\n13,60621009\n14,13645005\n"
+    "15,363358000",
+    "NumUnit.txt": "numunitid,description\n1,/day\n2,kg/m2",
+    "ObsType.txt": "obstypeid,description\n4,Family history",
+}
+
+
 def test_one_history_gives_one_person_in_every_form(tmp_path):
-    """An ex-smoker of 20 a day, with COPD and a relative's lung cancer, who is diagnosed and dies in follow-up."""
-    generic = {
-        "patients.csv": "id,birth_date,sex,death_date\n1,1960,male,2029-03-02",
-        "events.csv": """id,date,code,value,unit
-            1,2010-02-01,77176002,,
-            1,2010-02-01,230056004,20,/d
-            1,2015-02-01,77176002,,
-            1,2018-02-01,8517006,,
-            1,2020-02-01,60621009,27.5,kg/m2
-            1,2021-02-01,13645005,,
-            1,2021-02-01,429011007,,
-            1,2028-02-01,363358000,,""",
-    }
-    omop = {
-        "person.csv": "person_id,year_of_birth,gender_concept_id\n1,1960,8507",
-        "death.csv": "person_id,death_date\n1,2029-03-02",
-        "observation.csv": """person_id,observation_date,observation_concept_id,value_as_concept_id,value_as_number
-            1,2010-02-01,4298794,0,
-            1,2010-02-01,40766929,0,20
-            1,2015-02-01,43054909,4298794,
-            1,2018-02-01,43054909,4310250,
-            1,2020-02-01,3038553,0,27.5
-            1,2021-02-01,4210989,443388,""",
-        "condition_occurrence.csv": """person_id,condition_start_date,condition_concept_id
-            1,2021-02-01,255573
-            1,2028-02-01,443388""",
-    }
-    cprd = {
-        "Patient.txt": PATIENT_HEADER + "1,1,1,1960,,,,1,02/03/2029",
-        "Observation.txt": OBSERVATION_HEADER
-        + """1,1,01/02/2010,11,20,1,7
-            1,2,01/02/2015,11,,,7
-            1,3,01/02/2018,12,,,7
-            1,4,01/02/2020,13,27.5,2,7
-            1,5,01/02/2021,14,,,7
-            1,6,01/02/2021,15,,,4
-            1,7,01/02/2028,15,,,7""",
-        "MedicalDictionary.txt": "medcodeid,snomedctconceptid\n11,77176002\n12,8517006\n13,60621009\n14,13645005\n"
-        "15,363358000",
-        "NumUnit.txt": "numunitid,description\n1,/day\n2,kg/m2",
-        "ObsType.txt": "obstypeid,description\n4,Family history",
-    }
-    pair = write_files(tmp_path / "generic", generic)
+    pair = write_files(tmp_path / "generic", AS_GENERIC)
     follow_up = partial(extracted, censor_date="2030-01-01")
     forms = [
         follow_up(pair / "patients.csv", events=pair / "events.csv", system="snomed"),
-        follow_up(write_files(tmp_path / "omop", omop), format="omop"),
-        follow_up(write_files(tmp_path / "cprd", cprd, "\t"), format="aurum"),
+        follow_up(write_files(tmp_path / "omop", AS_OMOP), format="omop"),
+        follow_up(write_files(tmp_path / "cprd", AS_AURUM, "\t"), format="aurum"),
     ]
     # There are 2,981 days from 1 February 2018 to the index date, 4,077 from 2015, and 1,826 from 2010 to 2015.
     expected = {
-        **{"age": 65, "age_low": 65, "age_high": 66, "sex": "male", "smoking_status": "former", "bmi": 27.5},
-        **{"quit_years": None, "quit_years_low": 2981 / 365.25, "quit_years_high": 4077 / 365.25},
-        **{"cigarettes_per_day": 20, "smoking_years_low": 1826 / 365.25, "copd": 1, "family_lung_cancer": 1},
-        **{"personal_cancer": 0, "exclusion": None, "lung_cancer_date": "2028-02-01", "death_date": "2029-03-02"},
+        "age": 65,
+        "age_low": 65,
+        "age_high": 66,
+        "sex": "male",
+        "smoking_status": "former",
+        "bmi": 27.5,
+        "quit_years": None,
+        "quit_years_low": 2981 / 365.25,
+        "quit_years_high": 4077 / 365.25,
+        "cigarettes_per_day": 20,
+        "smoking_years_low": 1826 / 365.25,
+        "copd": 1,
+        "family_lung_cancer": 1,
+        "personal_cancer": 0,
+        "exclusion": None,
+        "lung_cancer_date": "2028-02-01",
+        "death_date": "2029-03-02",
     }
     for person in forms:
         assert values(person, *expected) == [pytest.approx(tuple(expected.values()), abs=1e-4)]

@@ -110,7 +110,7 @@ def test_a_history_is_past_unless_the_source_says_more(tmp_path):
         7,2027-01-01,{LUNG_CANCER}
         8,2025-01-01,{SMOKER}
     """
-    people = omop_people(omop(tmp_path, 8, observation=observations), censor_date="2030-01-01")
+    people = omop_people(omop(tmp_path, 8, observation=observations, condition_occurrence=""), censor_date="2030-01-01")
     assert values(people[:4], "smoking_status", "ever_smoked") == [(None, 1), ("former", 1), (None, 1), (None, 1)]
     assert values(people[4:7], "exclusion", "lung_cancer_date") == [
         ("lung_cancer", None),
@@ -232,14 +232,19 @@ def test_a_sites_own_concepts_can_be_listed(tmp_path):
 def test_deaths_and_periods_of_observation(tmp_path):
     deaths = f"1,2028-02-01,{COPD}\n1,2028-01-01,{LUNG_CANCER}\n2,2028-01-01,{COPD}\n3,,0"
     periods = "4,2029-01-01\n4,2010-01-01\n5,2020-01-01\n6,2010-01-01\n6,9999-12-31"
-    people = omop_people(omop(tmp_path, 6, death=deaths, observation_period=periods), censor_date="2030-01-01")
+    people = omop_people(
+        omop(tmp_path, 6, death=deaths, observation_period=periods, condition_occurrence=""), censor_date="2030-01-01"
+    )
     assert values(people[:2], "death_date", "lung_cancer_death") == [("2028-01-01", 1), ("2028-01-01", 0)]
     assert values(people, "exclusion") == [None, None, "deceased", None, None, None]
     assert values(people[[3, 5]], "censor_date") == ["2029-01-01", "2030-01-01"]
+    summary = summary_of(tmp_path / "omop", tmp_path, format="omop")
+    assert "no date for 1 person" in summary
+    assert "no coded cause for 1 person" in summary
 
 
 def test_deaths_with_no_cause_are_not_deaths_from_something_else(tmp_path):
-    people = omop_people(omop(tmp_path, death="1,2028-01-01,0"), censor_date="2030-01-01")
+    people = omop_people(omop(tmp_path, death="1,2028-01-01,0", condition_occurrence=""), censor_date="2030-01-01")
     assert people.row(0, named=True).get("lung_cancer_death") is None
 
 
@@ -291,6 +296,13 @@ def test_any_way_of_saving_gives_the_same_people(tmp_path, saver):
         ("100000", 65, "male", "white", "current", 27.5, None),
         ("-2", 70, "female", None, "former", 22, "deceased"),
     ]
+
+
+@pytest.mark.xfail(reason="the opener knows too few of the sources' column names", strict=True)
+def test_a_row_of_familiar_words_is_not_taken_for_the_header(tmp_path):
+    folder = omop(tmp_path, observation=f"1,2025-01-01,{STATUS},{SMOKER},0,Smoking status,Smoker")
+    write_files(folder, {"concept.csv": "concept_id,concept_name,vocabulary_id,concept_code\n8507,MALE,Gender,M"})
+    assert values(omop_people(folder), "smoking_status") == ["current"]
 
 
 def test_a_layout_renames_columns(tmp_path):

@@ -11,17 +11,16 @@ import polars as pl
 
 from lungrisk.arrays import Floats
 from lungrisk.errors import InputError, UsageError
-from lungrisk.files.cells import as_text
 from lungrisk.files.layouts.layout import Layout
 from lungrisk.files.table import Table
 from lungrisk.records.codes import CodeLists
 from lungrisk.records.events import CodeColumns, CodedRecords, Coding, Context, EventStream, Patients
 from lungrisk.records.sources.folders import SourceFolder, find_tables
-from lungrisk.records.sources.numbered import exact_ids, exact_text, whole_numbers
+from lungrisk.records.sources.numbered import exact_ids, exact_text, filled_text, whole_numbers
 from lungrisk.records.sources.omop_concepts import EITHER_ICD, OMOP, Concepts, source_coding
 from lungrisk.records.sources.tables import SourceTable, birth_bounds, refuse_bad_ids
 from lungrisk.records.systems import system_named
-from lungrisk.wording import listed, suggestion
+from lungrisk.wording import listed, people_count, suggestion
 
 
 @dataclass(frozen=True)
@@ -78,11 +77,14 @@ def omop_records(
         for part in tables.parts(kind.name)
     ]
     death_readers = [reader for reader in readers if reader.kind is _DEATH]
+    patients = _patients(tables, [reader.table for reader in death_readers], layout, concepts)
+    ids_with_causes = {person for reader in death_readers for person in reader.ids_with_events()}
+    warnings += _death_warnings(patients, ids_with_causes)
     return CodedRecords(
-        patients=_patients(tables, [reader.table for reader in death_readers], layout, concepts),
+        patients=patients,
         streams=[reader.stream() for reader in readers],
         has_diagnoses=tables.has(_CONDITIONS.name),
-        has_causes_of_death=any(reader.has_codes() for reader in death_readers),
+        has_causes_of_death=bool(ids_with_causes),
         systems=[OMOP],
         files=tables.every_file(),
         skipped=skipped,
@@ -113,6 +115,21 @@ def _absent_table_warnings(tables: SourceFolder) -> list[str]:
     if not absent:
         return []
     return [f"The folder has no table {listed(absent, 'or')}, so whatever is recorded there is missing."]
+
+
+def _death_warnings(patients: Patients, ids_with_causes: set[str]) -> list[str]:
+    if patients.died is None:
+        return []
+    warnings = []
+    if undated := int(np.isneginf(patients.died).sum()):
+        warnings.append(f"The table death has no date for {people_count(undated)}: they count as dead on any day.")
+    without_cause = set(patients.columns["id"].filter(~np.isnan(patients.died))) - ids_with_causes
+    if ids_with_causes and without_cause:
+        warnings.append(
+            f"The table death has no coded cause for {people_count(len(without_cause))}, so deaths from lung cancer "
+            "may be undercounted."
+        )
+    return warnings
 
 
 def _patients(tables: SourceFolder, deaths: list[SourceTable], layout: Layout, concepts: Concepts) -> Patients:
@@ -223,8 +240,8 @@ class OmopEvents:
             },
         )
 
-    def has_codes(self) -> bool:
-        return any(len(self._events(batch)) for batch in self.table.batches())
+    def ids_with_events(self) -> set[str]:
+        return {person for batch in self.table.batches() for person in self._events(batch)["id"].cast(pl.String)}
 
     def _events(self, batch: pl.DataFrame) -> pl.DataFrame:
         events = batch.select(
@@ -261,14 +278,14 @@ class OmopEvents:
         if self._system is None:
             return pl.lit(None, pl.String)
         cells = batch[self._source_value]
-        return exact_text(cells, self.table.name) if self._system == "snomed" else as_text(cells)
+        return exact_text(cells, self.table.name) if self._system == "snomed" else filled_text(cells)
 
     def _units(self, batch: pl.DataFrame) -> pl.Series:
         """The source's own unit serves only where none was mapped, since mapping may have converted the value."""
         concepts = self._concepts_in(batch["unit_concept_id"])
         units = {concept: self._concepts.unit_of(concept) for concept in concepts.drop_nulls().unique()}
         mapped = _looked_up(pl.lit(concepts), units)
-        return pl.select(mapped.fill_null(as_text(batch["unit_source_value"]))).to_series()
+        return pl.select(mapped.fill_null(filled_text(batch["unit_source_value"]))).to_series()
 
     def _with_contexts(self, events: pl.DataFrame) -> pl.DataFrame:
         """Under a concept such as "history of", the answer is the event."""
