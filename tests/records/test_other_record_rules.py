@@ -67,8 +67,8 @@ def test_the_index_date_is_as_of_or_else_each_persons_own():
     records = [[status("2010-01-01", "current")]] * 2
     baseline = [day("2009-12-31"), day("2010-01-01")]
     columns = ["baseline_date", "age", "smoking_status"]
-    own = extracted(records, as_of=None, baseline=baseline).people.select(columns)
-    assert own.rows() == [(date(2009, 12, 31), 47, None), (date(2010, 1, 1), 47, "current")]
+    at_baseline = extracted(records, as_of=None, baseline=baseline).people.select(columns)
+    assert at_baseline.rows() == [(date(2009, 12, 31), 47, None), (date(2010, 1, 1), 47, "current")]
     assert extracted(records, baseline=baseline).people.select(columns).row(0) == (date(2026, 4, 1), 63, "current")
     with pytest.raises(UsageError, match="Give --as-of, or a baseline_date"):
         extracted(records, as_of=None)
@@ -238,7 +238,7 @@ def test_a_given_flag_is_not_an_assumption_and_decides_the_exclusion():
 def test_what_would_contradict_a_given_value_is_left_empty(record, given, emptied):
     assert None not in [row_of(*record)[name] for name in emptied]
     row = row_of(*record, given={name: [value] for name, value in given.items()})
-    assert [row[name] for name in emptied] == [None] * len(emptied)
+    assert {row[name] for name in emptied} == {None}
     assert {name: row[name] for name in given} == given
     assert Finding.GIVEN_VALUE_DISAGREES in row["records_note"]
 

@@ -14,8 +14,8 @@ from lungrisk.people.exclusions import PastEvents
 from lungrisk.people.preparation import check_and_derive
 from lungrisk.people.ranges import range_columns
 from lungrisk.people.vocabulary import VARIABLES
-from lungrisk.records import people as people_module
 from lungrisk.records.facts import SMOKING_CLASSES
+from lungrisk.records.rules import blocks
 from lungrisk.records.rules.notes import Finding
 
 PEOPLE = 3000
@@ -92,6 +92,8 @@ def test_the_rules_agree_with_a_slow_reading_of_them(records, result):
             assert row[f"{name}_low"] == pytest.approx(low), record
             if not has_given_way:
                 value = low if value and low == pytest.approx(high) else value
+                if name == "smoking_years" and value is None and row["smoking_start_age"] and row[name]:
+                    value = low
                 assert (row[name], row[f"{name}_high"]) == pytest.approx((value, high)), record
     assert compared_in_full > 0.9 * PEOPLE
 
@@ -112,7 +114,7 @@ def test_nothing_after_the_index_date_reaches_a_predictor(records):
 
 
 def test_neither_the_order_of_facts_nor_the_size_of_blocks_matters(records, result, monkeypatch):
-    monkeypatch.setattr(people_module, "BLOCK_PEOPLE", 701)
+    monkeypatch.setattr(blocks, "BLOCK_PEOPLE", 701)
     again = extracted(records, censor_date=CENSOR_DAY, with_evidence=True, seed=3)
     assert_frame_equal(again.people, result.people, check_exact=True)
     assert_frame_equal(again.evidence, result.evidence, check_exact=True)

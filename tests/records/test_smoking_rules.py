@@ -6,6 +6,7 @@ Dates are four years apart where they can be, since that is exactly 4 × 365.25 
 import pytest
 from made_facts import INDEX_DAY, day, extracted, measured, row_of, status, value_and_range
 
+import lungrisk
 from lungrisk.records.facts import FactNote, Skip
 from lungrisk.records.rules.notes import Finding
 
@@ -110,6 +111,16 @@ def test_a_stated_date_of_starting_acts_as_a_record_of_smoking():
     row = row_of(measured(ago(4), "start_date", ago(44)), status(ago(4), "current"))
     assert value_and_range(row, "smoking_years") == (None, 40, None)
     assert row["smoking_start_age"] == pytest.approx((ago(44) - day("1962-06-15")) / 365.25)
+
+
+def test_a_start_and_an_amount_are_enough_for_a_risk():
+    smoker = [status(ago(0), "current"), measured(ago(0), "cigarettes_per_day", 20)]
+    starts = [measured(ago(0), "start_date", ago(44)), measured(ago(0), "smoking_start_age", 19)]
+    people = extracted([[*smoker, start] for start in starts], given={"sex": ["male"] * 2}).people
+    typed = people.select("age", "sex", "smoking_status", "cigarettes_per_day", "asbestos", smoking_years=44)
+    assert lungrisk.score(people, models="bach")["bach_10y"].to_list() == list(
+        lungrisk.score(typed, models="bach")["bach_10y"]
+    )
 
 
 def test_a_stated_age_of_starting_counts_from_the_end_of_that_year_of_life():

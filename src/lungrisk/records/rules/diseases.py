@@ -9,11 +9,12 @@ from lungrisk.records.rules.charts import Charts, Role, only
 from lungrisk.records.rules.history import History
 from lungrisk.records.rules.notes import Finding
 
-FLAGS = (
-    *("copd", "personal_cancer", "prior_lung_cancer", "family_lung_cancer"),
+MAIN_FLAGS = ("copd", "personal_cancer", "prior_lung_cancer", "family_lung_cancer")
+OTHER_FLAGS = (
     *("emphysema", "chronic_bronchitis", "asthma", "pneumonia", "tuberculosis", "asbestos", "diabetes"),
     *CANCER_SITES,
 )
+FLAGS = (*MAIN_FLAGS, *OTHER_FLAGS)
 _KNOWN_SITES = ("prior_lung_cancer", *CANCER_SITES)
 _IMPLIED_BY = {
     "copd": ("emphysema", "chronic_bronchitis"),

@@ -18,18 +18,25 @@ _COLUMN_OF = {
 _CITED_SCHEMA = pl.Schema({"fact": pl.UInt32(), "column": pl.String(), "role": pl.Enum(Role)})
 
 
-def cited_facts(citations: Sequence[Citation]) -> pl.DataFrame:
+def cited_facts(citations: Sequence[Citation], written: Sequence[str]) -> pl.DataFrame:
+    """Of the columns that are `written`."""
     counts = [len(citation.facts) for citation in citations]
     citation_of_row = np.repeat(np.arange(len(citations)), counts)
     columns = [_COLUMN_OF.get(citation.variable, citation.variable) for citation in citations]
-    return pl.DataFrame(
-        {
-            "fact": np.concatenate([np.zeros(0, dtype=np.intp), *(citation.facts.rows for citation in citations)]),
-            "column": pl.Series(columns, dtype=pl.String).gather(citation_of_row),
-            "role": pl.Series([citation.role.value for citation in citations], dtype=pl.String).gather(citation_of_row),
-        },
-        schema=_CITED_SCHEMA,
-    ).unique()
+    return (
+        pl.DataFrame(
+            {
+                "fact": np.concatenate([np.zeros(0, dtype=np.intp), *(citation.facts.rows for citation in citations)]),
+                "column": pl.Series(columns, dtype=pl.String).gather(citation_of_row),
+                "role": pl.Series([citation.role.value for citation in citations], dtype=pl.String).gather(
+                    citation_of_row
+                ),
+            },
+            schema=_CITED_SCHEMA,
+        )
+        .filter(pl.col("column").is_in(written))
+        .unique()
+    )
 
 
 def evidence_table(cited: pl.DataFrame, facts: Facts, ids: pl.Series) -> pl.DataFrame:

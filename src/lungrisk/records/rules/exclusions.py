@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from lungrisk.arrays import Floats
 from lungrisk.people.dates import DAYS_A_YEAR
 from lungrisk.records.rules.charts import Charts, Role, only
 from lungrisk.records.rules.history import History
@@ -38,7 +37,7 @@ def write_exclusions(charts: Charts, settings: ExtractionSettings) -> None:
     is_for = {reason: exclusion == place for place, reason in enumerate(EXCLUSIONS_IN_ORDER)}
 
     charts.values["exclusion"] = exclusion
-    charts.values["review_on"] = only(is_for["recent_ct"], _day_of_review(scans.last_day, settings.ct_days))
+    charts.values["review_on"] = only(is_for["recent_ct"], scans.last_day + math.ceil(settings.ct_days))
     charts.values["chest_ct_date"] = scans.last_day
     if charts.with_evidence:
         charts.cite("chest_ct_date", Role.DECIDES, scans.latest())
@@ -69,7 +68,3 @@ def _recent_palliative_care(charts: Charts, years: float) -> History:
     is_discharged = latest.where(latest.means("ended")).exists
     is_recent = charts.lives.index_day - latest.last_day <= years * DAYS_A_YEAR
     return latest.of(is_recent & ~is_discharged)
-
-
-def _day_of_review(last_scan: Floats, ct_days: float) -> Floats:
-    return last_scan + (math.ceil(ct_days) if math.isfinite(ct_days) else np.nan)

@@ -6,6 +6,7 @@ import numpy as np
 
 from lungrisk.arrays import Floats, Indices
 from lungrisk.people.dates import DAYS_A_YEAR
+from lungrisk.people.vocabulary import VARIABLES
 from lungrisk.records.rules.charts import Charts, Role, only
 from lungrisk.records.rules.history import History, person_and_day, timeline_keys
 from lungrisk.records.rules.lives import in_years
@@ -47,7 +48,7 @@ def _usable_ages(charts: Charts) -> History:
     ages = charts.measurements(name)
     ages = charts.skip(name, ages, ages.number == 0, Unused.ZERO)
     # A day's grace for the calendar, since years here are days / 365.25.
-    oldest_then = np.fmin(in_years(ages.day + 1 - charts.lives.born_from[ages.person]), 120)
+    oldest_then = np.fmin(in_years(ages.day + 1 - charts.lives.born_from[ages.person]), VARIABLES["age"].high)
     return charts.skip(name, ages, ~((ages.number > 0) & (ages.number <= oldest_then)), Unused.IMPOSSIBLE)
 
 

@@ -9,7 +9,7 @@ from lungrisk.people.vocabulary import VARIABLES
 from lungrisk.records.rules import amounts
 from lungrisk.records.rules.charts import Charts, Role, only
 from lungrisk.records.rules.notes import Finding
-from lungrisk.records.rules.observed_smoking import start_of_smoking
+from lungrisk.records.rules.observed_smoking import SmokingStart, start_of_smoking
 from lungrisk.records.rules.quitting import time_since_quitting
 from lungrisk.records.rules.smoking_status import classify_smoking_records, decide_smoking_status
 
@@ -34,6 +34,7 @@ def write_smoking(charts: Charts, *, open_ranges: bool) -> None:
     _fit_years_before_quitting(charts)
     _fit_start_before_years(charts)
     _bring_values_up_to_exact_totals(charts)
+    _take_years_seen_since_start(charts, start)
     _reconcile_amounts(charts)
     for name in (*_AMOUNTS, "quit_years"):
         is_beyond_limit = charts.values[f"{name}_high"] > VARIABLES[name].high
@@ -69,6 +70,17 @@ def _bring_values_up_to_exact_totals(charts: Charts) -> None:
         low = charts.values[f"{name}_low"]
         is_short = (low == charts.values[f"{name}_high"]) & (charts.values[name] < low)
         charts.values[name] = np.where(is_short, low, charts.values[name])
+
+
+def _take_years_seen_since_start(charts: Charts, start: SmokingStart) -> None:
+    """The other commands derive the years from a whole age. Where that falls short of the range, they give no risk."""
+    values = charts.values
+    derived_later = charts.lives.age - values["smoking_start_age"] - values["quit_years"]
+    follows_from_pack_years = ~np.isnan(values["pack_years"] * values["cigarettes_per_day"])
+    falls_short = np.isnan(values["smoking_years"]) & (derived_later < values["smoking_years_low"])
+    is_taken = falls_short & ~follows_from_pack_years
+    values["smoking_years"] = np.where(is_taken, values["smoking_years_low"], values["smoking_years"])
+    charts.cite("smoking_years", Role.DECIDES, start.facts.of(is_taken))
 
 
 def _reconcile_amounts(charts: Charts) -> None:

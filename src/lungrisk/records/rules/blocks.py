@@ -1,0 +1,66 @@
+"""Dealing the facts out to blocks of people, and within a block to their variables."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from lungrisk.arrays import Floats
+from lungrisk.records.events import Patients
+from lungrisk.records.facts import FACT_VARIABLES, Facts
+from lungrisk.records.rules.charts import Charts
+from lungrisk.records.rules.given_columns import read_given
+from lungrisk.records.rules.history import FactArrays, History
+from lungrisk.records.rules.lives import Lives
+
+# So that a block's arrays stay in the processor's cache.
+BLOCK_PEOPLE = 1 << 16
+
+
+def blocks_of_charts(
+    patients: Patients, facts: Facts, as_of: float | None, *, with_evidence: bool
+) -> Iterator[tuple[slice, Charts]]:
+    """Always at least one, so that no people still give the columns."""
+    size = patients.columns.height
+    arrays = FactArrays(facts.rows)
+    variables = list(FACT_VARIABLES.categories)
+    block_count = max(-(-size // BLOCK_PEOPLE), 1)
+    group_count = block_count * len(variables)
+    # NumPy sorts small whole numbers in linear time.
+    group = (arrays.person // BLOCK_PEOPLE).astype(np.min_scalar_type(group_count))
+    group = group * len(variables) + arrays.variable.astype(group.dtype)
+    group_ends = np.cumsum(np.bincount(group, minlength=group_count))
+    rows_of_groups = iter(np.split(np.argsort(group, kind="stable"), group_ends))
+
+    for first in range(0, block_count * BLOCK_PEOPLE, BLOCK_PEOPLE):
+        people = slice(first, min(first + BLOCK_PEOPLE, size))
+        lives = _lives(patients, facts, as_of, people)
+        histories = {}
+        for variable in variables:
+            rows = next(rows_of_groups)
+            person = arrays.person[rows].astype(np.intp) - first
+            history = History(arrays, people.stop - first, rows, person, arrays.day[rows].astype(float))
+            histories[variable] = _undated_if_before_birth(history, lives)
+        yield people, Charts(lives, histories, read_given(patients.columns[people]), with_evidence=with_evidence)
+
+
+def _undated_if_before_birth(history: History, lives: Lives) -> History:
+    is_placeholder = history.day < lives.start_of_birth_year[history.person]
+    return replace(history, day=np.where(is_placeholder, np.nan, history.day))
+
+
+def _lives(patients: Patients, facts: Facts, as_of: float | None, people: slice) -> Lives:
+    size = people.stop - people.start
+
+    def days(column: Floats | None) -> Floats:
+        return np.full(size, np.nan) if column is None else column[people]
+
+    return Lives(
+        baseline=days(patients.baseline) if as_of is None else np.full(size, float(as_of)),
+        born_from=days(patients.born_from),
+        born_to=days(patients.born_to),
+        died=days(patients.died),
+        left=days(patients.left),
+        recorded_until=days(patients.recorded_until),
+        first_event=days(facts.first_event),
+    )
