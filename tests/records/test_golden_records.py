@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 import lungrisk
+from lungrisk.records.rules.notes import Finding
 
 GOLDEN = Path(__file__).parent / "golden"
 EXPECTED = pl.read_csv(GOLDEN / "expected.csv", schema_overrides={"id": pl.String}, try_parse_dates=True)
@@ -35,3 +36,21 @@ def test_each_person(people, expected):
 def test_select_decides_on_the_rows(people):
     decisions = lungrisk.select(people, criteria="uspstf2021")
     assert decisions.select("id", "decision").rows() == EXPECTED.select("id", "uspstf2021").rows()
+
+
+@pytest.mark.parametrize(
+    ("note", "ids"),
+    [
+        (Finding.NEVER_AFTER_SMOKING, ["7"]),
+        (Finding.NEVER_IN_CHILDHOOD, ["6"]),
+        (Finding.NEVER_IN_DOUBT, ["8"]),
+        (Finding.OBSERVED_SMOKING, ["9", "10", "11", "15", "17"]),
+        (Finding.SEVERAL_STATUSES, ["20"]),
+        (Finding.STALE_CURRENT, ["21"]),
+        (Finding.PARTIAL_BIRTH_DATE, ["21"]),
+    ],
+)
+def test_who_has_each_note(people, note, ids):
+    """From the column `tests`, and the events."""
+    has_note = pl.col("records_note").str.contains(note.value, literal=True)
+    assert people.filter(has_note)["id"].to_list() == ids

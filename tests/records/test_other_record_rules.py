@@ -180,6 +180,13 @@ def test_outcomes(record, options, expected):
     assert (*dates, row["lung_cancer_death"]) == expected
 
 
+def test_a_later_history_code_is_noted_unless_a_diagnosis_comes_first():
+    history = lung_cancer("2028-01-01", "history")
+    records = [[history], [history, lung_cancer("2029-01-01")], [history, lung_cancer("2027-01-01")]]
+    notes = extracted(records, censor_date=CENSOR_DAY).people["records_note"]
+    assert notes.to_list() == [Finding.LATER_HISTORY, Finding.LATER_HISTORY, None]
+
+
 def test_an_outcome_that_the_source_cannot_show_has_no_column():
     def outcomes(**options):
         columns = extracted([[]], **options).people.columns

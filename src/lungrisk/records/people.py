@@ -15,7 +15,7 @@ from lungrisk.records.rules.charts import Charts, RangedValue
 from lungrisk.records.rules.columns import NEVER_GIVEN, as_frame, derived_columns
 from lungrisk.records.rules.diseases import FLAGS, write_early_family_history, write_flags
 from lungrisk.records.rules.ethnicity import write_ethnicity
-from lungrisk.records.rules.evidence import cited_facts, evidence_table
+from lungrisk.records.rules.evidence import evidence_table
 from lungrisk.records.rules.exclusions import write_exclusions
 from lungrisk.records.rules.given_columns import give_way_to_given_values, under_our_names
 from lungrisk.records.rules.notes import Finding
@@ -57,18 +57,18 @@ def people_from(
     patients = replace(patients, columns=given)
     zero_without_code = facts.coded_variables.difference(settings.leave_empty) if has_diagnoses else frozenset()
 
-    frames, cited = [], []
+    frames, evidence = [], []
     skipped: Counter[str] = Counter()
     for people, charts in blocks_of_charts(patients, facts, settings.as_of, with_evidence=with_evidence):
         _apply_rules(charts, settings, zero_without_code)
         give_way_to_given_values(charts, given[people])
         frames.append(as_frame(charts, columns, given[people]))
         if with_evidence:
-            cited.append(cited_facts(charts.citations, columns))
+            evidence.append(evidence_table(charts.citations, columns, facts, given["id"]))
         skipped += charts.skipped
     return Extracted(
         people=pl.concat(frames),
-        evidence=evidence_table(pl.concat(cited), facts, given["id"]) if with_evidence else None,
+        evidence=pl.concat(evidence) if with_evidence else None,
         skipped=skipped,
         warnings=[*warnings, *_warnings(facts, settings, has_diagnoses=has_diagnoses)],
     )

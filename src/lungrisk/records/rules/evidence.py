@@ -18,8 +18,7 @@ _COLUMN_OF = {
 _CITED_SCHEMA = pl.Schema({"fact": pl.UInt32(), "column": pl.String(), "role": pl.Enum(Role)})
 
 
-def cited_facts(citations: Sequence[Citation], written: Sequence[str]) -> pl.DataFrame:
-    """Of the columns that are `written`."""
+def _cited_facts(citations: Sequence[Citation], written: Sequence[str]) -> pl.DataFrame:
     counts = [len(citation.facts) for citation in citations]
     citation_of_row = np.repeat(np.arange(len(citations)), counts)
     columns = [_COLUMN_OF.get(citation.variable, citation.variable) for citation in citations]
@@ -39,8 +38,9 @@ def cited_facts(citations: Sequence[Citation], written: Sequence[str]) -> pl.Dat
     )
 
 
-def evidence_table(cited: pl.DataFrame, facts: Facts, ids: pl.Series) -> pl.DataFrame:
-    """By person, then variable, role and date."""
+def evidence_table(citations: Sequence[Citation], written: Sequence[str], facts: Facts, ids: pl.Series) -> pl.DataFrame:
+    """For the columns that are `written`: by person, then variable, role and date."""
+    cited = _cited_facts(citations, written)
     rows = facts.rows[cited["fact"]].hstack(cited.drop("fact"))
 
     def looked_up(texts: Sequence[str], places: str) -> pl.Series:
