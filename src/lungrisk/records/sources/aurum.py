@@ -18,7 +18,7 @@ from lungrisk.records.events import CodeColumns, CodedRecords, Coding, Context, 
 from lungrisk.records.sources.columns import missing_column
 from lungrisk.records.sources.folders import SourceFolder, find_tables
 from lungrisk.records.sources.numbered import KEPT_DIGITS, exact_ids, exact_text, spoilt, whole_numbers
-from lungrisk.records.sources.tables import SourceTable, birth_bounds, refuse_bad_ids
+from lungrisk.records.sources.tables import SourceTable, birth_bounds, looked_up, refuse_bad_ids
 from lungrisk.records.systems import damage_to
 from lungrisk.wording import people_count
 
@@ -72,7 +72,7 @@ def aurum_records(
 def _patients(tables: SourceFolder, layout: Layout) -> Patients:
     people = pl.concat(_people_in(part, layout) for part in tables.unquoted_parts("Patient"))
     refuse_bad_ids(people["patid"], "patid", f"The table Patient of {tables.path}")
-    sex = pl.col("gender").replace_strict(_SEXES, default=None, return_dtype=pl.String)
+    sex = looked_up(pl.col("gender"), _SEXES)
     passed_on = [name for name in ("pracid", "acceptable") if people[name].count()]
     born_from, born_to = birth_bounds(people["yob"], people["mob"])
     return Patients(
@@ -197,7 +197,7 @@ def _stream(
     def events(batch: pl.DataFrame) -> pl.DataFrame:
         unit_ids = whole_numbers(batch["numunitid"], table.name)
         # A unit that has no label is still a unit, so it must not be left empty.
-        labels = [units.get(unit_id, f"numunitid {unit_id}") for unit_id in unit_ids.drop_nulls().unique().sort()]
+        labels = {unit_id: units.get(unit_id, f"numunitid {unit_id}") for unit_id in unit_ids.drop_nulls().unique()}
         is_of_family = whole_numbers(batch["obstypeid"], table.name).is_in(family_types)
         return batch.select(
             "row",
@@ -205,9 +205,7 @@ def _stream(
             id=exact_ids(batch["patid"], table.name),
             date="obsdate",
             medcodeid=exact_ids(batch["medcodeid"], table.name),
-            unit=unit_ids.replace_strict(
-                unit_ids.drop_nulls().unique().sort(), pl.Series(labels, dtype=pl.String), default=None
-            ),
+            unit=looked_up(pl.lit(unit_ids), labels),
             context=pl.when(is_of_family).then(pl.lit(Context.FAMILY.value)),
         )
 

@@ -18,7 +18,7 @@ from lungrisk.records.events import CodeColumns, CodedRecords, Coding, Context, 
 from lungrisk.records.sources.folders import SourceFolder, find_tables
 from lungrisk.records.sources.numbered import exact_ids, exact_text, filled_text, whole_numbers
 from lungrisk.records.sources.omop_concepts import EITHER_ICD, OMOP, Concepts, source_coding
-from lungrisk.records.sources.tables import SourceTable, birth_bounds, refuse_bad_ids
+from lungrisk.records.sources.tables import SourceTable, birth_bounds, looked_up, refuse_bad_ids
 from lungrisk.records.systems import system_named
 from lungrisk.wording import listed, people_count, suggestion
 
@@ -139,7 +139,7 @@ def _patients(tables: SourceFolder, deaths: list[SourceTable], layout: Layout, c
 
     def recorded(column: str, variable: str) -> pl.Expr:
         levels = {concept: concepts.value_of(concept, variable) for concept in people[column].drop_nulls().unique()}
-        return _looked_up(pl.col(column), levels)
+        return looked_up(pl.col(column), levels)
 
     is_hispanic = recorded("ethnicity_concept_id", "race") == "hispanic"
     race = pl.when(is_hispanic).then(pl.lit("hispanic")).otherwise(recorded("race_concept_id", "race"))
@@ -151,11 +151,6 @@ def _patients(tables: SourceFolder, deaths: list[SourceTable], layout: Layout, c
         died=_days_of_death(ids, deaths) if deaths else None,
         recorded_until=_ends_of_observation(ids, tables, layout) if tables.has("observation_period") else None,
     )
-
-
-def _looked_up(concept: pl.Expr, words: Mapping[int, str | None]) -> pl.Expr:
-    known = pl.Series(list(words), dtype=pl.Int64)
-    return concept.replace_strict(known, pl.Series(list(words.values()), dtype=pl.String), default=None)
 
 
 def _people_in(part: Table, layout: Layout) -> pl.DataFrame:
@@ -284,17 +279,16 @@ class OmopEvents:
         """The source's own unit serves only where none was mapped, since mapping may have converted the value."""
         concepts = self._concepts_in(batch["unit_concept_id"])
         units = {concept: self._concepts.unit_of(concept) for concept in concepts.drop_nulls().unique()}
-        mapped = _looked_up(pl.lit(concepts), units)
+        mapped = looked_up(pl.lit(concepts), units)
         return pl.select(mapped.fill_null(filled_text(batch["unit_source_value"]))).to_series()
 
     def _with_contexts(self, events: pl.DataFrame) -> pl.DataFrame:
         """Under a concept such as "history of", the answer is the event."""
-        concepts = events["concept"].drop_nulls().unique()
-        contexts = {concept: self._concepts.value_of(concept, "context") for concept in concepts}
-        if not any(contexts.values()):
+        contexts = self._concepts.contexts
+        if not events["concept"].is_in(list(contexts)).any():
             return events
         has_context = pl.col("context").is_not_null()
-        events = events.with_columns(context=_looked_up(pl.col("concept"), contexts)).with_columns(
+        events = events.with_columns(context=looked_up(pl.col("concept"), contexts)).with_columns(
             concept=pl.when(has_context).then("answer").otherwise("concept"),
             answer=pl.when(~has_context).then("answer"),
         )

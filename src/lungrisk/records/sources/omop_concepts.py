@@ -1,7 +1,7 @@
 """The codes that a row of an OMOP table stands for, by its source value, its concepts and their ancestors."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import cache
 from typing import Any
 
@@ -63,6 +63,8 @@ class Concepts:
         self._codes = _concept_codes(folder, layout)
         self._ancestors = self._listed_ancestors(folder, layout)
         self.codings = cache(self._codings)
+        # For each concept such as "history of": `history` or `family`.
+        self.contexts = {concept: self.value_of(concept, "context") for concept in self._concepts_of({"context"})}
 
     def _codings(self, concept: int | None) -> tuple[Coding, ...]:
         """Concept 0 means that the source's code could not be mapped."""
@@ -100,7 +102,7 @@ class Concepts:
         """The table has some 80 million rows, of which these are a few thousand."""
         schema = {"concept": pl.Int64, "ancestor": pl.Int64}
         pairs = [pl.DataFrame(schema=schema)]
-        diseases = self._disease_concepts()
+        diseases = self._concepts_of(DISEASES)
         for part in folder.unquoted_parts("concept_ancestor"):
             table = SourceTable(part, layout, ["ancestor_concept_id", "descendant_concept_id"])
             for batch in table.batches():
@@ -110,9 +112,9 @@ class Concepts:
                 pairs.append(pl.DataFrame({"concept": descendants, "ancestor": ancestors.filter(is_listed)}))
         return pl.concat(pairs).drop_nulls("concept").filter(pl.col("concept") != pl.col("ancestor")).sort(*schema)
 
-    def _disease_concepts(self) -> list[int]:
-        """Only standard concepts have descendants, and those of diseases are SNOMED's."""
-        codings = {Coding(row.system, row.code) for row in self._code_lists.rows if row.variable in DISEASES}
+    def _concepts_of(self, variables: Container[str]) -> list[int]:
+        """Those listed by their id or their SNOMED code, which is the standard one for diseases and contexts."""
+        codings = {Coding(row.system, row.code) for row in self._code_lists.rows if row.variable in variables}
         snomed_codes = [coding.code for coding in codings if coding.system == "snomed"]
         by_code = self._codes.filter(pl.col("system") == "snomed", pl.col("code").is_in(snomed_codes))
         return [*by_code["concept"], *(int(coding.code) for coding in codings if coding.system == OMOP)]

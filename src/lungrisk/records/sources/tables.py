@@ -1,6 +1,6 @@
 """Read a table of a source under the names of its specification, and make patients of its rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import polars as pl
 
@@ -66,6 +66,12 @@ class SourceTable:
     def _renamed(self, rows: pl.DataFrame) -> pl.DataFrame:
         present = rows.select(row=pl.col(ROW) + 1, **{name: pl.col(column) for name, column in self._columns.items()})
         return present.with_columns(pl.lit(None, pl.Int64).alias(name) for name in self._absent)
+
+
+def looked_up(numbers: pl.Expr, words: Mapping[int, str | None]) -> pl.Expr:
+    """Text even if there are no words, and null for any other number."""
+    known = pl.Series(list(words), dtype=pl.Int64)
+    return numbers.replace_strict(known, pl.Series(list(words.values()), dtype=pl.String), default=None)
 
 
 def birth_bounds(year: pl.Series, month: pl.Series, day: pl.Series | None = None) -> tuple[Floats, Floats]:
