@@ -6,6 +6,8 @@ from functools import partial
 import pytest
 from source_files import code_list, extracted, refusal, summary_of, values, write_files
 
+import lungrisk
+
 aurum_people = partial(extracted, format="aurum")
 aurum_refusal = partial(refusal, format="aurum")
 
@@ -67,6 +69,7 @@ def test_an_extract_as_cprd_gives_it(tmp_path):
     assert values(people[:2], "death_date", "censor_date") == [(None, "2029-06-01"), ("2028-01-02", "2029-06-01")]
     assert values(people, "acceptable") == [1, 0, 1, 1]
     assert "CPRD marks 1 person as not acceptable" in summary_of(tmp_path / "aurum", tmp_path, format="aurum")
+    assert len(lungrisk.select(tmp_path / "extracted.csv", criteria="uspstf2021", where="acceptable = 1")) == 3
 
 
 def _quoted_values(content):

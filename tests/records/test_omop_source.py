@@ -205,16 +205,17 @@ def test_concepts_are_read_through_the_vocabulary_and_then_by_their_ancestors(tm
         {LUNG_CANCER},2000000004
         254591,2000000004
         2000000002,2000000005
-        2000000000,2000000005
+        2000000000,2000000006
+        {COPD},2000000005
         {SMOKER},2000000006
     """
     people = omop_people(add_vocabulary(folder, concepts, ancestors))
-    # Person 3 has a kind of secondary lung cancer, and 5 a kind of smoker.
+    # Person 3 has a kind of secondary lung cancer, 4 a kind of both asthma and COPD, and 5 a kind of smoker.
     assert values(people[:6], "prior_lung_cancer", "personal_cancer", "asthma", "copd", "ever_smoked") == [
         (1, 1, 0, 0, None),
         (1, 1, 0, 0, None),
         (0, 1, 0, 0, None),
-        (0, 0, 1, 0, None),
+        (0, 0, 1, 1, None),
         (0, 0, 0, 0, None),
         (0, 0, 0, 0, None),
     ]
