@@ -38,6 +38,12 @@ _CODE_COLUMNS = (
     *("code", "id", "ctv3id", "ctv3code", "ctv3_id", "snomedcode", "readcode", "icd_code", "icd10_code", "icd"),
     "medcodeid",
 )
+# These come first, since a list for CPRD has all three side by side.
+_COLUMNS_OF_SYSTEM = {
+    "medcode": ("medcodeid",),
+    "snomed": ("snomedcode", "snomedctconceptid"),
+    "read2": ("readcode", "cleansedreadcode"),
+}
 _TERM_COLUMNS = ("term", "description", "name", "ctv3preferredtermdesc", "ctv3description", "readterm", "meaning")
 _CATEGORY_COLUMNS = ("category", "grouping_16", "grouping_6")
 _HEADER_NAMES = frozenset((*_REQUIRED, *_OPTIONAL, *_CODE_COLUMNS, *_TERM_COLUMNS, *_CATEGORY_COLUMNS))
@@ -126,8 +132,7 @@ def _purpose(option: str, text: str) -> _Purpose:
 
 def _rows_of_one_variable(table: Table, purpose: _Purpose) -> tuple[CodeRow, ...]:
     names = ColumnNames(table)
-    # A list for CPRD has a medcodeid beside each Read and SNOMED code.
-    preferred = {"medcode": ("medcodeid", "medcode")}.get(purpose.system, ())
+    preferred = _COLUMNS_OF_SYSTEM.get(purpose.system, ())
     columns = {"code": _first_column(names, (*preferred, *_CODE_COLUMNS))}
     if columns["code"] is None:
         raise InputError(f"The code list {table.name} has no column of codes. Name it code.")

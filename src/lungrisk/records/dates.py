@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -17,7 +17,7 @@ from lungrisk.people.dates import read_date
 from lungrisk.people.headers import named_by
 from lungrisk.people.range_cells import Range, read_range
 from lungrisk.people.variable import Variable
-from lungrisk.records.keys import DistinctRows, keys_of
+from lungrisk.records.keys import Cache, keys_of
 
 _ANY_DATE = Variable("date", "date", "")
 # Records use a date in 9999 to mean none.
@@ -29,24 +29,29 @@ _LONGEST_MONTH, _DAYS_TO_THE_15TH, _DAYS_AFTER_1_JULY = 31, 14, 183
 # Before every day, so that the first of a person's events is undated if any is.
 UNDATED = np.iinfo(np.int32).min
 
-
-class EventDays(NamedTuple):
-    days: NDArray[np.int32]
-    # None if no date is.
-    is_partial: Bools | None
+Days = NDArray[np.int32]
 
 
-def event_days(cells: pl.Series, style: Style) -> EventDays:
-    """As `middle_day` gives them, or UNDATED. Each distinct text is read once."""
-    if cells.dtype in (pl.Date, pl.Datetime):
-        days = cells.dt.date().to_physical().fill_null(UNDATED).to_numpy()
-        is_placeholder = days >= int(_FIRST_PLACEHOLDER)
-        return EventDays(np.where(is_placeholder, UNDATED, days) if is_placeholder.any() else days, None)
-    places, first_rows = DistinctRows().number(keys_of(cells))
-    first, last = day_bounds(cells.gather(first_rows), style)
-    days = np.nan_to_num(middle_day(first, last), nan=UNDATED).astype(np.int32)
-    is_partial = first < last
-    return EventDays(days[places], is_partial[places] if is_partial.any() else None)
+class EventDates:
+    """Reads one stream's dates, each distinct text once. Threads may share it."""
+
+    def __init__(self, style: Style) -> None:
+        self._style = style
+        self._texts = Cache(day=np.int32, is_partial=bool)
+
+    def read(self, cells: pl.Series) -> tuple[Days, Bools | None]:
+        """The days as `middle_day` gives them, or UNDATED; and which dates are partial, unless none can be."""
+        if cells.dtype in (pl.Date, pl.Datetime):
+            days = cells.dt.date().to_physical().fill_null(UNDATED).to_numpy()
+            is_placeholder = days >= int(_FIRST_PLACEHOLDER)
+            return np.where(is_placeholder, UNDATED, days) if is_placeholder.any() else days, None
+        places, cached = self._texts.look_up(keys_of(cells), lambda rows: self._fields(cells.gather(rows)))
+        is_partial = cached.entries["is_partial"]
+        return cached.entries["day"].take(places), is_partial.take(places) if is_partial.any() else None
+
+    def _fields(self, cells: pl.Series) -> dict[str, Any]:
+        first, last = day_bounds(cells, self._style)
+        return {"day": np.nan_to_num(middle_day(first, last), nan=UNDATED), "is_partial": first < last}
 
 
 def day_bounds(cells: pl.Series, style: Style) -> tuple[Floats, Floats]:

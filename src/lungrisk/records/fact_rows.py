@@ -1,12 +1,13 @@
-"""Turn a batch of matched events into rows of facts. Each kind of event is interpreted once."""
+"""From what each kind of event states to the facts of a batch, with each event's own number or date."""
 
 from collections.abc import Sequence
+from threading import Lock
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from lungrisk.arrays import Floats, Indices, without_float_noise
+from lungrisk.arrays import Bools, Floats, Indices, without_float_noise
 from lungrisk.files.cells import read_values
 from lungrisk.files.table import Style
 from lungrisk.people.variable import Variable
@@ -14,14 +15,15 @@ from lungrisk.people.vocabulary import VARIABLES
 from lungrisk.records.code_rows import DATE_QUESTIONS
 from lungrisk.records.dates import day_bounds, middle_day
 from lungrisk.records.events import Coding
-from lungrisk.records.facts import FACT_SCHEMA, FactNote, Skip
-from lungrisk.records.statements import Interpretation
+from lungrisk.records.facts import FACT_SCHEMA, Skip
+from lungrisk.records.keys import Cache, keys_of
+from lungrisk.records.statements import Statement
 
 _ANY_NUMBER = Variable("value", "number", "")
 _OLDEST_START = VARIABLES["smoking_start_age"].high
+_STATED_COLUMNS = ("variable", "meaning", "low", "high", "skipped", "coding")
 _STATEMENT_SCHEMA = pl.Schema(
-    {name: FACT_SCHEMA[name] for name in ("coding", "variable", "meaning", "number", "low", "high", "skipped")}
-    | {"factor": pl.Float64(), "most": pl.Float64()}
+    {name: FACT_SCHEMA[name] for name in _STATED_COLUMNS} | dict.fromkeys(("number", "factor", "most"), pl.Float64())
 )
 
 
@@ -33,68 +35,97 @@ def numbers_in(values: pl.Series, style: Style) -> Floats:
 
 
 class StatementTable:
-    """The statements of the kinds of event that have been met, in the order of the kinds' numbers."""
+    """Every distinct statement of a run, at a place that never changes. Threads may share it."""
 
-    def __init__(self, coding_places: dict[Coding, int]) -> None:
-        self._coding_places = coding_places
-        self._rows = _STATEMENT_SCHEMA.to_frame()
-        self._counts = np.empty(0, dtype=np.intp)
+    def __init__(self) -> None:
+        self.codings: dict[Coding, int] = {}
+        self._statements: list[Statement] = []
+        self._first_places: dict[tuple[Statement, ...], int] = {}
+        self._frame = _STATEMENT_SCHEMA.to_frame()
+        self._lock = Lock()
 
-    def extend(self, interpretations: Sequence[Interpretation]) -> None:
-        if not interpretations:
-            return
-        places = self._coding_places
-        rows: list[dict[str, Any]] = [
-            statement._asdict() | {"coding": places.setdefault(statement.coding, len(places))}
-            for interpretation in interpretations
-            for statement in interpretation.statements
-        ]
-        self._rows = pl.concat([self._rows, pl.DataFrame(rows, schema=_STATEMENT_SCHEMA)], rechunk=True)
-        self._counts = np.append(self._counts, [len(interpretation.statements) for interpretation in interpretations])
+    def add(self, statements: Sequence[Statement]) -> int:
+        """The place of the first. The others follow it."""
+        together = tuple(statements)
+        with self._lock:
+            if together not in self._first_places:
+                self._first_places[together] = len(self._statements)
+                self._statements += together
+            return self._first_places[together]
 
-    def facts(self, events: pl.DataFrame, kinds: Indices, numbers: Floats, style: Style) -> pl.DataFrame:
-        """`events` has the columns of a fact that no statement gives, and `value`."""
-        counts = self._counts[kinds]
-        places = (np.cumsum(self._counts) - self._counts)[kinds]
-        if (counts != 1).any():
-            of_event = np.repeat(np.arange(len(kinds)), counts)
-            first_fact = np.cumsum(counts) - counts
-            places = (places - first_fact)[of_event] + np.arange(len(of_event))
-            events, numbers = events[of_event], numbers[of_event]
-        facts = events.hstack(self._rows[places]).with_columns(stated_number=pl.Series(numbers))
-        is_date = facts["variable"].is_in(DATE_QUESTIONS)
-        if not is_date.any():
-            return _with_numbers(facts)
-        return pl.concat([_with_numbers(facts.filter(~is_date)), _with_dates(facts.filter(is_date), style)])
+    def amend(self, places: Indices, rows: Indices, **changes: Any) -> None:
+        """Point these rows of `places` at statements with those changes."""
+        distinct, which = np.unique(places[rows], return_inverse=True)
+        amended = [self.add([self._statements[place]._replace(**changes)]) for place in distinct]
+        places[rows] = np.array(amended, dtype=np.intp)[which]
 
+    def frame(self) -> pl.DataFrame:
+        with self._lock:
+            if new_statements := self._statements[self._frame.height :]:
+                rows = [
+                    statement._asdict() | {"coding": self.codings.setdefault(statement.coding, len(self.codings))}
+                    for statement in new_statements
+                ]
+                self._frame = pl.concat([self._frame, pl.DataFrame(rows, schema=_STATEMENT_SCHEMA)], rechunk=True)
+            return self._frame
 
-def _with_numbers(facts: pl.DataFrame) -> pl.DataFrame:
-    converted = facts["stated_number"].to_numpy() * facts["factor"].to_numpy()
-    is_too_many = converted > facts["most"].to_numpy()
-    converted[is_too_many] = np.nan
-    number = pl.Series("number", without_float_noise(converted), nan_to_null=True).fill_null(facts["number"])
-    skipped = facts["skipped"].scatter(np.flatnonzero(is_too_many), Skip.OVER_FIVE_PACKS.value)
-    return facts.with_columns(number, skipped).select(FACT_SCHEMA.names())
+    def columns_at(self, places: Indices) -> pl.DataFrame:
+        return self.frame()[list(_STATED_COLUMNS)][places]
 
 
-def _with_dates(facts: pl.DataFrame, style: Style) -> pl.DataFrame:
-    """A start or a quit date, whose number is a day. A start may be an age instead."""
-    first, last = day_bounds(facts["value"], style)
-    day, stated = pl.lit(pl.Series(middle_day(first, last), nan_to_null=True)), pl.col("stated_number")
-    is_age = (pl.col("variable") == "start_date") & stated.is_between(0, _OLDEST_START)
-    skipped = (
-        pl.when(is_age)
-        .then(pl.when(pl.col("factor").is_null()).then(pl.lit(Skip.UNKNOWN_UNIT.value)))
-        .when(stated.is_nan())
-        .then(pl.lit(Skip.NO_VALUE.value))
-        .when(day.is_null())
-        .then(pl.lit(Skip.UNREADABLE.value))
-    )
-    is_partial = pl.lit(pl.Series(first < last))
-    facts = facts.with_columns(
-        variable=pl.when(is_age).then(pl.lit("smoking_start_age")).otherwise(pl.col("variable").cast(pl.String)),
-        number=pl.when(is_age).then(stated * pl.col("factor")).otherwise(day),
-        skipped=skipped,
-        note=pl.col("note").fill_null(pl.when(is_partial).then(pl.lit(FactNote.PARTIAL_DATE.value))),
-    )
-    return facts.select(FACT_SCHEMA.names()).cast(FACT_SCHEMA)
+def one_for_each_fact(first_places: Indices, counts: Indices) -> tuple[Indices, Indices]:
+    """Each fact's event, and the place of its statement. An event may give no fact, or several."""
+    events = [np.flatnonzero(counts > rank) for rank in range(counts.max(initial=1))]
+    places = [first_places[rows] + rank for rank, rows in enumerate(events)]
+    return np.concatenate(events), np.concatenate(places)
+
+
+def measured(table: StatementTable, places: Indices, numbers: Floats) -> Floats:
+    """Each fact's number in its variable's unit, from its event's. Amends the places of those that are too high."""
+    statements = table.frame()
+    factors = statements["factor"].to_numpy()
+    measurements: Floats = numbers * factors.take(places)
+    converted = np.flatnonzero((np.nan_to_num(factors, nan=1) != 1).take(places))
+    measurements[converted] = without_float_noise(measurements[converted])
+    too_high = converted[measurements[converted] > statements["most"].to_numpy()[places[converted]]]
+    measurements[too_high] = np.nan
+    from_text = statements["number"].to_numpy()
+    with_text = np.flatnonzero(np.isfinite(from_text).take(places))
+    measurements[with_text] = from_text[places[with_text]]
+    table.amend(places, too_high, skipped=Skip.OVER_FIVE_PACKS)
+    return measurements
+
+
+class StatedDates:
+    """Reads the values of one stream that are a start or a quit date. A start may be an age instead."""
+
+    def __init__(self, table: StatementTable, style: Style) -> None:
+        self._table = table
+        self._style = style
+        self._values = Cache(day=float, is_partial=bool, number=float)
+
+    def rows_among(self, places: Indices) -> Indices:
+        return np.flatnonzero(self._table.frame()["variable"].is_in(DATE_QUESTIONS).to_numpy().take(places))
+
+    def read(self, places: Indices, rows: Indices, values: pl.Series) -> tuple[Floats, Bools]:
+        """The day or the age of each of these rows, and whether its date is partial. Amends their places."""
+        value_places, cached = self._values.look_up(keys_of(values), lambda new: self._fields(values.gather(new)))
+        stated = cached.entries[value_places]
+        day, number = stated["day"], stated["number"]
+        statements = self._table.frame()
+        is_start = (statements["variable"] == "start_date").to_numpy()[places[rows]]
+        is_age = is_start & (number >= 0) & (number <= _OLDEST_START)
+        age = number * statements["factor"].to_numpy()[places[rows]]
+        amend = self._table.amend
+        amend(places, rows[is_age], variable="smoking_start_age")
+        amend(places, rows[is_age & np.isnan(age)], skipped=Skip.UNKNOWN_UNIT)
+        amend(places, rows[np.isnan(number)], skipped=Skip.NO_VALUE)
+        amend(places, rows[np.isnan(day) & ~np.isnan(number) & ~is_age], skipped=Skip.UNREADABLE)
+        return np.where(is_age, age, day), stated["is_partial"]
+
+    def _fields(self, values: pl.Series) -> dict[str, Any]:
+        first, last = day_bounds(values, self._style)
+        is_whole_date = first == last
+        numbers = np.full(len(values), np.inf)
+        numbers[~is_whole_date] = numbers_in(values.filter(~is_whole_date), self._style)
+        return {"day": middle_day(first, last), "is_partial": first < last, "number": numbers}

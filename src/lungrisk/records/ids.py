@@ -33,11 +33,10 @@ class PatientIndex:
             places[strays] = self._by_text.places(keys_of(id_text(text.gather(strays), table)))
         return places
 
-    def note_strays(self, ids: pl.Series, places: Indices, table: str) -> None:
+    def note_strays(self, ids: pl.Series, table: str) -> None:
         known = self._strays.get(table, pl.Series(dtype=pl.String))
-        if len(known) < _MOST_STRAYS:
-            strays = ids.gather(np.flatnonzero(places == ABSENT)[:_MOST_STRAYS])
-            self._strays[table] = pl.concat([known, id_text(strays, table)]).unique()
+        if len(ids) and len(known) < _MOST_STRAYS:
+            self._strays[table] = pl.concat([known, id_text(ids.head(_MOST_STRAYS), table)]).unique()
 
     def refuse_near_misses(self, has_no_event: Bools) -> None:
         """A program that takes ids for numbers drops their zeros, and some people then seem to have no record."""

@@ -16,7 +16,9 @@ from lungrisk.records.facts import Skip
 from lungrisk.records.systems import normalised
 from lungrisk.records.units import CIGARETTES_A_PACK, is_daily, unit_key, worth_of
 
-_MOST_PACKS = 5
+_AMOUNT = "cigarettes_per_day"
+# More than 5 packs a day is probably a number of cigarettes.
+_MOST_IN_PACKS = 5 * CIGARETTES_A_PACK
 # Its name says "pack per year", and senders differ on what that is.
 _NEEDS_ITS_UNIT = Coding("loinc", "8664-5")
 # A past `not_current` is how newer OMOP vocabularies say "ex-smoker".
@@ -118,7 +120,7 @@ def interpret(event: EventKind, code_lists: CodeLists) -> Interpretation:
     statements += [_coded(match) for match in coded if not _is_question(match.row) and match.row.value != EXCLUDE]
     smoker = next((match for match in coded if match.row.value in ("current", "former")), None)
     if smoker and not measured and _has_daily_amount(event, is_answered=bool(answers)):
-        as_question = replace(smoker.row, variable="cigarettes_per_day")
+        as_question = replace(smoker.row, variable=_AMOUNT)
         statements.append(_measurement(Match(smoker.coding, as_question), event))
     in_context = (_in_context(statement, event.context) for statement in statements)
     return Interpretation(coding, [statement for statement in in_context if statement])
@@ -164,12 +166,12 @@ def _coded(match: Match) -> Statement:
 
 def _measurement(match: Match, event: EventKind) -> Statement:
     coding, row = match
-    variable = "cigarettes_per_day" if row.variable == "packs_per_day" else row.variable
+    variable = _AMOUNT if row.variable == "packs_per_day" else row.variable
     factor = _factor(match, event.unit)
     if variable in DATE_QUESTIONS:
         return Statement(coding, variable, factor=factor)
-    is_in_packs = variable == "cigarettes_per_day" and factor == CIGARETTES_A_PACK
-    statement = Statement(coding, variable, most=_MOST_PACKS * CIGARETTES_A_PACK if is_in_packs else math.inf)
+    is_in_packs = variable == _AMOUNT and factor == CIGARETTES_A_PACK
+    statement = Statement(coding, variable, most=_MOST_IN_PACKS if is_in_packs else math.inf)
     if event.has_number:
         return statement._replace(factor=factor, skipped=None if factor else Skip.UNKNOWN_UNIT)
     if event.text:
@@ -196,7 +198,8 @@ def _from_text(statement: Statement, text: str, factor: float | None) -> Stateme
     if band is None or band.low > band.high:
         lacks_only_a_unit = factor is None and read_range(variable, text) is not None
         return statement._replace(skipped=Skip.UNKNOWN_UNIT if lacks_only_a_unit else Skip.UNREADABLE)
-    if band.low > statement.most or band.high > statement.most:
+    most = _MOST_IN_PACKS if "pack" in text.lower() and statement.variable == _AMOUNT else statement.most
+    if band.low > most or band.high > most:
         return statement._replace(skipped=Skip.OVER_FIVE_PACKS)
     if band.low == band.high:
         return statement._replace(number=band.low)
