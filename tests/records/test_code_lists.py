@@ -44,6 +44,7 @@ def with_list(tmp_path):
         ("icd10", "B22", None),
         ("ICD-10-PCS", "C34", None),
         ("ICD9", "162.9", LUNG_CANCER),
+        ("icd9cm", "V1011", "prior_lung_cancer history"),
         ("icd", "1629", LUNG_CANCER),
         # Tuberculosis of the spine, 015.0, as Excel saves it.
         ("icd9cm", "15.0", None),
@@ -126,7 +127,7 @@ def test_a_list_is_read_however_it_was_saved(with_list, encoding, separator):
 
 
 def test_a_list_of_one_variable_gives_prefixes_in_icd(with_list):
-    code_lists = with_list("id,icd10_code,term\nC45,x,Mesothelioma\nZ851,x,History", "::prior_lung_cancer=ICD10")
+    code_lists = with_list("id,icd10_code,term\nC45,x,Mesothelioma\nZ8511,x,History", "::prior_lung_cancer=ICD10")
     assert code_lists.meaning_of(Coding("icd10", "C45.0")) == LUNG_CANCER
     assert code_lists.value_of("prior_lung_cancer", Coding("icd10", "Z85.118")) == "history"
 

@@ -1,6 +1,7 @@
 """The code lists in force, and what they say of one code. docs/code-lists.md gives the rules."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 
 from lungrisk.records.code_files import CodeList, starter_list, users_list
@@ -21,6 +22,7 @@ class CodeLists:
         self.lists = tuple(lists)
         # By system and code, and then by variable.
         self._rows: dict[tuple[str, str], dict[str, list[CodeRow]]] = {}
+        self._with_prefixes = {row.system for code_list in lists for row in code_list.rows if row.code.endswith("*")}
         for code_list in lists:
             self._add(code_list)
         # The variables that have a code in each system.
@@ -28,7 +30,6 @@ class CodeLists:
         for row in self.rows:
             if row.value != EXCLUDE:
                 self.variables_in.setdefault(row.system, set()).add(row.variable)
-        self._with_prefixes = {system for system, code in self._rows if code.endswith("*")}
 
     @property
     def rows(self) -> list[CodeRow]:
@@ -57,17 +58,18 @@ class CodeLists:
         added: dict[tuple[str, str, str], list[CodeRow]] = {}
         for row in code_list.rows:
             added.setdefault((row.system, row.code, row.variable), []).append(row)
+        if code_list.is_of_one_variable:
+            added = {key: self._finer_rows(rows[0]) or rows for key, rows in added.items()}
         for (system, code, variable), rows in added.items():
-            if code_list.is_of_one_variable:
-                rows = self._finer_rows(rows[0]) or rows
             self._rows.setdefault((system, code), {})[variable] = rows
 
     def _finer_rows(self, new: CodeRow) -> list[CodeRow]:
         """Those in force that agree with a new row and say more, such as the band of a code that is just `current`."""
-        by_variable = self._rows.get((new.system, new.code), {})
+        in_force = self.rows_for(Coding(new.system, new.code.removesuffix("*")))
         return [
-            row
-            for row in by_variable.get(new.variable, ())
+            replace(row, code=new.code)
+            for row in in_force
+            if row.variable == new.variable
             if (row.value == new.value and row.has_band) or (row.value, new.value) in _FINER_VALUES
         ]
 
