@@ -26,6 +26,7 @@ bench: .venv/tools .venv-bench/tools
 	$(BIN)/python benchmarks/commands.py
 	$(BIN)/python benchmarks/intervals.py
 	$(BIN)/python benchmarks/imputation.py
+	$(BIN)/python benchmarks/extraction.py
 
 bench-national: .venv/product
 	$(BIN)/python benchmarks/commands.py national

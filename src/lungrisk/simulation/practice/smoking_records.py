@@ -46,6 +46,8 @@ class _Review:
     band: Bools
     cigarettes: Bools
     packs: Bools
+    # The number of cigarettes, too many to be taken for packs, was typed in the box for packs.
+    mistyped_packs: Bools
     pack_years: Bools
     smoking_years: Bools
     start_age: Bools
@@ -91,6 +93,7 @@ def _draw_review(visits: Visits, smoking: SmokingHistories) -> _Review:
         band=band,
         cigarettes=gives_amount & ~band & ~packs,
         packs=packs,
+        mistyped_packs=packs & (smoking.amount(visits.day) >= 10) & visits.by_chance(0.1),
         pack_years=takes_history & visits.by_chance(0.7),
         smoking_years=takes_history & visits.by_chance(0.6),
         start_age=takes_history & visits.by_chance(0.3),
@@ -125,9 +128,7 @@ def _amount_events(visits: Visits, smoking: SmokingHistories, review: _Review) -
     has_unit = visits.by_chance(0.7)
     yield visits.events("cigarettes_per_day", review.cigarettes & has_unit, amount, "/d")
     yield visits.events("cigarettes_per_day", review.cigarettes & ~has_unit, amount)
-    # A number that could not be packs is sometimes typed in the box for packs.
-    is_in_cigarettes = (amount >= 10) & visits.by_chance(0.1)
-    yield visits.events("packs_per_day", review.packs, np.where(is_in_cigarettes, amount, amount / 20))
+    yield visits.events("packs_per_day", review.packs, np.where(review.mistyped_packs, amount, amount / 20))
 
     # A form shows the last total, and it is often saved again unchanged.
     last_total = visits.latest(review.pack_years)
@@ -152,7 +153,7 @@ def _flaws(visits: Visits, smoking: SmokingHistories, review: _Review) -> Flaws:
     has_quit = lives.smoking.quit <= lives.index_day
     hides_quit = has_quit & visits.ever(review.current) & ~visits.ever(is_dated & (smoking.quit <= day))
 
-    gives_amount = is_dated & (review.band | review.cigarettes | review.packs)
+    gives_amount = is_dated & (review.band | review.cigarettes | review.packs) & ~review.mistyped_packs
     is_first_amount = smoking.last_smoked(day) < smoking.change
     shows_one_amount = visits.ever(gives_amount & is_first_amount) != visits.ever(gives_amount & ~is_first_amount)
     is_partly_dated = is_dated & (visits.dating != Dating.DAY)
