@@ -25,7 +25,7 @@ from lungrisk.simulation.practice.other_records import (
 )
 from lungrisk.simulation.practice.smoking_records import Flaws, record_smoking
 
-MOST_PATIENTS = 100_000_000
+MOST_PATIENTS = 20_000_000
 FEWEST_EVENTS, MOST_EVENTS = 20, 200
 # Each block has its own random streams, so changing this changes the practice that a seed gives.
 _BLOCK_ROWS = 16_384
