@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -32,6 +32,12 @@ UNDATED = np.iinfo(np.int32).min
 Days = NDArray[np.int32]
 
 
+class DatesRead(NamedTuple):
+    # As `middle_day` gives them, or UNDATED.
+    days: Days
+    is_partial: Bools
+
+
 class EventDates:
     """Reads one stream's dates, each distinct text once. Threads may share it."""
 
@@ -39,15 +45,13 @@ class EventDates:
         self._style = style
         self._texts = Cache(day=np.int32, is_partial=bool)
 
-    def read(self, cells: pl.Series) -> tuple[Days, Bools | None]:
-        """The days as `middle_day` gives them, or UNDATED; and which dates are partial, unless none can be."""
+    def read(self, cells: pl.Series) -> DatesRead:
         if cells.dtype in (pl.Date, pl.Datetime):
             days = cells.dt.date().to_physical().fill_null(UNDATED).to_numpy()
             is_placeholder = days >= int(_FIRST_PLACEHOLDER)
-            return np.where(is_placeholder, UNDATED, days) if is_placeholder.any() else days, None
+            return DatesRead(np.where(is_placeholder, UNDATED, days), np.zeros(len(days), dtype=bool))
         places, cached = self._texts.look_up(keys_of(cells), lambda rows: self._fields(cells.gather(rows)))
-        is_partial = cached.entries["is_partial"]
-        return cached.entries["day"].take(places), is_partial.take(places) if is_partial.any() else None
+        return DatesRead(cached.entries["day"].take(places), cached.entries["is_partial"].take(places))
 
     def _fields(self, cells: pl.Series) -> dict[str, Any]:
         first, last = day_bounds(cells, self._style)

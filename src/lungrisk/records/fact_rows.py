@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from lungrisk.arrays import Bools, Floats, Indices, without_float_noise
+from lungrisk.arrays import Floats, Indices, without_float_noise
 from lungrisk.files.cells import read_values
 from lungrisk.files.table import Style
 from lungrisk.people.variable import Variable
 from lungrisk.people.vocabulary import VARIABLES
 from lungrisk.records.code_rows import DATE_QUESTIONS
-from lungrisk.records.dates import day_bounds, middle_day
+from lungrisk.records.dates import UNDATED, Days
 from lungrisk.records.events import Coding
 from lungrisk.records.facts import FACT_SCHEMA, Skip
 from lungrisk.records.keys import Cache, keys_of
@@ -23,15 +23,30 @@ _ANY_NUMBER = Variable("value", "number", "")
 _OLDEST_START = VARIABLES["smoking_start_age"].high
 _STATED_COLUMNS = ("variable", "meaning", "low", "high", "skipped", "coding")
 _STATEMENT_SCHEMA = pl.Schema(
-    {name: FACT_SCHEMA[name] for name in _STATED_COLUMNS} | dict.fromkeys(("number", "factor", "most"), pl.Float64())
+    {name: FACT_SCHEMA[name] for name in _STATED_COLUMNS}
+    | dict.fromkeys(("number", "factor", "most"), pl.Float64())
+    | {"is_date": pl.Boolean()}
 )
 
 
-def numbers_in(values: pl.Series, style: Style) -> Floats:
-    """NaN for no value, and infinite for one that is no number."""
-    if values.dtype.is_temporal() or values.dtype == pl.Boolean:
-        return np.where(values.is_null().to_numpy(), np.nan, np.inf)
-    return read_values(values, _ANY_NUMBER, style)
+class EventValues:
+    """Reads one stream's values as numbers, each distinct text once. Threads may share it."""
+
+    def __init__(self, style: Style) -> None:
+        self._style = style
+        self._texts = Cache(number=float)
+
+    def numbers(self, values: pl.Series) -> Floats:
+        """NaN for no value, and infinite for one that is no number."""
+        if values.dtype.is_temporal() or values.dtype == pl.Boolean:
+            return np.where(values.is_null().to_numpy(), np.nan, np.inf)
+        if values.dtype.is_integer() or values.dtype in (pl.Float64, pl.Null):
+            return read_values(values, _ANY_NUMBER, self._style)
+        places, cached = self._texts.look_up(keys_of(values), lambda rows: self._fields(values.gather(rows)))
+        return cached.entries["number"].take(places)
+
+    def _fields(self, values: pl.Series) -> dict[str, Any]:
+        return {"number": read_values(values, _ANY_NUMBER, self._style)}
 
 
 class StatementTable:
@@ -55,6 +70,8 @@ class StatementTable:
 
     def amend(self, places: Indices, rows: Indices, **changes: Any) -> None:
         """Point these rows of `places` at statements with those changes."""
+        if not rows.size:
+            return
         distinct, which = np.unique(places[rows], return_inverse=True)
         amended = [self.add([self._statements[place]._replace(**changes)]) for place in distinct]
         places[rows] = np.array(amended, dtype=np.intp)[which]
@@ -62,12 +79,13 @@ class StatementTable:
     def frame(self) -> pl.DataFrame:
         with self._lock:
             if new_statements := self._statements[self._frame.height :]:
-                rows = [
-                    statement._asdict() | {"coding": self.codings.setdefault(statement.coding, len(self.codings))}
-                    for statement in new_statements
-                ]
+                rows = list(map(self._row_of, new_statements))
                 self._frame = pl.concat([self._frame, pl.DataFrame(rows, schema=_STATEMENT_SCHEMA)], rechunk=True)
             return self._frame
+
+    def _row_of(self, statement: Statement) -> dict[str, Any]:
+        place = self.codings.setdefault(statement.coding, len(self.codings))
+        return statement._asdict() | {"coding": place, "is_date": statement.variable in DATE_QUESTIONS}
 
     def columns_at(self, places: Indices) -> pl.DataFrame:
         return self.frame()[list(_STATED_COLUMNS)][places]
@@ -96,36 +114,20 @@ def measured(table: StatementTable, places: Indices, numbers: Floats) -> Floats:
     return measurements
 
 
-class StatedDates:
-    """Reads the values of one stream that are a start or a quit date. A start may be an age instead."""
+def rows_with_dates(table: StatementTable, places: Indices) -> Indices:
+    """The facts that are a start or a quit date."""
+    return np.flatnonzero(table.frame()["is_date"].to_numpy().take(places))
 
-    def __init__(self, table: StatementTable, style: Style) -> None:
-        self._table = table
-        self._style = style
-        self._values = Cache(day=float, is_partial=bool, number=float)
 
-    def rows_among(self, places: Indices) -> Indices:
-        return np.flatnonzero(self._table.frame()["variable"].is_in(DATE_QUESTIONS).to_numpy().take(places))
-
-    def read(self, places: Indices, rows: Indices, values: pl.Series) -> tuple[Floats, Bools]:
-        """The day or the age of each of these rows, and whether its date is partial. Amends their places."""
-        value_places, cached = self._values.look_up(keys_of(values), lambda new: self._fields(values.gather(new)))
-        stated = cached.entries[value_places]
-        day, number = stated["day"], stated["number"]
-        statements = self._table.frame()
-        is_start = (statements["variable"] == "start_date").to_numpy()[places[rows]]
-        is_age = is_start & (number >= 0) & (number <= _OLDEST_START)
-        age = number * statements["factor"].to_numpy()[places[rows]]
-        amend = self._table.amend
-        amend(places, rows[is_age], variable="smoking_start_age")
-        amend(places, rows[is_age & np.isnan(age)], skipped=Skip.UNKNOWN_UNIT)
-        amend(places, rows[np.isnan(number)], skipped=Skip.NO_VALUE)
-        amend(places, rows[np.isnan(day) & ~np.isnan(number) & ~is_age], skipped=Skip.UNREADABLE)
-        return np.where(is_age, age, day), stated["is_partial"]
-
-    def _fields(self, values: pl.Series) -> dict[str, Any]:
-        first, last = day_bounds(values, self._style)
-        is_whole_date = first == last
-        numbers = np.full(len(values), np.inf)
-        numbers[~is_whole_date] = numbers_in(values.filter(~is_whole_date), self._style)
-        return {"day": middle_day(first, last), "is_partial": first < last, "number": numbers}
+def days_or_ages(table: StatementTable, places: Indices, rows: Indices, days: Days, numbers: Floats) -> Floats:
+    """Of those rows, from their values read as days and as numbers. A start may be an age. Amends their places."""
+    statements = table.frame()
+    is_start = (statements["variable"] == "start_date").to_numpy()[places[rows]]
+    is_age = is_start & (numbers >= 0) & (numbers <= _OLDEST_START)
+    ages = numbers * statements["factor"].to_numpy()[places[rows]]
+    has_value, is_dated = ~np.isnan(numbers), days != UNDATED
+    table.amend(places, rows[is_age], variable="smoking_start_age")
+    table.amend(places, rows[is_age & np.isnan(ages)], skipped=Skip.UNKNOWN_UNIT)
+    table.amend(places, rows[~has_value], skipped=Skip.NO_VALUE)
+    table.amend(places, rows[has_value & ~is_dated & ~is_age], skipped=Skip.UNREADABLE)
+    return np.select([is_age, is_dated], [ages, days], np.nan)

@@ -22,40 +22,52 @@ ABSENT = -1
 # A cache that has more starts again, so that free text cannot fill the memory.
 MOST_CACHED = 200_000
 # 2 ** 64 over the golden ratio. Multiplying by it spreads keys evenly over the highest bits.
-_SPREAD = 0x9E3779B97F4A7C15
+_SPREAD = np.uint64(0x9E3779B97F4A7C15)
+_FEWEST_SLOTS = 2**15
 
 
 class KeyIndex:
-    """The place of each of some keys. Those that lose their slot to another key go into a smaller index."""
+    """The place of each of some keys.
 
-    def __init__(self, keys: Keys, multiplier: int = _SPREAD) -> None:
+    A key's lowest bits choose its slot, which holds the key XOR its place. So XOR with the same key gives the place
+    back, and XOR with any other gives a number too large to be one. Keys that lose their slot go into a second index.
+    """
+
+    def __init__(self, keys: Keys) -> None:
         self.keys = keys
-        self._multiplier = np.uint64(multiplier)
-        bits = (4 * len(keys) + 8192).bit_length()
-        self._shift = np.uint64(64 - bits)
-        slots = self._slots(keys)
-        self._place_in_slot = np.zeros(2**bits, dtype=np.int32)
+        self._slot_mask = np.uint64(2 ** (2 * len(keys) + _FEWEST_SLOTS).bit_length() - 1)
+        # An empty slot has the opposite of its keys' lowest bits.
+        self._table = ~np.arange(self._slot_mask + 1, dtype=np.uint64)
+        places = np.arange(len(keys), dtype=np.uint64)
         # The last to be written stays, and the first keys are usually the commonest.
-        self._place_in_slot[slots[::-1]] = np.arange(len(keys))[::-1]
-        displaced = np.flatnonzero(keys[self._place_in_slot[slots]] != keys)
-        self._overflow = KeyIndex(keys[displaced], multiplier * _SPREAD % 2**64) if displaced.size else None
+        self._table[self._slots(keys)[::-1]] = (keys ^ places)[::-1]
+        displaced = np.flatnonzero(self._unmasked(keys) >= len(keys))
+        self._overflow = KeyIndex(_shuffled(keys[displaced])) if displaced.size else None
         self._overflow_places = np.append(displaced, ABSENT)
 
     def places(self, keys: Keys) -> Indices:
         """ABSENT for a key that is not known."""
-        if not self.keys.size:
-            return np.full(len(keys), ABSENT)
-        places = self._slots(keys)
-        places[:] = self._place_in_slot.take(places)
-        missed = np.flatnonzero(self.keys.take(places) != keys)
-        if missed.size:
-            places[missed] = self._overflow_places[self._overflow.places(keys[missed])] if self._overflow else ABSENT
+        unmasked = self._unmasked(keys)
+        missed = np.flatnonzero(unmasked >= len(self.keys))
+        places = unmasked.view(np.intp)
+        if self._overflow and missed.size:
+            places[missed] = self._overflow_places.take(self._overflow.places(_shuffled(keys.take(missed))))
+        else:
+            places[missed] = ABSENT
         return places
 
     def _slots(self, keys: Keys) -> Indices:
-        slots = keys * self._multiplier
-        slots >>= self._shift
-        return slots.view(np.intp)
+        return (keys & self._slot_mask).view(np.intp)
+
+    def _unmasked(self, keys: Keys) -> Keys:
+        held = self._table.take(self._slots(keys))
+        held ^= keys
+        return held
+
+
+def _shuffled(keys: Keys) -> Keys:
+    """Other lowest bits for each key. Different keys stay different."""
+    return (keys * _SPREAD).byteswap()
 
 
 @dataclass(frozen=True)
@@ -107,7 +119,7 @@ def keys_of(*columns: pl.Series) -> Keys:
     """The same for rows whose cells are all the same."""
     keys = _hashes(columns[0])
     for column in columns[1:]:
-        keys = keys * np.uint64(_SPREAD)
+        keys = keys * _SPREAD
         keys += _hashes(column)
     return keys
 

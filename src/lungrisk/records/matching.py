@@ -41,7 +41,9 @@ def match_events(
         by_kind = _RunningCounts("interpretation", tally.add_kind)
         for batch in in_threads(matcher.match, _joined(stream.batches())):
             parts.append(batch.facts)
-            np.minimum.at(first_days, batch.people, batch.days)
+            # Few events are a person's earliest so far, and finding those is quicker than `at`.
+            earlier = np.flatnonzero(batch.days < first_days.take(batch.people))
+            np.minimum.at(first_days, batch.people[earlier], batch.days[earlier])
             patients.note_strays(batch.strays, stream.name)
             by_code.add(batch.by_code)
             by_kind.add(batch.by_kind)

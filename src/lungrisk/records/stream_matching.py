@@ -16,9 +16,16 @@ from lungrisk.errors import InputError
 from lungrisk.files.cells import as_text
 from lungrisk.files.table import PLAIN
 from lungrisk.records.codes import CodeLists
-from lungrisk.records.dates import UNDATED, Days, EventDates
+from lungrisk.records.dates import UNDATED, DatesRead, Days, EventDates
 from lungrisk.records.events import CodeColumns, Coding, EventStream
-from lungrisk.records.fact_rows import StatedDates, StatementTable, measured, numbers_in, one_for_each_fact
+from lungrisk.records.fact_rows import (
+    EventValues,
+    StatementTable,
+    days_or_ages,
+    measured,
+    one_for_each_fact,
+    rows_with_dates,
+)
 from lungrisk.records.facts import FACT_SCHEMA, FactNote
 from lungrisk.records.ids import PatientIndex
 from lungrisk.records.keys import ABSENT, Cache, Cached, Keys, keys_of
@@ -32,6 +39,8 @@ from lungrisk.records.statements import (
     takes_an_answer,
 )
 from lungrisk.records.systems import KEEP_AS_TEXT, damage_to, system_named
+
+_NOTE_BY_PARTIAL_DATE = pl.Series("note", [None, FactNote.PARTIAL_DATE.value], dtype=FACT_SCHEMA["note"])
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,52 +88,66 @@ class StreamMatcher:
         self._code_lists = code_lists
         self._statements = statements
         self._answer_columns = stream.answer.names if stream.answer else ()
-        self._value_style = stream.styles.get("value", PLAIN)
         self._event_dates = EventDates(stream.styles.get("date", PLAIN))
-        self._stated_dates = StatedDates(statements, self._value_style)
+        self._stated_dates = EventDates(stream.styles.get("value", PLAIN))
+        self._values = EventValues(stream.styles.get("value", PLAIN))
         self._codes = Cache(code=object, is_matched=bool, takes_an_answer=bool, takes_a_date=bool)
         self._kinds = Cache(interpretation=object, first_statement=np.intp, statements=np.intp)
 
     def match(self, events: pl.DataFrame) -> MatchedBatch:
         people = self._patients.places(events["id"], self._stream.name)
-        days, is_partial = self._event_dates.read(events["date"])
+        dates = self._event_dates.read(events["date"])
         code_keys = keys_of(*(events[name] for name in self._stream.code.names))
         code_places, codes = self._codes.look_up(code_keys, partial(self._resolve, events))
+        by_code = EventCounts.of(codes, code_places)
         is_kept = codes.entries["is_matched"].take(code_places)
         strays = np.flatnonzero(people == ABSENT)
         is_kept[strays] = False
+        np.subtract.at(by_code.events, code_places[strays], 1)
 
         kept = np.flatnonzero(is_kept)
         matched = self._details(events).filter(pl.Series(is_kept))
-        kind_places, kinds, numbers = self._kinds_of(matched, codes, code_places.take(kept))
+        numbers = self._values.numbers(matched["value"])
+        kind_places, kinds = self._kinds_of(matched, codes, code_places.take(kept), numbers)
         of_fact, places = one_for_each_fact(
             kinds.entries["first_statement"].take(kind_places), kinds.entries["statements"].take(kind_places)
         )
         rows = kept.take(of_fact)
-        has_partial_date = np.zeros(len(rows), dtype=bool) if is_partial is None else is_partial.take(rows)
-        numbers = measured(self._statements, places, numbers.take(of_fact))
-        dated = self._stated_dates.rows_among(places)
-        if dated.size:
-            numbers[dated], is_vague = self._stated_dates.read(places, dated, matched["value"].gather(of_fact[dated]))
-            has_partial_date[dated] |= is_vague
-        facts = self._statements.columns_at(places).hstack(
-            [
-                pl.Series("person", people.take(rows).astype(np.uint32)),
-                _nullable_days(days.take(rows)),
-                pl.Series("number", numbers, nan_to_null=True),
-                *self._origins(matched, of_fact, has_partial_date),
-            ]
-        )
-        by_code = EventCounts.of(codes, code_places)
-        np.subtract.at(by_code.events, code_places[strays], 1)
+        fact_dates = DatesRead(dates.days.take(rows), dates.is_partial.take(rows))
         return MatchedBatch(
-            facts=facts[FACT_SCHEMA.names()],
+            facts=self._facts(matched, of_fact, places, people.take(rows), fact_dates, numbers.take(of_fact)),
             people=people,
-            days=days,
+            days=dates.days,
             strays=events["id"].gather(strays),
             by_code=by_code,
             by_kind=EventCounts.of(kinds, kind_places),
         )
+
+    def _facts(
+        self,
+        events: pl.DataFrame,
+        of_fact: Indices,
+        places: Indices,
+        people: Indices,
+        dates: DatesRead,
+        numbers: Floats,
+    ) -> pl.DataFrame:
+        """Each array has, for each fact: its row in `events`, its statement's place, and what its event has."""
+        measurements = measured(self._statements, places, numbers)
+        with_dates = rows_with_dates(self._statements, places)
+        if with_dates.size:
+            stated = self._stated_dates.read(events["value"].gather(of_fact[with_dates]))
+            measurements[with_dates] = days_or_ages(
+                self._statements, places, with_dates, stated.days, numbers[with_dates]
+            )
+            dates.is_partial[with_dates] |= stated.is_partial
+        columns = [
+            pl.Series("person", people.astype(np.uint32)),
+            pl.Series("day", dates.days).scatter(np.flatnonzero(dates.days == UNDATED), None),
+            pl.Series("number", measurements, nan_to_null=True),
+            *self._origins(events, of_fact, dates.is_partial),
+        ]
+        return self._statements.columns_at(places).hstack(columns)[FACT_SCHEMA.names()]
 
     def _details(self, events: pl.DataFrame) -> pl.DataFrame:
         """The columns that matter only for a match."""
@@ -157,25 +180,24 @@ class StreamMatcher:
         if damage := damage_to(coding):
             raise InputError(f"In {self._stream.name}, the code in row {row:,} {damage}. {KEEP_AS_TEXT}")
 
-    def _kinds_of(self, events: pl.DataFrame, codes: Cached, code_places: Indices) -> tuple[Indices, Cached, Floats]:
-        """Each matched event's place among the kinds, and the number that is its value."""
-        # Dates are many and slow to tell from other text, and `StatedDates` reads them.
-        values = events["value"]
+    def _kinds_of(
+        self, events: pl.DataFrame, codes: Cached, code_places: Indices, numbers: Floats
+    ) -> tuple[Indices, Cached]:
+        """Each matched event's place among the kinds."""
+        # Dates are many, and are read later as a column.
         is_date = codes.entries["takes_a_date"].take(code_places)
-        values = values.set(pl.Series(is_date), None) if is_date.any() and values.dtype == pl.String else values
-        numbers = numbers_in(values, self._value_style)
         has_number, has_text = np.isfinite(numbers), np.isinf(numbers) & ~is_date
         if self._stream.answer is None:
             has_text |= has_number & codes.entries["takes_an_answer"].take(code_places)
         keys = self._kind_keys(events, codes.index.keys.take(code_places), has_number, has_text)
 
         def work_out(rows: Indices) -> dict[str, Any]:
-            texts = as_text(values.gather(rows)).str.strip_chars().set(pl.Series(~has_text[rows]), None)
+            texts = as_text(events["value"].gather(rows)).str.strip_chars().set(pl.Series(~has_text[rows]), None)
             resolved = codes.entries["code"][code_places[rows]]
             details = events[rows].iter_rows(named=True)
             return self._fields_of(list(map(self._interpret, resolved, details, has_number[rows].tolist(), texts)))
 
-        return *self._kinds.look_up(keys, work_out), numbers
+        return self._kinds.look_up(keys, work_out)
 
     def _kind_keys(self, events: pl.DataFrame, code_keys: Keys, has_number: Bools, has_text: Bools) -> Keys:
         details = [events[name] for name in ("context", "unit", *self._answer_columns) if name in events]
@@ -218,15 +240,11 @@ class StreamMatcher:
                 return events[name].cast(FACT_SCHEMA[name]).gather(of_fact)
             return _repeated(name, None, len(of_fact))
 
-        notes = column("note")
-        if has_partial_date.any():
-            notes.scatter(np.flatnonzero(has_partial_date & notes.is_null().to_numpy()), FactNote.PARTIAL_DATE.value)
+        notes = _NOTE_BY_PARTIAL_DATE.gather(has_partial_date.view(np.uint8))
+        if "note" in events:
+            notes = column("note").fill_null(notes)
         return [_repeated("stream", self._place, len(of_fact)), column("row"), column("resource"), notes]
 
 
 def _repeated(name: str, value: int | None, times: int) -> pl.Series:
     return pl.Series(name, [value], dtype=FACT_SCHEMA[name]).new_from_index(0, times)
-
-
-def _nullable_days(days: Days) -> pl.Series:
-    return pl.Series("day", days).scatter(np.flatnonzero(days == UNDATED), None)
