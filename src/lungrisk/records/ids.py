@@ -18,7 +18,7 @@ _WITHIN_INT64 = (pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.
 class PatientIndex:
     def __init__(self, ids: pl.Series) -> None:
         self._ids = ids
-        # Some of the events' ids that no patient has, from each table.
+        # The first of the events' ids that no patient has, from each table.
         self._strays: dict[str, pl.Series] = {}
 
     def places(self, ids: pl.Series, table: str) -> Indices:
@@ -36,7 +36,7 @@ class PatientIndex:
     def note_strays(self, ids: pl.Series, table: str) -> None:
         known = self._strays.get(table, pl.Series(dtype=pl.String))
         if len(ids) and len(known) < _MOST_STRAYS:
-            self._strays[table] = pl.concat([known, id_text(ids.head(_MOST_STRAYS), table)]).unique()
+            self._strays[table] = pl.concat([known, id_text(ids.head(_MOST_STRAYS), table)])
 
     def refuse_near_misses(self, has_no_event: Bools) -> None:
         """A program that takes ids for numbers drops their zeros, and some people then seem to have no record."""
