@@ -130,7 +130,10 @@ def test_the_manuals_example(spark, people, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     people.write_parquet("records.parquet")
     page = (GOLDEN.parents[1] / "docs/spark.md").read_text(encoding="utf-8")
-    exec(re.search("```python\n(.*?)```", page, re.DOTALL)[1], {"spark": spark, "folder": tmp_path})
+    lungrisk.simulate(n=300, records=True, parquet=True, output="practice")
+    for example in re.findall("```python\n(.*?)```", page, re.DOTALL):
+        exec(example, {"spark": spark, "folder": tmp_path, "lungrisk": lungrisk})
+    assert pl.read_parquet("people/*.parquet").height == 300
     assert pl.read_parquet("decisions/*.parquet").height == people.height
     assert Path("report/report.html").is_file()
 
@@ -149,3 +152,68 @@ def test_a_timestamp_keeps_the_day_that_spark_shows(spark, zone):
         spark.conf.set("spark.sql.session.timeZone", "UTC")
     with pytest.raises(lungrisk.InputError, match="may be a day early"):
         lungrisk.spark.score(stored, **options)
+
+
+def golden_pair():
+    folder = GOLDEN.parent / "records/golden"
+    return tuple(pl.read_csv(folder / f"{name}.csv", infer_schema=False) for name in ("patients", "events"))
+
+
+def assert_extracts_alike(spread, patients, events, **options):
+    on_the_cluster = lungrisk.spark.extract(spread(patients), events=[*map(spread, events)], **options)
+    expected = lungrisk.extract(patients, events=events, **options)
+    assert_frame_equal(local(on_the_cluster), expected, check_exact=True)
+    return expected
+
+
+def test_the_golden_records_are_extracted_as_they_are_locally(spread):
+    """With so few people, a bucket lacks some of the systems."""
+    patients, events = golden_pair()
+    assert_extracts_alike(spread, patients, [events], as_of="2026-04-01", censor_date="2030-12-31")
+
+
+def test_a_practice_is_extracted_as_it_is_locally_whatever_its_types(spread, tmp_path):
+    lungrisk.simulate(n=1500, records=True, parquet=True, output=tmp_path / "practice")
+    patients, events = (pl.read_parquet(tmp_path / f"practice/{name}.parquet") for name in ("patients", "events"))
+    # Spark spells a double of this size with an exponent.
+    numbers = dict(zip(patients["id"], range(10**10, 10**11), strict=False))
+    number = pl.col("id").replace_strict(numbers, default=1)
+    patients = patients.with_columns(number, pl.lit("north").alias("site.name")).reverse()
+    events = events.with_columns(number)
+    half = events.height // 2
+    as_floats = events[:half].with_columns(pl.col("id").cast(pl.Float64))
+    day_first = pl.col("date").cast(pl.String).str.replace(r"(\d{4})-(\d\d)-(\d\d)", "$3/$2/$1")
+    as_text = events[half:].with_columns(id=pl.format(" {}", "id"), date=day_first)
+    options = {"as_of": "2026-04-01", "censor_date": "2031-01-01", "lung_cancer_years": 5, "leave_empty": "asbestos"}
+    people = assert_extracts_alike(spread, patients, [as_floats, as_text], **options)
+    assert people["smoking_status"].count() > 1000
+
+
+def test_the_order_of_dates_and_the_warnings_are_those_of_all_the_events(spread, caplog):
+    """Only one person's date shows that the day comes first, and only one has a code of a disease."""
+    patients = pl.DataFrame({"id": range(40), "birth_date": "1960-01-01"})
+    bmis = pl.DataFrame({"id": range(40), "date": "04/03/2026", "system": "loinc", "code": "39156-5", "value": 31})
+    others = [(0, "25/01/2020", "icd10", "J44.9", None), (1, "01/01/2020", "ours", "X1", None)]
+    events = pl.concat([bmis, pl.DataFrame(others, bmis.schema, orient="row")])
+    people = assert_extracts_alike(spread, patients, [events], as_of="2026-04-01")
+    assert people["copd"].to_list()[:3] == [1, 0, 0]
+    assert people["bmi"].count() == 40
+    # Once from each run.
+    assert caplog.text.count("system of 1 event: ours") == 2
+
+
+def test_faults_in_records_are_named_as_they_are_locally(spread):
+    patients, events = golden_pair()
+    spoilt = events.with_columns(
+        code=pl.when(pl.int_range(pl.len()) == 80).then(pl.lit("1.09248E+15")).otherwise("code")
+    )
+    without_zeros = (patients.filter(pl.col("id") != "7"), events.with_columns(pl.col("id").replace("007", "7")))
+    for pair in ((pl.concat([patients, patients[3]]), events), (patients, spoilt), without_zeros):
+        with pytest.raises(lungrisk.InputError) as here:
+            lungrisk.extract(pair[0], events=pair[1], as_of="2026-04-01")
+        with pytest.raises(lungrisk.InputError, match=re.escape(str(here.value))):
+            lungrisk.spark.extract(spread(pair[0]), events=spread(pair[1]), as_of="2026-04-01")
+    with pytest.raises(lungrisk.UsageError, match="index date"):
+        lungrisk.spark.extract(spread(patients), events=spread(events))
+    with pytest.raises(lungrisk.UsageError, match="takes a Spark DataFrame"):
+        lungrisk.spark.extract(spread(patients), events=events, as_of="2026-04-01")

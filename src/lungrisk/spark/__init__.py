@@ -1,22 +1,33 @@
-"""`score`, `select` and `validate` on a Spark DataFrame. Each partition goes through the code of the local verbs.
+"""`extract`, `score`, `select` and `validate` on Spark DataFrames, by the code of the local verbs.
 
 The options are theirs too, but for those that read or write files. Every executor needs lungrisk installed.
 """
 
+import logging
 from collections.abc import Callable
+from dataclasses import replace
+from os import fspath
 from typing import TYPE_CHECKING
 
 from lungrisk.api import validation
+from lungrisk.api.extraction import Files, code_lists_of, settings_among
 from lungrisk.api.opening import Joined, Reading, opened, several
-from lungrisk.api.options import Assume, Day, FilePath, Models, Names
+from lungrisk.api.options import Assume, Day, FilePath, Models, Names, split
 from lungrisk.api.scoring import log_plan, scoring_request
 from lungrisk.api.selection import selection_request, selector_for
 from lungrisk.api.study_options import Shares
 from lungrisk.cohorts.design import DEFAULT_SEED
-from lungrisk.files.table import ROW
+from lungrisk.errors import UsageError
+from lungrisk.files.formats.options import is_day_first
+from lungrisk.files.layouts.layout import Layout
+from lungrisk.files.layouts.loading import load_layout
+from lungrisk.files.table import ROW, Style
+from lungrisk.models.catalogue import known_variables
+from lungrisk.report.extraction import ExtractionSummary
 from lungrisk.scoring.planning import Planned, make_plan
 from lungrisk.scoring.results import choose_columns, result_frame
 from lungrisk.selection.output import decision_frame, refuse_clashes
+from lungrisk.spark.extraction import extract_on_cluster
 from lungrisk.spark.table import ClusterTable
 from lungrisk.stats.calibration import Interval
 from lungrisk.stats.outcome import Method
@@ -25,7 +36,50 @@ from lungrisk.validation.comparison import OnResample
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
-__all__ = ["score", "select", "validate"]
+__all__ = ["extract", "score", "select", "validate"]
+_log = logging.getLogger("lungrisk")
+
+
+def extract(
+    data: "DataFrame",
+    *,
+    events: "DataFrame | list[DataFrame] | None" = None,
+    as_of: Day = None,
+    censor_date: Day = None,
+    codes: Files = None,
+    system: Names = None,
+    palliative_years: float = 2,
+    ct_days: float = 365,
+    lung_cancer_years: float | None = None,
+    open_ranges: bool = False,
+    leave_empty: Names = None,
+    layout: FilePath | None = None,
+    date_order: str | None = None,
+) -> "DataFrame":
+    """A lazy DataFrame with the rows of `lungrisk.extract` for these patients. Checking the events takes a pass."""
+    settings = settings_among(locals())
+    systems, day_first = split(system), is_day_first(date_order)
+    frames = several(events)
+    if not frames:
+        raise UsageError("Give the patients' events, as in events=spark.table('events').")
+    if len(systems) > 1:
+        raise UsageError("`system` names the one system of the events. For several, give them a column `system`.")
+    names = ["the events"] if len(frames) == 1 else [f"events[{place}]" for place in range(len(frames))]
+    patients, *tables = (
+        replace(table, styles=dict.fromkeys(table.columns, Style(day_first=day_first)))
+        for table in map(ClusterTable.of, [data, *frames], ["the patients", *names])
+    )
+    people, extraction = extract_on_cluster(
+        patients,
+        tables,
+        system=systems[0] if systems else None,
+        layout=Layout() if layout is None else load_layout(fspath(layout), known_variables()),
+        code_lists=code_lists_of(codes),
+        settings=settings,
+    )
+    for warning in ExtractionSummary(extraction).warnings:
+        _log.warning("%s", warning)
+    return people
 
 
 def score(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -11,12 +12,12 @@ from lungrisk.files.table import ROW, SAMPLE_ROWS, Table, of_frame, usable_names
 from lungrisk.threads import Result
 
 if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
+    from pyspark.sql import DataFrame, SparkSession
 
-_NAME = "the Spark DataFrame"
+NOTHING_PACKED = pl.DataFrame(schema={"result": pl.Binary})
 
 
-def _from_arrow(rows: Any, zone: str) -> pl.DataFrame:
+def from_arrow(rows: Any, zone: str) -> pl.DataFrame:
     """Spark hands over its timestamps in UTC or in the session's zone, depending on the call."""
     try:
         return pl.DataFrame(rows).with_columns(pl.selectors.datetime(time_zone="*").dt.convert_time_zone(zone))
@@ -29,6 +30,52 @@ def _from_arrow(rows: Any, zone: str) -> pl.DataFrame:
         ) from None
 
 
+@dataclass(frozen=True)
+class ResultSchema:
+    """The columns that an executor gives back."""
+
+    in_spark: Any
+    in_arrow: Any
+
+    @classmethod
+    def of(cls, empty: pl.DataFrame, session: "SparkSession") -> "ResultSchema":
+        from pyspark.sql.pandas.types import from_arrow_schema
+
+        schema = from_arrow_schema(empty.to_arrow(compat_level=pl.CompatLevel.oldest()).schema)
+        # Spark's own function for this differs between releases in how it takes a time zone.
+        return cls(schema, session.createDataFrame([], schema).toArrow().schema)
+
+    def to_arrow(self, frame: pl.DataFrame) -> Any:
+        return frame.to_arrow(compat_level=pl.CompatLevel.oldest()).cast(self.in_arrow)
+
+
+def packed(work: Callable[[Any], Any], rows: Any) -> pl.DataFrame:
+    """On an executor: the result of the work, or its error, as one cell for `fetched`."""
+    from pyspark import cloudpickle
+
+    try:
+        result = work(rows)
+    except LungriskError as error:
+        # Spark would bury the message in a stack trace.
+        result = error
+    return pl.DataFrame({"result": [cloudpickle.dumps(result)]})
+
+
+def fetched(results: "DataFrame") -> Iterator[Any]:
+    """All partitions are worked on at once, and then fetched one by one."""
+    from pyspark import StorageLevel, cloudpickle
+
+    results.persist(StorageLevel.DISK_ONLY).count()
+    try:
+        for (content,) in results.toLocalIterator():
+            result = cloudpickle.loads(content)
+            if isinstance(result, LungriskError):
+                raise result
+            yield result
+    finally:
+        results.unpersist()
+
+
 @dataclass(frozen=True, kw_only=True)
 class ClusterTable(Table):
     # With the columns of `frame`, in their order.
@@ -38,7 +85,7 @@ class ClusterTable(Table):
     can_be_joined = False
 
     @classmethod
-    def of(cls, data: Any) -> "ClusterTable":
+    def of(cls, data: Any, name: str = "the Spark DataFrame") -> "ClusterTable":
         try:
             import pyarrow  # noqa: F401
             import pyspark  # noqa: F401
@@ -46,58 +93,39 @@ class ClusterTable(Table):
             raise UsageError("lungrisk.spark needs PySpark and PyArrow: pip install 'lungrisk[spark]'") from None
         if not hasattr(data, "mapInArrow"):
             raise UsageError(f"lungrisk.spark takes a Spark DataFrame, not a {type(data).__name__}.")
-        usable_names(data.columns, _NAME)
+        usable_names(data.columns, name)
         zone = data.sparkSession.conf.get("spark.sql.session.timeZone")
-        first_rows = _from_arrow(data.limit(SAMPLE_ROWS).toArrow(), zone)
-        return cls(of_frame(first_rows.lazy(), _NAME).frame, _NAME, rows=data, time_zone=zone)
+        first_rows = from_arrow(data.limit(SAMPLE_ROWS).toArrow(), zone)
+        return cls(of_frame(first_rows.lazy(), name).frame, name, rows=data, time_zone=zone)
 
     def count(self) -> int:
         return int(self.rows.count())
 
+    def placed(self, columns: list[str]) -> "DataFrame":
+        """A number that rises with the order of the rows; then these columns, under names of Spark's liking."""
+        from pyspark.sql import functions
+
+        # Spark reads a dot in a name as a path, so columns go by their place.
+        wanted = (f"c{self.columns.index(name)}" for name in columns)
+        by_place = self.rows.toDF(*(f"c{place}" for place in range(len(self.columns))))
+        return by_place.select(functions.monotonically_increasing_id().alias("place"), *wanted)
+
     def _through(
         self, columns: list[str], work: Callable[[pl.DataFrame], pl.DataFrame], empty: pl.DataFrame
     ) -> "DataFrame":
-        from pyspark.sql import functions
-        from pyspark.sql.pandas.types import from_arrow_schema
-
-        # Spark reads a dot in a name as a path, so columns go by their place. The ids rise with the order of the rows.
-        wanted = (f"c{self.columns.index(name)}" for name in columns)
-        by_place = self.rows.toDF(*(f"c{place}" for place in range(len(self.columns))))
-        source = by_place.select(functions.monotonically_increasing_id().alias("place"), *wanted)
-        schema = from_arrow_schema(empty.to_arrow(compat_level=pl.CompatLevel.oldest()).schema)
-        # Spark's own function for this differs between releases in how it takes a time zone.
-        expected = self.rows.sparkSession.createDataFrame([], schema).toArrow().schema
+        source = self.placed(columns)
+        schema = ResultSchema.of(empty, self.rows.sparkSession)
         names, zone = dict(zip(source.columns, (ROW, *columns), strict=True)), self.time_zone
 
         def each(batches: Iterable[Any]) -> Iterator[Any]:
             for batch in batches:
-                worked = work(_from_arrow(batch, zone).rename(names))
-                yield from worked.to_arrow(compat_level=pl.CompatLevel.oldest()).cast(expected).to_batches()
+                yield from schema.to_arrow(work(from_arrow(batch, zone).rename(names))).to_batches()
 
-        return source.mapInArrow(each, schema)
+        return source.mapInArrow(each, schema.in_spark)
 
     def transformed(self, columns: list[str], work: Callable[[pl.DataFrame], pl.DataFrame]) -> "DataFrame":
         columns = list(dict.fromkeys(columns))
         return self._through(columns, work, work(self.sample(columns).clear()))
 
     def mapped(self, columns: list[str], work: Callable[[pl.DataFrame], Result]) -> Iterator[Result]:
-        from pyspark import StorageLevel, cloudpickle
-
-        def packed(frame: pl.DataFrame) -> pl.DataFrame:
-            try:
-                result: Any = work(frame)
-            except LungriskError as error:
-                # Spark would bury the message in a stack trace.
-                result = error
-            return pl.DataFrame({"result": [cloudpickle.dumps(result)]})
-
-        results = self._through(list(dict.fromkeys(columns)), packed, pl.DataFrame(schema={"result": pl.Binary}))
-        # All partitions are worked on at once, and then fetched one by one.
-        results.persist(StorageLevel.DISK_ONLY).count()
-        try:
-            for (content,) in results.toLocalIterator():
-                if isinstance(result := cloudpickle.loads(content), LungriskError):
-                    raise result
-                yield result
-        finally:
-            results.unpersist()
+        yield from fetched(self._through(list(dict.fromkeys(columns)), partial(packed, work), NOTHING_PACKED))
