@@ -162,7 +162,7 @@ def followed_up(size):
 GONE = {
     "died before": {"exclusion": "deceased", "death_date": "2020-01-01"},
     "died on the day": {"exclusion": "deceased", "death_date": INDEX_DATE},
-    "died, nobody knows when": {"exclusion": "deceased"},
+    "died, nobody knows when": {"exclusion": "deceased", "censor_date": INDEX_DATE},
     "left before": {"exclusion": "left", "censor_date": "2020-01-01"},
     "left on the day": {"exclusion": "left", "censor_date": INDEX_DATE},
 }
@@ -183,3 +183,37 @@ def test_a_study_draws_within_ranges_and_leaves_out_only_those_who_had_died_or_l
     flow = dict(study.tables["flow"].select("step", "people").rows())
     assert flow["studied"] == 400
     assert flow["cases by the horizon"] == 40
+
+
+def test_check_finds_no_fault_in_those_who_had_died_or_left():
+    assert "Impossible" not in str(lungrisk.check(with_the_gone(followed_up(100))))
+    assert "Impossible" in str(lungrisk.check(with_the_gone(followed_up(100)).drop("exclusion")))
+
+
+@pytest.mark.parametrize("total", ["smoking_years", "pack_years"])
+def test_a_total_below_its_own_range_is_scored_with_a_note_and_imputed_within_the_range(total):
+    # The value and its ends: within rounding, outgrown, a minimum, an estimate within a band; then some donors.
+    rows = [
+        (39.5, 40, 40.2),
+        (25, 40, 45),
+        (30, 30, None),
+        (33, 30, 45),
+        *[(41 + row % 4, None, None) for row in range(30)],
+    ]
+    names = (total, f"{total}_low", f"{total}_high")
+    people = frame_of(*({"smoking_years": None} | dict(zip(names, row, strict=True)) for row in rows), base=SMOKER)
+    scored = lungrisk.score(people, models="bach", assume="asbestos=0")
+    assert scored["bach_10y"][1] < scored["bach_10y"][2]
+    assert scored["bach_10y_note"].str.contains("out of date").to_list()[:4] == [False, True, False, False]
+    drawn = lungrisk.impute(people, imputations=2).filter(imputation=1)[total]
+    assert (drawn[0], drawn[3]) == (39.5, 33)
+    assert drawn[1:3].is_between(41, 44).all()
+
+
+def test_a_study_imputes_a_total_that_is_out_of_date():
+    def predicted(stated):
+        cohort = followed_up(200).with_columns(smoking_years_low=30, smoking_years_high=30, smoking_years=stated)
+        study = lungrisk.validate(cohort, models="bach", horizon=5, imputations=2, resamples=0)
+        return study.results.filter(metric="eo")["estimate"][0]
+
+    assert predicted(stated=12) == pytest.approx(predicted(stated=30))

@@ -14,10 +14,11 @@ from lungrisk.files.mapping import ids_of
 from lungrisk.files.table import ROW, Table
 from lungrisk.models.catalogue import at_usual_horizon, known_variables, published_models
 from lungrisk.people.batch import People
+from lungrisk.people.follow_up import died_or_left_before
 from lungrisk.people.ranges import variable_behind
 from lungrisk.people.reasons import Reason, merged
 from lungrisk.people.variable import Variable
-from lungrisk.people.vocabulary import CANCER_SITES, NEVER, VARIABLES
+from lungrisk.people.vocabulary import CANCER_SITES, NEVER, OUTCOME_VARIABLES, VARIABLES
 from lungrisk.scoring.coverage import Shortfall, shortfalls_in
 from lungrisk.scoring.file_checks import column_problems, count_file, refuse_repeated_ids
 from lungrisk.scoring.plan import Plan
@@ -151,6 +152,10 @@ def _empty_profiles(plan: Plan) -> list[VariableProfile]:
 def _add_batch(profile: FileProfile, frame: pl.DataFrame, people: People) -> None:
     profile.people += people.size
     as_read = profile.plan.mapping.read(frame)
+    # Their dates lie before the start, as their `exclusion` says, and that is no fault.
+    is_gone = died_or_left_before(people)
+    for name in OUTCOME_VARIABLES:
+        people.forget_remarks(name, is_gone)
     for variable_profile in profile.variables:
         variable_profile.add(as_read[variable_profile.variable.name], people)
     faults = [note for name in people.remarks for note in people.notes_on(name, "impossible")]

@@ -48,14 +48,11 @@ def entered_after_censoring(people: People) -> Bools:
 
 def died_or_left_before(people: People) -> Bools:
     """Those whose `exclusion` is that they had died or left, unless their follow-up shows that this came later."""
-    has_died, has_left = stated_as(people, ReasonKind.DIED), stated_as(people, ReasonKind.LEFT)
-    if not anyone(has_died | has_left):
-        return has_died
-    has_times = any(map(people.has, _EVENTS_BY_TIME))
-    is_followed = np.any([people[time] > 0 for time in _EVENTS_BY_TIME], axis=0) if has_times else np.True_
-    # A death with no date leaves follow-up to run on to its end.
-    is_undated_death = has_died & (people["death"] == 0)
-    return np.asarray(((has_died | has_left) & ~is_followed) | is_undated_death)
+    is_stated = stated_as(people, ReasonKind.DIED) | stated_as(people, ReasonKind.LEFT)
+    if not anyone(is_stated) or not any(map(people.has, _EVENTS_BY_TIME)):
+        return np.zeros(people.size, dtype=bool)
+    is_followed = np.any([people[time] > 0 for time in _EVENTS_BY_TIME], axis=0)
+    return np.asarray(is_stated & ~is_followed)
 
 
 def derive_follow_up(people: People, censor_day: float | None) -> None:

@@ -1,6 +1,6 @@
-"""Amounts that records understate: a 0 that stands for a gap, and pack-years that were never brought up to date.
+"""Amounts that records understate: a 0 that stands for a gap, and totals that were never brought up to date.
 
-Each may be true, so the value stays, with a note. But no decision rests on it.
+The value stays, with a note. But no decision rests on it.
 """
 
 import numpy as np
@@ -10,6 +10,9 @@ from lungrisk.people.batch import People
 from lungrisk.people.checks import HISTORY_SLACK_YEARS, too_few_pack_years
 from lungrisk.people.reasons import Reason, ReasonKind
 from lungrisk.people.vocabulary import CURRENT, NEVER
+
+# In years or pack-years. Less than this may be rounding.
+_LEAST_SHORTFALL = 1
 
 
 def _years_since_starting(people: People) -> Floats:
@@ -52,6 +55,20 @@ def doubt_old_pack_years(people: People) -> None:
     span = _years_since_starting(people)
     rows = lacks_years & too_few_pack_years(people["pack_years"], amount, span)
     _at_least(people, "pack_years", amount * span / 20, rows, Reason(ReasonKind.PACK_YEARS_MAY_BE_OLD))
+
+
+def doubt_outgrown_totals(people: People, *, imputes: bool) -> None:
+    """A total at or below the low end of its range was stated before some of the smoking. It is only a minimum."""
+    for name in ("smoking_years", "pack_years"):
+        if name not in people.ranges:
+            continue
+        total, (low, high) = people[name], people.ranges[name]
+        if imputes:
+            is_a_minimum = (total <= low) & ~(high <= total + _LEAST_SHORTFALL)
+            # A top code is imputed only where a result needs it.
+            people.fill(name, np.nan, is_a_minimum & ~people.inexact(name))
+        else:
+            people.remark(name, "converted", Reason(ReasonKind.BELOW_ITS_RANGE, name), total < low - _LEAST_SHORTFALL)
 
 
 def _at_least(people: People, name: str, most: Floats | float, rows: Bools, note: Reason) -> None:

@@ -11,7 +11,7 @@ from lungrisk.people.checks import reject_contradictions, reject_not_allowed
 from lungrisk.people.derivation import derive
 from lungrisk.people.exclusions import EXCLUSIONS, PastEvents, mark_exclusions
 from lungrisk.people.follow_up import settle_partial_date
-from lungrisk.people.placeholders import doubt_old_pack_years, doubt_zeros
+from lungrisk.people.placeholders import doubt_old_pack_years, doubt_outgrown_totals, doubt_zeros
 from lungrisk.people.ranges import fill_from_closed_ranges, take_range_columns
 from lungrisk.people.reasons import Reason, ReasonKind
 from lungrisk.people.variable import Variable
@@ -21,13 +21,14 @@ _EVER_SMOKED_CONTRADICTS = Reason(ReasonKind.CONTRADICTION, value="ever_smoked c
 
 
 def check_and_derive(
-    people: People, variables: Mapping[str, Variable], as_of: float | None, events: PastEvents
+    people: People, variables: Mapping[str, Variable], as_of: float | None, events: PastEvents, *, imputes: bool = False
 ) -> None:
     """As of baseline_date; then move on to `as_of`. `variables` are those that were read."""
     forms = [name for name in OTHER_FORMS if variables.get(name) == VARIABLES[name]]
     mark_exclusions(people, events, as_of)
     reject_not_allowed(people, variables.values())
     take_range_columns(people, variables)
+    doubt_outgrown_totals(people, imputes=imputes)
     for exclusion in EXCLUSIONS:
         settle_partial_date(people, exclusion.date, as_of)
 

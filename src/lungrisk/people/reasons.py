@@ -37,6 +37,7 @@ class ReasonKind(Enum):
     SMOKING_MOVED_ON = auto()
     ZERO_MAY_BE_MISSING = auto()
     PACK_YEARS_MAY_BE_OLD = auto()
+    BELOW_ITS_RANGE = auto()
     TOP_CODE = auto()
 
     # What a model says of a person.
@@ -96,6 +97,7 @@ _SENTENCES = {
     ReasonKind.PACK_YEARS_MAY_BE_OLD: (
         "pack_years is less than the amount and the start age imply, and may be out of date"
     ),
+    ReasonKind.BELOW_ITS_RANGE: "{variable} is below {variable}_low, so it is out of date",
     ReasonKind.TOP_CODE: "{variable} is a top code, and may be higher",
     ReasonKind.NOT_DEFINED: "{value}",
     ReasonKind.NO_RESULT: "the model gives no result for these values",
@@ -110,7 +112,7 @@ _SENTENCES = {
     ReasonKind.PALLIATIVE: "is having palliative care",
     ReasonKind.RECENT_CT: "has had a recent chest CT",
     ReasonKind.OTHER_EXCLUSION: "has an exclusion on record",
-    ReasonKind.OLD_LUNG_CANCER: "has had lung cancer that no longer excludes, so a clinician should decide",
+    ReasonKind.OLD_LUNG_CANCER: "has had lung cancer but is not excluded for it, so a clinician should decide",
     ReasonKind.UNREADABLE_EXCLUSION: "the record of {variable} cannot be read",
     ReasonKind.UNDATED_OUTCOME: "{variable} is recorded, and nothing says when",
     ReasonKind.MEETS: "meets {value}",

@@ -13,6 +13,7 @@ from lungrisk.criteria.rules import quoted
 from lungrisk.files.cells import as_words
 from lungrisk.files.mapping import ColumnMapping, Styles
 from lungrisk.files.table import PLAIN, Table
+from lungrisk.people.annotations import EXCLUSION
 from lungrisk.people.derivation import with_derivable, with_sources
 from lungrisk.people.exclusions import EXCLUSIONS, is_cohort
 from lungrisk.people.variable import Variable
@@ -61,7 +62,7 @@ def with_remarks(
     hints = _hints(plan, unread, [*like_exclusions, *like_inputs], given)
     hints += _dates_that_need_a_day(plan, request, unread)
     if request.decides:
-        hints += _unchecked_exclusions(given)
+        hints += _unchecked_exclusions(given, has_exclusion=EXCLUSION in mapping.annotations)
     remarks = [*table.remarks, columns.columns_read(mapping), *columns.columns_absent(mapping, request.layout)]
     if not request.reads_everything:
         remarks += columns.columns_not_read(unread)
@@ -141,9 +142,10 @@ def _dates_that_need_a_day(plan: Plan, request: Request, unread: Collection[str]
     return hints
 
 
-def _unchecked_exclusions(given: Collection[str]) -> list[str]:
+def _unchecked_exclusions(given: Collection[str], *, has_exclusion: bool) -> list[str]:
+    who = "Only the column exclusion could exclude anyone" if has_exclusion else "Nobody could be excluded"
     return [
-        f"Nobody could be excluded for {exclusion.subject}: the file has no {exclusion.flag} or {exclusion.date}."
+        f"{who} for {exclusion.subject}: the file has no {exclusion.flag} or {exclusion.date}."
         for exclusion in EXCLUSIONS
         if exclusion.flag not in given and exclusion.date not in given
     ]

@@ -48,6 +48,7 @@ class Plan(ModelSet):
     reads_outcomes: bool
     # In a study, and in a table that is saved for one, a diagnosis or a death may be of the follow-up.
     dates_may_be_outcomes: bool = False
+    imputes: bool = False
     # How the table was put together and read; unread columns that may hold a variable; and what would stop a run.
     remarks: tuple[str, ...] = ()
     hints: tuple[str, ...] = ()
@@ -78,6 +79,7 @@ class Plan(ModelSet):
             censor_date=self.censor_date,
             past_events=self.past_events,
             assumptions=self.assumptions,
+            imputes=self.imputes,
         )
 
     @property

@@ -196,6 +196,7 @@ def _plan_from_header(table: Table, request: Request, models: tuple[ModelAt, ...
         in_use=variables_in_use(asked_for, exclusions if model_set.rules else ()),
         reads_outcomes=reads_outcomes,
         dates_may_be_outcomes=request.is_study or request.reads_everything,
+        imputes=request.imputes,
     )
     return plan, variables
 

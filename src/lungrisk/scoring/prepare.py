@@ -37,6 +37,8 @@ class Preparation:
     censor_date: float | None = None
     past_events: PastEvents
     assumptions: tuple[Assumption, ...]
+    # Whether gaps will be imputed.
+    imputes: bool = False
 
 
 def prepare_people(
@@ -47,7 +49,9 @@ def prepare_people(
     Returns those whom `where` keeps, and its answer for everyone: 1, 0 or NaN.
     """
     people = people.copy()
-    check_and_derive(people, preparation.variables, preparation.as_of, preparation.past_events)
+    check_and_derive(
+        people, preparation.variables, preparation.as_of, preparation.past_events, imputes=preparation.imputes
+    )
     derive_follow_up(people, preparation.censor_date)
     if preparation.past_events.sets_flags:
         flag_the_excluded(people)

@@ -65,6 +65,7 @@ def stack(
     table: Table, request: Request, plan: Plan, columns: ResultColumns, variables: dict[str, Variable], design: Design
 ) -> Stack:
     """`variables` are those to write. Nobody is left out, so no outcome or sampling design is refused."""
+    plan = replace(plan, imputes=True)
     if "ever_smoked" in variables and "smoking_status" in plan.available:
         variables = variables | {"smoking_status": VARIABLES["smoking_status"]}
     drawable = {name: variables[name] for name in variables if name in known_variables() and name not in _NOT_DRAWN}
