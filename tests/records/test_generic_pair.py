@@ -85,8 +85,8 @@ def test_patients_stored_as_numbers_match_events_stored_as_text():
         (ONE_PATIENT, SMOKER + "\na,2020,snomed,1092481000000100", "row 2 has lost its digits after the 15th"),
         (ONE_PATIENT, SMOKER + "\na,2020,loinc,Feb-02", "row 2 has been turned into a date"),
         (ONE_PATIENT, "id,date,system,code,value\na,2020,loinc,72166-2,4.28041E+14", "a rounded number"),
-        (ONE_PATIENT, SMOKER.replace("2020-01-01", "03/04/20"), "Most cells in the column date of events.csv"),
-        (ONE_PATIENT, SMOKER.replace("2020-01-01", "43831"), "Most cells in the column date of events.csv"),
+        (ONE_PATIENT, SMOKER.replace("2020-01-01", "03/04/20"), "Most dates in the column date of events.csv"),
+        (ONE_PATIENT, SMOKER.replace("2020-01-01", "43831"), "Most dates in the column date of events.csv"),
         (ONE_PATIENT, SMOKER.replace("2020-01-01", "03/04/2020"), "--date-order dmy or"),
         ("id,birth_date\na,03/04/60", SMOKER, "birth_date is not a date in 1 row"),
         ("id,dob,death_date\na,1960,\nb,1960,#N/A", SMOKER, "death_date is not a date in 1 row, from row 2"),
@@ -111,6 +111,10 @@ def test_a_table_that_cannot_be_trusted_is_refused(patients, events, message):
 )
 def test_the_id_is_the_column_that_links_the_tables(patients, events):
     assert people_of(facts_of(patients, events, system="SNOMED CT")) == [1]
+
+
+def test_a_date_that_is_a_word_only_makes_its_event_undated():
+    assert facts_of(ONE_PATIENT, SMOKER.replace("2020-01-01", "long ago")).rows["day"].to_list() == [None]
 
 
 def test_the_system_option_serves_events_that_state_none():

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from lungrisk.arrays import Floats
 from lungrisk.records.codes import CodeLists
 from lungrisk.records.coverage import coverage_of
 from lungrisk.records.dates import UNDATED
@@ -17,7 +17,7 @@ from lungrisk.records.facts import FACT_SCHEMA, Facts
 from lungrisk.records.ids import PatientIndex
 from lungrisk.records.keys import MOST_CACHED
 from lungrisk.records.statements import Interpretation
-from lungrisk.records.stream_matching import EventCounts, ResolvedCode, StreamMatcher
+from lungrisk.records.stream_matching import EventCounts, MatchedBatch, ResolvedCode, StreamMatcher
 from lungrisk.threads import in_threads
 
 # Smaller batches are joined, because each has a fixed cost of some milliseconds.
@@ -31,30 +31,20 @@ def match_events(
 ) -> Facts:
     """`on_progress` is given the number of events read so far. Adds to the records' warnings and skipped rows."""
     patients = PatientIndex(records.patients.columns["id"])
-    # The events with no patient go to the last place.
-    first_days = np.full(records.patients.columns.height + 1, _NO_EVENT, dtype=np.int32)
-    statements, tally = StatementTable(), _EventTally()
+    statements = StatementTable()
+    tally = _EventTally(records.patients.columns.height)
     parts = [FACT_SCHEMA.to_frame()]
     for place, stream in enumerate(records.streams):
         matcher = StreamMatcher(stream, place, patients, code_lists, statements)
-        by_code = _RunningCounts("code", tally.add_code)
-        by_kind = _RunningCounts("interpretation", tally.add_kind)
         for batch in in_threads(matcher.match, _joined(stream.batches())):
             parts.append(batch.facts)
-            # Few events are a person's earliest so far, and finding those is quicker than `at`.
-            earlier = np.flatnonzero(batch.days < first_days.take(batch.people))
-            np.minimum.at(first_days, batch.people[earlier], batch.days[earlier])
             patients.note_strays(batch.strays, stream.name)
-            by_code.add(batch.by_code)
-            by_kind.add(batch.by_kind)
-            tally.events_read += len(batch.people)
-            tally.without_patient += len(batch.strays)
+            tally.add(batch)
             if on_progress:
                 on_progress(tally.events_read)
-        by_code.hand_over()
-        by_kind.hand_over()
+        tally.end_stream()
 
-    first_event = np.select([first_days == _NO_EVENT, first_days == UNDATED], [np.nan, -np.inf], first_days)[:-1]
+    first_event = tally.first_events()
     patients.refuse_near_misses(np.isnan(first_event))
     coverage = coverage_of(tally.by_systems, records.systems, code_lists)
     records.skipped.update(dict(sorted(tally.unanswered.items())))
@@ -88,24 +78,45 @@ def _joined(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         yield pl.concat(waiting)
 
 
-@dataclass
 class _EventTally:
     """What is added up over all the streams."""
 
-    events_read: int = 0
-    without_patient: int = 0
-    matched: Counter[Coding] = field(default_factory=Counter)
-    unmatched: Counter[Coding] = field(default_factory=Counter)
-    unanswered: Counter[str] = field(default_factory=Counter)
-    # The events, by the systems in which each is coded.
-    by_systems: Counter[frozenset[str]] = field(default_factory=Counter)
+    def __init__(self, patients: int) -> None:
+        self.events_read = 0
+        self.without_patient = 0
+        self.matched: Counter[Coding] = Counter()
+        self.unmatched: Counter[Coding] = Counter()
+        self.unanswered: Counter[str] = Counter()
+        # The events, by the systems in which each is coded.
+        self.by_systems: Counter[frozenset[str]] = Counter()
+        # The events with no patient go to the last place.
+        self._first_days = np.full(patients + 1, _NO_EVENT, dtype=np.int32)
+        self._by_code = _RunningCounts("code", self._add_code)
+        self._by_kind = _RunningCounts("interpretation", self._add_kind)
 
-    def add_code(self, code: ResolvedCode, events: int) -> None:
+    def add(self, batch: MatchedBatch) -> None:
+        self.events_read += len(batch.people)
+        self.without_patient += len(batch.strays)
+        self._by_code.add(batch.by_code)
+        self._by_kind.add(batch.by_kind)
+        # Few events are a person's earliest so far, and finding those is quicker than `at`.
+        earlier = np.flatnonzero(batch.days < self._first_days.take(batch.people))
+        np.minimum.at(self._first_days, batch.people[earlier], batch.days[earlier])
+
+    def end_stream(self) -> None:
+        self._by_code.hand_over()
+        self._by_kind.hand_over()
+
+    def first_events(self) -> Floats:
+        days = self._first_days[:-1]
+        return np.select([days == _NO_EVENT, days == UNDATED], [np.nan, -np.inf], days)
+
+    def _add_code(self, code: ResolvedCode, events: int) -> None:
         self.by_systems[frozenset([coding.system for coding in code.codings])] += events
         if not code.matches:
             self._add_unmatched(code.codings[0] if code.codings else _NO_CODE, events)
 
-    def add_kind(self, kind: Interpretation, events: int) -> None:
+    def _add_kind(self, kind: Interpretation, events: int) -> None:
         if kind.is_matched:
             self.matched[kind.coding] += events
         else:

@@ -35,7 +35,7 @@ class Unanswered(StrEnum):
     UNLISTED_ANSWER = "an answer that is in no code list"
 
 
-class Match(NamedTuple):
+class CodeMatch(NamedTuple):
     coding: Coding
     row: CodeRow
 
@@ -44,7 +44,7 @@ class Match(NamedTuple):
 class EventKind:
     """All that decides what an event states. Events of one kind differ only in person, date and number."""
 
-    matches: Sequence[Match]
+    matches: Sequence[CodeMatch]
     # The codings of its answer, where the source has columns for one; else None, and `text` may be an answer.
     answer: Sequence[Coding] | None
     context: str | None
@@ -78,11 +78,11 @@ class Interpretation:
     unanswered: Unanswered | None = None
 
 
-def matches_of(codings: Sequence[Coding], code_lists: CodeLists) -> list[Match]:
+def matches_of(codings: Sequence[Coding], code_lists: CodeLists) -> list[CodeMatch]:
     """The first coding that matches decides. Failing that, all the ancestors count together."""
-    inherited: list[Match] = []
+    inherited: list[CodeMatch] = []
     for coding in codings:
-        matches = [Match(coding, row) for row in code_lists.rows_for(coding) if row.variable not in LOOKUPS]
+        matches = [CodeMatch(coding, row) for row in code_lists.rows_for(coding) if row.variable not in LOOKUPS]
         if coding.is_for_diseases_only:
             inherited += [match for match in matches if match.row.variable in DISEASES]
         elif matches:
@@ -92,37 +92,38 @@ def matches_of(codings: Sequence[Coding], code_lists: CodeLists) -> list[Match]:
     return list({match.row.variable: match for match in inherited}.values())
 
 
-def takes_an_answer(matches: Sequence[Match]) -> bool:
+def takes_an_answer(matches: Sequence[CodeMatch]) -> bool:
     return any(match.row.variable in _WITH_ANSWERS for match in matches)
 
 
-def takes_a_date(matches: Sequence[Match]) -> bool:
+def takes_a_date(matches: Sequence[CodeMatch]) -> bool:
     return any(match.row.variable in DATE_QUESTIONS for match in matches)
 
 
 def interpret(event: EventKind, code_lists: CodeLists) -> Interpretation:
     coding = event.matches[0].coding
     listed = [match for match in event.matches if match.row.value != EXCLUDE]
-    measured = [match for match in listed if match.row.variable in MEASUREMENTS]
+    measurements = [_measurement(match, event) for match in listed if match.row.variable in MEASUREMENTS]
     coded = [match for match in listed if match.row.variable not in MEASUREMENTS]
-    questions = [match for match in coded if _is_question(match.row)]
-    answers = _answers(event, coded, code_lists) if coded else []
-    if answers:
+    findings = [match for match in coded if not _is_question(match.row)]
+    context = event.context
+    if answers := _answers(event, coded, code_lists):
         # A row with an answer is read by that alone.
-        contexts = (match.row.value for match in questions if match.row.variable == "context")
-        event = replace(event, context=event.context or next(contexts, None))
-        coding, coded = answers[0].coding, answers
-    elif not measured and coded and event.answer:
-        return Interpretation(event.answer[0], is_matched=False)
-    elif not measured and questions and (event.text or len(questions) == len(coded)):
-        return Interpretation(coding, unanswered=Unanswered.UNLISTED_ANSWER if event.text else Unanswered.NO_ANSWER)
-    statements = [_measurement(match, event) for match in measured]
-    statements += [_coded(match) for match in coded if not _is_question(match.row) and match.row.value != EXCLUDE]
-    smoker = next((match for match in coded if match.row.value in ("current", "former")), None)
-    if smoker and not measured and _has_daily_amount(event, is_answered=bool(answers)):
-        as_question = replace(smoker.row, variable=_AMOUNT)
-        statements.append(_measurement(Match(smoker.coding, as_question), event))
-    in_context = (_in_context(statement, event.context) for statement in statements)
+        coding = answers[0].coding
+        findings = [match for match in answers if match.row.value != EXCLUDE]
+        context = context or next((match.row.value for match in coded if match.row.variable == "context"), None)
+    elif coded and not measurements:
+        if event.answer:
+            return Interpretation(event.answer[0], is_matched=False)
+        if event.text and any(_is_question(match.row) for match in coded):
+            return Interpretation(coding, unanswered=Unanswered.UNLISTED_ANSWER)
+        if not findings:
+            return Interpretation(coding, unanswered=Unanswered.NO_ANSWER)
+
+    value_is_the_answer = bool(answers) and event.answer is None
+    if not measurements and not value_is_the_answer:
+        measurements = _amount_on_status(findings, event)
+    in_context = (_in_context(statement, context) for statement in (*measurements, *map(_finding, findings)))
     return Interpretation(coding, [statement for statement in in_context if statement])
 
 
@@ -130,16 +131,21 @@ def _is_question(row: CodeRow) -> bool:
     return row.value == QUESTION or row.variable == "context"
 
 
-def _has_daily_amount(event: EventKind, *, is_answered: bool) -> bool:
-    value_is_the_answer = is_answered and event.answer is None
-    return is_daily(unit_key(event.unit)) and bool(event.has_number or event.text) and not value_is_the_answer
+def _amount_on_status(findings: Sequence[CodeMatch], event: EventKind) -> list[Statement]:
+    """A value with a daily unit, on the code of a smoker or an ex-smoker."""
+    if not is_daily(unit_key(event.unit)) or not (event.has_number or event.text):
+        return []
+    smokers = (match for match in findings if match.row.value in ("current", "former"))
+    return [_measurement(CodeMatch(coding, replace(row, variable=_AMOUNT)), event) for coding, row in smokers]
 
 
-def _answers(event: EventKind, asked: Sequence[Match], code_lists: CodeLists) -> list[Match]:
+def _answers(event: EventKind, asked: Sequence[CodeMatch], code_lists: CodeLists) -> list[CodeMatch]:
     """The matches of its answer that bear on what was asked. A context asks about anything."""
+    if not asked:
+        return []
     variables = {match.row.variable for match in asked}
 
-    def bearing(codings: Sequence[Coding]) -> list[Match]:
+    def bearing(codings: Sequence[Coding]) -> list[CodeMatch]:
         matches = (match for match in matches_of(codings, code_lists) if not _is_question(match.row))
         return [match for match in matches if "context" in variables or match.row.variable in variables]
 
@@ -157,14 +163,14 @@ def _answers(event: EventKind, asked: Sequence[Match], code_lists: CodeLists) ->
     return next(iter(by_value.values())) if len(by_value) == 1 else []
 
 
-def _coded(match: Match) -> Statement:
+def _finding(match: CodeMatch) -> Statement:
     coding, row = match
     if row.variable in ("smoking_status", "ethnicity"):
         return Statement(coding, row.variable, row.value, low=row.low, high=row.high)
     return Statement(coding, row.variable, {"1": "diagnosed", "history": "history", "0": "ended"}[row.value])
 
 
-def _measurement(match: Match, event: EventKind) -> Statement:
+def _measurement(match: CodeMatch, event: EventKind) -> Statement:
     coding, row = match
     variable = _AMOUNT if row.variable == "packs_per_day" else row.variable
     factor = _factor(match, event.unit)
@@ -179,7 +185,7 @@ def _measurement(match: Match, event: EventKind) -> Statement:
     return statement._replace(skipped=Skip.NO_VALUE)
 
 
-def _factor(match: Match, unit: str | None) -> float | None:
+def _factor(match: CodeMatch, unit: str | None) -> float | None:
     """What turns the event's number into the variable's own unit. That of a start is for an age."""
     key = unit_key(unit)
     if not key and normalised(match.coding) == _NEEDS_ITS_UNIT:

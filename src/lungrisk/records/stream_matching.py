@@ -30,9 +30,9 @@ from lungrisk.records.facts import FACT_SCHEMA, FactNote
 from lungrisk.records.ids import PatientIndex
 from lungrisk.records.keys import ABSENT, Cache, Cached, Keys, keys_of
 from lungrisk.records.statements import (
+    CodeMatch,
     EventKind,
     Interpretation,
-    Match,
     interpret,
     matches_of,
     takes_a_date,
@@ -48,7 +48,7 @@ class ResolvedCode:
     """One distinct set of cells in the columns of a code."""
 
     codings: Sequence[Coding]
-    matches: Sequence[Match]
+    matches: Sequence[CodeMatch]
 
 
 @dataclass(frozen=True)

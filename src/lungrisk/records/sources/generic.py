@@ -8,11 +8,12 @@ from typing import Any
 import polars as pl
 
 from lungrisk.errors import InputError, UsageError
+from lungrisk.files.cells import as_text
 from lungrisk.files.labels import with_labels_as_text
 from lungrisk.files.layouts.layout import Layout
 from lungrisk.files.mapping import ids_of
 from lungrisk.files.names import ColumnNames
-from lungrisk.files.table import PLAIN, ROW, Table
+from lungrisk.files.table import PLAIN, ROW, Style, Table
 from lungrisk.people.variable import plain_name, squashed
 from lungrisk.people.vocabulary import ID_NAMES, VARIABLES
 from lungrisk.records.dates import date_styles, unreadable_dates
@@ -34,6 +35,8 @@ _USUAL_NAMES = {
 }
 # Beside one of these, a table's `id` may number its own rows.
 _PATIENT_ID_NAMES = ("patient id", "person id", "pat id", "subject id", "participant id")
+# A year of two digits, or a count of days or seconds from some day that the file does not name.
+_WITHOUT_A_CENTURY = r"^\s*(\d\d?\W?\w{1,3}\W?\d\d( .*)?|[\d.]+)\s*$"
 _A_CODE = re.compile(r"\S*\d\S*")
 
 Columns = tuple[str, ...]
@@ -119,9 +122,7 @@ def _stream(table: Table, ids: Columns, system: str | None, layout: Layout, warn
     if table.frame.collect_schema()[columns["code"]].is_float():
         raise InputError(f"The codes in {table.name} are stored as decimal numbers, which lose digits. {KEEP_AS_TEXT}")
     styles = date_styles(table, [columns[name] for name in ("date", "value") if name in columns])
-    dates = table.sample([columns["date"]])[columns["date"]]
-    if 2 * unreadable_dates(dates, styles[dates.name]).sum() > dates.count():
-        raise InputError(f"Most cells in the column {dates.name} of {table.name} are not dates. {DATE_FORMS}")
+    _refuse_lost_centuries(table, columns["date"], styles[columns["date"]])
     warnings += _unread_columns(table, columns)
     code_columns = ("code", "system") if "system" in columns else ("code",)
     return EventStream(
@@ -130,6 +131,14 @@ def _stream(table: Table, ids: Columns, system: str | None, layout: Layout, warn
         code=CodeColumns(code_columns, partial(_codings, table.name, system or "")),
         styles={name: styles.get(column, PLAIN) for name, column in columns.items()},
     )
+
+
+def _refuse_lost_centuries(table: Table, column: str, style: Style) -> None:
+    """One such date makes its event undated. But if most are so, later diagnoses would all count as earlier ones."""
+    dates = table.sample([column])[column]
+    unreadable = as_text(dates.filter(unreadable_dates(dates, style)))
+    if 2 * unreadable.str.contains(_WITHOUT_A_CENTURY).sum() > dates.count():
+        raise InputError(f"Most dates in the column {column} of {table.name} cannot be read. {DATE_FORMS}")
 
 
 def _event_columns(table: Table, layout: Layout) -> dict[str, str]:
