@@ -202,6 +202,20 @@ def test_each_fact_keeps_its_own_person_date_row_and_number():
     np.testing.assert_array_equal(facts.first_event, [day("2017-01-01"), -np.inf, np.nan])
 
 
+def test_events_that_differ_only_in_their_value_are_not_read_alike():
+    values = ["1", "", "1-2", "2-3", "lots", "6", "2"]
+    facts = facts_of(ONE_PATIENT, HEADER + "".join(f"a,2020,loinc,8663-7,{value},\n" for value in values))
+    assert facts.rows.sort("row")["number", "low", "skipped"].rows() == [
+        (20, None, None),
+        (None, None, Skip.NO_VALUE),
+        (None, 20, None),
+        (None, 40, None),
+        (None, None, Skip.UNREADABLE),
+        (None, None, Skip.OVER_FIVE_PACKS),
+        (40, None, None),
+    ]
+
+
 def test_batches_of_different_columns_keep_their_resources_and_notes():
     note = FactNote.SMOKING_PERIOD
     facts = from_a_reader({"code": FORMER, "date": "2020", "resource": "Observation/1", "note": note}, {"code": NEVER})
