@@ -164,6 +164,7 @@ GONE = {
     "died on the day": {"exclusion": "deceased", "death_date": INDEX_DATE},
     "died, nobody knows when": {"exclusion": "deceased", "censor_date": INDEX_DATE},
     "left before": {"exclusion": "left", "censor_date": "2020-01-01"},
+    "record ended before": {"censor_date": "2020-01-01"},
     "left on the day": {"exclusion": "left", "censor_date": INDEX_DATE},
 }
 

@@ -19,7 +19,7 @@ NOT_RECORDED = "not_recorded"
 RECORDS_NOTE = "records_note"
 ANNOTATIONS = (EXCLUSION, REVIEW_ON.name, "chest_ct_date", NOT_RECORDED, RECORDS_NOTE)
 
-# Where `People.values` holds them until the exclusions are marked. No variable's name has a space.
+# Where `People.values` holds what they say. No variable's name has a space.
 STATED_EXCLUSION, LAPSES_ON, IS_EXTRACTED = "stated exclusion", "lapses on", "is extracted"
 
 # What a cell of `exclusion` can come to. Each is held as its place here.

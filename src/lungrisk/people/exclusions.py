@@ -130,7 +130,7 @@ def _mark_stated_exclusions(people: People, as_of: float | None) -> None:
     is_passed_over = (people[IS_EXTRACTED] == 1) & (people["prior_lung_cancer"] == 1)
     is_old = np.where(said_to_have_had, has_lapsed, is_passed_over)
     people.remark("prior_lung_cancer", "doubtful", Reason(ReasonKind.OLD_LUNG_CANCER), is_old)
-    for key in (STATED_EXCLUSION, LAPSES_ON, IS_EXTRACTED):
+    for key in (STATED_EXCLUSION, LAPSES_ON):
         people.values.pop(key, None)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from lungrisk.arrays import Bools, Floats, anyone
+from lungrisk.people.annotations import IS_EXTRACTED
 from lungrisk.people.batch import People
 from lungrisk.people.dates import DAYS_A_YEAR
 from lungrisk.people.exclusions import stated_as
@@ -47,8 +48,11 @@ def entered_after_censoring(people: People) -> Bools:
 
 
 def died_or_left_before(people: People) -> Bools:
-    """Those whose `exclusion` is that they had died or left, unless their follow-up shows that this came later."""
+    """Those who had died or left by an extract's index date, unless their follow-up shows that this came later."""
     is_stated = stated_as(people, ReasonKind.DIED) | stated_as(people, ReasonKind.LEFT)
+    if people.has(IS_EXTRACTED):
+        # A record that has ended, as an OMOP observation period does, excludes nobody from screening.
+        is_stated |= people["censor_date"] <= people["baseline_date"]
     if not anyone(is_stated) or not any(map(people.has, _EVENTS_BY_TIME)):
         return np.zeros(people.size, dtype=bool)
     is_followed = np.any([people[time] > 0 for time in _EVENTS_BY_TIME], axis=0)

@@ -203,12 +203,7 @@ def extract_on_cluster(
     buckets = max(math.ceil(size / ROWS_A_BUCKET), _FEWEST_BUCKETS)
     everyone, bucket_of_patient = _on_the_driver(patients, _patient_id(patients, event_ids, layout), buckets)
     records = generic_records(everyone, events, system, layout)
-    rows = patients.rows.sparkSession.createDataFrame(_packed_patients(records.patients, bucket_of_patient, buckets))
-    for source, table in zip(extractor.sources, events, strict=True):
-        rows = rows.unionByName(source.in_buckets(table, buckets), allowMissingColumns=True)
-
-    # Otherwise a small run would start 200 tasks.
-    rows = rows.repartition(buckets, "bucket")
+    rows = _in_buckets(_packed_patients(records.patients, bucket_of_patient, buckets), extractor.sources, events)
 
     counts = _for_each_bucket(rows, partial(packed, extractor.counts_in), NOTHING_PACKED)
     facts, about_systems = _of_all_buckets(fetched(counts), no_facts, code_lists)
@@ -248,6 +243,16 @@ def _packed_patients(patients: Patients, bucket_of_patient: Indices, buckets: in
         cells.append(pickle.dumps((replace(patients, **part), places)))
     frame = pl.DataFrame({"bucket": range(buckets), "patients": cells})
     return frame.to_arrow(compat_level=pl.CompatLevel.oldest())
+
+
+def _in_buckets(packed_patients: Any, sources: Sequence[_EventSource], events: Sequence[ClusterTable]) -> "DataFrame":
+    """One DataFrame of the patients and all the events."""
+    buckets = len(packed_patients)
+    rows = events[0].rows.sparkSession.createDataFrame(packed_patients)
+    for source, table in zip(sources, events, strict=True):
+        rows = rows.unionByName(source.in_buckets(table, buckets), allowMissingColumns=True)
+    # Otherwise a small run would start 200 tasks.
+    return rows.repartition(buckets, "bucket")
 
 
 def _for_each_bucket(rows: "DataFrame", work: Callable[[Any], pl.DataFrame], empty: pl.DataFrame) -> "DataFrame":
