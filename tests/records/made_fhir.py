@@ -5,8 +5,7 @@ from itertools import count
 
 from lungrisk.people.dates import read_date
 from lungrisk.records.codes import load_code_lists
-from lungrisk.records.matching import match_events
-from lungrisk.records.people import people_from
+from lungrisk.records.extraction import extract_records
 from lungrisk.records.settings import ExtractionSettings
 from lungrisk.records.sources.fhir import fhir_records, parsed_fhir_records
 
@@ -74,14 +73,11 @@ def ndjson(*resources):
 
 
 def people_of(records, as_of=AS_OF):
-    facts = match_events(records, CODE_LISTS)
-    settings = ExtractionSettings(as_of=read_date(as_of))
-    options = {"has_diagnoses": records.has_diagnoses, "has_causes_of_death": False}
-    return people_from(records.patients, facts, settings, **options).people.to_dicts()
+    return extract_records(records, CODE_LISTS, ExtractionSettings(as_of=read_date(as_of))).people.to_dicts()
 
 
-def parsed(*resources):
-    return parsed_fhir_records(resources, read_date(AS_OF), CODE_LISTS)
+def parsed(*resources, **options):
+    return parsed_fhir_records(resources, read_date(AS_OF), CODE_LISTS, **options)
 
 
 def from_files(*paths, as_of=AS_OF):

@@ -185,6 +185,13 @@ def test_a_spoilt_file_is_refused_by_name_and_quotes_nobody(tmp_path, name, cont
     assert "1962" not in str(refusal.value).replace(str(tmp_path), "")
 
 
+def test_a_link_to_a_file_that_is_gone_is_not_passed_over(tmp_path):
+    (tmp_path / "again").symlink_to(tmp_path)
+    (tmp_path / "Condition.ndjson").symlink_to(tmp_path / "gone")
+    with pytest.raises(InputError, match=r"Cannot read .*Condition\.ndjson"):
+        from_files(saved(tmp_path, {"a.ndjson": NAMED}))
+
+
 def test_brackets_in_text_are_not_nesting(tmp_path, monkeypatch):
     monkeypatch.setattr(documents, "_BYTES_AT_ONCE", 64)
     at_the_limit = json.loads("[" * 99 + "]" * 99)

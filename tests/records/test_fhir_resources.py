@@ -313,7 +313,7 @@ def test_a_period_that_is_recorded_later_gives_nothing():
 )
 def test_first_degree_relatives(relatives, expected):
     person = person_with(condition(ICD10, "I10"), *relatives)
-    assert tuple(person[f"family_lung_cancer{part}"] for part in ("", "_count", "_early")) == expected
+    assert tuple(person.get(f"family_lung_cancer{part}") for part in ("", "_count", "_early")) == expected
     assert (person["personal_cancer"], person["exclusion"]) == (0, None)
 
 
@@ -323,6 +323,9 @@ def test_no_condition_means_no_disease_only_in_a_whole_record():
     assert people_of(parsed(bundle(*resources)))[0]["copd"] == 0
     assert people_of(parsed(*resources))[0]["copd"] is None
     assert people_of(parsed(bundle(*resources, link=next_page)))[0]["copd"] is None
+    search = [{"resource": resources[0], "search": {"mode": "include"}}, {"resource": resources[1]}]
+    assert people_of(parsed(bundle(entry=search)))[0]["copd"] is None
+    assert people_of(parsed(*resources, has_every_condition=True))[0]["copd"] == 0
 
 
 def test_skips_are_counted():

@@ -65,6 +65,15 @@ def test_it_decides_as_select_does_on_the_extracted_row(name):
         assert result[column] == row[column], column
 
 
+def test_the_public_patients_get_the_decisions_of_extract_and_select(real_data):
+    for path in sorted((real_data / "fhir" / "bundles").iterdir()):
+        people = lungrisk.extract(path, format="fhir", as_of="2020-04-01")
+        row = lungrisk.select(people, criteria="nhs_england").row(0, named=True)
+        result = lungrisk.risk(fhir=path, as_of="2020-04-01", criteria="nhs_england", models="plcom2012")
+        assert (result["nhs_england_decision"], result["nhs_england_reason"]) == (row["decision"], row["reason"])
+        assert result["plcom2012_6y_high"] == row["plcom2012_6y_high"]
+
+
 def test_the_risk_is_that_of_the_same_values_typed():
     answers = {"education": 3, "race": "white"}
     from_record = risk_of(patient(), *SMOKER, condition(ICD10, "J44.9"), relative("MTH"), **answers)

@@ -1,12 +1,19 @@
 """Signs that a source lacks records: further pages, a server's errors, and resources that could not be read."""
 
+from collections.abc import Sequence
+
 from lungrisk.records.sources.fhir.documents import Place
-from lungrisk.records.sources.fhir.resources import Bundle, OperationOutcome
+from lungrisk.records.sources.fhir.resources import Bundle, BundleEntry, OperationOutcome
 from lungrisk.wording import counted
 
 
-def has_next_page(bundle: Bundle) -> bool:
-    return any(link.relation == "next" for link in bundle.link or ())
+def is_whole_record(bundle: Bundle, patient_entries: Sequence[BundleEntry]) -> bool:
+    """One Patient and more, with no further page. A Patient that a search for something else included is no record."""
+    if len(patient_entries) != 1 or len(bundle.entry or ()) == 1:
+        return False
+    search = patient_entries[0].search
+    has_next_page = any(link.relation == "next" for link in bundle.link or ())
+    return not has_next_page and not (search and search.mode == "include")
 
 
 class Completeness:

@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import os
 import re
 import zlib
 from collections.abc import Iterator, Sequence
@@ -43,7 +44,7 @@ class Place(NamedTuple):
 
 def fhir_files(paths: Sequence[Path]) -> list[Path]:
     """Each file once. Of a folder and those within it, the files that are JSON by their ending or their start."""
-    files: dict[Path, Path] = {}
+    files: dict[str, Path] = {}
     for path in paths:
         if not path.exists():
             raise InputError(f"There is no file or folder {path}.")
@@ -51,15 +52,21 @@ def fhir_files(paths: Sequence[Path]) -> list[Path]:
         if not inside:
             raise InputError(f"{path} holds no JSON or NDJSON file. If the export is in an archive, unpack it first.")
         for file in inside:
-            files.setdefault(file.resolve(), file)
+            files.setdefault(os.path.realpath(file), file)
     return list(files.values())
 
 
 def _json_files_in(folder: Path) -> list[Path]:
+    """A folder or a link that cannot be opened is not passed over, since it may hold records."""
+    try:
+        paths = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    except OSError as error:
+        raise InputError(f"Cannot read {folder}: {error.strerror}.") from None
     files = []
-    for path in sorted(folder.rglob("*")):
-        is_hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
-        if path.is_file() and not is_hidden and (_ending(path) in _ENDINGS or _starts_as_json(path)):
+    for path in paths:
+        if path.is_dir() and not folder.resolve().is_relative_to(path.resolve()):
+            files += _json_files_in(path)
+        elif _ending(path) in _ENDINGS or (path.is_file() and _starts_as_json(path)):
             files.append(path)
     return files
 

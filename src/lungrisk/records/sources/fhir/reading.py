@@ -18,7 +18,7 @@ from lungrisk.records.codes import CodeLists
 from lungrisk.records.events import CodeColumns, CodedRecords, Coding, EventStream, Patients
 from lungrisk.records.sources.fhir import family
 from lungrisk.records.sources.fhir.clinical import Event, EventReader, day_of_text, is_retracted
-from lungrisk.records.sources.fhir.completeness import Completeness, has_next_page
+from lungrisk.records.sources.fhir.completeness import Completeness, is_whole_record
 from lungrisk.records.sources.fhir.concepts import Concepts
 from lungrisk.records.sources.fhir.copies import Copies, version_of
 from lungrisk.records.sources.fhir.documents import Place, check_limits, documents_in, fhir_files, too_deep
@@ -57,9 +57,15 @@ def fhir_records(paths: Sequence[Path], as_of: float, code_lists: CodeLists) -> 
     return replace(source.records(), files=files)
 
 
-def parsed_fhir_records(resources: Iterable[Mapping[str, Any]], as_of: float, code_lists: CodeLists) -> CodedRecords:
-    """From Bundles or other resources that have been parsed from JSON."""
+def parsed_fhir_records(
+    resources: Iterable[Mapping[str, Any]], as_of: float, code_lists: CodeLists, *, has_every_condition: bool = False
+) -> CodedRecords:
+    """From Bundles or other resources that have been parsed from JSON.
+
+    `has_every_condition` says that the Conditions were searched for, so that to have none is to have no disease.
+    """
     source = _Source(as_of, code_lists)
+    source.has_every_condition = has_every_condition
     for number, resource in enumerate(resources, 1):
         place = Place(f"resource {number:,}")
         try:
@@ -89,7 +95,7 @@ class _Source:
         self._relatives: dict[int, family.AffectedRelative] = {}
         self._deleted: set[str] = set()
         self._has_conditions = False
-        self._has_a_whole_record = False
+        self.has_every_condition = False
 
     def add_document(self, text: bytes, place: Place) -> None:
         resource = self._decoded(text, place)
@@ -133,13 +139,14 @@ class _Source:
             if entry.request and entry.request.method == "DELETE":
                 self._deleted.update(_RESOURCE_URL.findall(entry.request.url or ""))
             elif len(entry.resource) and (resource := self._decoded(entry.resource, place)) is not None:
-                entries.append((entry.full_url, resource))
-        patients = [(url, resource) for url, resource in entries if isinstance(resource, Patient)]
-        id_at_url = {url: id_of(patient, url, place) for url, patient in patients if url}
+                entries.append((entry, resource))
+        patients = [(entry, resource) for entry, resource in entries if isinstance(resource, Patient)]
+        urls = [(entry.full_url, patient) for entry, patient in patients]
+        id_at_url = {url: id_of(patient, url, place) for url, patient in urls if url}
         self._id_at_url |= id_at_url
-        self._has_a_whole_record |= len(patients) == 1 and len(entries) > 1 and not has_next_page(bundle)
-        for url, resource in entries:
-            self._add(resource, place, url, id_at_url)
+        self.has_every_condition |= is_whole_record(bundle, [entry for entry, _ in patients])
+        for entry, resource in entries:
+            self._add(resource, place, entry.full_url, id_at_url)
 
     def _add_clinical(
         self, resource: ClinicalResource, place: Place, full_url: str | None, id_at_url: Mapping[str, str]
@@ -200,9 +207,9 @@ class _Source:
         return CodedRecords(
             patients=self._with_family(patients, ids, is_in_force),
             streams=[stream],
-            has_diagnoses=self._has_conditions or self._has_a_whole_record,
+            has_diagnoses=self._has_conditions or self.has_every_condition,
             # A whole record with no Condition has no diagnosis in any system.
-            systems=("icd10",) if self._has_a_whole_record and not self._has_conditions else (),
+            systems=("icd10",) if self.has_every_condition and not self._has_conditions else (),
             skipped=self._skipped,
             warnings=warnings,
         )

@@ -149,11 +149,16 @@ class BundleRequest(Element):
     url: str | None = None
 
 
+class BundleSearch(Element):
+    mode: str | None = None
+
+
 class BundleEntry(Element):
     full_url: str | None = None
     # Still JSON, so that one malformed resource does not spoil the others.
     resource: msgspec.Raw = msgspec.Raw()
     request: BundleRequest | None = None
+    search: BundleSearch | None = None
 
 
 class Bundle(Resource):
