@@ -107,6 +107,12 @@ def test_a_typed_value_answers_or_overrides(record, typed, decision):
     assert risk_of(*RECORDS[record], **typed)["uspstf2021_decision"] == decision
 
 
+def test_an_impossible_value_in_the_record_is_not_refused():
+    siblings = [relative("SIB") for _ in range(21)]
+    result = risk_of(*RECORDS["invite"], *siblings)
+    assert (result["record_family_lung_cancer_count"], result["uspstf2021_decision"]) == (21, "invite")
+
+
 def test_overriding_one_exclusion_leaves_the_next():
     result = risk_of(*RECORDS["lung cancer"], chest_ct("2025-12-01"), prior_lung_cancer=0)
     assert "recent chest CT" in result["uspstf2021_reason"]
