@@ -16,6 +16,7 @@ from lungrisk.api.options import Day, FilePath, Names, as_path, day_of, split
 from lungrisk.api.output import as_callers_frame, target_of
 from lungrisk.errors import UsageError
 from lungrisk.files.formats.options import ReadOptions, is_day_first, one_character, text_encoding
+from lungrisk.files.formats.pandas import is_pandas
 from lungrisk.files.layouts.layout import Layout
 from lungrisk.files.layouts.loading import load_layout
 from lungrisk.files.table import PLAIN, Table
@@ -95,7 +96,8 @@ def extract(
     if target is not None:
         return summary
     _log.log(logging.WARNING if summary.warnings else logging.INFO, "%s", summary)
-    return as_callers_frame(extraction.people, data)  # type: ignore[arg-type]
+    people = as_callers_frame(extraction.people, data)  # type: ignore[arg-type]
+    return people.set_axis(data.index) if is_pandas(data) and len(data) == len(people) else people
 
 
 def list_codes(codes: Files = None) -> pl.DataFrame:

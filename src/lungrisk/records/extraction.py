@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from lungrisk.errors import InputError
 from lungrisk.records.codes import CodeLists
 from lungrisk.records.events import CodedRecords
 from lungrisk.records.facts import Facts
@@ -25,6 +26,11 @@ class Extraction:
     # The rows and the facts that were not used, by why.
     skipped: Counter[str]
     warnings: list[str]
+
+    def __post_init__(self) -> None:
+        # Everyone would seem to have no history, and so no reason to be excluded.
+        if self.facts.events_read and self.facts.without_patient == self.facts.events_read:
+            raise InputError("No event belongs to any patient. Check that the tables have the same kind of id.")
 
 
 def extract_records(

@@ -53,9 +53,7 @@ class ExtractionSummary:
     def warnings(self) -> list[str]:
         facts = self.extraction.facts
         warnings = list(self.extraction.warnings)
-        if facts.events_read and facts.without_patient == facts.events_read:
-            warnings.append("No event belongs to any patient. Check that both files have the same ids, zeros included.")
-        elif facts.events_read and not facts.matched:
+        if facts.events_read and not facts.matched:
             warnings.append("No code matched. Check the system of the codes, or add a list of your own with --codes.")
         by_systems: dict[tuple[str, ...], list[str]] = {}
         for variable, systems in facts.lacking_systems.items():
