@@ -87,12 +87,7 @@ SAVERS = {
 }
 
 
-UNKNOWN_NAMES = pytest.mark.xfail(reason="the opener knows too few of the sources' column names", strict=True)
-
-
-@pytest.mark.parametrize(
-    "saver", [pytest.param(saver, marks=[UNKNOWN_NAMES] if saver in ("commas", "UTF-16") else []) for saver in SAVERS]
-)
+@pytest.mark.parametrize("saver", SAVERS)
 def test_any_way_of_saving_gives_the_same_people(tmp_path, saver):
     folder = aurum(tmp_path)
     for path in list(folder.rglob("*.txt")):

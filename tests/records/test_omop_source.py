@@ -299,7 +299,6 @@ def test_any_way_of_saving_gives_the_same_people(tmp_path, saver):
     ]
 
 
-@pytest.mark.xfail(reason="the opener knows too few of the sources' column names", strict=True)
 def test_a_row_of_familiar_words_is_not_taken_for_the_header(tmp_path):
     folder = omop(tmp_path, observation=f"1,2025-01-01,{STATUS},{SMOKER},0,Smoking status,Smoker")
     write_files(folder, {"concept.csv": "concept_id,concept_name,vocabulary_id,concept_code\n8507,MALE,Gender,M"})

@@ -165,12 +165,7 @@ def test_a_study_of_the_extract_says_that_the_people_are_made_up(extracted, tmp_
     assert json.loads((tmp_path / "run.json").read_text())["synthetic"] is True
 
 
-HEADER_IS_MISSED = pytest.mark.xfail(reason="the header of concept.csv is taken for a title", strict=False)
-
-
-@pytest.mark.parametrize(
-    "source", ["patients{0} --events events{0}", pytest.param("omop --format omop", marks=HEADER_IS_MISSED)]
-)
+@pytest.mark.parametrize("source", ["patients{0} --events events{0}", "omop --format omop"])
 def test_csv_and_parquet_give_the_same_people(run, source):
     for ending, options in {".csv": (), ".parquet": ("--parquet",)}.items():
         run("simulate", "--records", "-n", 300, "-o", ".", *options)

@@ -31,6 +31,7 @@ from lungrisk.records.events import CodedRecords
 from lungrisk.records.extraction import extract_records
 from lungrisk.records.settings import ExtractionSettings
 from lungrisk.records.sources.aurum import aurum_records
+from lungrisk.records.sources.columns import is_a_column_of_records
 from lungrisk.records.sources.fhir import fhir_records
 from lungrisk.records.sources.generic import generic_records
 from lungrisk.records.sources.omop import omop_records
@@ -194,12 +195,11 @@ class _RecordColumns:
     """The names by which the header of a table of patients or events is recognised."""
 
     def __init__(self, layout: Layout) -> None:
-        renamed = (name for names in layout.records.values() for name in names)
-        self._names = {"date", "code", "system", "value", "unit", "person_id", "patid", *map(plain_name, renamed)}
+        self._layout = layout
         self._of_people = Request(layout=layout).known_columns
 
     def __contains__(self, name: object) -> bool:
-        return name in self._names or name in self._of_people
+        return is_a_column_of_records(str(name), self._layout) or name in self._of_people
 
 
 def _records_of(

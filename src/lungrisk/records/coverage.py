@@ -17,6 +17,7 @@ _BEYOND = {
     "cpt": (*DISEASES, *MEASUREMENTS, "smoking_status", "ethnicity"),
     "icd10": _NOT_IN_ICD,
     "icd9cm": _NOT_IN_ICD,
+    "social_history": (*DISEASES, *MEASUREMENTS, "palliative", "chest_ct", "ethnicity"),
 }
 _MOST_NAMES = 5
 

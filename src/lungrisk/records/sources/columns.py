@@ -8,6 +8,20 @@ from lungrisk.files.names import ColumnNames
 from lungrisk.files.table import Table
 from lungrisk.people.variable import plain_name
 
+# Enough of each source's names that its header has more of them than a row of terms such as "Weight" or "Smoker".
+_USUAL_COLUMNS = (
+    *("date", "code", "system", "value", "unit", "pat_id", "contact_date"),
+    *("person_id", "concept_name", "concept_code", "vocabulary_id"),
+    *("patid", "medcodeid", "term", "snomedctconceptid", "numunitid", "obstypeid", "description"),
+)
+_OMOP_ENDINGS = ("concept_id", "_source_value")
+
+
+def is_a_column_of_records(name: str, layout: Layout) -> bool:
+    """`name` is a plain name."""
+    renamed = (plain_name(column) for columns in layout.records.values() for column in columns)
+    return name in _USUAL_COLUMNS or name.endswith(_OMOP_ENDINGS) or name in renamed
+
 
 @overload
 def column_named(table: Table, layout: Layout, name: str, *, required: Literal[True] = True) -> str: ...
