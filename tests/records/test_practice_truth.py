@@ -150,9 +150,9 @@ def test_select_neither_turns_away_nor_invites_the_wrong_person(extracted, peopl
 def test_the_omop_form_gives_the_same_people(folder, extracted):
     from_omop = lungrisk.extract(folder / "omop", format="omop", **DATES)
     # OMOP has no partial dates to note, and does not tell leaving or dying from the end of observation.
-    differ = ("records_note", "exclusion", "review_on", "censor_date", "synthetic")
+    differ = ("records_note", "exclusion", "review_on", "censor_date")
     columns = [name for name in extracted.columns if name not in differ]
-    assert_frame_equal(from_omop[columns], extracted[columns], rel_tol=0, abs_tol=1e-9)
+    assert_frame_equal(from_omop[columns], extracted[columns], check_dtypes=False, rel_tol=0, abs_tol=1e-9)
     has_not_left = extracted["exclusion"].ne_missing("left")
     assert_frame_equal(*(form.filter(has_not_left)["exclusion", "review_on"] for form in (from_omop, extracted)))
     survives = extracted["death_date"].is_null()

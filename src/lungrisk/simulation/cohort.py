@@ -10,6 +10,7 @@ import polars as pl
 
 from lungrisk.errors import UsageError
 from lungrisk.models.model import ModelAt
+from lungrisk.people.batch import People
 from lungrisk.people.vocabulary import VARIABLES
 from lungrisk.scoring.results import variable_column
 from lungrisk.simulation.events import Hazards, built_in_hazard, hazard_of_model, other_death_hazard, years_of_follow_up
@@ -52,20 +53,23 @@ class Simulation:
         for number, first in enumerate(range(0, self.size, _BLOCK_ROWS)):
             yield self._block(number, first, min(_BLOCK_ROWS, self.size - first))
 
-    def _block(self, number: int, first: int, size: int) -> pl.DataFrame:
-        # Separate streams keep the same people under another truth, or with other values missing.
-        for_people, for_events, for_blanks = np.random.default_rng([self.seed, number]).spawn(3)
+    def hazards(self, people: People) -> Hazards:
         preset = self.preset
         follow_up = years_of_follow_up(preset)
-        factors = for_people.standard_normal((4, size))
-        people = draw_people(Sampler(preset, for_people, factors))
-
         if self.truth is None:
             cancer = built_in_hazard(people, preset, follow_up) * (self.hazard_scale or preset["hazard_scale"])
         else:
             cancer = hazard_of_model(self.truth, people, follow_up) * (self.hazard_scale or 1)
         other_death = other_death_hazard(people, follow_up)
-        hazards = Hazards(cancer, other_death if self.competing_death else np.zeros_like(other_death))
+        return Hazards(cancer, other_death if self.competing_death else np.zeros_like(other_death))
+
+    def _block(self, number: int, first: int, size: int) -> pl.DataFrame:
+        # Separate streams keep the same people under another truth, or with other values missing.
+        for_people, for_events, for_blanks = np.random.default_rng([self.seed, number]).spawn(3)
+        preset = self.preset
+        factors = for_people.standard_normal((4, size))
+        people = draw_people(Sampler(preset, for_people, factors))
+        hazards = self.hazards(people)
         people.values |= hazards.draw_outcomes(preset, for_events) | {"synthetic": np.ones(size)}
         blank_values(people, Sampler(preset, for_blanks, factors), self.missing)
 

@@ -13,7 +13,7 @@ from lungrisk.records.rules.smoking_status import SmokingRecords
 
 
 def cigarettes_per_day(charts: Charts, records: SmokingRecords) -> RangedValue:
-    """People cut down, so the lifetime average lies anywhere between the least and the most that is recorded."""
+    """People cut down, so the range spans every recorded amount. The lifetime average may still lie outside it."""
     name = "cigarettes_per_day"
     amounts = _stated_amounts(charts, name)
     codes = records.codes_of_smokers

@@ -144,8 +144,12 @@ def _patients(tables: SourceFolder, deaths: list[SourceTable], layout: Layout, c
     is_hispanic = recorded("ethnicity_concept_id", "race") == "hispanic"
     race = pl.when(is_hispanic).then(pl.lit("hispanic")).otherwise(recorded("race_concept_id", "race"))
     born_from, born_to = birth_bounds(people["year_of_birth"], people["month_of_birth"], people["day_of_birth"])
+    columns = people.select(id=ids, sex=recorded("gender_concept_id", "sex"), race=race)
+    # No part of OMOP: `simulate` adds it, so that every report says that its people are made up.
+    if people["synthetic"].count():
+        columns = columns.with_columns(people["synthetic"])
     return Patients(
-        columns=people.select(id=ids, sex=recorded("gender_concept_id", "sex"), race=race),
+        columns=columns,
         born_from=born_from,
         born_to=born_to,
         died=_days_of_death(ids, deaths) if deaths else None,
@@ -154,7 +158,8 @@ def _patients(tables: SourceFolder, deaths: list[SourceTable], layout: Layout, c
 
 
 def _people_in(part: Table, layout: Layout) -> pl.DataFrame:
-    optional = ("month_of_birth", "day_of_birth", "gender_concept_id", "race_concept_id", "ethnicity_concept_id")
+    concepts = ("gender_concept_id", "race_concept_id", "ethnicity_concept_id")
+    optional = ("month_of_birth", "day_of_birth", *concepts, "synthetic")
     rows = SourceTable(part, layout, ["person_id", "year_of_birth"], optional).whole()
     numbers = (whole_numbers(rows[name], part.name) for name in ("year_of_birth", *optional))
     return pl.DataFrame([exact_text(rows["person_id"], part.name), *numbers])

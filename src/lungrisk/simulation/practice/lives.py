@@ -9,7 +9,7 @@ from lungrisk.people.batch import People
 from lungrisk.people.dates import DAYS_A_YEAR
 from lungrisk.people.vocabulary import CURRENT, FORMER, NEVER
 from lungrisk.simulation.cohort import Simulation
-from lungrisk.simulation.events import Hazards, built_in_hazard, hazard_of_model, other_death_hazard, years_of_follow_up
+from lungrisk.simulation.events import Hazards, built_in_hazard
 from lungrisk.simulation.population import Sampler, draw_people
 
 # Shares of those who have smoked.
@@ -100,7 +100,7 @@ def draw_lives(simulation: Simulation, ids: Indices, index_day: float, random: n
     fate = for_people.random(size)
     has_died = fate < _HAVE_DIED
     has_left = fate > 1 - _HAVE_LEFT
-    hazards = _hazards(simulation, people)
+    hazards = simulation.hazards(people)
     had_lung_cancer = (for_people.random(size) < 2 * built_in_hazard(people, simulation.preset, 1)[0]) & ~has_died
     earlier_diagnosis = past_day - np.floor(for_people.uniform(0, DAYS_A_YEAR, size))
     people.values["prior_lung_cancer"] = had_lung_cancer.astype(float)
@@ -125,17 +125,6 @@ def draw_lives(simulation: Simulation, ids: Indices, index_day: float, random: n
         left=np.where(dies, np.inf, last_day),
         died_of_lung_cancer=is_followed & (outcomes["lung_cancer_death"] == 1),
     )
-
-
-def _hazards(simulation: Simulation, people: People) -> Hazards:
-    preset = simulation.preset
-    follow_up = years_of_follow_up(preset)
-    if simulation.truth is None:
-        cancer = built_in_hazard(people, preset, follow_up) * (simulation.hazard_scale or preset["hazard_scale"])
-    else:
-        cancer = hazard_of_model(simulation.truth, people, follow_up) * (simulation.hazard_scale or 1)
-    other_death = other_death_hazard(people, follow_up)
-    return Hazards(cancer, other_death if simulation.competing_death else np.zeros_like(other_death))
 
 
 def _smoking_histories(people: People, born: Floats, index_day: float, random: np.random.Generator) -> SmokingHistories:
