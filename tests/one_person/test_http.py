@@ -208,3 +208,9 @@ def test_several_people_are_checked_as_a_file_is_until_the_request_states_the_un
         stated = answer([1, 1.5], units={"cigarettes_per_day": unit})
         assert stated.json()["results"] == [{"uspstf2021": expected}] * 2
     assert answer([1], units={"cigarettes_per_day": "cartons"}).status_code == 422
+
+
+def test_an_extracted_row_is_scored_with_its_exclusion_however_long_its_notes(client):
+    person = A | {"exclusion": "left", "not_recorded": "copd", "records_note": "a long note; " * 40}
+    (result,) = client.post("/api/score", json={"people": [person]}).json()["results"]
+    assert result["uspstf2021_note"] == "has left the practice"

@@ -182,6 +182,7 @@ def test_a_study_draws_within_ranges_and_leaves_out_only_those_who_had_died_or_l
     cohort[2, "exclusion"] = "palliative"
     study = lungrisk.validate(with_the_gone(cohort), models="bach", horizon=5, imputations=2, resamples=0)
     flow = dict(study.tables["flow"].select("step", "people").rows())
+    assert flow["left out: had died or left by the start"] == 360
     assert flow["studied"] == 400
     assert flow["cases by the horizon"] == 40
 

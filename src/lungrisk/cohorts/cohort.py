@@ -55,7 +55,7 @@ class Cohort:
     """Everyone whom `--where` kept, of one file or of several."""
 
     had_lung_cancer: Bools
-    had_died_or_left: Bools = field(default_factory=lambda: np.zeros(0, dtype=bool))
+    had_died_or_left: Bools
     smoking_status: Values
     risks: dict[str, Floats] = field(default_factory=dict)
     answers: dict[str, Floats] = field(default_factory=dict)

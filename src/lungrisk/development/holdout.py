@@ -105,6 +105,7 @@ def _unusable(gathered: Gathered, everyone: TrainingData) -> dict[Step, Bools]:
     steps = {
         Step(LeftOut.OUTSIDE_SURVEY): ~in_survey,
         Step(LeftOut.EARLIER_LUNG_CANCER): gathered.cohort.had_lung_cancer,
+        Step(LeftOut.DIED_OR_LEFT): gathered.cohort.had_died_or_left,
     }
     if gathered.cohort.follow_up:
         steps[Step(LeftOut.OUTCOME_UNKNOWN)] = ~everyone.follow_up.known
@@ -123,6 +124,7 @@ def _moved_out(cohort: Cohort, rows: Bools) -> Cohort:
         weights = cohort.design_rows.select("kept", "file", "weight").filter("kept").filter(pl.Series(rows))
     return Cohort(
         had_lung_cancer=cohort.had_lung_cancer[rows],
+        had_died_or_left=cohort.had_died_or_left[rows],
         smoking_status=cohort.smoking_status[rows],
         follow_up={},
         traits={name: cohort.traits.pop(name)[rows] for name in list(cohort.traits)},

@@ -56,6 +56,7 @@ def _in_no_population(sample: Sample) -> dict[Step, Bools]:
     return {
         Step(LeftOut.OUTSIDE_SURVEY): ~sample.in_survey,
         Step(LeftOut.EARLIER_LUNG_CANCER): sample.cohort.had_lung_cancer[sample.rows],
+        Step(LeftOut.DIED_OR_LEFT): sample.cohort.had_died_or_left[sample.rows],
     }
 
 

@@ -15,6 +15,7 @@ from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 
 from lungrisk.api.options import DEFAULT_RULE, assumed, day_of
 from lungrisk.errors import LungriskError
+from lungrisk.people.annotations import ANNOTATIONS
 from lungrisk.people.ranges import range_columns
 from lungrisk.people.variable import Variable, plain_name, squashed
 from lungrisk.report.catalogue import model_facts, rule_facts
@@ -25,7 +26,7 @@ from lungrisk.web.catalogue import ServerCatalogue
 
 MOST_PEOPLE = 5000
 MOST_NAMES = 50
-_LONGEST_TEXT = 200
+_LONGEST_TEXT, _LONGEST_ANNOTATION = 200, 2000
 _MOST_ERRORS = 20
 # Fewer people are scored sooner than a thread could take them over.
 _WORTH_A_THREAD = 50
@@ -71,6 +72,8 @@ def _schema_of_variable(variable: Variable) -> dict[str, Any]:
 def _schema_of_person(variables: Mapping[str, Variable]) -> dict[str, Any]:
     with_ranges = {**variables, **range_columns(variables)}
     properties = {name: _schema_of_variable(variable) for name, variable in with_ranges.items()}
+    annotation = {"type": ["string", "null"], "maxLength": _LONGEST_ANNOTATION}
+    properties = dict.fromkeys(ANNOTATIONS, annotation) | properties
     properties["id"] = {"type": ["string", "integer", "null"], "maxLength": _LONGEST_TEXT}
     return {"type": "object", "properties": properties, "additionalProperties": False}
 
@@ -129,7 +132,8 @@ def _records_and_ids(body: bytes) -> tuple[list[Record], dict[int, Any]]:
     for row, pairs in enumerate(dict(json.loads(body, object_pairs_hook=list))["people"]):
         record, id_pairs = [], []
         for name, value in pairs:
-            is_text = isinstance(value, str) and len(value) <= _LONGEST_TEXT and value.isprintable()
+            longest = _LONGEST_ANNOTATION if name in ANNOTATIONS else _LONGEST_TEXT
+            is_text = isinstance(value, str) and len(value) <= longest and value.isprintable()
             if not (is_text or value is None or isinstance(value, int | float)):
                 raise _fault("Give a number, a short text or null.", "people", row, name)
             # Most names are too long to be worth a look.
