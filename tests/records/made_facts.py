@@ -88,6 +88,7 @@ def extracted(
         lacking_systems={},
         events_read=len(rows),
         without_patient=0,
+        with_patient=Counter(),
         matched=Counter(),
         unmatched=Counter(),
     )

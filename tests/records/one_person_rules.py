@@ -92,11 +92,18 @@ class OnePerson:
         stated = self.numbers("quit_date") + [(day, day - years * YEAR) for day, years in self.numbers("quit_years")]
         stated = [(day, quit) for day, quit in stated if max(last_smoking, self.born + YEAR) <= quit <= day]
         if stated:
-            return max(stated)[1], max(quit for _, quit in stated), min(quit for _, quit in stated)
+            return max(stated)[1], self.or_relapse(max(quit for _, quit in stated)), min(quit for _, quit in stated)
         after = [day for day in self.days("former") if day > last_smoking]
         if not after and last_smoking > -math.inf:
             after = [day for day in self.days("never", "not_current") if day > last_smoking]
-        return None, min(after, default=self.today), last_current
+        return None, self.or_relapse(min(after, default=self.today)), last_current
+
+    def or_relapse(self, quit_by):
+        stopped = self.days("former", "never", "not_current")
+        amounts = [day for day, amount in self.numbers("cigarettes_per_day") if amount > 0 and day not in stopped]
+        if max(amounts, default=quit_by) <= quit_by:
+            return quit_by
+        return min((day for day in stopped if day > max(amounts)), default=self.today)
 
     def quit_years(self):
         return tuple(None if day is None else (self.today - day) / YEAR for day in self.quit_days())

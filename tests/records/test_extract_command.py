@@ -125,5 +125,5 @@ def test_events_of_nobody_are_no_empty_result(run):
     Path("events.csv").write_text(EVENTS.replace("NHS-", "GP-"))
     done = run(*PAIR, *AS_OF, "-o", "people.csv")
     assert done.exit_code != 0
-    assert "No event belongs to any patient" in done.stderr
+    assert "No event in events.csv belongs to any patient" in done.stderr
     assert not Path("people.csv").exists()

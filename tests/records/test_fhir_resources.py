@@ -28,6 +28,7 @@ from made_fhir import (
     smoking,
 )
 
+from lungrisk import InputError
 from lungrisk.records.sources.fhir.skips import FhirSkip
 
 PACKS = [{"code": concept(LOINC, "8663-7"), **quantity(1.5, "{packs}/d")}]
@@ -77,7 +78,8 @@ def test_every_form_of_reference_names_the_patient(reference, together):
 
 @pytest.mark.parametrize("reference", ["Group/7", "Patient/77", "NotAPatient/7", None])
 def test_a_reference_to_another_is_not_the_patients(reference):
-    assert person_with(bmi(27, subject={"reference": reference}))["bmi"] is None
+    with pytest.raises(InputError, match="belongs to any patient"):
+        person_with(bmi(27, subject={"reference": reference}))
 
 
 def test_a_full_url_means_the_patient_of_its_own_bundle():

@@ -149,10 +149,13 @@ def test_select_neither_turns_away_nor_invites_the_wrong_person(extracted, peopl
 
 def test_the_omop_form_gives_the_same_people(folder, extracted):
     from_omop = lungrisk.extract(folder / "omop", format="omop", **DATES)
-    # OMOP has no partial dates to note, and does not tell leaving or dying from the end of observation.
+    # OMOP has no partial dates, and does not tell leaving or dying from the end of observation.
     differ = ("records_note", "exclusion", "review_on", "censor_date")
     columns = [name for name in extracted.columns if name not in differ]
-    assert_frame_equal(from_omop[columns], extracted[columns], check_dtypes=False, rel_tol=0, abs_tol=1e-9)
+    has_whole_dates = ~extracted["records_note"].fill_null("").str.contains("a partial date stands")
+    assert has_whole_dates.mean() > 0.7
+    forms = (form.filter(has_whole_dates)[columns] for form in (from_omop, extracted))
+    assert_frame_equal(*forms, check_dtypes=False, rel_tol=0, abs_tol=1e-9)
     has_not_left = extracted["exclusion"].ne_missing("left")
     assert_frame_equal(*(form.filter(has_not_left)["exclusion", "review_on"] for form in (from_omop, extracted)))
     survives = extracted["death_date"].is_null()

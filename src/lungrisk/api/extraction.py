@@ -19,6 +19,7 @@ from lungrisk.files.formats.options import ReadOptions, is_day_first, one_charac
 from lungrisk.files.formats.pandas import is_pandas
 from lungrisk.files.layouts.layout import Layout
 from lungrisk.files.layouts.loading import load_layout
+from lungrisk.files.reading import has_sheets
 from lungrisk.files.table import PLAIN, Table
 from lungrisk.files.table_writing import check_table_target, write_table
 from lungrisk.files.targets import check_file_target
@@ -65,6 +66,7 @@ def extract(
     evidence: FilePath | None = None,
     layout: FilePath | None = None,
     date_order: str | None = None,
+    sheet: str | Iterable[str] | None = None,
     separator: str | None = None,
     encoding: str | None = None,
     on_progress: Callable[[int], None] | None = None,
@@ -166,6 +168,24 @@ def _check_targets(target: Path | IO[bytes] | None, evidence: FilePath | None, i
             raise UsageError("--evidence and -o name the same file. Give each its own.")
 
 
+def _is_workbook(data: object) -> bool:
+    return isinstance(data, str | PathLike) and has_sheets(as_path(data))
+
+
+def _sheet_names(arguments: Mapping[str, Any]) -> list[str]:
+    """One for each workbook, in the order in which they are opened."""
+    sheet = arguments["sheet"]
+    names = [sheet] if isinstance(sheet, str) else list(sheet or ())
+    tables = (*several(arguments["data"]), *several(arguments["events"]), arguments["social_history"])
+    workbooks = sum(map(_is_workbook, tables))
+    if names and len(names) != workbooks:
+        raise UsageError(
+            f"Give one --sheet for each table that is in a workbook, here {workbooks}: first that of the patients, "
+            "then of the events, then of any social history."
+        )
+    return names
+
+
 class _Opener:
     """Opens tables with the user's options, and keeps them open until the run ends."""
 
@@ -174,6 +194,7 @@ class _Opener:
         self.layout = Layout() if name is None else load_layout(fspath(name), known_variables())
         self.paths = [self.layout.path] if self.layout.path else []
         self._stack = stack
+        self._sheets = _sheet_names(arguments)
         self._day_first = is_day_first(arguments["date_order"])
         self._options = ReadOptions(
             layout=self.layout,
@@ -183,7 +204,8 @@ class _Opener:
         )
 
     def open(self, data: Data, name: str = FRAME_NAME) -> Table:
-        table = as_table(data, name, self._options, self._stack)
+        sheet = self._sheets.pop(0) if self._sheets and _is_workbook(data) else None
+        table = as_table(data, name, replace(self._options, sheet=sheet), self._stack)
         self.paths += table.paths
         if self._day_first is None:
             return table

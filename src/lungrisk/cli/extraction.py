@@ -38,6 +38,7 @@ _codes_option = repeatable(
 @click.option("--evidence", metavar="FILE", help="Also write the rows behind each value.")
 @click.option("--layout", metavar="TOML", help="A file that gives your names for the columns.")
 @click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="For dates such as 01/03/1976.")
+@repeatable("--sheet", metavar="NAME", help="One for each table in a workbook: of the patients, then of the events.")
 @click.option("--separator", metavar="CHARACTER", help="Default: comma, semicolon or tab, by the header.")
 @click.option("--encoding", metavar="NAME", help="Of a text file that is not UTF-8, UTF-16 or cp1252.")
 @table_output_option(required=False)

@@ -81,9 +81,17 @@ def _refuse_source_of_copy(copy: Path, name: str, target: Path) -> None:
         raise UsageError(f"The output would replace the input {target}, which came by {name}. Give -o another name.")
 
 
-def _read(path: Path, name: str, options: ReadOptions, scratch: Path) -> Table:
+def _ending(path: Path) -> str:
     # BRFSS's files have a space after the ending.
-    ending = Path(path.name.strip().lower().removesuffix(".gz")).suffix
+    return Path(path.name.strip().lower().removesuffix(".gz")).suffix
+
+
+def has_sheets(path: Path) -> bool:
+    return _ending(path) in (*_EXCEL, ".rda", ".rdata")
+
+
+def _read(path: Path, name: str, options: ReadOptions, scratch: Path) -> Table:
+    ending = _ending(path)
     if ending in _NOT_TABLES:
         raise InputError(f"lungrisk does not read {ending} files. Unpack {name}, or save its table as CSV or Parquet.")
     if ending not in (*PARQUET_ENDINGS, *_EXCEL, *_PACKAGES, *_R):

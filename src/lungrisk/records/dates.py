@@ -87,6 +87,15 @@ def middle_day(first: Floats, last: Floats) -> Floats:
     return np.where(first == last, first, middle)
 
 
+def partial_date_bounds(middle: Floats) -> tuple[Floats, Floats]:
+    """The first and the last day of the year or month for which each `middle_day` stands."""
+    days = middle.astype(np.int64).astype("datetime64[D]")
+    months, years = days.astype("datetime64[M]"), days.astype("datetime64[Y]")
+    is_month = (days - months).astype(int) == _DAYS_TO_THE_15TH
+    first, after = (np.where(is_month, months + step, years + step).astype("datetime64[D]") for step in (0, 1))
+    return first.astype(np.int64).astype(float), after.astype(np.int64) - 1.0
+
+
 def date_styles(table: Table, columns: Sequence[str], day_first: bool | None = None) -> dict[str, Style]:
     """The table's styles, with the order of day and month in these columns: as stated, or as their first rows show."""
     styles = dict(table.styles)

@@ -73,6 +73,9 @@ class Patients:
     # Minus infinity for someone who is known to have died, but not when.
     died: Floats | None = None
     left: Floats | None = None
+    # Where a source may give those two as a year or a month: the first day that each can be.
+    died_from: Floats | None = None
+    left_from: Floats | None = None
     # Each person's own index date.
     baseline: Floats | None = None
     # The last day that the source could have recorded. It ends follow-up, and excludes nobody.
@@ -86,6 +89,8 @@ class CodedRecords:
     # Without a table of diagnoses, no code does not mean no disease.
     has_diagnoses: bool
     has_causes_of_death: bool = False
+    # Its tables were not exported from one database. In a part of one, a small table may rightly be about nobody.
+    may_differ_in_ids: bool = False
     # The systems of its diagnoses, where they are known without any event. No code in them then means no disease.
     systems: Sequence[str] = ()
     # Every file that is read, so that no output replaces one.

@@ -13,6 +13,7 @@ from lungrisk.records.facts import Facts
 from lungrisk.records.matching import match_events
 from lungrisk.records.people import people_from
 from lungrisk.records.settings import ExtractionSettings
+from lungrisk.wording import first_few
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,10 +28,15 @@ class Extraction:
     skipped: Counter[str]
     warnings: list[str]
 
-    def __post_init__(self) -> None:
-        # Everyone would seem to have no history, and so no reason to be excluded.
-        if self.facts.events_read and self.facts.without_patient == self.facts.events_read:
-            raise InputError("No event belongs to any patient. Check that the tables have the same kind of id.")
+
+def refuse_unlinked_events(facts: Facts, *, in_each_table: bool) -> None:
+    """Everyone would seem to lack that history, and any exclusion in it."""
+    unlinked = [table for table, events in facts.with_patient.items() if not events]
+    if unlinked and (in_each_table or len(unlinked) == len(facts.with_patient)):
+        raise InputError(
+            f"No event in {first_few(unlinked, 3)} belongs to any patient. Check that the tables have the same kind "
+            "of id, or leave out a table that is about other people."
+        )
 
 
 def extract_records(
@@ -42,6 +48,7 @@ def extract_records(
     on_progress: Callable[[int], None] | None = None,
 ) -> Extraction:
     facts = match_events(records, code_lists, on_progress)
+    refuse_unlinked_events(facts, in_each_table=records.may_differ_in_ids)
     extracted = people_from(
         records.patients,
         facts,

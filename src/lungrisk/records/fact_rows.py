@@ -13,7 +13,7 @@ from lungrisk.files.table import Style
 from lungrisk.people.variable import Variable
 from lungrisk.people.vocabulary import VARIABLES
 from lungrisk.records.code_rows import DATE_QUESTIONS
-from lungrisk.records.dates import UNDATED, Days
+from lungrisk.records.dates import UNDATED, Days, partial_date_bounds
 from lungrisk.records.events import Coding
 from lungrisk.records.facts import FACT_SCHEMA, Skip
 from lungrisk.records.keys import Cache, keys_of
@@ -110,6 +110,10 @@ def measured(table: StatementTable, places: Indices, numbers: Floats) -> Floats:
     from_text = statements["number"].to_numpy()
     with_text = np.flatnonzero(np.isfinite(from_text).take(places))
     measurements[with_text] = from_text[places[with_text]]
+    # Some systems give every code the value 0, and that is no amount in any unit.
+    lacks_unit = statements["skipped"].eq_missing(Skip.UNKNOWN_UNIT).to_numpy()
+    zeros = np.flatnonzero(numbers == 0)
+    table.amend(places, zeros[lacks_unit[places[zeros]]], skipped=Skip.NO_VALUE)
     table.amend(places, too_high, skipped=Skip.OVER_FIVE_PACKS)
     return measurements
 
@@ -131,3 +135,11 @@ def days_or_ages(table: StatementTable, places: Indices, rows: Indices, days: Da
     table.amend(places, rows[~has_value], skipped=Skip.NO_VALUE)
     table.amend(places, rows[has_value & ~is_dated & ~is_age], skipped=Skip.UNREADABLE)
     return np.select([is_age, is_dated], [ages, days], np.nan)
+
+
+def with_bands_of_days(facts: pl.DataFrame, rows: Indices) -> pl.DataFrame:
+    """Those rows state only a year or a month of starting or quitting, which may be any day in it."""
+    if not rows.size:
+        return facts
+    first, last = partial_date_bounds(facts["number"].gather(rows).to_numpy())
+    return facts.with_columns(facts["low"].scatter(rows, first), facts["high"].scatter(rows, last))

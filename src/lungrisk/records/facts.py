@@ -13,6 +13,7 @@ from lungrisk.records.events import Coding
 # Besides lungrisk's own variables.
 _OF_RECORDS_ONLY = ("start_date", "quit_date", "smoking_start_age", "palliative", "chest_ct")
 FACT_VARIABLES = pl.Enum(list(dict.fromkeys([*VARIABLES, *_OF_RECORDS_ONLY])))
+EXCLUDING_VARIABLES = ("prior_lung_cancer", "palliative", "chest_ct")
 
 SMOKING_CLASSES = ("current", "former", "not_current", "never", "maybe_current", "ever", "hint", "unknown")
 # Of a disease: it was diagnosed on that day, at some time before, or was the cause of death. `ended` is a discharge.
@@ -47,6 +48,7 @@ FACT_SCHEMA = pl.Schema(
         # In the variable's own unit: packs have become cigarettes. That of `start_date` or `quit_date` is a day.
         "number": pl.Float64(),
         # A band in place of a number, where either end may be open. On a smoking status it is of cigarettes a day.
+        # A partial date of starting or quitting has both a number and a band.
         "low": pl.Float32(),
         "high": pl.Float32(),
         "skipped": pl.Enum(Skip),
@@ -75,6 +77,8 @@ class Facts:
     lacking_systems: dict[str, tuple[str, ...]]
     events_read: int
     without_patient: int
+    # The other events, for each stream that has any event.
+    with_patient: Counter[str]
     # The events of each code, by the first coding that was tried if none matched.
     matched: Counter[Coding]
     unmatched: Counter[Coding]

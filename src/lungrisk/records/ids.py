@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from lungrisk.arrays import Bools, Indices
+from lungrisk.arrays import Indices
 from lungrisk.errors import InputError
 from lungrisk.files.cells import as_text
 from lungrisk.records.keys import ABSENT, KeyIndex, keys_of
@@ -38,14 +38,18 @@ class PatientIndex:
         if len(ids) and len(known) < _MOST_STRAYS:
             self._strays[table] = pl.concat([known, id_text(ids.head(_MOST_STRAYS), table)])
 
-    def refuse_near_misses(self, has_no_event: Bools) -> None:
-        """A program that takes ids for numbers drops their zeros, and some people then seem to have no record."""
+    def refuse_near_misses(self) -> None:
+        """A program that takes ids for numbers drops their zeros and spaces, and part of a record then goes missing."""
         for table, strays in self._strays.items():
-            if len(strays) and _loosely(strays).is_in(_loosely(self._ids.filter(has_no_event)).implode()).any():
+            if self._loose_ids.is_in(_loosely(strays).implode()).any():
                 raise InputError(
-                    f"Some ids in {table} differ from the patients' only in their zeros, as 7 or 7.0 does from 007. "
-                    "Export both tables again with the id as text."
+                    f"Some ids in {table} differ from the patients' only in their zeros or spaces, as 7 or 7.0 does "
+                    "from 007. Export both tables again with the id as text, written in one way."
                 )
+
+    @cached_property
+    def _loose_ids(self) -> pl.Series:
+        return _loosely(self._ids)
 
     def _places_of_numbers(self, ids: pl.Series) -> Indices:
         index, patient_places = self._by_number
@@ -74,7 +78,7 @@ def id_text(ids: pl.Series, table: str) -> pl.Series:
 
 
 def _loosely(ids: pl.Series) -> pl.Series:
-    return ids.str.strip_suffix(".0").str.strip_chars_start("0")
+    return ids.str.replace_all(" ", "", literal=True).str.strip_suffix(".0").str.strip_chars_start("0")
 
 
 def _without_decimals(ids: pl.Series, table: str) -> pl.Series:

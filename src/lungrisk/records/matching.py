@@ -33,6 +33,7 @@ def match_events(
     patients = PatientIndex(records.patients.columns["id"])
     statements = StatementTable()
     tally = _EventTally(records.patients.columns.height)
+    linked: Counter[str] = Counter()
     parts = [FACT_SCHEMA.to_frame()]
     for place, stream in enumerate(records.streams):
         matcher = StreamMatcher(stream, place, patients, code_lists, statements)
@@ -40,12 +41,12 @@ def match_events(
             parts.append(batch.facts)
             patients.note_strays(batch.strays, stream.name)
             tally.add(batch)
+            linked[stream.name] += len(batch.people) - len(batch.strays)
             if on_progress:
                 on_progress(tally.events_read)
         tally.end_stream()
 
-    first_event = tally.first_events()
-    patients.refuse_near_misses(np.isnan(first_event))
+    patients.refuse_near_misses()
     coverage = coverage_of(tally.by_systems, records.systems, code_lists)
     records.skipped.update(dict(sorted(tally.unanswered.items())))
     records.warnings.extend(coverage.warnings)
@@ -53,11 +54,12 @@ def match_events(
         rows=pl.concat(parts),
         streams=tuple(stream.name for stream in records.streams),
         codings=tuple(statements.codings),
-        first_event=first_event,
+        first_event=tally.first_events(),
         coded_variables=coverage.coded_variables,
         lacking_systems=coverage.lacking_systems,
         events_read=tally.events_read,
         without_patient=tally.without_patient,
+        with_patient=linked,
         matched=tally.matched,
         unmatched=tally.unmatched,
     )

@@ -132,10 +132,12 @@ def _is_question(row: CodeRow) -> bool:
 
 
 def _amount_on_status(findings: Sequence[CodeMatch], event: EventKind) -> list[Statement]:
-    """A value with a daily unit, on the code of a smoker or an ex-smoker."""
+    """A value with a daily unit, on the code of a smoker or an ex-smoker. A number with no unit may be one."""
+    smokers = [match for match in findings if match.row.value in ("current", "former")]
+    if event.has_number and not unit_key(event.unit):
+        return [Statement(coding, _AMOUNT, skipped=Skip.UNKNOWN_UNIT) for coding, _ in smokers]
     if not is_daily(unit_key(event.unit)) or not (event.has_number or event.text):
         return []
-    smokers = (match for match in findings if match.row.value in ("current", "former"))
     return [_measurement(CodeMatch(coding, replace(row, variable=_AMOUNT)), event) for coding, row in smokers]
 
 

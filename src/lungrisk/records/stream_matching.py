@@ -25,6 +25,7 @@ from lungrisk.records.fact_rows import (
     measured,
     one_for_each_fact,
     rows_with_dates,
+    with_bands_of_days,
 )
 from lungrisk.records.facts import FACT_SCHEMA, FactNote
 from lungrisk.records.ids import PatientIndex
@@ -135,19 +136,22 @@ class StreamMatcher:
         """Each array has, for each fact: its row in `events`, its statement's place, and what its event has."""
         measurements = measured(self._statements, places, numbers)
         with_dates = rows_with_dates(self._statements, places)
+        with_partial_dates = with_dates[:0]
         if with_dates.size:
             stated = self._stated_dates.read(events["value"].gather(of_fact[with_dates]))
             measurements[with_dates] = days_or_ages(
                 self._statements, places, with_dates, stated.days, numbers[with_dates]
             )
             dates.is_partial[with_dates] |= stated.is_partial
+            with_partial_dates = with_dates[stated.is_partial]
         columns = [
             pl.Series("person", people.astype(np.uint32)),
             pl.Series("day", dates.days).scatter(np.flatnonzero(dates.days == UNDATED), None),
             pl.Series("number", measurements, nan_to_null=True),
             *self._origins(events, of_fact, dates.is_partial),
         ]
-        return self._statements.columns_at(places).hstack(columns)[FACT_SCHEMA.names()]
+        facts = self._statements.columns_at(places).hstack(columns)[FACT_SCHEMA.names()]
+        return with_bands_of_days(facts, with_partial_dates)
 
     def _details(self, events: pl.DataFrame) -> pl.DataFrame:
         """The columns that matter only for a match."""

@@ -39,6 +39,9 @@ _SHAPES = {
     "read2": re.compile(r"[0-9A-Za-z.]{5,7}"),
 }
 
+# A filler, or the mark of a dagger or asterisk code, which is also written as in "C349 D" and "G731 A".
+_ICD_MARKS = re.compile(r"([ -]+[DA]|[†*+! -]+)$")
+
 SCIENTIFIC = r"-?\d([.,]\d+)?[Ee]\+\d+"
 # What Excel makes of the LOINC code 8302-2.
 _A_DATE = re.compile(r"[a-z]{3}[- ]\d\d|\d\d?[/.]\d\d?[/.]\d{4}|\d{4}-\d\d-\d\d.*", re.IGNORECASE)
@@ -72,8 +75,7 @@ def _whole_code(system: str, code: str) -> str:
         # As pandas writes a column of whole numbers that has gaps.
         return code.removesuffix(".0")
     if system == "icd10":
-        # The marks are of a dagger or asterisk code, or a filler.
-        letters = code.replace(".", "").upper().rstrip("†*+!- ")
+        letters = _ICD_MARKS.sub("", code.replace(".", "").upper())
         return letters[:3] + letters[3:].rstrip("X")
     if system == "icd9cm":
         # Excel makes 15.0 of 015.0, a tuberculosis. Without its zero and its dot, that is a cancer.

@@ -14,6 +14,7 @@ from lungrisk.people.dates import spell_date
 from lungrisk.people.vocabulary import NOT_PREDICTORS, VARIABLES
 from lungrisk.records.events import STATED, Coding
 from lungrisk.records.extraction import Extraction
+from lungrisk.records.facts import EXCLUDING_VARIABLES
 from lungrisk.report import formats
 from lungrisk.version import __version__
 from lungrisk.wording import counted, first_few, listed, people_count
@@ -55,13 +56,20 @@ class ExtractionSummary:
         warnings = list(self.extraction.warnings)
         if facts.events_read and not facts.matched:
             warnings.append("No code matched. Check the system of the codes, or add a list of your own with --codes.")
+        if in_words := sum(events for coding, events in facts.unmatched.items() if not _is_a_code(coding)):
+            warnings.append(
+                f"Words stand in place of the code in {counted(in_words, 'event')}. Only a code alone can match."
+            )
         by_systems: dict[tuple[str, ...], list[str]] = {}
         for variable, systems in facts.lacking_systems.items():
-            if variable in VARIABLES and VARIABLES[variable].kind == "flag":
+            if variable in EXCLUDING_VARIABLES or (variable in VARIABLES and VARIABLES[variable].kind == "flag"):
                 by_systems.setdefault(systems, []).append(variable)
         for systems, variables in by_systems.items():
+            names = first_few(sorted(variables, key=lambda name: name not in EXCLUDING_VARIABLES), 6)
+            warnings.append(f"No {listed(systems, 'or')} codes are listed for {names}, so some may be missed.")
+        if uncoded := [name for name in EXCLUDING_VARIABLES if name not in facts.coded_variables]:
             warnings.append(
-                f"No {listed(systems, 'or')} codes are listed for {first_few(variables, 6)}: a 0 may be false."
+                f"No code in these events' systems is listed for {listed(uncoded, 'or')}, so none can exclude."
             )
         return warnings
 

@@ -21,12 +21,12 @@ from lungrisk.files.table import ROW, Table
 from lungrisk.records.codes import CodeLists
 from lungrisk.records.coverage import coverage_of
 from lungrisk.records.events import CodedRecords, Coding, EventStream, Patients
-from lungrisk.records.extraction import Extraction
+from lungrisk.records.extraction import Extraction, refuse_unlinked_events
 from lungrisk.records.facts import Facts
 from lungrisk.records.matching import match_events
 from lungrisk.records.people import Extracted, people_from
 from lungrisk.records.settings import ExtractionSettings
-from lungrisk.records.sources.generic import _event_columns, _event_id, _patient_id, generic_records
+from lungrisk.records.sources.generic import event_columns_of, event_id_of, generic_records, patient_id_of
 from lungrisk.spark.table import NOTHING_PACKED, ClusterTable, ResultSchema, fetched, from_arrow, packed
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ class _EventSource:
     def of(cls, table: ClusterTable, number: int, id_columns: tuple[str, ...], layout: Layout) -> "_EventSource":
         from pyspark.sql import functions
 
-        columns = list(dict.fromkeys([*id_columns, *_event_columns(table, layout).values()]))
+        columns = list(dict.fromkeys([*id_columns, *event_columns_of(table, layout).values()]))
         sizes = table.rows.groupBy(functions.spark_partition_id()).count().collect()
         return cls(
             number=number,
@@ -187,7 +187,7 @@ def extract_on_cluster(
     # A run on nobody shows most mistakes before any pass over the data, and later gives the columns of the result.
     nobody = replace(generic_records(header, events, system, layout), streams=[])
     no_facts = match_events(nobody, code_lists)
-    event_ids = [_event_id(table, patients, layout) for table in events]
+    event_ids = [event_id_of(table, patients, layout) for table in events]
     extractor = _Extractor(
         patients=header,
         sources=[_EventSource.of(table, number, event_ids[number], layout) for number, table in enumerate(events)],
@@ -201,7 +201,7 @@ def extract_on_cluster(
 
     size = patients.count() + sum(sum(source.rows_by_partition.values()) for source in extractor.sources)
     buckets = max(math.ceil(size / ROWS_A_BUCKET), _FEWEST_BUCKETS)
-    everyone, bucket_of_patient = _on_the_driver(patients, _patient_id(patients, event_ids, layout), buckets)
+    everyone, bucket_of_patient = _on_the_driver(patients, patient_id_of(patients, event_ids, layout), buckets)
     records = generic_records(everyone, events, system, layout)
     rows = _in_buckets(_packed_patients(records.patients, bucket_of_patient, buckets), extractor.sources, events)
 
@@ -265,12 +265,14 @@ def _of_all_buckets(buckets: Iterator[Facts], no_facts: Facts, code_lists: CodeL
     coded_variables: set[str] = set()
     matched, unmatched = Counter[Coding](), Counter[Coding]()
     events_read = without_patient = 0
+    with_patient = Counter[str]()
     for facts in buckets:
         coded_variables |= facts.coded_variables
         matched.update(facts.matched)
         unmatched.update(facts.unmatched)
         events_read += facts.events_read
         without_patient += facts.without_patient
+        with_patient.update(facts.with_patient)
     by_systems: Counter[frozenset[str]] = Counter()
     for coding, events in (matched + unmatched).items():
         if coding.code:
@@ -282,7 +284,9 @@ def _of_all_buckets(buckets: Iterator[Facts], no_facts: Facts, code_lists: CodeL
         lacking_systems=coverage.lacking_systems,
         events_read=events_read,
         without_patient=without_patient,
+        with_patient=with_patient,
         matched=matched,
         unmatched=unmatched,
     )
+    refuse_unlinked_events(facts, in_each_table=True)
     return facts, coverage.warnings

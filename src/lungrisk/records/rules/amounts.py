@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from lungrisk.arrays import Floats, without_float_noise
+from lungrisk.arrays import Bools, Floats, without_float_noise
 from lungrisk.people.dates import DAYS_A_YEAR
 from lungrisk.people.vocabulary import VARIABLES
+from lungrisk.records.facts import Skip
 from lungrisk.records.rules.charts import Charts, RangedValue, Role, only
 from lungrisk.records.rules.history import History, open_if_infinite, timeline_keys
 from lungrisk.records.rules.notes import Finding, Unused
@@ -20,7 +21,7 @@ def cigarettes_per_day(charts: Charts, records: SmokingRecords) -> RangedValue:
     facts = amounts.plus(codes.where(codes.has_band))
     least, most = facts.ends
     low = open_if_infinite(facts.least(least))
-    high = open_if_infinite(facts.greatest(most))
+    high = only(_are_all_read(charts, name), open_if_infinite(facts.greatest(most)))
     charts.cite(name, Role.LOW, facts.where(least == low[facts.person]))
     charts.cite(name, Role.HIGH, facts.where(most == high[facts.person]))
     return RangedValue(_latest_number(charts, name, amounts), low, high)
@@ -41,7 +42,7 @@ def smoking_years(
     least_now = least + observed.days_after(facts.person, facts.day) / DAYS_A_YEAR
     most_now = most + np.maximum(last_possible_day[facts.person] - facts.day, 0) / DAYS_A_YEAR
     low = open_if_infinite(np.fmax(facts.greatest(least_now), only(observed.days > 0, observed.days / DAYS_A_YEAR)))
-    high = open_if_infinite(facts.greatest(most_now))
+    high = only(_are_all_read(charts, name), open_if_infinite(facts.greatest(most_now)))
 
     rests_on_observed = (observed.days > 0) & ~(low <= facts.greatest(least))
     charts.note(Finding.OBSERVED_SMOKING, rests_on_observed)
@@ -60,11 +61,17 @@ def pack_years(charts: Charts, last_possible_day: Floats) -> RangedValue:
     facts = _without_copies(facts)
     least, most = facts.ends
     low = open_if_infinite(facts.greatest(least))
-    greatest = open_if_infinite(facts.greatest(most))
+    greatest = only(_are_all_read(charts, name), open_if_infinite(facts.greatest(most)))
     final = facts.where((most == greatest[facts.person]) & (facts.day >= last_possible_day[facts.person]))
     charts.cite(name, Role.LOW, facts.where(least == low[facts.person]))
     charts.cite(name, Role.HIGH, final)
     return RangedValue(value, low, only(final.exists, greatest))
+
+
+def _are_all_read(charts: Charts, name: str) -> Bools:
+    """For each person. An amount that could not be read may be their greatest."""
+    facts = charts.past[name]
+    return ~facts.where(facts.was_skipped_for(Skip.UNKNOWN_UNIT) | facts.was_skipped_for(Skip.UNREADABLE)).exists
 
 
 def _stated_amounts(charts: Charts, name: str) -> History:

@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from lungrisk.arrays import Floats
+from lungrisk.records.dates import partial_date_bounds
 from lungrisk.records.events import Patients
-from lungrisk.records.facts import FACT_VARIABLES, Facts
+from lungrisk.records.facts import EXCLUDING_VARIABLES, FACT_VARIABLES, FactNote, Facts
 from lungrisk.records.rules.charts import Charts
 from lungrisk.records.rules.given_columns import read_given
 from lungrisk.records.rules.history import FactArrays, History
@@ -41,6 +42,8 @@ def blocks_of_charts(
             person = arrays.person[rows].astype(np.intp) - first
             history = History(arrays, people.stop - first, rows, person, arrays.day[rows].astype(float))
             histories[variable] = _undated_if_before_birth(history, lives)
+        for variable in EXCLUDING_VARIABLES:
+            histories[variable] = _past_if_it_may_be(histories[variable], lives)
         yield people, Charts(lives, histories, read_given(patients.columns[people]), with_evidence=with_evidence)
 
 
@@ -49,18 +52,33 @@ def _undated_if_before_birth(history: History, lives: Lives) -> History:
     return replace(history, day=np.where(is_placeholder, np.nan, history.day))
 
 
+def _past_if_it_may_be(history: History, lives: Lives) -> History:
+    """A lung cancer "in 2026" may well be before an index date in April, though the year's middle is after it."""
+    index_day = lives.index_day[history.person]
+    is_partial = history.has_note(FactNote.PARTIAL_DATE) & ~history.means("ended", "cause of death")
+    later = np.flatnonzero(is_partial & (history.day > index_day))
+    day = history.day.copy()
+    day[later] = _by_index_day(day[later], partial_date_bounds(day[later])[0], index_day[later])
+    return replace(history, day=day)
+
+
+def _by_index_day(middle: Floats, first: Floats, index_day: Floats) -> Floats:
+    return np.where((first <= index_day) & (index_day < middle), index_day, middle)
+
+
 def _lives(patients: Patients, facts: Facts, as_of: float | None, people: slice) -> Lives:
     size = people.stop - people.start
 
     def days(column: Floats | None) -> Floats:
         return np.full(size, np.nan) if column is None else column[people]
 
+    baseline = days(patients.baseline) if as_of is None else np.full(size, float(as_of))
     return Lives(
-        baseline=days(patients.baseline) if as_of is None else np.full(size, float(as_of)),
+        baseline=baseline,
         born_from=days(patients.born_from),
         born_to=days(patients.born_to),
-        died=days(patients.died),
-        left=days(patients.left),
+        died=_by_index_day(days(patients.died), days(patients.died_from), baseline),
+        left=_by_index_day(days(patients.left), days(patients.left_from), baseline),
         recorded_until=days(patients.recorded_until),
         first_event=days(facts.first_event),
     )

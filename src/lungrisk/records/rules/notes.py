@@ -35,6 +35,7 @@ class Finding(StrEnum):
     NEVER_IN_DOUBT = "recorded as a never-smoker, but other records hint at smoking"
     NEVER_IN_CHILDHOOD = "recorded as a never-smoker only before age 18"
     STALE_CURRENT = "the last record of current smoking is over 2 years old"
+    AMOUNT_AFTER_QUITTING = "cigarettes a day are recorded after quitting, which may mean a relapse"
     OBSERVED_SMOKING = "smoking_years_low assumes no break between records of smoking"
     AMOUNTS_DISAGREE = "the amount, years and pack-years cannot all hold, so their upper ends are open"
     YEARS_OUTLAST_QUITTING = "the years smoked do not fit before the time of quitting, so that may be later"

@@ -8,7 +8,7 @@ from lungrisk.arrays import Bools, Floats
 from lungrisk.people.dates import DAYS_A_YEAR
 from lungrisk.people.timing import STILL_CURRENT_YEARS
 from lungrisk.records.rules.charts import Charts, RangedValue, Role, only
-from lungrisk.records.rules.history import History, open_if_infinite
+from lungrisk.records.rules.history import History, open_if_infinite, timeline_keys
 from lungrisk.records.rules.lives import in_years
 from lungrisk.records.rules.notes import Finding, Unused
 from lungrisk.records.rules.smoking_status import SmokingRecords, SmokingStatus
@@ -33,15 +33,35 @@ def time_since_quitting(charts: Charts, records: SmokingRecords, status: Smoking
     has_stated_date = ~np.isnan(stated.latest)
     unstated = _between_records(charts, records, last_smoking, status.is_former & ~has_stated_date)
 
+    relapsed_until = _after_later_amount(charts, records, np.fmax(stated.latest, unstated.latest))
+
     def years_since(*days: Floats) -> Floats:
-        # Each person is in at most one of the three cases.
+        # Each person is in at most one of the three cases, and a relapse is later than any.
         return in_years(index_day - np.fmax.reduce(days))
 
     return RangedValue(
         value=years_since(current.stated, stated.stated),
-        low=years_since(current.latest, stated.latest, unstated.latest),
+        low=years_since(current.latest, stated.latest, unstated.latest, relapsed_until),
         high=years_since(current.earliest, stated.earliest, unstated.earliest),
     )
+
+
+def _after_later_amount(charts: Charts, records: SmokingRecords, quit_by: Floats) -> Floats:
+    """The last possible day of smoking, for those who may have started again.
+
+    Cigarettes a day, recorded after quitting and with no status, may be what they once smoked or what they smoke now.
+    """
+    not_smoking = records.former.plus(records.not_current, records.never)
+    amounts = charts.past["cigarettes_per_day"].after(quit_by)
+    amounts = amounts.where(amounts.ends[1] > 0)
+    statuses = not_smoking.of(amounts.exists)
+    amounts = amounts.where(
+        ~np.isin(timeline_keys(amounts.person, amounts.day), timeline_keys(statuses.person, statuses.day))
+    )
+    charts.note(Finding.AMOUNT_AFTER_QUITTING, amounts.exists)
+    charts.withdraw(_NAME, amounts.exists, Role.CONFLICTS, roles=[Role.LOW])
+    charts.cite(_NAME, Role.LOW, amounts.latest())
+    return only(amounts.exists, np.fmin(statuses.after(amounts.last_day).first_day, charts.lives.index_day))
 
 
 def _of_current_smokers(charts: Charts, records: SmokingRecords, is_current: Bools) -> QuitDays:

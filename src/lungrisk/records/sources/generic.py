@@ -45,12 +45,13 @@ Columns = tuple[str, ...]
 def generic_records(patients: Table, events: Sequence[Table], system: str | None, layout: Layout) -> CodedRecords:
     """`system` is that of the events that state none."""
     _check_renames(layout, [patients, *events])
-    event_ids = [_event_id(table, patients, layout) for table in events]
+    event_ids = [event_id_of(table, patients, layout) for table in events]
     warnings: list[str] = []
     return CodedRecords(
-        patients=patients_in(patients, _patient_id(patients, event_ids, layout), layout, warnings),
+        patients=patients_in(patients, patient_id_of(patients, event_ids, layout), layout, warnings),
         streams=[_stream(table, ids, system, layout, warnings) for table, ids in zip(events, event_ids, strict=True)],
         has_diagnoses=bool(events),
+        may_differ_in_ids=True,
         files=[path for table in (patients, *events) for path in table.paths],
         warnings=warnings,
     )
@@ -84,7 +85,7 @@ def _stated_id(table: Table, layout: Layout) -> Columns:
     return columns if len(columns) == len(layout.id) else ()
 
 
-def _event_id(table: Table, patients: Table, layout: Layout) -> Columns:
+def event_id_of(table: Table, patients: Table, layout: Layout) -> Columns:
     if stated := _stated_id(table, layout):
         return stated
     plain = _columns_among(table, ["id"])
@@ -102,7 +103,7 @@ def _event_id(table: Table, patients: Table, layout: Layout) -> Columns:
     return (candidates[0],)
 
 
-def _patient_id(table: Table, event_ids: Sequence[Columns], layout: Layout) -> Columns:
+def patient_id_of(table: Table, event_ids: Sequence[Columns], layout: Layout) -> Columns:
     if stated := _stated_id(table, layout):
         return stated
     candidates = _columns_among(table, [*(columns[0] for columns in event_ids), "id", *ID_NAMES])
@@ -112,7 +113,7 @@ def _patient_id(table: Table, event_ids: Sequence[Columns], layout: Layout) -> C
 
 
 def _stream(table: Table, ids: Columns, system: str | None, layout: Layout, warnings: list[str]) -> EventStream:
-    columns = _event_columns(table, layout)
+    columns = event_columns_of(table, layout)
     if "system" not in columns and not system:
         raise UsageError(
             f"{table.name} has no column system, and one code can mean different things in two systems. "
@@ -141,7 +142,7 @@ def _refuse_lost_centuries(table: Table, column: str, style: Style) -> None:
         raise InputError(f"Most dates in the column {column} of {table.name} cannot be read. {DATE_FORMS}")
 
 
-def _event_columns(table: Table, layout: Layout) -> dict[str, str]:
+def event_columns_of(table: Table, layout: Layout) -> dict[str, str]:
     columns = {}
     for name in (*_REQUIRED, *_OPTIONAL):
         usual = next(iter(_columns_among(table, _USUAL_NAMES[name])), None)

@@ -26,7 +26,10 @@ from lungrisk.wording import counted, listed
 
 DATE_FORMS = "Write them with a year of four digits, as in 1976-03-01, 1976-03 or 1976."
 _END_DATE = replace(VARIABLES["death_date"], name="end_date", description="Date of leaving the practice")
-_END_DATE_NAMES = ("end_date", "registration_end_date", "regenddate", "deregistration_date", "date_left")
+_END_DATE_NAMES = (
+    *("end_date", "registration_end_date", "reg_end_date", "regenddate", "deregistration_date", "date_deregistered"),
+    *("deduction_date", "date_of_deduction", "date_deducted", "transfer_out_date", "date_left", "leaving_date"),
+)
 _DATES = ("birth_date", "death_date", "end_date", "baseline_date")
 # The rules write it anew, as of the index date.
 _DECEASED = "deceased"
@@ -41,18 +44,26 @@ def patients_in(table: Table, id_columns: tuple[str, ...], layout: Layout, warni
     ids = _ids(frame, id_columns, table.name)
     bounds = {name: _bounds(mapped, frame, styles, table.name, warnings) for name, mapped in date_sources.items()}
     days = {name: middle_day(*ends) for name, ends in bounds.items() if name != "birth_date"}
+    first_days = {name: first for name, (first, _) in bounds.items()}
     died = days.get("death_date")
     if _DECEASED in sources:
         died = _with_undated_deaths(died, sources[_DECEASED].read(frame, styles), table.name)
-    given = {name: mapped for name, mapped in sources.items() if name not in (*_DATES, _DECEASED)}
+    given = {
+        name: _given_column(mapped, frame, styles).alias(name)
+        for name, mapped in sources.items()
+        if name not in (*_DATES, _DECEASED)
+    }
     read = {*id_columns, *(mapped.column for mapped in sources.values())}
     others = [frame[column] for column in frame.columns if column not in read]
     born_from, born_to = bounds["birth_date"]
+    if "age" in given:
+        # An exported age is that on the day of the export, not on the index date.
+        given["age"] = given["age"].set(pl.Series(~np.isnan(born_from)), None)
     return Patients(
         columns=pl.DataFrame(
             [
                 ids,
-                *(_given_column(mapped, frame, styles).alias(name) for name, mapped in given.items()),
+                *given.values(),
                 *(_other_column(cells, styles, {"id", *sources, *layout.ignore}) for cells in others),
             ]
         ),
@@ -60,6 +71,8 @@ def patients_in(table: Table, id_columns: tuple[str, ...], layout: Layout, warni
         born_to=born_to,
         died=died,
         left=days.get("end_date"),
+        died_from=first_days.get("death_date"),
+        left_from=first_days.get("end_date"),
         baseline=days.get("baseline_date"),
     )
 

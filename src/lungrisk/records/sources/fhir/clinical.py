@@ -5,7 +5,7 @@ from collections import Counter
 from enum import StrEnum
 from typing import NamedTuple
 
-from lungrisk.people.dates import DAYS_A_YEAR, read_date
+from lungrisk.people.dates import DAYS_A_YEAR, read_date, spell_date
 from lungrisk.records.events import Context
 from lungrisk.records.facts import FactNote
 from lungrisk.records.sources.fhir.concepts import Concepts, ListedConcept
@@ -111,7 +111,13 @@ class EventReader:
         is_care_under_way = procedure.status == "in-progress" and "palliative" in concept.values
         if procedure.status != "completed" and not is_care_under_way:
             return self._skip(FhirSkip.NOT_ESTABLISHED)
-        return _findings(concept, _date(procedure.performed_date_time or _start(procedure.performed_period)))
+        date = _date(procedure.performed_date_time or _start(procedure.performed_period))
+        if concept.values.get("palliative") == "1" and not day_of_text(date) > self._as_of:
+            # It is the last day of care that counts.
+            end = _date(procedure.performed_period.end) if procedure.performed_period else None
+            goes_on = day_of_text(end) > self._as_of if end else is_care_under_way
+            date = spell_date(self._as_of) if goes_on and date else end or date
+        return _findings(concept, date)
 
     def of_relative(self, history: FamilyMemberHistory, lung_cancer: ListedConcept) -> list[Event]:
         context = Context.FAMILY if "prior_lung_cancer" in lung_cancer.values else None
