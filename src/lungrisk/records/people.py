@@ -9,7 +9,7 @@ import polars as pl
 from lungrisk.errors import UsageError
 from lungrisk.records.events import Patients
 from lungrisk.records.facts import Facts
-from lungrisk.records.rules.blocks import blocks_of_charts
+from lungrisk.records.rules.blocks import Block, blocks_of
 from lungrisk.records.rules.body import write_body
 from lungrisk.records.rules.charts import Charts, RangedValue
 from lungrisk.records.rules.columns import NEVER_GIVEN, as_frame, derived_columns
@@ -22,6 +22,7 @@ from lungrisk.records.rules.notes import Finding
 from lungrisk.records.rules.outcomes import write_outcomes
 from lungrisk.records.rules.smoking import write_smoking
 from lungrisk.records.settings import ExtractionSettings
+from lungrisk.threads import in_threads
 from lungrisk.wording import listed
 
 
@@ -57,19 +58,22 @@ def people_from(
     patients = replace(patients, columns=given)
     zero_without_code = facts.coded_variables.difference(settings.leave_empty) if has_diagnoses else frozenset()
 
-    frames, evidence = [], []
-    skipped: Counter[str] = Counter()
-    for people, charts in blocks_of_charts(patients, facts, settings.as_of, with_evidence=with_evidence):
+    def extract_block(block: Block) -> Extracted:
+        charts, given_columns = block.charts(with_evidence=with_evidence), given[block.people]
         _apply_rules(charts, settings, zero_without_code)
-        give_way_to_given_values(charts, given[people])
-        frames.append(as_frame(charts, columns, given[people]))
-        if with_evidence:
-            evidence.append(evidence_table(charts.citations, columns, facts, given["id"]))
-        skipped += charts.skipped
+        give_way_to_given_values(charts, given_columns)
+        return Extracted(
+            people=as_frame(charts, columns, given_columns),
+            evidence=evidence_table(charts.citations, columns, facts, given["id"]) if with_evidence else None,
+            skipped=charts.skipped,
+            warnings=[],
+        )
+
+    parts = list(in_threads(extract_block, blocks_of(patients, facts, settings.as_of)))
     return Extracted(
-        people=pl.concat(frames),
-        evidence=pl.concat(evidence) if with_evidence else None,
-        skipped=skipped,
+        people=pl.concat(part.people for part in parts),
+        evidence=pl.concat(part.evidence for part in parts if part.evidence is not None) if with_evidence else None,
+        skipped=sum((part.skipped for part in parts), Counter()),
         warnings=[*warnings, *_warnings(facts, settings, has_diagnoses=has_diagnoses)],
     )
 

@@ -1,11 +1,12 @@
 """Dealing the facts out to blocks of people, and within a block to their variables."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
+import polars as pl
 
-from lungrisk.arrays import Floats
+from lungrisk.arrays import Floats, Indices
 from lungrisk.records.dates import partial_date_bounds
 from lungrisk.records.events import Patients
 from lungrisk.records.facts import EXCLUDING_VARIABLES, FACT_VARIABLES, FactNote, Facts
@@ -18,9 +19,29 @@ from lungrisk.records.rules.lives import Lives
 BLOCK_PEOPLE = 1 << 16
 
 
-def blocks_of_charts(
-    patients: Patients, facts: Facts, as_of: float | None, *, with_evidence: bool
-) -> Iterator[tuple[slice, Charts]]:
+@dataclass(frozen=True, kw_only=True)
+class Block:
+    # Places among the patients.
+    people: slice
+    lives: Lives
+    given: pl.DataFrame
+    facts: FactArrays
+    # Places in `facts`.
+    rows_by_variable: dict[str, Indices]
+
+    def charts(self, *, with_evidence: bool) -> Charts:
+        first, size = self.people.start, self.people.stop - self.people.start
+        histories = {}
+        for variable, rows in self.rows_by_variable.items():
+            person = self.facts.person[rows].astype(np.intp) - first
+            history = History(self.facts, size, rows, person, self.facts.day[rows].astype(float))
+            histories[variable] = _undated_if_before_birth(history, self.lives)
+        for variable in EXCLUDING_VARIABLES:
+            histories[variable] = _past_if_it_may_be(histories[variable], self.lives)
+        return Charts(self.lives, histories, read_given(self.given), with_evidence=with_evidence)
+
+
+def blocks_of(patients: Patients, facts: Facts, as_of: float | None) -> Iterator[Block]:
     """Always at least one, so that no people still give the columns."""
     size = patients.columns.height
     arrays = FactArrays(facts.rows)
@@ -35,16 +56,13 @@ def blocks_of_charts(
 
     for first in range(0, block_count * BLOCK_PEOPLE, BLOCK_PEOPLE):
         people = slice(first, min(first + BLOCK_PEOPLE, size))
-        lives = _lives(patients, facts, as_of, people)
-        histories = {}
-        for variable in variables:
-            rows = next(rows_of_groups)
-            person = arrays.person[rows].astype(np.intp) - first
-            history = History(arrays, people.stop - first, rows, person, arrays.day[rows].astype(float))
-            histories[variable] = _undated_if_before_birth(history, lives)
-        for variable in EXCLUDING_VARIABLES:
-            histories[variable] = _past_if_it_may_be(histories[variable], lives)
-        yield people, Charts(lives, histories, read_given(patients.columns[people]), with_evidence=with_evidence)
+        yield Block(
+            people=people,
+            lives=_lives(patients, facts, as_of, people),
+            given=patients.columns[people],
+            facts=arrays,
+            rows_by_variable={variable: next(rows_of_groups) for variable in variables},
+        )
 
 
 def _undated_if_before_birth(history: History, lives: Lives) -> History:
