@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from lungrisk.errors import InputError
+from lungrisk.memory import reuse_freed_memory
 from lungrisk.records.codes import CodeLists
 from lungrisk.records.events import CodedRecords
 from lungrisk.records.facts import Facts
@@ -47,6 +48,7 @@ def extract_records(
     with_evidence: bool = False,
     on_progress: Callable[[int], None] | None = None,
 ) -> Extraction:
+    reuse_freed_memory()
     facts = match_events(records, code_lists, on_progress)
     refuse_unlinked_events(facts, in_each_table=records.may_differ_in_ids)
     extracted = people_from(

@@ -21,7 +21,7 @@ from lungrisk.records.stream_matching import EventCounts, MatchedBatch, Resolved
 from lungrisk.threads import in_threads
 
 # Smaller batches are joined, because each has a fixed cost of some milliseconds.
-EVENTS_A_BATCH = 262_144
+EVENTS_A_BATCH = 524_288
 _NO_EVENT = np.iinfo(np.int32).max
 _NO_CODE = Coding("", "")
 

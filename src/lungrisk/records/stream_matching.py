@@ -156,7 +156,7 @@ class StreamMatcher:
     def _details(self, events: pl.DataFrame) -> pl.DataFrame:
         """The columns that matter only for a match."""
         names = ("row", "value", "unit", "context", "resource", "note", *self._answer_columns)
-        details = pl.DataFrame([events[name] for name in dict.fromkeys(names) if name in events])
+        details = events.select(name for name in dict.fromkeys(names) if name in events)
         return details if "value" in details else details.with_columns(value=None)
 
     def _resolve(self, events: pl.DataFrame, rows: Indices) -> dict[str, Any]:
