@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import lungrisk
-from lungrisk.records.rules.notes import Finding
+from lungrisk.records.rules.notes import RuleNote
 
 GOLDEN = Path(__file__).parent / "golden"
 EXPECTED = pl.read_csv(GOLDEN / "expected.csv", schema_overrides={"id": pl.String}, try_parse_dates=True)
@@ -41,13 +41,13 @@ def test_select_decides_on_the_rows(people):
 @pytest.mark.parametrize(
     ("note", "ids"),
     [
-        (Finding.NEVER_AFTER_SMOKING, ["7"]),
-        (Finding.NEVER_IN_CHILDHOOD, ["6"]),
-        (Finding.NEVER_IN_DOUBT, ["8"]),
-        (Finding.OBSERVED_SMOKING, ["9", "10", "11", "15", "17"]),
-        (Finding.SEVERAL_STATUSES, ["20"]),
-        (Finding.STALE_CURRENT, ["21"]),
-        (Finding.PARTIAL_BIRTH_DATE, ["21"]),
+        (RuleNote.NEVER_AFTER_SMOKING, ["7"]),
+        (RuleNote.NEVER_IN_CHILDHOOD, ["6"]),
+        (RuleNote.NEVER_IN_DOUBT, ["8"]),
+        (RuleNote.OBSERVED_SMOKING, ["9", "10", "11", "15", "17"]),
+        (RuleNote.SEVERAL_STATUSES, ["20"]),
+        (RuleNote.STALE_CURRENT, ["21"]),
+        (RuleNote.PARTIAL_BIRTH_DATE, ["21"]),
     ],
 )
 def test_who_has_each_note(people, note, ids):

@@ -11,7 +11,7 @@ import pytest
 from made_facts import INDEX_DAY, coded, day, extracted, measured, row_of, status, value_and_range
 
 from lungrisk.errors import UsageError
-from lungrisk.records.rules.notes import Finding
+from lungrisk.records.rules.notes import RuleNote
 
 CENSOR_DAY = day("2030-12-31")
 ANY_EVENT = status("2020-01-01", "unknown")
@@ -47,14 +47,14 @@ def test_a_partial_birth_date_stands_for_1_july_or_the_15th(born, as_of, age):
 
 def test_without_a_birth_date_the_rest_of_the_record_is_read():
     row = row_of(status("1970-01-01", "never"), born=(np.nan, np.nan))
-    assert (row["age"], row["smoking_status"], row["records_note"]) == (None, "never", Finding.NO_BIRTH_DATE)
+    assert (row["age"], row["smoking_status"], row["records_note"]) == (None, "never", RuleNote.NO_BIRTH_DATE)
 
 
 @pytest.mark.parametrize(
     ("options", "note"),
     [
-        ({"born": (INDEX_DAY + 1, INDEX_DAY + 1)}, Finding.NOT_YET_BORN),
-        ({"as_of": None, "baseline": np.nan}, Finding.NO_INDEX_DATE),
+        ({"born": (INDEX_DAY + 1, INDEX_DAY + 1)}, RuleNote.NOT_YET_BORN),
+        ({"as_of": None, "baseline": np.nan}, RuleNote.NO_INDEX_DATE),
     ],
 )
 def test_someone_who_cannot_be_assessed_has_an_empty_row(options, note):
@@ -141,7 +141,7 @@ def test_exclusion(record, options, expected):
 def test_a_lung_cancer_that_no_longer_excludes_is_still_recorded():
     row = row_of(lung_cancer("2010-01-01"), lung_cancer("2028-01-01"), lung_cancer_years=5, censor_date=CENSOR_DAY)
     assert (row["prior_lung_cancer"], row["lung_cancer_date"]) == (1, None)
-    assert row["records_note"] == Finding.OLD_LUNG_CANCER
+    assert row["records_note"] == RuleNote.OLD_LUNG_CANCER
 
 
 def test_only_a_recent_ct_has_a_day_of_review():
@@ -184,7 +184,7 @@ def test_a_later_history_code_is_noted_unless_a_diagnosis_comes_first():
     history = lung_cancer("2028-01-01", "history")
     records = [[history], [history, lung_cancer("2029-01-01")], [history, lung_cancer("2027-01-01")]]
     notes = extracted(records, censor_date=CENSOR_DAY).people["records_note"]
-    assert notes.to_list() == [Finding.LATER_HISTORY, Finding.LATER_HISTORY, None]
+    assert notes.to_list() == [RuleNote.LATER_HISTORY, RuleNote.LATER_HISTORY, None]
 
 
 def test_an_outcome_that_the_source_cannot_show_has_no_column():
@@ -247,7 +247,7 @@ def test_what_would_contradict_a_given_value_is_left_empty(record, given, emptie
     row = row_of(*record, given={name: [value] for name, value in given.items()})
     assert {row[name] for name in emptied} == {None}
     assert {name: row[name] for name in given} == given
-    assert Finding.GIVEN_VALUE_DISAGREES in row["records_note"]
+    assert RuleNote.GIVEN_VALUE_DISAGREES in row["records_note"]
 
 
 def test_evidence_gives_each_row_its_role():

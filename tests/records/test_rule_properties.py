@@ -16,7 +16,7 @@ from lungrisk.people.ranges import range_columns
 from lungrisk.people.vocabulary import VARIABLES
 from lungrisk.records.facts import SMOKING_CLASSES
 from lungrisk.records.rules import blocks
-from lungrisk.records.rules.notes import Finding
+from lungrisk.records.rules.notes import RuleNote
 
 PEOPLE = 3000
 CENSOR_DAY = INDEX_DAY + 2000
@@ -81,11 +81,11 @@ def test_the_rules_agree_with_a_slow_reading_of_them(records, result):
         assert (row["smoking_status"], row["ever_smoked"]) == person.status_and_ever(), record
         assert (row["ethnicity"], row["exclusion"]) == (person.ethnicity(), person.exclusion()), record
         assert row["bmi"] == pytest.approx(person.bmi()), record
-        if Finding.START_TOO_LATE not in notes and Finding.AMOUNTS_DISAGREE not in notes:
+        if RuleNote.START_TOO_LATE not in notes and RuleNote.AMOUNTS_DISAGREE not in notes:
             assert row["smoking_start_age"] == pytest.approx(person.start()[0]), record
-        if Finding.YEARS_OUTLAST_QUITTING not in notes:
+        if RuleNote.YEARS_OUTLAST_QUITTING not in notes:
             assert value_and_range(row, "quit_years") == pytest.approx(person.quit_years()), record
-        has_given_way = Finding.AMOUNTS_DISAGREE in notes or Finding.YEARS_OUTLAST_QUITTING in notes
+        has_given_way = RuleNote.AMOUNTS_DISAGREE in notes or RuleNote.YEARS_OUTLAST_QUITTING in notes
         compared_in_full += not has_given_way
         for name in ("cigarettes_per_day", "smoking_years", "pack_years"):
             value, low, high = getattr(person, name)()

@@ -8,7 +8,7 @@ from made_facts import INDEX_DAY, day, extracted, measured, row_of, status, valu
 
 import lungrisk
 from lungrisk.records.facts import FactNote, Skip
-from lungrisk.records.rules.notes import Finding
+from lungrisk.records.rules.notes import RuleNote
 
 
 def ago(years):
@@ -104,7 +104,7 @@ def test_a_stated_duration_grows_by_the_smoking_seen_after_it_and_not_across_a_b
     )
     # 10, and 24 to 20 and 12 to 8 years ago; or 10, and all of 24 to 4 years ago.
     assert value_and_range(row, "smoking_years") == (10, 18, 30)
-    assert notes_of(row) == [Finding.OBSERVED_SMOKING]
+    assert notes_of(row) == [RuleNote.OBSERVED_SMOKING]
 
 
 def test_a_stated_date_of_starting_acts_as_a_record_of_smoking():
@@ -169,7 +169,7 @@ def test_pack_years_may_be_rounded():
     ],
 )
 def test_ranges_that_cannot_all_hold_lose_their_upper_ends(pack_years, expected):
-    assert _former_smoker(15, 25, pack_years) == (expected, [Finding.AMOUNTS_DISAGREE])
+    assert _former_smoker(15, 25, pack_years) == (expected, [RuleNote.AMOUNTS_DISAGREE])
 
 
 def test_open_ranges_drops_the_three_upper_ends():
@@ -180,7 +180,7 @@ def test_years_that_do_not_fit_before_quitting_show_a_relapse():
     row = row_of(status(ago(32), "former"), measured(ago(4), "smoking_years", 40))
     assert value_and_range(row, "quit_years") == (None, 0, None)
     assert value_and_range(row, "smoking_years") == (40, 40, None)
-    assert notes_of(row) == [Finding.YEARS_OUTLAST_QUITTING]
+    assert notes_of(row) == [RuleNote.YEARS_OUTLAST_QUITTING]
 
 
 def test_skipped_facts_are_counted_and_noted():

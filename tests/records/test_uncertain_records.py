@@ -85,6 +85,9 @@ def test_a_code_with_its_usual_suffix_still_excludes(code):
 
 def test_a_practices_own_columns():
     assert person(*ELIGIBLE, **{"Deduction Date": "2025-01-13"})["exclusion"] == "left"
+    scanned = person(*ELIGIBLE, chest_ct_date="2025-12-01")
+    assert (scanned["exclusion"], str(scanned["review_on"])) == ("recent_ct", "2026-12-01")
+    assert person(*ELIGIBLE, chest_ct_date="2026-04-02")["chest_ct_date"] is None
     assert person(*ELIGIBLE, Age="45")["age"] in (66, "66")
 
 

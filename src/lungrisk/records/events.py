@@ -76,6 +76,8 @@ class Patients:
     # Where a source may give those two as a year or a month: the first day that each can be.
     died_from: Floats | None = None
     left_from: Floats | None = None
+    # A chest CT that the patients' table gives, besides any among the events.
+    scanned: Floats | None = None
     # Each person's own index date.
     baseline: Floats | None = None
     # The last day that the source could have recorded. It ends follow-up, and excludes nobody.

@@ -18,7 +18,7 @@ from lungrisk.records.rules.ethnicity import write_ethnicity
 from lungrisk.records.rules.evidence import evidence_table
 from lungrisk.records.rules.exclusions import write_exclusions
 from lungrisk.records.rules.given_columns import give_way_to_given_values, under_our_names
-from lungrisk.records.rules.notes import Finding
+from lungrisk.records.rules.notes import RuleNote
 from lungrisk.records.rules.outcomes import write_outcomes
 from lungrisk.records.rules.smoking import write_smoking
 from lungrisk.records.settings import ExtractionSettings
@@ -94,10 +94,10 @@ def _write_age(charts: Charts) -> None:
     lives = charts.lives
     charts.values["baseline_date"] = lives.baseline
     charts.write_range("age", RangedValue(lives.age, *lives.age_range()))
-    charts.note(Finding.NO_INDEX_DATE, np.isnan(lives.baseline))
-    charts.note(Finding.NOT_YET_BORN, lives.is_born_later)
-    charts.note(Finding.NO_BIRTH_DATE, np.isnan(lives.age) & ~np.isnan(lives.index_day))
-    charts.note(Finding.PARTIAL_BIRTH_DATE, charts.values["age_low"] < charts.values["age_high"])
+    charts.note(RuleNote.NO_INDEX_DATE, np.isnan(lives.baseline))
+    charts.note(RuleNote.NOT_YET_BORN, lives.is_born_later)
+    charts.note(RuleNote.NO_BIRTH_DATE, np.isnan(lives.age) & ~np.isnan(lives.index_day))
+    charts.note(RuleNote.PARTIAL_BIRTH_DATE, charts.values["age_low"] < charts.values["age_high"])
 
 
 def _warnings(facts: Facts, settings: ExtractionSettings, *, has_diagnoses: bool) -> list[str]:

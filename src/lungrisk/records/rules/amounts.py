@@ -8,7 +8,7 @@ from lungrisk.people.vocabulary import VARIABLES
 from lungrisk.records.facts import Skip
 from lungrisk.records.rules.charts import Charts, RangedValue, Role, only
 from lungrisk.records.rules.history import History, open_if_infinite, timeline_keys
-from lungrisk.records.rules.notes import Finding, Unused
+from lungrisk.records.rules.notes import RuleNote, Unused
 from lungrisk.records.rules.observed_smoking import ObservedSmoking, SmokingStart
 from lungrisk.records.rules.smoking_status import SmokingRecords
 
@@ -45,7 +45,7 @@ def smoking_years(
     high = only(_are_all_read(charts, name), open_if_infinite(facts.greatest(most_now)))
 
     rests_on_observed = (observed.days > 0) & ~(low <= facts.greatest(least))
-    charts.note(Finding.OBSERVED_SMOKING, rests_on_observed)
+    charts.note(RuleNote.OBSERVED_SMOKING, rests_on_observed)
     charts.cite(name, Role.LOW, facts.where(least_now == low[facts.person]))
     charts.cite(name, Role.HIGH, facts.where(most_now == high[facts.person]))
     if charts.with_evidence:

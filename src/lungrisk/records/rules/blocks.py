@@ -97,6 +97,7 @@ def _lives(patients: Patients, facts: Facts, as_of: float | None, people: slice)
         born_to=days(patients.born_to),
         died=_by_index_day(days(patients.died), days(patients.died_from), baseline),
         left=_by_index_day(days(patients.left), days(patients.left_from), baseline),
+        scanned=days(patients.scanned),
         recorded_until=days(patients.recorded_until),
         first_event=days(facts.first_event),
     )

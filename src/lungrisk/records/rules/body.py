@@ -7,7 +7,7 @@ from lungrisk.people.checks import BMI_SLACK_FACTOR
 from lungrisk.people.vocabulary import VARIABLES
 from lungrisk.records.rules.charts import Charts, Role, only
 from lungrisk.records.rules.history import History
-from lungrisk.records.rules.notes import Finding, Unused
+from lungrisk.records.rules.notes import RuleNote, Unused
 
 
 def write_body(charts: Charts) -> None:
@@ -22,7 +22,7 @@ def write_body(charts: Charts) -> None:
 
     is_far_from_recorded = np.maximum(recorded / calculated, calculated / recorded) > BMI_SLACK_FACTOR - 1e-9
     disagree = is_far_from_recorded | VARIABLES["bmi"].disallows(calculated)
-    charts.note(Finding.BODY_DISAGREES, disagree)
+    charts.note(RuleNote.BODY_DISAGREES, disagree)
     charts.values["bmi"] = np.where(bmis.exists, recorded, only(~disagree, calculated))
     charts.values["height"] = only(~disagree, height)
     charts.values["weight"] = only(~disagree, weight)

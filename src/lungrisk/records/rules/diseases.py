@@ -7,7 +7,7 @@ import numpy as np
 from lungrisk.people.vocabulary import CANCER_SITES
 from lungrisk.records.rules.charts import Charts, Role, only
 from lungrisk.records.rules.history import History
-from lungrisk.records.rules.notes import Finding
+from lungrisk.records.rules.notes import RuleNote
 
 MAIN_FLAGS = ("copd", "personal_cancer", "prior_lung_cancer", "family_lung_cancer")
 OTHER_FLAGS = (
@@ -26,7 +26,7 @@ _IMPLIED_BY = {
 def write_flags(charts: Charts, zero_without_code: Collection[str]) -> None:
     """For the flags of `zero_without_code`, no code is taken for no disease, in someone who has any event."""
     has_cancer_of_unknown_site = _cancers_of_unknown_site(charts).exists
-    charts.note(Finding.UNKNOWN_SITE, has_cancer_of_unknown_site)
+    charts.note(RuleNote.UNKNOWN_SITE, has_cancer_of_unknown_site)
     has_events = charts.lives.has_events
     for flag in FLAGS:
         facts = charts.past[flag].plus(*(charts.past[kind] for kind in _IMPLIED_BY.get(flag, ())))

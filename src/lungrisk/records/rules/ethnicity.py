@@ -4,7 +4,7 @@ import numpy as np
 
 from lungrisk.people.vocabulary import VARIABLES
 from lungrisk.records.rules.charts import Charts, Role, only
-from lungrisk.records.rules.notes import Finding
+from lungrisk.records.rules.notes import RuleNote
 
 
 def write_ethnicity(charts: Charts) -> None:
@@ -23,7 +23,7 @@ def write_ethnicity(charts: Charts) -> None:
     is_tied = first_group < facts.greatest(only(is_latest, group))
 
     charts.values[name] = only(~is_tied, first_group)
-    charts.note(Finding.ETHNICITY_TIED, is_tied)
+    charts.note(RuleNote.ETHNICITY_TIED, is_tied)
     if charts.with_evidence:
         agrees = group == charts.values[name][facts.person]
         charts.cite(name, Role.DECIDES, facts.where(agrees))

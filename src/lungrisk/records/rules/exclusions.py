@@ -7,7 +7,7 @@ import numpy as np
 from lungrisk.people.dates import DAYS_A_YEAR
 from lungrisk.records.rules.charts import Charts, Role, only
 from lungrisk.records.rules.history import History
-from lungrisk.records.rules.notes import Finding
+from lungrisk.records.rules.notes import RuleNote
 from lungrisk.records.settings import ExtractionSettings
 
 # The first that holds is given.
@@ -18,32 +18,33 @@ def write_exclusions(charts: Charts, settings: ExtractionSettings) -> None:
     lives = charts.lives
     has_died = lives.died <= lives.index_day
     charts.values["deceased"] = only(~np.isnan(lives.index_day), has_died.astype(float))
-    charts.note(Finding.UNDATED_DEATH, has_died & np.isinf(lives.died))
+    charts.note(RuleNote.UNDATED_DEATH, has_died & np.isinf(lives.died))
     lung_cancer = _excluding_lung_cancer(charts, settings.lung_cancer_years)
     is_old_cancer = charts.past["prior_lung_cancer"].exists & ~lung_cancer.exists
-    charts.note(Finding.OLD_LUNG_CANCER, is_old_cancer)
+    charts.note(RuleNote.OLD_LUNG_CANCER, is_old_cancer)
     palliative_care = _recent_palliative_care(charts, settings.palliative_years)
     scans = _dated_events(charts, "chest_ct")
+    last_scan = np.fmax(scans.last_day, only(lives.scanned <= lives.index_day, lives.scanned))
     holds = {
         "deceased": charts.given_flag_or("deceased", has_died),
         # A given flag has no date, so it excludes unless the codes show that the cancer is old.
         "lung_cancer": charts.given_flag_or("prior_lung_cancer", lung_cancer.exists) & ~is_old_cancer,
         "left": lives.left <= lives.index_day,
         "palliative": palliative_care.exists,
-        "recent_ct": lives.index_day - scans.last_day < settings.ct_days,
+        "recent_ct": lives.index_day - last_scan < settings.ct_days,
     }
     places = list(range(len(EXCLUSIONS_IN_ORDER)))
     exclusion = np.select([holds[reason] for reason in EXCLUSIONS_IN_ORDER], places, np.nan)
     is_for = {reason: exclusion == place for place, reason in enumerate(EXCLUSIONS_IN_ORDER)}
 
     charts.values["exclusion"] = exclusion
-    charts.values["review_on"] = only(is_for["recent_ct"], scans.last_day + math.ceil(settings.ct_days))
-    charts.values["chest_ct_date"] = scans.last_day
+    charts.values["review_on"] = only(is_for["recent_ct"], last_scan + math.ceil(settings.ct_days))
+    charts.values["chest_ct_date"] = last_scan
     if charts.with_evidence:
-        charts.cite("chest_ct_date", Role.DECIDES, scans.latest())
+        charts.cite("chest_ct_date", Role.DECIDES, scans.on(last_scan))
         charts.cite("exclusion", Role.DECIDES, lung_cancer.of(is_for["lung_cancer"]))
         charts.cite("exclusion", Role.DECIDES, palliative_care.of(is_for["palliative"]))
-        charts.cite("exclusion", Role.DECIDES, scans.latest().of(is_for["recent_ct"]))
+        charts.cite("exclusion", Role.DECIDES, scans.on(last_scan).of(is_for["recent_ct"]))
 
 
 def _excluding_lung_cancer(charts: Charts, years: float | None) -> History:

@@ -12,7 +12,7 @@ from lungrisk.people.headers import named_by
 from lungrisk.people.variable import MISSING_WORDS, Variable
 from lungrisk.people.vocabulary import NEVER, VARIABLES
 from lungrisk.records.rules.charts import Charts, Role, only
-from lungrisk.records.rules.notes import Finding
+from lungrisk.records.rules.notes import RuleNote
 
 # Besides its own, the derived column that a given one takes the place of.
 _ALSO_REPLACES = {"quit_date": "quit_years", "quit_age": "quit_years", "exclusion": "review_on"}
@@ -63,14 +63,14 @@ def give_way_to_given_values(charts: Charts, given: pl.DataFrame) -> None:
         _drop_what_rests_on_status(charts, _has_value(given["smoking_status"]).to_numpy(), derived_status)
     contradicting = [*_against_the_checks(charts), *_against_having_smoked(charts)]
     for variable, contradicts in contradicting:
-        charts.note(Finding.GIVEN_VALUE_DISAGREES, contradicts & _is_derived(charts, variable))
+        charts.note(RuleNote.GIVEN_VALUE_DISAGREES, contradicts & _is_derived(charts, variable))
         _empty(charts, variable, contradicts)
 
 
 def _drop_what_rests_on_status(charts: Charts, is_given: Bools, derived_status: Floats) -> None:
     """The time since quitting, and the upper ends that follow from it, hold only for the status in the record."""
     differs = is_given & (charts.given["smoking_status"] != derived_status) & ~np.isnan(derived_status)
-    charts.note(Finding.GIVEN_VALUE_DISAGREES, differs)
+    charts.note(RuleNote.GIVEN_VALUE_DISAGREES, differs)
     _empty(charts, "quit_years", differs)
     _empty(charts, "ever_smoked", differs & (derived_status == NEVER))
     for name in ("smoking_years_high", "pack_years_high"):

@@ -35,6 +35,7 @@ class Lives:
     born_to: Floats
     died: Floats
     left: Floats
+    scanned: Floats
     recorded_until: Floats
     first_event: Floats
 

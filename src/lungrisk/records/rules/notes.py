@@ -24,7 +24,7 @@ class Unused(StrEnum):
     AFTER_OWN_RECORD = "a date later than its own record"
 
 
-class Finding(StrEnum):
+class RuleNote(StrEnum):
     NO_INDEX_DATE = "no index date, so nothing is taken from the record"
     NOT_YET_BORN = "born after the index date, so nothing is taken from the record"
     NO_BIRTH_DATE = "no usable date of birth"
@@ -57,7 +57,7 @@ class SkippedValue(NamedTuple):
         return f"skipped a record of {self.variable} with {self.why}"
 
 
-RecordNote = Finding | FactNote | SkippedValue
+RecordNote = RuleNote | FactNote | SkippedValue
 
 
 def joined(people_by_label: Mapping[Any, Bools], separator: str, size: int) -> pl.Series:

@@ -4,7 +4,7 @@ import numpy as np
 
 from lungrisk.arrays import Floats
 from lungrisk.records.rules.charts import Charts, Role, only
-from lungrisk.records.rules.notes import Finding
+from lungrisk.records.rules.notes import RuleNote
 
 
 def write_outcomes(charts: Charts, censor_date: float) -> None:
@@ -32,8 +32,8 @@ def _first_diagnosis(charts: Charts, end: Floats, lung_cancer_death: Floats) -> 
     histories = codes.where(codes.means("history") & ~(codes.day >= diagnoses.first_day[codes.person]))
     is_known_at_death = is_at_risk & ~diagnoses.exists & (lung_cancer_death > charts.lives.index_day)
 
-    charts.note(Finding.LATER_HISTORY, histories.exists)
-    charts.note(Finding.DIAGNOSED_AT_DEATH, is_known_at_death)
+    charts.note(RuleNote.LATER_HISTORY, histories.exists)
+    charts.note(RuleNote.DIAGNOSED_AT_DEATH, is_known_at_death)
     charts.cite(name, Role.DECIDES, diagnoses, on=diagnoses.first_day)
     charts.cite(name, Role.DECIDES, charts.causes_of_death["prior_lung_cancer"].of(is_known_at_death))
     charts.cite(name, Role.CONFLICTS, histories)

@@ -10,7 +10,7 @@ from lungrisk.people.timing import STILL_CURRENT_YEARS
 from lungrisk.records.rules.charts import Charts, RangedValue, Role, only
 from lungrisk.records.rules.history import History, open_if_infinite, timeline_keys
 from lungrisk.records.rules.lives import in_years
-from lungrisk.records.rules.notes import Finding, Unused
+from lungrisk.records.rules.notes import RuleNote, Unused
 from lungrisk.records.rules.smoking_status import SmokingRecords, SmokingStatus
 
 _NAME = "quit_years"
@@ -58,7 +58,7 @@ def _after_later_amount(charts: Charts, records: SmokingRecords, quit_by: Floats
     amounts = amounts.where(
         ~np.isin(timeline_keys(amounts.person, amounts.day), timeline_keys(statuses.person, statuses.day))
     )
-    charts.note(Finding.AMOUNT_AFTER_QUITTING, amounts.exists)
+    charts.note(RuleNote.AMOUNT_AFTER_QUITTING, amounts.exists)
     charts.withdraw(_NAME, amounts.exists, Role.CONFLICTS, roles=[Role.LOW])
     charts.cite(_NAME, Role.LOW, amounts.latest())
     return only(amounts.exists, np.fmin(statuses.after(amounts.last_day).first_day, charts.lives.index_day))
@@ -69,7 +69,7 @@ def _of_current_smokers(charts: Charts, records: SmokingRecords, is_current: Boo
     index_day = only(is_current, charts.lives.index_day)
     last_current = only(is_current, records.current.last_day)
     is_stale = index_day - last_current > STILL_CURRENT_YEARS * DAYS_A_YEAR
-    charts.note(Finding.STALE_CURRENT, is_stale)
+    charts.note(RuleNote.STALE_CURRENT, is_stale)
     charts.cite(_NAME, Role.DECIDES, records.current, on=last_current)
     charts.cite(_NAME, Role.HIGH, records.current, on=only(is_stale, last_current))
     return QuitDays(stated=index_day, earliest=np.where(is_stale, last_current, index_day), latest=index_day)

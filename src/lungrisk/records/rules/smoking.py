@@ -8,7 +8,7 @@ from lungrisk.people.dates import DAYS_A_YEAR
 from lungrisk.people.vocabulary import VARIABLES
 from lungrisk.records.rules import amounts
 from lungrisk.records.rules.charts import Charts, Role, only
-from lungrisk.records.rules.notes import Finding
+from lungrisk.records.rules.notes import RuleNote
 from lungrisk.records.rules.observed_smoking import SmokingStart, start_of_smoking
 from lungrisk.records.rules.quitting import time_since_quitting
 from lungrisk.records.rules.smoking_status import classify_smoking_records, decide_smoking_status
@@ -46,7 +46,7 @@ def _fit_years_before_quitting(charts: Charts) -> None:
     age = _age_or_limit(charts)
     charts.values["smoking_years_low"] = np.minimum(charts.values["smoking_years_low"], age)
     quit_later = _reached(charts, "smoking_years") + _reached(charts, "quit_years") > age
-    charts.note(Finding.YEARS_OUTLAST_QUITTING, quit_later)
+    charts.note(RuleNote.YEARS_OUTLAST_QUITTING, quit_later)
     _leave_empty(charts, "quit_years", Role.DECIDES, quit_later)
     _leave_empty(charts, "quit_years", Role.LOW, quit_later)
     charts.values["quit_years_low"][quit_later] = 0
@@ -60,7 +60,7 @@ def _fit_start_before_years(charts: Charts) -> None:
         start_age
     )
     is_too_late |= start_age > _age_or_limit(charts) + 1
-    charts.note(Finding.START_TOO_LATE, is_too_late)
+    charts.note(RuleNote.START_TOO_LATE, is_too_late)
     _leave_empty(charts, "smoking_start_age", Role.DECIDES, is_too_late)
 
 
@@ -86,7 +86,7 @@ def _take_years_seen_since_start(charts: Charts, start: SmokingStart) -> None:
 def _reconcile_amounts(charts: Charts) -> None:
     """Records understate, so upper ends go first, and then the values on the smaller side. Lower ends stay."""
     disagree = _ranges_cannot_all_hold(charts) | _has_too_few_pack_years(charts) | _has_too_many_pack_years(charts)
-    charts.note(Finding.AMOUNTS_DISAGREE, disagree)
+    charts.note(RuleNote.AMOUNTS_DISAGREE, disagree)
     for name in _AMOUNTS:
         _leave_empty(charts, name, Role.HIGH, disagree)
     _leave_empty(charts, "cigarettes_per_day", Role.DECIDES, _has_too_many_pack_years(charts))

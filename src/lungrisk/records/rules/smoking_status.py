@@ -9,7 +9,7 @@ from lungrisk.people.vocabulary import CURRENT, FORMER, NEVER
 from lungrisk.records.facts import Skip
 from lungrisk.records.rules.charts import Charts, Role, only
 from lungrisk.records.rules.history import History
-from lungrisk.records.rules.notes import Finding
+from lungrisk.records.rules.notes import RuleNote
 
 _CLASSES_OF_SMOKERS = ("current", "former", "maybe_current", "ever")
 
@@ -94,10 +94,10 @@ def decide_smoking_status(charts: Charts, records: SmokingRecords) -> SmokingSta
     classes_on_last_day = np.sum([facts.last_day == last_day for facts in deciding], axis=0)
     is_never_contradicted = is_former & (records.never.last_day == last_day)
     is_never_in_doubt = records.never.exists & ~has_smoked & records.hint.exists
-    charts.note(Finding.SEVERAL_STATUSES, classes_on_last_day > 1)
-    charts.note(Finding.NEVER_AFTER_SMOKING, is_never_contradicted)
-    charts.note(Finding.NEVER_IN_DOUBT, is_never_in_doubt)
-    charts.note(Finding.NEVER_IN_CHILDHOOD, records.never_in_childhood.exists & ~records.never.exists & ~has_smoked)
+    charts.note(RuleNote.SEVERAL_STATUSES, classes_on_last_day > 1)
+    charts.note(RuleNote.NEVER_AFTER_SMOKING, is_never_contradicted)
+    charts.note(RuleNote.NEVER_IN_DOUBT, is_never_in_doubt)
+    charts.note(RuleNote.NEVER_IN_CHILDHOOD, records.never_in_childhood.exists & ~records.never.exists & ~has_smoked)
     if charts.with_evidence:
         _cite_status(charts, records, status)
     return status

@@ -30,7 +30,8 @@ _END_DATE_NAMES = (
     *("end_date", "registration_end_date", "reg_end_date", "regenddate", "deregistration_date", "date_deregistered"),
     *("deduction_date", "date_of_deduction", "date_deducted", "transfer_out_date", "date_left", "leaving_date"),
 )
-_DATES = ("birth_date", "death_date", "end_date", "baseline_date")
+_CHEST_CT_DATE = replace(VARIABLES["death_date"], name="chest_ct_date", description="Date of the latest chest CT")
+_DATES = ("birth_date", "death_date", "end_date", "baseline_date", "chest_ct_date")
 # The rules write it anew, as of the index date.
 _DECEASED = "deceased"
 
@@ -73,6 +74,7 @@ def patients_in(table: Table, id_columns: tuple[str, ...], layout: Layout, warni
         left=days.get("end_date"),
         died_from=first_days.get("death_date"),
         left_from=first_days.get("end_date"),
+        scanned=days.get("chest_ct_date"),
         baseline=days.get("baseline_date"),
     )
 
@@ -80,7 +82,7 @@ def patients_in(table: Table, id_columns: tuple[str, ...], layout: Layout, warni
 def _mapping(table: Table, layout: Layout) -> ColumnMapping:
     """The variables are found as in any file of people, with the names below [records] as further entries."""
     names = ColumnNames(table, layout.spelling)
-    variables = {**VARIABLES, **{variable.name: variable for variable in (*layout.extras, _END_DATE)}}
+    variables = {**VARIABLES, **{variable.name: variable for variable in (*layout.extras, _END_DATE, _CHEST_CT_DATE)}}
     renames = {**layout.records, "end_date": (*layout.records.get("end_date", ()), *_END_DATE_NAMES)}
     entries = {name: Entry(columns) for name, columns in renames.items() if any(map(names.find, columns))}
     mapping = map_columns(names, replace(layout, id=(), entries={**entries, **layout.entries}), variables)

@@ -17,7 +17,7 @@ from lungrisk.records.codes import CodeLists
 from lungrisk.records.events import CodeColumns, CodedRecords, Coding, Context, EventStream, Patients
 from lungrisk.records.sources.folders import SourceFolder, find_tables
 from lungrisk.records.sources.numbered import exact_ids, exact_text, filled_text, whole_numbers
-from lungrisk.records.sources.omop_concepts import EITHER_ICD, OMOP, Concepts, source_coding
+from lungrisk.records.sources.omop_concepts import EITHER_ICD, OMOP, OmopConcepts, source_coding
 from lungrisk.records.sources.tables import SourceTable, birth_bounds, looked_up, refuse_bad_ids
 from lungrisk.records.systems import system_named
 from lungrisk.wording import listed, people_count, suggestion
@@ -68,7 +68,7 @@ def omop_records(
             f"{folder} has no OMOP table person. {tables.contents()} Give the folder that holds a file such as "
             "person.csv or person.parquet, or check --format."
         )
-    concepts = Concepts(tables, layout, code_lists)
+    concepts = OmopConcepts(tables, layout, code_lists)
     skipped: Counter[str] = Counter()
     warnings = _absent_table_warnings(tables)
     readers = [
@@ -132,7 +132,7 @@ def _death_warnings(patients: Patients, ids_with_causes: set[str]) -> list[str]:
     return warnings
 
 
-def _patients(tables: SourceFolder, deaths: list[SourceTable], layout: Layout, concepts: Concepts) -> Patients:
+def _patients(tables: SourceFolder, deaths: list[SourceTable], layout: Layout, concepts: OmopConcepts) -> Patients:
     people = pl.concat(_people_in(part, layout) for part in tables.parts("person"))
     ids = people["person_id"]
     refuse_bad_ids(ids, "person_id", f"The table person of {tables.path}")
@@ -198,7 +198,7 @@ class OmopEvents:
         part: Table,
         layout: Layout,
         system: str | None,
-        concepts: Concepts,
+        concepts: OmopConcepts,
         skipped: Counter[str],
         warnings: list[str],
     ) -> None:

@@ -55,7 +55,7 @@ def source_coding(source_value: str | None, system: str | None) -> Coding | None
     return Coding(system, code) if re.fullmatch(_SHAPES.get(system, ".+"), code) else None
 
 
-class Concepts:
+class OmopConcepts:
     """What the code lists, and the tables `concept` and `concept_ancestor` if there are any, say of a concept."""
 
     def __init__(self, folder: SourceFolder, layout: Layout, code_lists: CodeLists) -> None:

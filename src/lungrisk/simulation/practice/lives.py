@@ -63,7 +63,7 @@ class SmokingHistories:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Lives:
+class TrueLives:
     ids: Indices
     index_day: float
     # The true values on the index date.
@@ -83,7 +83,7 @@ class Lives:
         return np.minimum(self.died, self.left)
 
 
-def draw_lives(simulation: Simulation, ids: Indices, index_day: float, random: np.random.Generator) -> Lives:
+def draw_lives(simulation: Simulation, ids: Indices, index_day: float, random: np.random.Generator) -> TrueLives:
     # Separate streams keep the same people under another truth.
     for_people, for_outcomes = random.spawn(2)
     size = ids.size
@@ -112,7 +112,7 @@ def draw_lives(simulation: Simulation, ids: Indices, index_day: float, random: n
     last_day = np.where(is_followed, index_day + np.ceil(outcomes["death_followup_years"] * DAYS_A_YEAR), past_day)
     is_diagnosed = is_followed & (outcomes["lung_cancer"] == 1)
     dies = has_died | (is_followed & (outcomes["death"] == 1))
-    return Lives(
+    return TrueLives(
         ids=ids,
         index_day=index_day,
         people=people,

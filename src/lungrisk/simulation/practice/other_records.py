@@ -9,7 +9,7 @@ from lungrisk.arrays import Bools, Floats
 from lungrisk.people.dates import DAYS_A_YEAR
 from lungrisk.people.vocabulary import MALE, VARIABLES
 from lungrisk.simulation.practice.coding import UNITS, Events, choose_codes, coded_events, codes_of, practice_codes
-from lungrisk.simulation.practice.lives import Lives
+from lungrisk.simulation.practice.lives import TrueLives
 from lungrisk.simulation.practice.visits import Visits
 
 # Of those who have it, and are ever seen.
@@ -35,7 +35,7 @@ class Care(NamedTuple):
     chest_ct: Floats
 
 
-def record_measurements(lives: Lives, attendance: Floats, random: np.random.Generator) -> Iterator[Events]:
+def record_measurements(lives: TrueLives, attendance: Floats, random: np.random.Generator) -> Iterator[Events]:
     visits = Visits.draw(lives, 1.6 * attendance, random)
     years_before = (lives.index_day - visits.day) / DAYS_A_YEAR
     drift = random.normal(0, 0.01, years_before.size) * np.sqrt(np.abs(years_before))
@@ -58,7 +58,7 @@ def record_measurements(lives: Lives, attendance: Floats, random: np.random.Gene
     yield visits.events("height", is_measured & ~is_in_metres, 100 * metres, "cm")
 
 
-def record_history(lives: Lives, is_seen: Bools, random: np.random.Generator) -> Iterator[Events]:
+def record_history(lives: TrueLives, is_seen: Bools, random: np.random.Generator) -> Iterator[Events]:
     """Diseases and ethnicity, on some day by the index date."""
     people = lives.people
     recorded = {
@@ -76,7 +76,7 @@ def record_history(lives: Lives, is_seen: Bools, random: np.random.Generator) ->
         yield Visits.on_days(lives, person, days, random).events(kind, np.ones(person.size, bool))
 
 
-def draw_care(lives: Lives, is_seen: Bools, random: np.random.Generator) -> Care:
+def draw_care(lives: TrueLives, is_seen: Bools, random: np.random.Generator) -> Care:
     def in_the_last_three_years(share_at_70: float) -> Floats:
         size = lives.ids.size
         day = np.floor(lives.index_day - random.uniform(0, 3 * DAYS_A_YEAR, size))
@@ -86,14 +86,14 @@ def draw_care(lives: Lives, is_seen: Bools, random: np.random.Generator) -> Care
     return Care(palliative=in_the_last_three_years(0.015), chest_ct=in_the_last_three_years(0.1))
 
 
-def record_care(lives: Lives, care: Care, random: np.random.Generator) -> Iterator[Events]:
+def record_care(lives: TrueLives, care: Care, random: np.random.Generator) -> Iterator[Events]:
     """These, and lung cancer, are always recorded on the day."""
     for kind, days in {**care._asdict(), "lung_cancer": lives.lung_cancer}.items():
         happens = np.isfinite(days)
         yield coded_events(lives.ids[happens], days[happens], choose_codes(kind, days[happens], random))
 
 
-def record_unrelated(lives: Lives, attendance: Floats, count: int, random: np.random.Generator) -> Events:
+def record_unrelated(lives: TrueLives, attendance: Floats, count: int, random: np.random.Generator) -> Events:
     """Events that must change nothing, though a few have codes that resemble those that matter."""
     if not attendance.any():
         return coded_events(lives.ids[:0], lives.born[:0], lives.ids[:0])

@@ -14,7 +14,7 @@ from lungrisk.people.vocabulary import VARIABLES
 from lungrisk.scoring.results import variable_column
 from lungrisk.simulation.cohort import Simulation
 from lungrisk.simulation.practice.coding import Events
-from lungrisk.simulation.practice.lives import Lives, draw_lives
+from lungrisk.simulation.practice.lives import TrueLives, draw_lives
 from lungrisk.simulation.practice.other_records import (
     Care,
     draw_care,
@@ -79,7 +79,7 @@ class Practice:
         unrelated["id"][random.random(unrelated.size) < _WITHOUT_PATIENT] += self.simulation.size
         return PracticeBlock(patients, self._truth(lives, care, flaws), np.concatenate([*events, unrelated]))
 
-    def _truth(self, lives: Lives, care: Care, flaws: Flaws) -> pl.DataFrame:
+    def _truth(self, lives: TrueLives, care: Care, flaws: Flaws) -> pl.DataFrame:
         people = lives.people
         values = {
             name: variable_column(variable, people[name]) for name, variable in VARIABLES.items() if people.has(name)
@@ -98,7 +98,7 @@ class Practice:
         )
 
 
-def _patients(lives: Lives, random: np.random.Generator) -> pl.DataFrame:
+def _patients(lives: TrueLives, random: np.random.Generator) -> pl.DataFrame:
     return pl.DataFrame(
         {
             "id": lives.ids,
@@ -113,7 +113,7 @@ def _patients(lives: Lives, random: np.random.Generator) -> pl.DataFrame:
     )
 
 
-def _exclusion(lives: Lives, care: Care) -> pl.Series:
+def _exclusion(lives: TrueLives, care: Care) -> pl.Series:
     """The first that applies, with the usual windows."""
     today = lives.index_day
     applies = {

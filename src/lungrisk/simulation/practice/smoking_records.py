@@ -13,7 +13,7 @@ from lungrisk.arrays import Bools, Floats
 from lungrisk.people.dates import DAYS_A_YEAR
 from lungrisk.people.vocabulary import CURRENT, FORMER, NEVER
 from lungrisk.simulation.practice.coding import Dating, Events, codes_of
-from lungrisk.simulation.practice.lives import Lives, SmokingHistories
+from lungrisk.simulation.practice.lives import SmokingHistories, TrueLives
 from lungrisk.simulation.practice.visits import Visits
 
 _BANDS = {"1-9": (1, 9), "10-19": (10, 19), "20-39": (20, 39), "40+": (40, np.inf)}
@@ -56,7 +56,7 @@ class _Review:
     misdated_quit: Bools
 
 
-def record_smoking(lives: Lives, attendance: Floats, random: np.random.Generator) -> tuple[list[Events], Flaws]:
+def record_smoking(lives: TrueLives, attendance: Floats, random: np.random.Generator) -> tuple[list[Events], Flaws]:
     has_smoked = lives.people["smoking_status"] != NEVER
     visits = Visits.draw(lives, attendance * np.where(has_smoked, 8, 3), random)
     smoking = lives.smoking.take(visits.person)

@@ -7,7 +7,7 @@ import numpy as np
 from lungrisk.arrays import Bools, Floats, Indices
 from lungrisk.people.dates import DAYS_A_YEAR
 from lungrisk.simulation.practice.coding import Dating, Events, choose_codes, coded_events
-from lungrisk.simulation.practice.lives import Lives
+from lungrisk.simulation.practice.lives import TrueLives
 
 _UNDATED = 0.005
 # Of events over ten years old, which were copied from paper.
@@ -18,7 +18,7 @@ _PARTLY_DATED = 0.04
 class Visits:
     """In order of person and day, with no two on one day."""
 
-    lives: Lives
+    lives: TrueLives
     random: np.random.Generator
     # The place among the lives.
     person: Indices
@@ -26,7 +26,7 @@ class Visits:
     dating: Indices
 
     @classmethod
-    def draw(cls, lives: Lives, mean_visits: Floats, random: np.random.Generator) -> "Visits":
+    def draw(cls, lives: TrueLives, mean_visits: Floats, random: np.random.Generator) -> "Visits":
         person = np.repeat(np.arange(mean_visits.size), random.poisson(mean_visits))
         first_day = lives.registered[person]
         # More is recorded in later years.
@@ -37,7 +37,7 @@ class Visits:
         return cls.on_days(lives, person[is_new], day[is_new], random)
 
     @classmethod
-    def on_days(cls, lives: Lives, person: Indices, day: Floats, random: np.random.Generator) -> "Visits":
+    def on_days(cls, lives: TrueLives, person: Indices, day: Floats, random: np.random.Generator) -> "Visits":
         chance = random.random(person.size)
         is_old = day < lives.index_day - 10 * DAYS_A_YEAR
         is_undated = (day <= lives.index_day) & (chance > 1 - _UNDATED)
