@@ -123,6 +123,7 @@ def test_recorded_facts_are_true_and_look_alikes_add_none(people):
     for flag in (*diseases, "asbestos", "personal_cancer", "prior_lung_cancer", "family_lung_cancer"):
         assert ids(alive, col(flag) == 1), flag
         assert ids(alive, col(flag) > true(flag)) == [], flag
+    assert {"white", "black_african", "other"} <= set(alive["ethnicity"])
     assert ids(alive, col("ethnicity") != true("ethnicity").cast(pl.String)) == []
     # Weight drifts by 1% a root year, for up to 50 years. Pounds read as kilograms would give 2.2.
     assert share(alive, col("bmi").is_not_null()) > 0.5

@@ -7,7 +7,7 @@ import numpy as np
 from lungrisk.arrays import Bools, Floats, Indices
 from lungrisk.people.batch import People
 from lungrisk.people.dates import DAYS_A_YEAR
-from lungrisk.people.vocabulary import CURRENT, FORMER, NEVER
+from lungrisk.people.vocabulary import CURRENT, FORMER, NEVER, VARIABLES, code
 from lungrisk.simulation.cohort import Simulation
 from lungrisk.simulation.events import Hazards, built_in_hazard
 from lungrisk.simulation.population import Sampler, draw_people
@@ -89,6 +89,8 @@ def draw_lives(simulation: Simulation, ids: Indices, index_day: float, random: n
     size = ids.size
     people = draw_people(Sampler(simulation.preset, for_people, for_people.standard_normal((4, size))))
     # The practice records ethnicity, from which race follows.
+    if "ethnicity" in simulation.preset["absent"]:
+        people.values["ethnicity"] = _nearest_ethnicity(people["race"])
     del people.values["race"]
     # Not within days of a birthday, where years of 365.25 days and the calendar could give different ages.
     born = np.round(index_day - (people["age"] + for_people.uniform(0.01, 0.99, size)) * DAYS_A_YEAR)
@@ -125,6 +127,13 @@ def draw_lives(simulation: Simulation, ids: Indices, index_day: float, random: n
         left=np.where(dies, np.inf, last_day),
         died_of_lung_cancer=is_followed & (outcomes["lung_cancer_death"] == 1),
     )
+
+
+def _nearest_ethnicity(races: Floats) -> Floats:
+    """A US preset gives only race, so take the nearest of the UK's groups."""
+    nearest = {"white": "white", "black": "black_african", "asian": "other_asian"}
+    of_race = np.array([code("ethnicity", nearest.get(race, "other")) for race in VARIABLES["race"].levels])
+    return np.asarray(of_race[races.astype(int)], dtype=float)
 
 
 def _smoking_histories(people: People, born: Floats, index_day: float, random: np.random.Generator) -> SmokingHistories:
