@@ -21,6 +21,13 @@ ABOUT_MODELS = """\
 Years are the usual horizon, then those on offer. A default model runs without `-m`: it is one that the five papers
 compare (Robbins 2021, ten Haaf 2017, Liao 2023, Pan 2023, Røe 2019), with sourced parameters. Provenance counts the
 independent sources of the parameters. A threshold belongs to one model at one horizon, and does not transfer."""
+ABOUT_LAST_CHECKED = """\
+**Last checked** is the date of this project's latest record of a rule against the source named: the day on which the
+rule was entered, or the date of the notes from which it was entered or corrected. The source may have been read
+before that day, and may itself be older: see the year beside it. The date does not mean that the programme confirmed
+the rule, or that it was still in force. Many sources are second-hand, as each entry says, and some web pages were seen
+only as excerpts, as the notes say. Programmes change, so compare a rule with your programme's protocol before inviting
+anyone. `lungrisk criteria`, `list_criteria()` (as `last_checked`) and the summary of `select` give the same date."""
 
 
 def table(rows: list[list[str]]) -> str:
@@ -94,7 +101,7 @@ def models() -> list[str]:
 
 
 def rules() -> list[str]:
-    parts = ["# Rules", f"In a condition, age is completed years. Programmes change, so check the year. {NEVER_ASKED}"]
+    parts = ["# Rules", f"In a condition, age is completed years. {NEVER_ASKED}", ABOUT_LAST_CHECKED]
     for rule in published_rules().values():
         entries = rule_entries(rule)
         del entries["Eligible if"]

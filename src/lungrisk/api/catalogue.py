@@ -19,7 +19,7 @@ def list_models() -> list[dict[str, Any]]:
 
 
 def list_criteria() -> list[dict[str, Any]]:
-    """Each rule's id, condition, source and year."""
+    """Each rule's id, condition, source, year and notes, and the date on which it was last checked."""
     return [rule_facts(rule) for rule in published_rules().values()]
 
 

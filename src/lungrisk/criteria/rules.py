@@ -26,6 +26,8 @@ class Rule:
     source: str = ""
     year: int | None = None
     evidence: str = ""
+    # As YYYY-MM-DD. Empty for a rule of the user's own.
+    last_checked: str = ""
     # Grounds that lungrisk has no variable for, so that a no may be wrong; and further requirements.
     also_qualify: str = ""
     not_asked: str = ""

@@ -153,10 +153,14 @@ def model_entries(model: Model) -> dict[str, list[str]]:
 
 def rule_list(rules: Iterable[Rule]) -> str:
     def row(rule: Rule) -> list[list[str]]:
-        first, *more = textwrap.wrap(rule.condition, 72)
-        return [[rule.id, rule.name, str(rule.year), first], *(["", "", "", line] for line in more)]
+        first, *more = textwrap.wrap(rule.condition, 60)
+        return [
+            [rule.id, rule.name, str(rule.year), rule.last_checked, first],
+            *(["", "", "", "", line] for line in more),
+        ]
 
-    table = aligned([["id", "name", "year", "eligible if"], *(line for rule in rules for line in row(rule))])
+    header = ["id", "name", "year", "last checked", "eligible if"]
+    table = aligned([header, *(line for rule in rules for line in row(rule))])
     return f"{table}\n\n`lungrisk criteria ID` gives a rule's source, and what it does not ask."
 
 
@@ -170,6 +174,7 @@ def rule_entries(rule: Rule) -> dict[str, list[str]]:
     return {
         "Eligible if": [rule.condition],
         "Source": [f"{rule.source} ({rule.year}; {rule.evidence})"],
+        "Last checked": [rule.last_checked],
         "Not asked": [text for text in (rule.also_qualify, rule.not_asked) if text],
         "Notes": list(rule.notes),
     }
@@ -178,7 +183,7 @@ def rule_entries(rule: Rule) -> dict[str, list[str]]:
 def rule_page(rule: Rule) -> str:
     entries = rule_entries(rule)
     entries["Not asked"].append(NEVER_ASKED)
-    entries["Notes"].append("Age is completed years. Programmes change, so check the year.")
+    entries["Notes"].append("Age is completed years. Programmes change, and this one may have since the last check.")
     return _page(f"{rule.name} ({rule.id})", entries)
 
 

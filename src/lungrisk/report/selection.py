@@ -37,7 +37,7 @@ class Selection:
         findings, rule = self.findings, self.findings.rule
         lines = [_opening(findings), _rounding_note(findings), *findings.remarks, *_answers(findings).values()]
         if rule.year:
-            lines.append(f"Source of {rule.id} ({rule.year}): {rule.source}.")
+            lines.append(f"Source of {rule.id} ({rule.year}): {rule.source}. Last checked {rule.last_checked}.")
         lines += [*findings.hints, _table_by_group(findings), _small_groups_note(findings, findings.by)]
         return "\n".join(filter(None, lines))
 

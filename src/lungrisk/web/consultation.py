@@ -15,7 +15,7 @@ from lungrisk.web.catalogue import ServerCatalogue
 from lungrisk.web.pages import page
 from lungrisk.web.questions import EQUIVALENTS_SOURCE, asked_as, questions_for
 
-_TRIALS = ("nlst", "nelson", "nelson1", "nelson2", "dlcst", "ukls")
+_TRIALS = ("nlst", "nelson", "nelson1", "nelson2", "dlcst", "ukls", "hanse")
 _LONGEST_ANSWER = 60
 # A range whose ends are further apart than this factor says too little to weigh.
 _WIDEST_USEFUL = 2
