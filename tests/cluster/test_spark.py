@@ -97,7 +97,12 @@ def test_layouts_by_name_and_by_position(spread, people, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "options", [{"criteria": "nhs_england"}, {"criteria": "nlst", "models": "pittsburgh", "capacity": 3000}]
+    "options",
+    [
+        {"criteria": "nhs_england"},
+        {"criteria": "nlst", "models": "pittsburgh", "capacity": 3000},
+        {"criteria": "ours: nhs_england AND age < 72", "exclude": ["thin: bmi < 22"], "capacity": 300},
+    ],
 )
 def test_decisions_are_the_local_ones_even_among_ties(spread, people, options):
     found = lungrisk.spark.select(spread(people), **options)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from lungrisk.api.opening import Data, Joined, Reading, input_files, opened
-from lungrisk.api.options import Assume, Day, FilePath, Models, Names, as_path, chosen_models, chosen_rules, split
+from lungrisk.api.options import Assume, Day, FilePath, Models, Names, as_path, chosen_models, chosen_rules, each, split
 from lungrisk.api.output import deliver, target_of
 from lungrisk.errors import UsageError, is_whole_number
 from lungrisk.files.formats.pandas import is_pandas
@@ -17,6 +17,7 @@ from lungrisk.report.record import InputFile, Run, check_report_folder, earlier_
 from lungrisk.report.selection import Selection, selection_files
 from lungrisk.results.disclosure import Disclosure
 from lungrisk.results.identifying import shown_condition
+from lungrisk.scoring.checked_exclusion import parse_exclusions
 from lungrisk.scoring.planning import checked_plan
 from lungrisk.scoring.request import Request
 from lungrisk.scoring.results import choose_columns
@@ -29,7 +30,7 @@ _log = logging.getLogger("lungrisk")
 _REPORT_FILES = r"tables/(decisions|questions|expected|eligible_later)\.csv|figures/decisions\.svg"
 
 
-def selection_request(criteria: Names, models: Models, capacity: int | None, keep: Names) -> Request:
+def selection_request(criteria: Names, exclude: Names, models: Models, capacity: int | None, keep: Names) -> Request:
     rules = chosen_rules(criteria or [])
     if len(rules) != 1:
         raise UsageError(
@@ -37,7 +38,13 @@ def selection_request(criteria: Names, models: Models, capacity: int | None, kee
         )
     if capacity is not None and not is_whole_number(capacity, least=1):
         raise UsageError("--capacity must be a whole number of places, 1 or more.")
-    return Request(models=chosen_models(models) or (), rules=rules, keep=tuple(split(keep)), decides=True)
+    return Request(
+        models=chosen_models(models) or (),
+        rules=rules,
+        exclusions=parse_exclusions(each(exclude)),
+        keep=tuple(split(keep)),
+        decides=True,
+    )
 
 
 def selector_for(table: Table, request: Request) -> Selector:
@@ -48,6 +55,7 @@ def select(
     data: Data,
     *,
     criteria: Names = None,
+    exclude: Names = None,
     models: Models = None,
     capacity: int | None = None,
     keep: Names = None,
@@ -75,7 +83,7 @@ def select(
     `min_cell` guards the summary and the report; the rows are each person's own, and stay as they are.
     """
     reading = Reading.among(locals())
-    wanted = selection_request(criteria, models, capacity, keep)
+    wanted = selection_request(criteria, exclude, models, capacity, keep)
     disclosure = Disclosure.asked_for(min_cell)
     target = target_of(output)
     folder = None if report is None else as_path(report)
@@ -108,7 +116,17 @@ def _write_report(
     folder: Path, findings: SelectionFindings, selector: Selector, table: Table, request: Request, as_of: Day
 ) -> None:
     plan, rule, inputs = selector.plan, selector.rule, input_files(table, request)
-    options = {"layout": request.layout.name or None, "assume": list(request.assume), "as_of": as_of and str(as_of)}
+    options: dict[str, Any] = {
+        "layout": request.layout.name or None,
+        "assume": list(request.assume),
+        "as_of": as_of and str(as_of),
+    }
+    if plan.exclusions:
+        written = [exclusion.as_written for exclusion in plan.exclusions]
+        options["exclude"] = {
+            checked.rule.name: shown_condition(table, plan, checked.rule.condition, checked.condition)
+            for checked in written
+        }
     conditions = {
         "condition": shown_condition(table, plan, rule.rule.condition, rule.condition),
         "where": shown_condition(table, plan, request.where, plan.where) if request.where and plan.where else None,

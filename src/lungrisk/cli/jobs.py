@@ -76,6 +76,11 @@ def score(data: str, output: str | None, **options: Any) -> None:
 @click.command()
 @one_file
 @repeatable("-c", "--criteria", metavar="RULE", help="Your programme's rule: an id, or 'name: condition'. Required.")
+@repeatable(
+    "--exclude",
+    metavar="'NAME: CONDITION'",
+    help="Exclude those for whom this holds, with NAME as the reason. Repeat it for more.",
+)
 @models_option("those of the rule.")
 @reads_people
 @click.option("--capacity", type=int, metavar="N", help="Invite only the N at highest risk. The rest wait.")
@@ -94,7 +99,7 @@ def select(data: str, output: str | None, **options: Any) -> None:
 
     Unknown values are bounded, not guessed. The decision is invite if the rule holds whatever they are, no if it
     never does, and otherwise ask, with the questions in ask_about. Those with an earlier lung cancer, or who have
-    died, are excluded.
+    died, are excluded, as are those whom --exclude describes.
     """
     with progress("Selecting", wanted=output is not None or not sys.stdout.isatty()) as shown:
         target = sys.stdout.buffer if output in (None, "-") else output

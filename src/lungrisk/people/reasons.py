@@ -56,6 +56,8 @@ class ReasonKind(Enum):
     PALLIATIVE = auto()
     RECENT_CT = auto()
     OTHER_EXCLUSION = auto()
+    NAMED_EXCLUSION = auto()
+    OPEN_EXCLUSION = auto()
     OLD_LUNG_CANCER = auto()
     UNREADABLE_EXCLUSION = auto()
     UNDATED_OUTCOME = auto()
@@ -112,6 +114,8 @@ _SENTENCES = {
     ReasonKind.PALLIATIVE: "is having palliative care",
     ReasonKind.RECENT_CT: "has had a recent chest CT",
     ReasonKind.OTHER_EXCLUSION: "has an exclusion on record",
+    ReasonKind.NAMED_EXCLUSION: "excluded: {value}",
+    ReasonKind.OPEN_EXCLUSION: "may be excluded: {value}",
     ReasonKind.OLD_LUNG_CANCER: "has had lung cancer but is not excluded for it, so a clinician should decide",
     ReasonKind.UNREADABLE_EXCLUSION: "the record of {variable} cannot be read",
     ReasonKind.UNDATED_OUTCOME: "{variable} is recorded, and nothing says when",

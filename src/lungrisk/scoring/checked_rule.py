@@ -1,7 +1,7 @@
 """A rule whose names have been looked up."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lungrisk.criteria.rules import Rule
 from lungrisk.errors import UsageError
@@ -31,8 +31,10 @@ class CheckedRule:
     declarations: tuple[Variable, ...] = ()
 
     @classmethod
-    def of(cls, rule: Rule, scope: RuleScope) -> "CheckedRule":
-        condition = parse(rule.condition, scope, what=f"the rule {rule.id}", want="truth")
+    def of(cls, rule: Rule, scope: RuleScope, *, what: str = "") -> "CheckedRule":
+        """`what` names it in an error, if it is not a rule."""
+        scope = replace(scope, rule_id=rule.id)
+        condition = parse(rule.condition, scope, what=what or f"the rule {rule.id}", want="truth")
         if rule.id in scope.chosen or rule.id in scope.named:
             raise UsageError(f"{rule.id} names both a rule and a model's result. Give the rule another name.")
         keys = dict.fromkeys(reference.key for reference in references(condition))

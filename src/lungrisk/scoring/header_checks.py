@@ -9,16 +9,19 @@ from itertools import chain
 
 import polars as pl
 
-from lungrisk.criteria.rules import quoted
+from lungrisk.criteria.rules import published_rules, quoted
+from lungrisk.expressions.evaluation import evaluate
+from lungrisk.expressions.tree import column_of
 from lungrisk.files.cells import as_words
-from lungrisk.files.mapping import ColumnMapping, Styles
+from lungrisk.files.mapping import ColumnMapping, Styles, file_references
 from lungrisk.files.table import PLAIN, Table
 from lungrisk.people.annotations import EXCLUSION
 from lungrisk.people.derivation import with_derivable, with_sources
 from lungrisk.people.exclusions import EXCLUSIONS, is_cohort
-from lungrisk.people.variable import Variable
+from lungrisk.people.variable import Variable, plain_name
 from lungrisk.people.vocabulary import OUTCOME_VARIABLES
 from lungrisk.scoring import unread_columns as columns
+from lungrisk.scoring.checked_exclusion import with_emptiness
 from lungrisk.scoring.plan import Plan
 from lungrisk.scoring.prepare import dates_without_a_day
 from lungrisk.scoring.request import Request
@@ -56,11 +59,12 @@ def with_remarks(
         missed += columns.look_alikes(unread, ["baseline_date"], mapping.given, variables)
     problems = _refusals(missed, mapping, relied_on, given)
     if request.decides and not is_cohort(given) and given.isdisjoint(("deceased", "death_date")):
-        problems |= _statuses_of_the_dead(table, unread)
+        problems |= _statuses_of_the_dead(table, plan, request)
 
     like_inputs = columns.look_alikes(unread, plan.inputs, given - stated, variables)
     hints = _hints(plan, unread, [*like_exclusions, *like_inputs], given)
     hints += _dates_that_need_a_day(plan, request, unread)
+    hints += _columns_named_as_rules(plan)
     if request.decides:
         hints += _unchecked_exclusions(given, has_exclusion=EXCLUSION in mapping.annotations)
     remarks = [*table.remarks, columns.columns_read(mapping), *columns.columns_absent(mapping, request.layout)]
@@ -95,12 +99,27 @@ def _excludes(request: Request, alike: LookAlike) -> bool:
     return request.decides or (request.is_study and alike.variable == "prior_lung_cancer")
 
 
-def _statuses_of_the_dead(table: Table, unread: Collection[str]) -> dict[str, str]:
+def _columns_named_as_rules(plan: Plan) -> list[str]:
+    """Such a column may be last year's answers."""
+    return [
+        f"In {checked.rule.name}, {column} is the file's column, not the built-in rule. For the rule, rename it."
+        for checked in plan.conditions
+        for column in dict.fromkeys(map(column_of, file_references([checked.condition])))
+        if plain_name(column) in published_rules() and plain_name(column) != checked.rule.id
+    ]
+
+
+def _statuses_of_the_dead(table: Table, plan: Plan, request: Request) -> dict[str, str]:
     """The refusal for a column such as Status, whose name says nothing but whose cells do."""
+    # An exclusion may read the column for another status, and leave the dead in.
+    read = {*replace(plan, exclusions=()).columns, *plan.mapping.id_columns}
+    unread = columns.unread_columns(table.columns, read, request.layout)
     worded = [column for column in unread if _SAYS_A_STATUS.search(column) and not _OF_SOMETHING_ELSE.search(column)]
     schema = table.frame.collect_schema()
     worded = [column for column in worded if schema[column] in _TEXT_TYPES]
-    by_batch = table.mapped(worded, partial(_words_for_dead, worded, table.styles)) if worded else ()
+    of_exclusions = file_references(exclusion.as_written.condition for exclusion in plan.exclusions)
+    needed = list(dict.fromkeys([*worded, *map(column_of, of_exclusions)]))
+    by_batch = table.mapped(needed, partial(_words_for_dead, worded, table.styles, plan)) if worded else ()
     pairs = sorted(set(chain.from_iterable(by_batch)))
     if not pairs:
         return {}
@@ -114,8 +133,13 @@ def _statuses_of_the_dead(table: Table, unread: Collection[str]) -> dict[str, st
     }
 
 
-def _words_for_dead(columns: list[str], styles: Styles, frame: pl.DataFrame) -> list[tuple[str, str]]:
+def _words_for_dead(columns: list[str], styles: Styles, plan: Plan, frame: pl.DataFrame) -> list[tuple[str, str]]:
     """Each column and word. In a note, "died" may be said of anyone, so there it must be the whole cell."""
+    for exclusion in plan.exclusions:
+        checked = exclusion.as_applied
+        if not checked.inputs and not checked.models:
+            holds = evaluate(checked.condition, with_emptiness(plan.cells_of(frame)), frame.height)
+            frame = frame.filter(pl.Series(holds != 1))
     pairs = []
     for column in columns:
         words = as_words(frame[column], styles.get(column, PLAIN)).drop_nulls().unique().str.to_lowercase()

@@ -21,6 +21,7 @@ from lungrisk.people.derivation import with_sources
 from lungrisk.people.exclusions import EXCLUSIONS, doubts, is_excluded, other_exclusions
 from lungrisk.people.ranges import in_any
 from lungrisk.people.reasons import Note, Reason, ReasonKind
+from lungrisk.scoring.checked_exclusion import CheckedExclusion
 from lungrisk.scoring.checked_rule import Cells, CheckedRule, no_cells
 from lungrisk.scoring.rule_bounds import ASK, INVITE, rule_bounds
 from lungrisk.scoring.scope import RISK
@@ -61,21 +62,27 @@ class AnswerColumn:
 class ModelSet:
     models: tuple[ModelAt, ...] = ()
     rules: tuple[CheckedRule, ...] = ()
+    exclusions: tuple[CheckedExclusion, ...] = ()
     assumptions: tuple[Assumption, ...] = ()
     # Whether the data says who has had lung cancer, has died or is excluded. No rule asks, so a note must tell.
     knows_exclusions: bool = False
 
     @property
+    def conditions(self) -> list[CheckedRule]:
+        """The rules, then the exclusions."""
+        return [*self.rules, *(exclusion.as_written for exclusion in self.exclusions)]
+
+    @property
     def results(self) -> list[ModelAt]:
-        """The models asked for, then those that only a rule needs."""
-        of_rules = [model for rule in self.rules for model in rule.models]
+        """The models asked for, then those that only a rule or an exclusion needs."""
+        of_rules = [model for rule in self.conditions for model in rule.models]
         return list({model.column: model for model in (*self.models, *of_rules)}.values())
 
     @property
     def inputs(self) -> set[str]:
-        """The variables that the models and the rules read."""
+        """The variables that the models, the rules and the exclusions read."""
         of_models = {name for chosen in self.results for name in chosen.model.inputs}
-        return of_models.union(*(rule.variables for rule in self.rules))
+        return of_models.union(*(rule.variables for rule in self.conditions))
 
     @property
     def noted_rules(self) -> list[str]:

@@ -94,7 +94,7 @@ class Plan(ModelSet):
     @property
     def file_references(self) -> list[Reference]:
         computed = (source.expression for source in self.mapping.sources.values())
-        return file_references([self.where, *(rule.condition for rule in self.rules), *computed])
+        return file_references([self.where, *(rule.condition for rule in self.conditions), *computed])
 
     @property
     def columns(self) -> list[str]:

@@ -24,6 +24,7 @@ from lungrisk.people.exclusions import is_cohort
 from lungrisk.people.headers import named_by
 from lungrisk.people.variable import Variable, plain_name
 from lungrisk.people.vocabulary import OUTCOME_VARIABLES, VARIABLES
+from lungrisk.scoring.checked_exclusion import CheckedExclusion
 from lungrisk.scoring.checked_rule import CheckedRule
 from lungrisk.scoring.coverage import Shortfall, require_someone_scored
 from lungrisk.scoring.defaults import defaults_for_table
@@ -191,6 +192,7 @@ def _plan_from_header(table: Table, request: Request, models: tuple[ModelAt, ...
         assumptions=parse_assumptions(request.assume, variables, in_file | request.elsewhere, model_set.inputs),
         models=models,
         rules=model_set.rules,
+        exclusions=model_set.exclusions,
         knows_exclusions=EXCLUSION in mapping.annotations or not in_file.isdisjoint(exclusions),
         in_file=frozenset(in_file),
         in_use=variables_in_use(asked_for, exclusions if model_set.rules else ()),
@@ -216,7 +218,10 @@ def _models_and_variables(
     variables |= own_variables(chosen.model for chosen in models)
     by_column = {chosen.column: chosen for chosen in models}
     rules = tuple(CheckedRule.of(rule, RuleScope(variables, columns, by_column)) for rule in request.rules)
-    model_set = ModelSet(models=models, rules=rules)
+    exclusions = tuple(
+        CheckedExclusion.of(exclusion, RuleScope(variables, columns, by_column)) for exclusion in request.exclusions
+    )
+    model_set = ModelSet(models=models, rules=rules, exclusions=exclusions)
     variables |= own_variables(chosen.model for chosen in model_set.results)
     return model_set, variables
 

@@ -20,6 +20,8 @@ class Request:
     # Results that come besides, whether the models are named or not.
     extras: tuple[ModelAt, ...] = ()
     rules: tuple[Rule, ...] = ()
+    # Those of `--exclude`.
+    exclusions: tuple[Rule, ...] = ()
     keep: tuple[str, ...] = ()
     # The horizon for default models; None for each one's published horizon.
     common_horizon: float | None = None

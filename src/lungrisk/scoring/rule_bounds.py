@@ -14,7 +14,7 @@ from lungrisk.models.application import with_stand_ins
 from lungrisk.models.catalogue import known_variables, own_variables
 from lungrisk.models.model import ModelAt
 from lungrisk.people.batch import People
-from lungrisk.people.ranges import as_ranges
+from lungrisk.people.ranges import as_ranges, in_any
 from lungrisk.people.variable import Variable
 from lungrisk.scoring.checked_rule import Cells, CheckedRule, no_cells
 from lungrisk.scoring.input_bounds import HISTORY, InputBounds, bound_inputs
@@ -100,6 +100,13 @@ class RuleBounds:
         """NO, INVITE or ASK, by the rule alone."""
         outcome = self.condition(self.rule.condition)
         return np.where(outcome.must_hold, INVITE, np.where(outcome.can_hold, ASK, NO))
+
+    def decisions_agreeing_with(self, answers: Floats, as_scored: People) -> Indices:
+        """A rule may speak of gaps itself, with IS NULL, and then `score` has an answer that no value gives."""
+        decisions = self.decisions()
+        contradicts_score = (decisions != ASK) & (answers == 1 - decisions)
+        decisions[contradicts_score & ~in_any(as_scored, self.rule.inputs, as_scored.has_range)] = ASK
+        return decisions
 
     def decisions_in(self, regions: InputBounds) -> Indices:
         """The same over these regions, computing a risk only where the rest of the rule leaves it open.

@@ -4,8 +4,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
+from lungrisk.criteria.rules import published_rules
 from lungrisk.errors import UsageError
-from lungrisk.expressions.binding import Field
+from lungrisk.expressions.binding import Field, parse
 from lungrisk.expressions.fields import variable_field
 from lungrisk.expressions.tree import FILE_COLUMN
 from lungrisk.models.catalogue import RESULT_COLUMN, at_horizon, published_models
@@ -34,18 +35,22 @@ class WhereScope:
             return variable_field(self.variables[key])
         if not self.columns.find(name) and _result_named(key, published_models()):
             raise UsageError("it picks people before they are scored. Put a risk in a rule, with -c.")
+        if not self.columns.find(name) and key in published_rules():
+            raise UsageError(f"it picks people before any rule is applied. Name {key} with -c, or write it out.")
         return Field(FILE_COLUMN + self.columns.require(name, self.available), None)
 
 
 @dataclass(frozen=True)
 class RuleScope:
-    """Result columns and model ids, then variables, then the file's other columns."""
+    """Result columns and model ids, then variables, then the file's other columns, then the built-in rules."""
 
     variables: Mapping[str, Variable]
     columns: "ColumnNames | None"
     chosen: Mapping[str, ModelAt]
     # Every result that a rule has named so far.
     named: dict[str, ModelAt] = field(default_factory=dict)
+    # The rule being read. It cannot name itself, so `-c column:nlst` needs that column.
+    rule_id: str = ""
 
     def __call__(self, name: str) -> Field:
         key = plain_name(name)
@@ -56,10 +61,7 @@ class RuleScope:
         if result is None and key in self.variables:
             return replace(variable_field(self.variables[key]), floored=key == "age")
         if result is None:
-            known = [*self.variables, *self.chosen, *models]
-            if self.columns is None:
-                raise UsageError(f"there is no variable or model {name}.{suggestion(key, known)}")
-            return Field(FILE_COLUMN + self.columns.require(name, known), None)
+            return self._column_or_rule(name, [*self.variables, *self.chosen, *models])
         if result.model.is_unverified:
             raise UsageError(f"{result.model.id} has {UNVERIFIED}, so it may decide nobody's screening.")
         if not self.chosen.get(result.column, result).model.is_same_as(result.model):
@@ -68,6 +70,18 @@ class RuleScope:
         scale = result.model.scale
         allowed = Variable(result.column, "number", "", low=scale.low, high=scale.high)
         return Field(RISK + result.column, "number", value_of=allowed.value_of, allowed=scale.words)
+
+    def _column_or_rule(self, name: str, other_names: list[str]) -> Field:
+        key = plain_name(name)
+        rules = {rule_id: rule for rule_id, rule in published_rules().items() if rule_id != self.rule_id}
+        is_column = self.columns is not None and self.columns.find(name) is not None
+        if key in rules and not is_column:
+            condition = parse(rules[key].condition, self, what=f"the rule {key}", want="truth")
+            return Field(key, "truth", stands_for=condition)
+        known = [*other_names, *rules]
+        if self.columns is None:
+            raise UsageError(f"there is no variable or model {name}.{suggestion(key, known)}")
+        return Field(FILE_COLUMN + self.columns.require(name, known), None)
 
 
 def _result_named(key: str, models: Mapping[str, Model]) -> ModelAt | None:

@@ -1,7 +1,7 @@
 """The decisions on one batch of people. Each depends on that person alone, until a capacity is set."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,13 +12,13 @@ from lungrisk.expressions.possibilities import Possible
 from lungrisk.expressions.tree import Call, Node
 from lungrisk.models.model import ModelAt
 from lungrisk.people.exclusions import DOUBTED, EXCLUSIONS, anyone_excluded, doubts, is_excluded, other_exclusions
-from lungrisk.people.ranges import in_any
 from lungrisk.people.reasons import Note, Reason, ReasonKind
 from lungrisk.scoring.checked_rule import Cells, CheckedRule, no_cells
 from lungrisk.scoring.model_set import ModelSet, RisksAndAnswers
 from lungrisk.scoring.rule_bounds import ASK, EXCLUDED, INVITE, NO, WAIT, RuleBounds, model_bounds, rule_bounds, widened
 from lungrisk.scoring.scope import RISK
 from lungrisk.selection.capacity import Cutoff, Priority
+from lungrisk.selection.exclusions import AppliedExclusion
 from lungrisk.selection.questions import Question, in_order, open_questions, rests_on_assumptions, years_until_eligible
 from lungrisk.selection.reasons import compared_with_a_number, notes_on_decisions, why_not
 
@@ -36,6 +36,7 @@ class Evaluated:
     decisions: Indices
     # By result column.
     risks: Mapping[str, Possible]
+    exclusions: list[AppliedExclusion]
 
 
 @dataclass(frozen=True)
@@ -90,19 +91,22 @@ class Decider:
             if model.column in ranked:
                 ranking_bounds = source
 
-        by_rule = bounds.decisions()
-        # A rule may speak of gaps itself, with IS NULL, and then `score` has an answer that no value gives.
-        contradicts_score = (by_rule != ASK) & (results.answers[self.rule.rule.id] == 1 - by_rule)
-        by_rule[contradicts_score & ~in_any(people, self.rule.inputs, people.has_range)] = ASK
-        in_doubt = np.any([people.marked(name, "doubtful") for name in DOUBTED], axis=0)
+        by_rule = bounds.decisions_agreeing_with(results.answers[self.rule.rule.id], people)
+        exclusions = [AppliedExclusion.of(exclusion, results, cells, self.given) for exclusion in self.plan.exclusions]
+        doubted = [people.marked(name, "doubtful") for name in DOUBTED]
+        in_doubt = np.any([*doubted, *(exclusion.is_open for exclusion in exclusions)], axis=0)
         decisions = np.where(in_doubt & (by_rule == INVITE), ASK, by_rule)
         decisions[anyone_excluded(people)] = EXCLUDED
-        return Evaluated(results, bounds, ranking_bounds, by_rule, decisions, risks)
+        for exclusion in exclusions:
+            decisions[exclusion.holds] = EXCLUDED
+        return Evaluated(results, bounds, ranking_bounds, by_rule, decisions, risks, exclusions)
 
     def decide(self, evaluated: Evaluated, file_rows: Indices) -> Decided:
         """`file_rows` are the people's places in their file, which break ties."""
         people, decisions = evaluated.results.people, evaluated.decisions
         reasons = [(exclusion.reason, is_excluded(people, exclusion)) for exclusion in EXCLUSIONS]
+        reasons += [note for exclusion in evaluated.exclusions for note in exclusion.notes(decisions)]
+        # These come last, since the file's own words may follow them.
         reasons += other_exclusions(people)
         eligible_in_years = np.full(people.size, np.nan)
         is_no = decisions == NO
@@ -132,6 +136,11 @@ class Decider:
             in_doubt = evaluated.results.people.marked(name, "doubtful") & is_asked
             if in_doubt.any():
                 questions[name] = Question.asked_first(in_doubt, settles=~is_open)
+        for exclusion in evaluated.exclusions:
+            rows = exclusion.is_open & is_asked
+            if rows.any():
+                for name, question in self._questions_about_inputs(exclusion.bounds, rows).items():
+                    _add_question(questions, name, replace(question, settles=np.where(is_open, 0, question.settles)))
         return questions
 
     def _questions_about_inputs(self, bounds: RuleBounds, rows: Bools) -> dict[str, Question]:
@@ -161,7 +170,21 @@ class Decider:
         rows = evaluated.decisions != EXCLUDED
         if self._may_have_assumed(evaluated.bounds) and rows.any():
             rests[rows] = rests_on_assumptions(evaluated.bounds.of_rows(rows), evaluated.by_rule[rows])
+        if evaluated.exclusions:
+            rests |= self._exclusion_rests_on_assumption(evaluated)
         return rests
+
+    def _exclusion_rests_on_assumption(self, evaluated: Evaluated) -> Bools:
+        """Whether another value could exclude someone who may qualify, or lift all of someone's exclusions."""
+        is_surely_excluded = anyone_excluded(evaluated.results.people)
+        rests_on_any = np.zeros_like(is_surely_excluded)
+        for exclusion in evaluated.exclusions:
+            rests = np.zeros_like(is_surely_excluded)
+            if self._may_have_assumed(exclusion.bounds) and rests.size:
+                rests = rests_on_assumptions(exclusion.bounds, exclusion.verdicts)
+            rests_on_any |= rests
+            is_surely_excluded = is_surely_excluded | (exclusion.holds & ~rests)
+        return np.asarray(rests_on_any & ~is_surely_excluded & (evaluated.decisions != NO))
 
     def _give_places(self, decided: Decided, evaluated: Evaluated, cutoff: Cutoff, file_rows: Indices) -> None:
         """Those who qualify without a place wait, or are asked if an answer could win them one."""

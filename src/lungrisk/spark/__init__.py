@@ -114,6 +114,7 @@ def select(
     data: "DataFrame",
     *,
     criteria: Names = None,
+    exclude: Names = None,
     models: Models = None,
     capacity: int | None = None,
     keep: Names = None,
@@ -127,7 +128,7 @@ def select(
     allow_repeated_ids: bool = False,
 ) -> "DataFrame":
     """A lazy DataFrame with the columns of `lungrisk.select`. With `capacity`, finding the last place takes a pass."""
-    reading, wanted = Reading.among(locals()), selection_request(criteria, models, capacity, keep)
+    reading, wanted = Reading.among(locals()), selection_request(criteria, exclude, models, capacity, keep)
     with opened(ClusterTable.of(data), wanted, reading) as (table, request):
         selector = selector_for(table, request).with_capacity(table, capacity)
         columns = choose_columns(table, selector.plan, request.keep, has_index=True)

@@ -1,0 +1,49 @@
+"""Whom each `--exclude` excludes, and for whom it is open."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from lungrisk.arrays import Bools, Indices
+from lungrisk.people.reasons import Note, Reason, ReasonKind
+from lungrisk.scoring.checked_exclusion import CheckedExclusion, with_emptiness
+from lungrisk.scoring.checked_rule import Cells
+from lungrisk.scoring.model_set import RisksAndAnswers, answer
+from lungrisk.scoring.rule_bounds import ASK, INVITE, RuleBounds, rule_bounds
+
+
+@dataclass(frozen=True)
+class AppliedExclusion:
+    name: str
+    bounds: RuleBounds
+    # Of its condition, taken as a rule: INVITE where it must hold.
+    verdicts: Indices
+
+    @classmethod
+    def of(
+        cls, exclusion: CheckedExclusion, results: RisksAndAnswers, cells: Cells, given: Collection[str]
+    ) -> "AppliedExclusion":
+        people, checked = results.people, exclusion.as_applied
+        cells = with_emptiness(cells)
+        bounds = rule_bounds(checked, people, cells, np.arange(people.size), given=given)
+        answers = answer(checked.condition, people, results.risks, cells)
+        return cls(exclusion.name, bounds, bounds.decisions_agreeing_with(answers, people))
+
+    @property
+    def holds(self) -> Bools:
+        return np.asarray(self.verdicts == INVITE)
+
+    @property
+    def is_open(self) -> Bools:
+        return np.asarray(self.verdicts == ASK)
+
+    def notes(self, decisions: Indices) -> list[Note]:
+        is_asked = self.is_open & (decisions == ASK)
+        notes = [
+            (Reason(ReasonKind.NAMED_EXCLUSION, value=self.name), self.holds),
+            (Reason(ReasonKind.OPEN_EXCLUSION, value=self.name), is_asked),
+        ]
+        for name in self.bounds.rule.inputs:
+            notes += [(reason, rows & is_asked) for reason, rows in self.bounds.people.notes_on(name, "impossible")]
+        return notes
