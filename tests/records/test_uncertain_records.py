@@ -37,7 +37,9 @@ def test_an_amount_after_quitting_may_be_a_relapse(amount):
     assert "relapse" in found["records_note"]
     # Beside "ex-smoker" it is what they once smoked.
     assert person(*history, f"2025-01-20,{EX_SMOKER},,")["decision"] == "no"
-    assert person(*history, f"2025-04-01,{EX_SMOKER},,")["quit_years_low"] == pytest.approx(365 / 365.25)
+    assert person(*history, f"2025-04-01,{EX_SMOKER},,", f"2026-01-01,{EX_SMOKER},,")[
+        "quit_years_low"
+    ] == pytest.approx(365 / 365.25)
 
 
 def test_a_possible_relapse_takes_no_invitation_away():
@@ -76,6 +78,13 @@ def test_an_exclusion_whose_partial_date_may_be_past_holds(date, may_be_past):
         *(person(*ELIGIBLE, f"{date},{code},,")["exclusion"] for code in ("icd10,C34.9", "icd10,Z51.5", "cpt,71260")),
     ]
     assert exclusions == (["deceased", "left", "lung_cancer", "palliative", "recent_ct"] if may_be_past else [None] * 5)
+
+
+def test_a_discharge_that_may_be_yet_to_come_lifts_no_exclusion():
+    discharge = lungrisk.list_codes().filter(variable="palliative", value="0").row(0, named=True)
+    care = (*ELIGIBLE, "2025-06-01,icd10,Z51.5,,")
+    for year, exclusion in (("2026", "palliative"), ("2025", None)):
+        assert person(*care, f"{year},{discharge['system']},{discharge['code']},,")["exclusion"] == exclusion
 
 
 @pytest.mark.parametrize("code", ["icd10,C349 D", "icd10,C349-A", "icd10,C34.9†"])
@@ -148,3 +157,12 @@ def test_palliative_care_in_fhir_counts_from_its_last_day(status, period, exclus
     patient = {"resourceType": "Patient", "id": "a", "birthDate": "1960-01-01"}
     Path("chart.ndjson").write_text(f"{json.dumps(patient)}\n{json.dumps(care)}\n")
     assert lungrisk.extract("chart.ndjson", format="fhir", as_of="2026-04-01")["exclusion"][0] == exclusion
+
+
+@pytest.mark.parametrize(
+    ("variable", "code", "unit"), [("pack_years", PACK_YEARS, ""), ("smoking_years", "read2,137n.", "years")]
+)
+def test_a_total_that_cannot_be_read_may_be_the_greatest(variable, code, unit):
+    history = (f"2020-01-01,{QUIT_DATE},2019-01-01,", f"2020-01-01,{code},10,{unit}")
+    assert person(*history)[f"{variable}_high"] == 10
+    assert person(*history, f"2021-01-01,{code},lots,{unit}")[f"{variable}_high"] is None
