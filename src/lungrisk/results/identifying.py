@@ -31,7 +31,9 @@ def shown_condition(table: Table, plan: Plan, text: str, condition: Node) -> str
     columns = sorted({column_of(reference) for reference in matched if reference.key.startswith(FILE_COLUMN)})
     sample = table.sample(columns)
     identifying = [column for column in columns if _tells_people_apart(sample[column])]
-    if any(reference.key == "birth_date" for reference in matched):
+    # Two bounds on a date of birth can be as exact as the date.
+    is_bounded_twice = sum(reference.key == "birth_date" for reference in references(condition)) > 1
+    if is_bounded_twice or any(reference.key == "birth_date" for reference in matched):
         identifying.append("birth_date")
     if any(column_of(reference) in plan.mapping.id_columns for reference in references(condition)):
         identifying.insert(0, "the id")
@@ -49,6 +51,7 @@ def _matched_with_values(node: Node) -> Iterator[Reference]:
 
 
 def _tells_people_apart(cells: pl.Series) -> bool:
-    """Whether most people are in groups too small to show."""
-    sizes = as_text(cells).unique_counts()
-    return sizes.filter(sizes < SMALLEST_GROUP).sum() > len(cells) / 2
+    """Whether most of those with a value are in groups too small to show. With none in sight, they may be."""
+    values = as_text(cells).str.strip_chars()
+    sizes = values.filter(values != "").unique_counts()
+    return sizes.is_empty() or sizes.filter(sizes < SMALLEST_GROUP).sum() > sizes.sum() / 2
