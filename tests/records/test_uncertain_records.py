@@ -166,3 +166,18 @@ def test_a_total_that_cannot_be_read_may_be_the_greatest(variable, code, unit):
     history = (f"2020-01-01,{QUIT_DATE},2019-01-01,", f"2020-01-01,{code},10,{unit}")
     assert person(*history)[f"{variable}_high"] == 10
     assert person(*history, f"2021-01-01,{code},lots,{unit}")[f"{variable}_high"] is None
+
+
+@pytest.mark.parametrize("in_a_workbook", [False, True], ids=["frames", "sheets"])
+def test_tables_with_no_file_of_their_own_are_each_checked_for_their_ids(in_a_workbook):
+    patients = pl.DataFrame({"id": "a", "birth_date": "1960-01-01"})
+    practice = pl.DataFrame({"id": "a", "date": "2020-01-01", "system": "icd10", "code": "J44.9"})
+    tables = {"Practice": practice, "Hospital": practice.with_columns(id=pl.lit("H123"), code=pl.lit("C34.9"))}
+    options, name = {"events": list(tables.values())}, r"events\[1\]"
+    if in_a_workbook:
+        with xlsxwriter.Workbook("events.xlsx") as book:
+            for sheet, table in tables.items():
+                table.write_excel(book, sheet)
+        options, name = {"events": ["events.xlsx"] * 2, "sheet": list(tables)}, "events.xlsx, sheet Hospital"
+    with pytest.raises(lungrisk.InputError, match=f"No event in {name} belongs"):
+        lungrisk.extract(patients, as_of="2026-04-01", **options)

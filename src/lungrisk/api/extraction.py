@@ -168,6 +168,11 @@ def _check_targets(target: Path | IO[bytes] | None, evidence: FilePath | None, i
             raise UsageError("--evidence and -o name the same file. Give each its own.")
 
 
+def names_of_event_frames(count: int) -> list[str]:
+    """Each has its own, since the events are counted and checked by their table's name."""
+    return ["the events"] if count == 1 else [f"events[{place}]" for place in range(count)]
+
+
 def _is_workbook(data: object) -> bool:
     return isinstance(data, str | PathLike) and has_sheets(as_path(data))
 
@@ -207,6 +212,8 @@ class _Opener:
         sheet = self._sheets.pop(0) if self._sheets and _is_workbook(data) else None
         table = as_table(data, name, replace(self._options, sheet=sheet), self._stack)
         self.paths += table.paths
+        if sheet:
+            table = replace(table, name=f"{table.name}, sheet {sheet}")
         if self._day_first is None:
             return table
         styles = {name: replace(table.styles.get(name, PLAIN), day_first=self._day_first) for name in table.columns}
@@ -253,7 +260,8 @@ def _records_of(
     if len(systems) > 1:
         raise UsageError("--system names the one system of the events. For several, give them a column `system`.")
     patients = opener.open(source, "the patients")
-    tables = [opener.open(table, "the events") for table in several(arguments["events"])]
+    events = several(arguments["events"])
+    tables = list(map(opener.open, events, names_of_event_frames(len(events))))
     records = generic_records(patients, tables, systems[0] if systems else None, layout)
     if arguments["social_history"] is None:
         return records

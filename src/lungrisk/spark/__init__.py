@@ -10,7 +10,7 @@ from os import fspath
 from typing import TYPE_CHECKING
 
 from lungrisk.api import validation
-from lungrisk.api.extraction import Files, code_lists_of, settings_among
+from lungrisk.api.extraction import Files, code_lists_of, names_of_event_frames, settings_among
 from lungrisk.api.opening import Joined, Reading, opened, several
 from lungrisk.api.options import Assume, Day, FilePath, Models, Names, split
 from lungrisk.api.scoring import log_plan, scoring_request
@@ -64,7 +64,7 @@ def extract(
         raise UsageError("Give the patients' events, as in events=spark.table('events').")
     if len(systems) > 1:
         raise UsageError("`system` names the one system of the events. For several, give them a column `system`.")
-    names = ["the events"] if len(frames) == 1 else [f"events[{place}]" for place in range(len(frames))]
+    names = names_of_event_frames(len(frames))
     patients, *tables = (
         replace(table, styles=dict.fromkeys(table.columns, Style(day_first=day_first)))
         for table in map(ClusterTable.of, [data, *frames], ["the patients", *names])
