@@ -12,7 +12,7 @@ from typing import IO, Any
 import polars as pl
 
 from lungrisk.api.opening import FRAME_NAME, Data, Joined, as_table, several
-from lungrisk.api.options import Day, FilePath, Names, as_path, day_of, split
+from lungrisk.api.options import Day, FilePath, Names, as_path, day_of, each, each_path, split
 from lungrisk.api.output import as_callers_frame, target_of
 from lungrisk.errors import UsageError
 from lungrisk.files.formats.options import ReadOptions, is_day_first, one_character, text_encoding
@@ -66,7 +66,7 @@ def extract(
     evidence: FilePath | None = None,
     layout: FilePath | None = None,
     date_order: str | None = None,
-    sheet: str | Iterable[str] | None = None,
+    sheet: Names = None,
     separator: str | None = None,
     encoding: str | None = None,
     on_progress: Callable[[int], None] | None = None,
@@ -111,12 +111,8 @@ def list_codes(codes: Files = None) -> pl.DataFrame:
     return pl.DataFrame(rows, schema, orient="row")
 
 
-def _each_file(files: Files) -> list[str]:
-    return [fspath(file) for file in ([files] if isinstance(files, str | PathLike) else files or ())]
-
-
 def code_lists_of(codes: Files) -> CodeLists:
-    return load_code_lists(_each_file(codes))
+    return load_code_lists(each_path(codes))
 
 
 def settings_among(arguments: Mapping[str, Any]) -> ExtractionSettings:
@@ -179,8 +175,7 @@ def _is_workbook(data: object) -> bool:
 
 def _sheet_names(arguments: Mapping[str, Any]) -> list[str]:
     """One for each workbook, in the order in which they are opened."""
-    sheet = arguments["sheet"]
-    names = [sheet] if isinstance(sheet, str) else list(sheet or ())
+    names = each(arguments["sheet"])
     tables = (*several(arguments["data"]), *several(arguments["events"]), arguments["social_history"])
     workbooks = sum(map(_is_workbook, tables))
     if names and len(names) != workbooks:
@@ -245,7 +240,7 @@ def _records_of(
         raise UsageError(f"--format {format} reads files, so give their path and not a frame.")
     if format == "fhir":
         assert settings.as_of is not None
-        return fhir_records([as_path(source) for source in _each_file(data)], settings.as_of, code_lists)
+        return fhir_records([as_path(source) for source in each_path(data)], settings.as_of, code_lists)
     if len(sources) != 1:
         raise UsageError("Give one file of patients, or one folder. Each file of events takes an --events of its own.")
     (source,) = sources

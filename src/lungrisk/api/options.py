@@ -31,6 +31,10 @@ def each(option: Names) -> list[str]:
     return [option] if isinstance(option, str) else [*option]
 
 
+def each_path(option: FilePath | Iterable[FilePath] | None) -> list[str]:
+    return [fspath(path) for path in ([option] if isinstance(option, str | PathLike) else option or ())]
+
+
 def split(option: Names) -> list[str]:
     """One list from an option that may be repeated, and may hold commas."""
     return [item.strip() for value in each(option) for item in value.split(",") if item.strip()]
@@ -45,7 +49,7 @@ def chosen_models(models: Models, common_horizon: float | None = None) -> tuple[
     """None asks for the defaults. The path of a file stays whole, whatever commas it holds."""
     if models is None:
         return None
-    values = [fspath(model) for model in ([models] if isinstance(models, str | PathLike) else models)]
+    values = each_path(models)
     items = [item for value in values for item in ([value] if _is_one_file(value) else split(value))]
     if values and not items:
         raise UsageError("-m is empty. Give it a value, or leave it out.")

@@ -18,7 +18,7 @@ from lungrisk.api.options import (
     chosen_models,
     chosen_rules,
     day_of,
-    each,
+    each_path,
 )
 from lungrisk.consultation.assessment import Assessment, assess, with_some_model
 from lungrisk.errors import InputError, UsageError
@@ -134,7 +134,7 @@ def _health_record(fhir: FhirInput, day: float | None, codes: Names, typed: Mapp
 
     if day is None or "baseline_date" in typed:
         raise UsageError("Give the day on which to read the record with --as-of alone, as in --as-of 2026-03-01.")
-    code_lists = load_code_lists([str(codes)] if isinstance(codes, PathLike) else list(map(str, each(codes))))
+    code_lists = load_code_lists(each_path(codes))
     sources: list[Any] = list(fhir) if isinstance(fhir, list | tuple) else [fhir]
     if all(isinstance(source, Mapping) for source in sources):
         records = parsed_fhir_records(sources, day, code_lists)

@@ -9,9 +9,9 @@ from lungrisk.arrays import Bools, Floats, without_float_noise
 from lungrisk.people.dates import DAYS_A_YEAR
 from lungrisk.people.timing import years_between
 from lungrisk.people.vocabulary import VARIABLES
+from lungrisk.records.dates import middle_day
 
 ADULT_AGE = 18
-_LONGEST_MONTH_DAYS = 31
 
 
 def in_years(days: Floats) -> Floats:
@@ -54,12 +54,7 @@ class Lives:
 
     @cached_property
     def born(self) -> Floats:
-        """A year stands for 1 July, and a month for its 15th."""
-        born = self.born_from.copy()
-        is_year = self.born_to - self.born_from > _LONGEST_MONTH_DAYS
-        born[self.has_partial_birth_date] += 14
-        born[is_year] = _first_day_of_month(self.born_from[is_year], "Y", 6)
-        return born
+        return middle_day(self.born_from, self.born_to)
 
     @cached_property
     def start_of_birth_year(self) -> Floats:

@@ -86,20 +86,19 @@ class PatientList:
         mixed = sum(row.has_several_races for row in self._rows.values())
         return [f"Several races are recorded for {people_count(mixed)}, so race is other."] if mixed else []
 
-    def as_patients(self, as_of: float) -> Patients:
+    def as_patients(self) -> Patients:
         rows = self._rows.values()
         columns = {"id": list(self._rows), "sex": [row.sex for row in rows], "race": [row.race for row in rows]}
         born_from, born_to = _bounds([row.birth_date for row in rows])
         died_from, died_to = _bounds([row.death_date for row in rows])
         died = middle_day(died_from, died_to)
-        # The dead are never invited, so a death in the month or year of the index date is not put after it.
-        died = np.where(died_from <= as_of, np.minimum(died, as_of), died)
         is_undated = np.array([row.has_died for row in rows], bool) & np.isnan(died)
         return Patients(
             columns=pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String)),
             born_from=born_from,
             born_to=born_to,
             died=np.where(is_undated, -math.inf, died),
+            died_from=died_from,
         )
 
 

@@ -189,7 +189,7 @@ class _Source:
 
     def records(self) -> CodedRecords:
         self._patients.remove(self._deleted)
-        patients = self._patients.as_patients(self._as_of)
+        patients = self._patients.as_patients()
         warnings = [*self.completeness.warnings(), *self._patients.warnings()]
         if patients.columns.is_empty():
             cure = "Give the Patients too: a Bundle of a whole record, or every file of an export."
