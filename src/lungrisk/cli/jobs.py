@@ -84,6 +84,11 @@ def score(data: str, output: str | None, **options: Any) -> None:
 @models_option("those of the rule.")
 @reads_people
 @click.option("--capacity", type=int, metavar="N", help="Invite only the N at highest risk. The rest wait.")
+@click.option("--ask-assumed", is_flag=True, help="Give ask in place of a no that rests on an assumption.")
+@click.option("--chances", is_flag=True, help="For each ask, give the chance of qualifying, from the fuller records.")
+@click.option("--chances-from", metavar="FILE", help="Learn the chances from this file's people instead.")
+@click.option("--since", metavar="OLD", help="Say who differs from this earlier output of select, and why.")
+@click.option("--explain", metavar="ID", help="Explain this person's decision in words, and write nothing.")
 @keep_option
 @repeatable("--by", metavar="VARIABLES", help="Also count the decisions by these variables or columns.")
 @click.option("--report", metavar="DIR", help="Write a page about the decisions, which names nobody.")
@@ -94,19 +99,20 @@ def score(data: str, output: str | None, **options: Any) -> None:
     help="In the summary and the report, withhold counts under N and round the rest. Each person's row stays as it is.",
 )
 @table_output_option(required=False)
-def select(data: str, output: str | None, **options: Any) -> None:
+def select(data: str, output: str | None, chances_from: str | None, **options: Any) -> None:
     """Decide whom to invite, and whom to ask first.
 
     Unknown values are bounded, not guessed. The decision is invite if the rule holds whatever they are, no if it
     never does, and otherwise ask, with the questions in ask_about. Those with an earlier lung cancer, or who have
     died, are excluded, as are those whom --exclude describes.
     """
+    options["chances"] = chances_from or options["chances"]
     with progress("Selecting", wanted=output is not None or not sys.stdout.isatty()) as shown:
         target = sys.stdout.buffer if output in (None, "-") else output
         # The count of rows read so far would end at the exact number of people.
         on_progress = None if options["min_cell"] else shown.rows
         summary = lungrisk.select(data, output=target, on_progress=on_progress, **options)
-    click.echo(summary, err=True)
+    click.echo(summary, err=options["explain"] is None)
 
 
 @click.command()

@@ -20,3 +20,12 @@ def as_inert(frame: Frame) -> Frame:
     return guarded.rename(
         lambda name: f"'{name}" if re.search(_FORMULA, name) and not re.search(_NUMBER, name) else name
     )
+
+
+def without_guard(texts: pl.Series) -> pl.Series:
+    """The text from which `as_inert` made a cell."""
+    is_guarded = texts.str.starts_with("'")
+    if not is_guarded.any():
+        return texts
+    unguarded = texts.str.slice(1)
+    return unguarded.zip_with((is_guarded & unguarded.str.contains(_FORMULA)).fill_null(False), texts)

@@ -14,7 +14,10 @@ from lungrisk.people.reasons import Note, Reason
 # approximate: a risk uses the value, but a rule must hold over its range. capped: the same, and
 # no value follows from it. excluded, doubtful: the person is not, or may not be, for screening.
 # unrecorded: a 0 that stands for no code in a health record. Only a decision treats it as assumed.
-Standing = Literal["impossible", "assumed", "unrecorded", "converted", "approximate", "capped", "excluded", "doubtful"]
+# answered: an update gave it, in place of the record.
+Standing = Literal[
+    "impossible", "assumed", "unrecorded", "converted", "approximate", "capped", "excluded", "doubtful", "answered"
+]
 
 
 @dataclass(frozen=True)

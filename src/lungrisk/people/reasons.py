@@ -24,6 +24,8 @@ class ReasonKind(Enum):
     ENTERED_AFTER_CENSORING = auto()
 
     # A value is used, but was not simply read.
+    ANSWERED = auto()
+    ANSWER_MAY_BE_OLD = auto()
     ASSUMED = auto()
     NOT_RECORDED = auto()
     TAKEN_FROM = auto()
@@ -84,6 +86,8 @@ _SENTENCES = {
     ReasonKind.DISAGREES_WITH_ENDS: "{variable} does not agree with {variable}_low and {variable}_high",
     ReasonKind.NO_DAY: "{variable} has no day",
     ReasonKind.ENTERED_AFTER_CENSORING: "baseline_date is after the date of censoring",
+    ReasonKind.ANSWERED: "{variable} is from {value}",
+    ReasonKind.ANSWER_MAY_BE_OLD: "the record has changed since {variable} was answered, or disagrees",
     ReasonKind.ASSUMED: ASSUMED + "{variable}={value}",
     ReasonKind.NOT_RECORDED: "{variable} is 0 only because no code was recorded",
     ReasonKind.TAKEN_FROM: "{variable} taken from {value}",

@@ -10,6 +10,8 @@ import polars as pl
 from lungrisk.people.vocabulary import outcome_name
 from lungrisk.report import formats
 from lungrisk.report.record import RECORD_FILE, Run, common_record
+from lungrisk.report.selection_chances import about_chances, chances_files
+from lungrisk.report.selection_changes import about_changes, changes_files
 from lungrisk.report.tables import as_csv
 from lungrisk.results import metrics
 from lungrisk.results.disclosure import ROUNDED_TO
@@ -94,7 +96,7 @@ def _answers(findings: SelectionFindings) -> dict[str, str]:
         answers["Later"] = f"Of those told no, {later} would qualify within 10 years if their smoking stayed as it is."
     if findings.has_assumptions or _rests_on_unrecorded(findings):
         answers["Assumptions"] = _about_assumptions(findings)
-    return answers
+    return answers | about_chances(findings) | about_changes(findings)
 
 
 def _about_capacity(findings: SelectionFindings, capacity: Capacity) -> str:
@@ -209,6 +211,10 @@ def selection_files(findings: SelectionFindings, run: Run, conditions: Mapping[s
         svg = to_svg(decisions_by_group(groups, findings.decisions), "decisions", " ".join(filter(None, notices)))
     files = {f"tables/{name}.csv": text.encode() for name, text in _csv_tables(findings).items()}
     files["figures/decisions.svg"] = svg.encode()
+    sections = []
+    for more_files, section in (chances_files(findings), changes_files(findings)):
+        files |= {path: text.encode() for path, text in more_files.items()}
+        sections.append(section)
     record = common_record(run, [*files, REPORT_FILE], _record(findings, run.options, conditions))
     template = templates().get_template("select.html")
     page = template.render(
@@ -220,6 +226,7 @@ def selection_files(findings: SelectionFindings, run: Run, conditions: Mapping[s
         rounding_note=_rounding_note(findings),
         small_groups_note=_small_groups_note(findings, findings.groupings),
         svg=svg,
+        sections=sections,
         record=record,
         count=_count,
         count_in_a_sentence=_count_in_a_sentence,

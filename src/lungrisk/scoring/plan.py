@@ -19,6 +19,7 @@ from lungrisk.people.vocabulary import VARIABLES
 from lungrisk.scoring.checked_rule import Cells
 from lungrisk.scoring.model_set import ModelSet, RisksAndAnswers, answer
 from lungrisk.scoring.prepare import DATES_THAT_GIVE, Preparation, prepare_people
+from lungrisk.scoring.updates import Update
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class Plan(ModelSet):
     # In a study, and in a table that is saved for one, a diagnosis or a death may be of the follow-up.
     dates_may_be_outcomes: bool = False
     imputes: bool = False
+    updates: tuple[Update, ...] = ()
     # How the table was put together and read; unread columns that may hold a variable; and what would stop a run.
     remarks: tuple[str, ...] = ()
     hints: tuple[str, ...] = ()

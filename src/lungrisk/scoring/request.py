@@ -11,6 +11,7 @@ from lungrisk.models.model import ModelAt
 from lungrisk.people.headers import named_by
 from lungrisk.people.ranges import range_columns
 from lungrisk.people.variable import Variable, plain_name
+from lungrisk.scoring.updates import Update
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +31,10 @@ class Request:
     # Whether people are decided on, so that the exclusions matter; or every variable is to be shown.
     decides: bool = False
     reads_everything: bool = False
+    # Whether a `no` that rests on an assumption becomes `ask`.
+    asks_assumed: bool = False
+    # Files of answers that override the records, by id. Of two answers, the later file's holds.
+    updates: tuple[Update, ...] = ()
     # Whether gaps will be imputed; and the variables that other cohorts can lend for that.
     imputes: bool = False
     elsewhere: frozenset[str] = frozenset()

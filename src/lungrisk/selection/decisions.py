@@ -49,6 +49,8 @@ class Decided:
     questions: dict[str, Question]
     rests_on_assumption: Bools
     eligible_in_years: Floats
+    # Days since 1970; NaN for those who have none.
+    review_on: Floats
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +60,8 @@ class Decider:
     # The variables that the data has a column for.
     given: Collection[str]
     cutoff: Cutoff | None = None
+    # Whether a `no` that rests on an assumption becomes `ask`.
+    asks_assumed: bool = False
 
     @cached_property
     def thresholds(self) -> list[tuple[ModelAt, float]]:
@@ -122,6 +126,7 @@ class Decider:
             questions=self._questions(evaluated),
             rests_on_assumption=self._rests_on_assumption(evaluated),
             eligible_in_years=eligible_in_years,
+            review_on=np.full(people.size, np.nan),
         )
         if self.cutoff is not None:
             self._give_places(decided, evaluated, self.cutoff, file_rows)

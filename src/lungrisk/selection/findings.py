@@ -14,6 +14,7 @@ from lungrisk.results.disclosure import Disclosure
 from lungrisk.results.identifying import with_small_groups_pooled
 from lungrisk.results.result import describing, of_share
 from lungrisk.results.table import Holds, ResultRow, ResultTable, Tables, row_about
+from lungrisk.selection.run import SelectionRun
 from lungrisk.selection.selector import Selector
 from lungrisk.selection.summary import Summary
 from lungrisk.wording import SentenceWithCounts
@@ -91,9 +92,10 @@ class SelectionFindings:
 
 
 def selection_findings(
-    selector: Selector, summary: Summary, places: int | None, table_remarks: Collection[str]
+    run: SelectionRun, summary: Summary, places: int | None, table_remarks: Collection[str]
 ) -> SelectionFindings:
     """`table_remarks` are from reading the file, and may count its rows."""
+    selector = run.selector
     plan, tally = selector.plan, summary.tally
     totals = {
         metrics.ROWS_READ: tally.rows_read,
@@ -122,6 +124,10 @@ def selection_findings(
         ],
         THRESHOLDS: list(_implied_thresholds(selector, summary)),
     }
+    if run.chance_model is not None:
+        tables |= summary.chances.tables()
+    if run.comparer is not None:
+        tables |= summary.changes.tables(run.comparer)
     return SelectionFindings(
         rule=selector.rule.rule,
         models={model.column: model for model in plan.results},

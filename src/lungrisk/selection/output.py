@@ -11,10 +11,11 @@ from lungrisk.people.annotations import EXCLUSION, RECORDS_NOTE, REVIEW_ON
 from lungrisk.people.exclusions import stated_as
 from lungrisk.people.reasons import ReasonKind
 from lungrisk.scoring.plan import Scored
-from lungrisk.scoring.results import ResultColumns, refuse_repeated_columns, spell_notes
+from lungrisk.scoring.results import ResultColumns, refuse_repeated_columns, spell_notes, variable_column
 from lungrisk.scoring.rule_bounds import ASK, DECISIONS
 from lungrisk.selection.decisions import Decided
 from lungrisk.selection.reasons import in_words
+from lungrisk.selection.run import Selected, SelectionRun
 from lungrisk.selection.selector import Selector
 from lungrisk.selection.summary import Summary
 from lungrisk.wording import listed
@@ -24,36 +25,37 @@ OWN_COLUMNS = ("decision", "reason", "ask_about", "depends_on_assumption", "elig
 _CARRIED = (REVIEW_ON.name, RECORDS_NOTE)
 
 
-def refuse_clashes(selector: Selector, columns: ResultColumns) -> None:
-    bounds = [model.column + ending for model in selector.plan.results for ending in ("_low", "_high")]
+def refuse_clashes(run: SelectionRun, columns: ResultColumns) -> None:
+    bounds = [model.column + ending for model in run.selector.plan.results for ending in ("_low", "_high")]
     refuse_repeated_columns([*OWN_COLUMNS, *bounds, *columns.kept])
 
 
 def stream_decisions(
     table: Table,
-    selector: Selector,
+    run: SelectionRun,
     columns: ResultColumns,
     summary: Summary,
     on_progress: Callable[[int], None] | None,
 ) -> pl.LazyFrame:
     """A query for the decisions, with each row's position in ROW. Running it fills the summary."""
-    refuse_clashes(selector, columns)
+    refuse_clashes(run, columns)
     lock = Lock()
-    source = table.numbered(list(dict.fromkeys([*selector.columns, *columns.sources, *summary.columns])))
+    source = table.numbered(list(dict.fromkeys([*run.columns, *columns.sources, *summary.columns])))
 
     def decide(frame: pl.DataFrame) -> pl.DataFrame:
-        scored, decided = selector.select(frame)
+        selected = run.select(frame)
         with lock:
-            summary.add(scored, decided)
+            summary.add(selected)
             if on_progress:
                 on_progress(summary.tally.rows_read)
-        return decision_frame(selector, columns, scored, decided)
+        return decision_frame(run.selector, columns, selected)
 
-    schema = decision_frame(selector, columns, *selector.select(pl.DataFrame(schema=source.collect_schema()))).schema
+    schema = decision_frame(run.selector, columns, run.select(pl.DataFrame(schema=source.collect_schema()))).schema
     return source.map_batches(decide, schema=schema, streamable=True)
 
 
-def decision_frame(selector: Selector, columns: ResultColumns, scored: Scored, decided: Decided) -> pl.DataFrame:
+def decision_frame(selector: Selector, columns: ResultColumns, selected: Selected) -> pl.DataFrame:
+    scored, decided = selected.scored, selected.decided
     size = decided.decisions.size
     questions, in_plain_words = _questions(decided)
     out = columns.leading(selector.plan, scored.prepared) | {
@@ -68,9 +70,17 @@ def decision_frame(selector: Selector, columns: ResultColumns, scored: Scored, d
         for ending, values in (("low", decided.bounds[name].low), ("high", decided.bounds[name].high)):
             out[f"{name}_{ending}"] = pl.Series(values, nan_to_null=True)
         out[f"{name}_note"] = spell_notes(risks.reasons + risks.notes, size)
+    if "baseline_date" in selector.plan.in_file:
+        out[REVIEW_ON.name] = variable_column(REVIEW_ON, decided.review_on)
     for name, column in selector.plan.mapping.annotations.items():
         if name in _CARRIED and name not in out and column not in out:
             out[name] = scored.prepared.frame[column]
+    if selected.ranks is not None:
+        out["rank"] = pl.Series(selected.ranks, nan_to_null=True).cast(pl.Int64)
+    if selected.chances is not None:
+        out["chance"] = pl.Series(selected.chances.values, nan_to_null=True)
+    if selected.changes is not None:
+        out |= selected.changes.columns
     return pl.DataFrame(out)
 
 

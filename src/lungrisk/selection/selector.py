@@ -5,6 +5,7 @@ from functools import cache, partial
 
 import polars as pl
 
+from lungrisk.arrays import Floats
 from lungrisk.errors import UsageError
 from lungrisk.files.table import ROW, Table
 from lungrisk.scoring.plan import Plan, Scored
@@ -18,8 +19,8 @@ class Selector(Decider):
     plan: Plan
 
     @classmethod
-    def of(cls, plan: Plan) -> "Selector":
-        return cls(plan=plan, rule=plan.rules[0], given=plan.mapping.given)
+    def of(cls, plan: Plan, *, asks_assumed: bool = False) -> "Selector":
+        return cls(plan=plan, rule=plan.rules[0], given=plan.mapping.given, asks_assumed=asks_assumed)
 
     @property
     def columns(self) -> list[str]:
@@ -47,6 +48,10 @@ class Selector(Decider):
         everyone = pl.DataFrame({"priority": self.priority.lowest(evaluated.risks), "row": scored.prepared.frame[ROW]})
         return leading(everyone.filter(pl.Series(evaluated.decisions == INVITE)), most)
 
-    def select(self, frame: pl.DataFrame) -> tuple[Scored, Decided]:
+    def select(self, frame: pl.DataFrame) -> tuple[Scored, Evaluated, Decided]:
         scored, evaluated = self._score_and_evaluate(frame)
-        return scored, self.decide(evaluated, scored.prepared.frame[ROW].to_numpy())
+        return scored, evaluated, self.decide(evaluated, scored.prepared.frame[ROW].to_numpy())
+
+    def ranks(self, scored: Scored, evaluated: Evaluated) -> Floats | None:
+        """Each person's place in the queue, from 1; NaN for those who are not in it. None without a capacity."""
+        return None

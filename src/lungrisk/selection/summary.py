@@ -15,11 +15,14 @@ from lungrisk.files.cells import as_words
 from lungrisk.files.names import ColumnNames
 from lungrisk.files.table import PLAIN, Table
 from lungrisk.people.bands import MOST_LEVELS
-from lungrisk.scoring.plan import Plan, Prepared, Scored
+from lungrisk.scoring.plan import Plan, Prepared
 from lungrisk.scoring.planning import Planned
 from lungrisk.scoring.rule_bounds import DECISIONS, INVITE
 from lungrisk.scoring.tally import Tally
+from lungrisk.selection.chances import ChanceCounts
+from lungrisk.selection.changes import ChangeCounts
 from lungrisk.selection.decisions import Decided
+from lungrisk.selection.run import Selected
 
 _IN_EVERY_REPORT = (("sex",), ("age",), ETHNICITY, DEPRIVATION)
 # A number with more values than this is counted to the digits that the label of a quarter shows.
@@ -119,14 +122,21 @@ class Summary:
     # By result column.
     risk_sums: defaultdict[str, RiskSums] = field(default_factory=lambda: defaultdict(RiskSums))
     eligible_in_years: Counter[int] = field(default_factory=Counter)
+    chances: ChanceCounts = field(default_factory=ChanceCounts)
+    changes: ChangeCounts = field(default_factory=ChangeCounts)
 
     @property
     def columns(self) -> list[str]:
         """Those of the file that only the groups need."""
         return [by.name for by in self.asked_for if not by.is_variable]
 
-    def add(self, scored: Scored, decided: Decided) -> None:
+    def add(self, selected: Selected) -> None:
+        scored, decided = selected.scored, selected.decided
         decisions = decided.decisions
+        if selected.chances is not None:
+            self.chances.add(selected.chances)
+        if selected.changes is not None:
+            self.changes.add(selected.changes)
         self.tally.add(scored)
         self.decisions.update(_counted(decisions))
         self.decisions_on_assumptions.update(_counted(decisions[decided.rests_on_assumption]))

@@ -27,6 +27,7 @@ from lungrisk.report.extraction import ExtractionSummary
 from lungrisk.scoring.planning import Planned, make_plan
 from lungrisk.scoring.results import choose_columns, result_frame
 from lungrisk.selection.output import decision_frame, refuse_clashes
+from lungrisk.selection.run import SelectionRun
 from lungrisk.spark.extraction import extract_on_cluster
 from lungrisk.spark.table import ClusterTable
 from lungrisk.stats.calibration import Interval
@@ -117,6 +118,7 @@ def select(
     exclude: Names = None,
     models: Models = None,
     capacity: int | None = None,
+    ask_assumed: bool = False,
     keep: Names = None,
     layout: FilePath | None = None,
     join: Joined = None,
@@ -128,16 +130,18 @@ def select(
     allow_repeated_ids: bool = False,
 ) -> "DataFrame":
     """A lazy DataFrame with the columns of `lungrisk.select`. With `capacity`, finding the last place takes a pass."""
-    reading, wanted = Reading.among(locals()), selection_request(criteria, exclude, models, capacity, keep)
+    reading = Reading.among(locals())
+    wanted = selection_request(criteria, exclude, models, capacity, keep, ask_assumed=ask_assumed)
     with opened(ClusterTable.of(data), wanted, reading) as (table, request):
         selector = selector_for(table, request).with_capacity(table, capacity)
         columns = choose_columns(table, selector.plan, request.keep, has_index=True)
-        refuse_clashes(selector, columns)
+        run = SelectionRun(selector)
+        refuse_clashes(run, columns)
         log_plan(Planned(selector.plan))
         assert isinstance(table, ClusterTable)
         return table.transformed(
-            selector.columns + columns.sources,
-            lambda batch: decision_frame(selector, columns, *selector.select(batch)).drop(ROW),
+            run.columns + columns.sources,
+            lambda batch: decision_frame(selector, columns, run.select(batch)).drop(ROW),
         )
 
 
