@@ -105,7 +105,7 @@ def cohort():
 def test_capacity_goes_to_the_highest_ratios_of_risk_to_threshold(cohort, tmp_path):
     options = {"criteria": "nhs_england", "assume": "reference"}
     free, limited = lungrisk.select(cohort, **options), lungrisk.select(cohort, capacity=500, **options)
-    assert limited.filter(free["decision"] != "invite").equals(free.filter(pl.col("decision") != "invite"))
+    assert limited.drop("rank").filter(free["decision"] != "invite").equals(free.filter(pl.col("decision") != "invite"))
     ratio = free.select(pl.max_horizontal(pl.col("plcom2012_6y_low") / 0.0151, pl.col("llpv2_5y_low") / 0.025))
     invited, waiting = (ratio.filter(limited["decision"] == it).to_series() for it in ("invite", "wait"))
     assert (invited.len(), invited.min() >= waiting.max()) == (500, True)

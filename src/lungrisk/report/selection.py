@@ -215,7 +215,7 @@ def selection_files(findings: SelectionFindings, run: Run, conditions: Mapping[s
     for more_files, section in (chances_files(findings), changes_files(findings)):
         files |= {path: text.encode() for path, text in more_files.items()}
         sections.append(section)
-    record = common_record(run, [*files, REPORT_FILE], _record(findings, run.options, conditions))
+    record = common_record(run, [*files, REPORT_FILE], selection_record(findings, run.options, conditions))
     template = templates().get_template("select.html")
     page = template.render(
         findings=findings,
@@ -267,10 +267,10 @@ def _cell(metric: Metric, result: Result) -> str | float | None:
     return result.whole_number if metric.kind is Kind.COUNT else result.estimate
 
 
-def _record(
+def selection_record(
     findings: SelectionFindings, options: Mapping[str, Any], conditions: Mapping[str, str | None]
 ) -> dict[str, Any]:
-    """A result that is withheld is null."""
+    """What `select` adds to the record of a run. A result that is withheld is null."""
     totals = findings.totals
     places = None if findings.capacity is None else findings.capacity.places
     min_cell = {} if findings.min_cell is None else {"min_cell": findings.min_cell}

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lungrisk.arrays import Bools, Floats, Indices
 from lungrisk.expressions.possibilities import Possible
@@ -14,9 +14,6 @@ from lungrisk.scoring.checked_rule import CheckedRule
 from lungrisk.scoring.rule_bounds import RuleBounds
 from lungrisk.scoring.scope import RISK
 from lungrisk.selection.questions import without_assumptions
-
-if TYPE_CHECKING:
-    import polars as pl
 
 
 @dataclass(frozen=True)
@@ -69,21 +66,36 @@ class Priority:
         return has_assumptions & (low < high) & (low <= cutoff.priority) & (high >= cutoff.priority)
 
 
-def leading(candidates: "pl.DataFrame", most: int) -> "pl.DataFrame":
-    """The first so many in the queue, in no order. Candidates have the columns `priority` and `row`."""
-    return candidates.top_k(min(most, candidates.height), by=["priority", "row"], reverse=[False, True])
+def queue_keys(priorities: Floats, rows: Indices) -> NDArray[np.complex128]:
+    """Keys that sort as the queue does: by falling priority, and then by row.
+
+    NumPy sorts and searches complex numbers by one part and then the other, far faster than it does records.
+    """
+    keys = np.empty(priorities.size, dtype=np.complex128)
+    keys.real = -priorities
+    keys.imag = rows
+    return keys
 
 
-def find_cutoff(batches: Iterable["pl.DataFrame"], capacity: int) -> Cutoff | None:
-    """None if there is room for all. Only the leading candidates are held."""
-    # `risk` decides with this module, and must start without Polars.
-    import polars as pl
+@dataclass(frozen=True, eq=False)
+class Queue:
+    """Everyone who qualifies, in the order in which they get places."""
 
-    held = pl.DataFrame()
-    for candidates in batches:
-        held = pl.concat([held, candidates], how="diagonal")
-        if held.height > 2 * (capacity + 1):
-            held = leading(held, capacity + 1)
-    if held.height <= capacity:
-        return None
-    return Cutoff(**held.sort(["priority", "row"], descending=[True, False]).row(capacity - 1, named=True))
+    keys: NDArray[np.complex128]
+
+    @classmethod
+    def of(cls, keys_by_batch: Iterable[NDArray[np.complex128]]) -> "Queue":
+        keys = np.concatenate([np.empty(0, dtype=np.complex128), *keys_by_batch])
+        keys.sort()
+        return cls(keys)
+
+    def cutoff(self, capacity: int) -> Cutoff | None:
+        """None if there is room for all."""
+        if self.keys.size <= capacity:
+            return None
+        last = self.keys[capacity - 1]
+        return Cutoff(priority=-float(last.real), row=int(last.imag))
+
+    def ranks(self, priorities: Floats, rows: Indices) -> Indices:
+        """One more than the number who come before each of these people."""
+        return np.searchsorted(self.keys, queue_keys(priorities, rows)) + 1

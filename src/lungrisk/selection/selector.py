@@ -1,22 +1,26 @@
 """Decisions on the rows of a table."""
 
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from lungrisk.arrays import Floats
 from lungrisk.errors import UsageError
 from lungrisk.files.table import ROW, Table
 from lungrisk.scoring.plan import Plan, Scored
 from lungrisk.scoring.rule_bounds import INVITE
-from lungrisk.selection.capacity import find_cutoff, leading
+from lungrisk.selection.capacity import Queue, queue_keys
 from lungrisk.selection.decisions import Decided, Decider, Evaluated
 
 
 @dataclass(frozen=True, kw_only=True)
 class Selector(Decider):
     plan: Plan
+    # None without a capacity.
+    queue: Queue | None = None
 
     @classmethod
     def of(cls, plan: Plan, *, asks_assumed: bool = False) -> "Selector":
@@ -27,7 +31,7 @@ class Selector(Decider):
         return self.plan.columns
 
     def with_capacity(self, table: Table, capacity: int | None) -> "Selector":
-        """With the last who gets a place, unless there is room for all. That takes a pass over the table."""
+        """With the queue, and the last who gets a place unless there is room for all. That takes a pass."""
         if capacity is None:
             return self
         if not self.ranked_by:
@@ -35,23 +39,31 @@ class Selector(Decider):
                 f"--capacity ranks people by risk, and {self.rule.rule.id} sets no threshold for a model. "
                 "Name the one to rank by, as in -m plcom2012."
             )
-        batches = table.mapped(self.columns, partial(self._candidates, most=capacity + 1))
-        return replace(self, cutoff=find_cutoff(batches, capacity))
+        queue = Queue.of(table.mapped(self.columns, self._keys_of_those_who_qualify))
+        return replace(self, queue=queue, cutoff=queue.cutoff(capacity))
 
     def _score_and_evaluate(self, frame: pl.DataFrame) -> tuple[Scored, Evaluated]:
         scored = self.plan.score(frame)
         return scored, self.evaluate(scored, cache(self.plan.cells_of(scored.prepared.frame)))
 
-    def _candidates(self, frame: pl.DataFrame, most: int) -> pl.DataFrame:
-        """The leading ones of those who qualify, with their priority."""
+    def _keys_of_those_who_qualify(self, frame: pl.DataFrame) -> NDArray[np.complex128]:
         scored, evaluated = self._score_and_evaluate(frame)
-        everyone = pl.DataFrame({"priority": self.priority.lowest(evaluated.risks), "row": scored.prepared.frame[ROW]})
-        return leading(everyone.filter(pl.Series(evaluated.decisions == INVITE)), most)
+        keys = queue_keys(self.priority.lowest(evaluated.risks), scored.prepared.frame[ROW].to_numpy())
+        return keys[np.flatnonzero(evaluated.decisions == INVITE)]
 
     def select(self, frame: pl.DataFrame) -> tuple[Scored, Evaluated, Decided]:
         scored, evaluated = self._score_and_evaluate(frame)
-        return scored, evaluated, self.decide(evaluated, scored.prepared.frame[ROW].to_numpy())
+        # Giving places writes into the decisions, and `evaluated` must still say who qualifies.
+        to_decide = replace(evaluated, decisions=evaluated.decisions.copy())
+        return scored, evaluated, self.decide(to_decide, scored.prepared.frame[ROW].to_numpy())
 
     def ranks(self, scored: Scored, evaluated: Evaluated) -> Floats | None:
         """Each person's place in the queue, from 1; NaN for those who are not in it. None without a capacity."""
-        return None
+        if self.queue is None:
+            return None
+        qualifies = evaluated.decisions == INVITE
+        priorities = self.priority.lowest(evaluated.risks)
+        rows = scored.prepared.frame[ROW].to_numpy()
+        ranks = np.full(qualifies.size, np.nan)
+        ranks[qualifies] = self.queue.ranks(priorities[qualifies], rows[qualifies])
+        return ranks
