@@ -1,8 +1,397 @@
 """`--explain`: one person's decision in words."""
 
+import math
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from lungrisk.criteria.rules import Rule
+from lungrisk.expressions.tree import FILE_COLUMN
 from lungrisk.files.table import Table
+from lungrisk.models.model import ModelAt
+from lungrisk.people.dates import spell_date
+from lungrisk.people.ranges import limits_of
+from lungrisk.people.reasons import Reason, ReasonKind
+from lungrisk.people.variable import Variable
+from lungrisk.people.vocabulary import CURRENT
+from lungrisk.report.person import NOT_A_DEVICE, per_cent, rounded_beside, value_in_words
+from lungrisk.scoring.scope import RISK
+from lungrisk.selection.explanation import (
+    ConditionOutcome,
+    ExclusionOutcome,
+    ExplainedRow,
+    ModelOutcome,
+    explain_row,
+    find_rows,
+)
+from lungrisk.selection.input_sources import Cell, Ends, TracedInput
+from lungrisk.selection.reasons import in_words
 from lungrisk.selection.selector import Selector
+from lungrisk.wording import first_few, listed, years
+
+_WIDTH = 120
+_WIDEST_COLUMN = 44
+_LONGEST_CELL = 60
+_MOST_CELLS = 4
+_HEADLINES = {
+    "invite": "INVITE",
+    "no": "NO, not invited",
+    "ask": "ASK before inviting",
+    "excluded": "EXCLUDED",
+    "wait": "WAIT for a place",
+}
+_CONDITION_STATES = {True: "holds", False: "fails", None: "open"}
+_EXCLUSION_STATES = {True: "applies", False: "no", None: "open"}
+_OPERATORS = {"and": "all of:", "or": "one of:", "not": "the opposite of:"}
+# The source of an input already says these.
+_WORKED_OUT = (ReasonKind.TAKEN_FROM, ReasonKind.STAND_IN, ReasonKind.FROM_PARTIAL_DATE)
+_MOVED_ON = (ReasonKind.AGE_MOVED_ON, ReasonKind.SMOKING_MOVED_ON)
 
 
-def explanation_of(person_id: str, table: Table, selector: Selector) -> str:
-    raise NotImplementedError
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    """Why one person has their decision. It prints as that text."""
+
+    person_id: str
+    table_name: str
+    rule: Rule
+    # One, unless ids may repeat. Then these are the first of so many.
+    rows: list[ExplainedRow]
+    row_count: int
+
+    def __repr__(self) -> str:
+        return f"<Explanation by {self.rule.id}: print it>"
+
+    def __str__(self) -> str:
+        blocks = []
+        if self.row_count > 1:
+            shown = "Each follows" if len(self.rows) == self.row_count else f"The first {len(self.rows)} follow"
+            blocks.append(_wrapped(f"{self.row_count:,} rows have this id, and are decided apart. {shown}."))
+        for row in self.rows:
+            blocks += self._blocks(row)
+        blocks.append(_wrapped(f"{NOT_A_DEVICE} Symptoms need a doctor, not screening."))
+        return "\n\n".join("\n".join(lines) for lines in blocks if lines)
+
+    def _blocks(self, row: ExplainedRow) -> list[list[str]]:
+        place = f"row {row.row:,} of {self.table_name}"
+        who = _capitalised(place) if self.person_id.strip() == f"row {row.row}" else f"Id {self.person_id}, {place}"
+        if row.conditions is None:
+            why = "unknown, which counts as not met" if row.is_where_unknown else "not met"
+            verdict = f"{who}: LEFT OUT. The condition of --where is {why}, so the rule was not applied."
+            return [_wrapped(verdict), _section("What --where saw, before any assumption", _input_rows(row))]
+        return [
+            [line for sentence in _verdict(who, row, self.rule) for line in _wrapped(sentence)],
+            [line for sentence in _about_the_rule(self.rule, row) for line in _wrapped(sentence)],
+            _conditions(row, row.conditions),
+            _section("Other risks", _other_risks(row, row.conditions)),
+            _section("Exclusions", [_exclusion_row(exclusion) for exclusion in row.exclusions]),
+            _section("Inputs", _input_rows(row)) + _input_notes(row),
+        ]
+
+
+def explanation_of(person_id: str, table: Table, selector: Selector) -> Explanation:
+    frame, count = find_rows(person_id, table, selector.plan)
+    rows = [explain_row(row, selector) for row in frame.iter_slices(1)]
+    return Explanation(person_id, table.name, selector.rule.rule, rows, count)
+
+
+def _printable(text: str) -> str:
+    """A cell could otherwise move the cursor, or start a line of its own."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def _wrapped(text: str, start: str = "", indent: int = 2) -> list[str]:
+    """All text reaches the screen through here."""
+    lines = textwrap.wrap(
+        _printable(text), _WIDTH, initial_indent=start, subsequent_indent=" " * indent, break_on_hyphens=False
+    )
+    return lines or [start.rstrip()]
+
+
+def _section(title: str, rows: Sequence[tuple[str, str, str]]) -> list[str]:
+    """In three columns, of which the last wraps."""
+    if not rows:
+        return []
+    starts = [(_printable(first), _printable(second)) for first, second, _ in rows]
+    widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(*starts, strict=True)]
+    lines = [f"{title}:"]
+    for (first, second), (_, _, last) in zip(starts, rows, strict=True):
+        start = f"  {first:{widths[0]}}  {second:{widths[1]}}  "
+        lines += _wrapped(last, start, indent=sum(widths) + 6)
+    return lines
+
+
+def _capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def _verdict(who: str, row: ExplainedRow, rule: Rule) -> Iterator[str]:
+    assert row.output is not None
+    output, decision = row.output, row.output["decision"]
+    yield f"{who}: {_HEADLINES[decision]}."
+    yield f"Reason: {output['reason']}."
+    if output["ask_about"]:
+        yield f"Ask about: {'; then '.join(map(in_words, output['ask_about'].split(', ')))}."
+    if output["depends_on_assumption"]:
+        yield f"This could change if what was assumed is wrong: {listed(map(in_words, row.assumed))}."
+    if output.get("review_on"):
+        yield f"Review on {output['review_on']}."
+    if output["eligible_in_years"]:
+        yield f"Meets the rule in {years(output['eligible_in_years'])} at the latest, if smoking stays as it is."
+    if output.get("rank"):
+        yield f"Place in the queue: {output['rank']:,}."
+    if row.last_place and decision in ("invite", "wait", "ask"):
+        yield _last_place(row)
+    if rule.not_asked and decision in ("invite", "wait", "ask"):
+        yield f"The programme also asks, and lungrisk does not: {rule.not_asked}."
+
+
+def _last_place(row: ExplainedRow) -> str:
+    needed = []
+    for model, result in row.last_place:
+        if math.isfinite(result):
+            theirs = next(outcome.risk for outcome in row.models if outcome.model.column == model.column)
+            beside = [theirs.low] if theirs and not math.isclose(theirs.low, result) else []
+            needed.append(f"{_result(model, Ends(result, result), beside)} by {model.model.name}")
+    if not needed:
+        return "The last places went, in the file's order, to people who have no risk to rank by."
+    return f"The last place went at {listed(needed, 'or')}. People are ranked by the lowest that their risk can be."
+
+
+def _about_the_rule(rule: Rule, row: ExplainedRow) -> Iterator[str]:
+    if rule.last_checked:
+        yield f"Rule: {rule.name}. Source: {rule.source}. Last checked on {rule.last_checked}."
+    else:
+        yield f"Rule: {rule.name}, your own: {' '.join(rule.condition.split())}"
+    if row.assessed_on is None:
+        yield "No day of assessment is given, so the values are taken as they stand."
+    else:
+        yield f"Assessed as of {spell_date(row.assessed_on)}."
+
+
+def _single_conditions(condition: ConditionOutcome | None) -> Iterator[ConditionOutcome]:
+    if condition is not None and not condition.parts:
+        yield condition
+    for part in condition.parts if condition else []:
+        yield from _single_conditions(part)
+
+
+def _limits_on(key: str, row: ExplainedRow) -> list[float]:
+    """The numbers with which the rule compares a variable or a risk. No rounding may cross one."""
+    conditions = _single_conditions(row.conditions)
+    return [condition.limit for condition in conditions if key in condition.values and condition.limit is not None]
+
+
+def _conditions(row: ExplainedRow, whole: ConditionOutcome) -> list[str]:
+    parts = whole.parts if whole.operator == "and" else [whole]
+    title = "Conditions, of which all must hold" if len(parts) > 1 else "Condition"
+    lines = _section(title, [line for part in parts for line in _condition_rows(row, part, depth=0)])
+    if any(condition.holds is None for condition in _single_conditions(whole)):
+        lines.append("  An open condition holds for some of the values that are possible, and fails for others.")
+    return lines
+
+
+def _condition_rows(row: ExplainedRow, condition: ConditionOutcome, depth: int) -> Iterator[tuple[str, str, str]]:
+    state, indent = _CONDITION_STATES[condition.holds], "  " * depth
+    if condition.parts:
+        yield state, indent + _OPERATORS[condition.operator], ""
+        for part in condition.parts:
+            yield from _condition_rows(row, part, depth + 1)
+        return
+    values = {key: _value_in_condition(row, condition, key) for key in condition.values}
+    if len(values) > 1:
+        values = {key: f"{_subject(row, key)} {value}" for key, value in values.items()}
+    yield state, indent + condition.words, "; ".join(values.values())
+
+
+def _model_of(row: ExplainedRow, key: str) -> ModelOutcome:
+    return next(outcome for outcome in row.models if RISK + outcome.model.column == key)
+
+
+def _subject(row: ExplainedRow, key: str) -> str:
+    return _model_of(row, key).model.model.name if key.startswith(RISK) else in_words(key.removeprefix(FILE_COLUMN))
+
+
+def _value_in_condition(row: ExplainedRow, condition: ConditionOutcome, key: str) -> str:
+    if key.startswith(FILE_COLUMN):
+        return _quoted(row.cells[key.removeprefix(FILE_COLUMN)])
+    if key.startswith(RISK):
+        return _risk(_model_of(row, key), _limits_on(key, row))
+    traced, possible = row.inputs[key], condition.values[key]
+    if possible is None or (traced.value is None and condition.holds is None):
+        return "unknown"
+    text = _value(traced.variable, possible, _limits_on(key, row))
+    if traced.value is None:
+        is_limited = possible != Ends(*limits_of(traced.variable))
+        return f"unknown, but the other values allow only {text}" if is_limited else "unknown"
+    if traced.is_unrecorded:
+        return f"{text}, since no code was recorded"
+    return f"{text}, assumed" if traced.is_assumed else text
+
+
+def _result(model: ModelAt, ends: Ends, limits: Iterable[float]) -> str:
+    limits = list(limits)
+    low, high = (per_cent(end, limits) if model.is_risk else _number(end, limits, 2) for end in (ends.low, ends.high))
+    return low if low == high else f"{low} to {high}"
+
+
+def _risk(outcome: ModelOutcome, limits: Iterable[float]) -> str:
+    model = outcome.model
+    if outcome.risk is None:
+        text = "no result"
+    elif math.isinf(outcome.risk.high - outcome.risk.low):
+        text = "unknown"
+    elif model.is_risk:
+        text = f"{_result(model, outcome.risk, limits)} within {years(model.horizon)}"
+    else:
+        text = f"{_result(model, outcome.risk, limits)}, as {model.model.scale.words}"
+    return f"{text} ({'; '.join(map(str, outcome.notes))})" if outcome.notes else text
+
+
+def _other_risks(row: ExplainedRow, whole: ConditionOutcome) -> list[tuple[str, str, str]]:
+    """Those of `-m` and of `--exclude`."""
+    in_rule = {key for condition in _single_conditions(whole) for key in condition.values}
+    others = [outcome for outcome in row.models if RISK + outcome.model.column not in in_rule]
+    return [(outcome.model.model.name, "", _risk(outcome, ())) for outcome in others]
+
+
+def _exclusion_row(exclusion: ExclusionOutcome) -> tuple[str, str, str]:
+    if not exclusion.is_in_file:
+        return "not checked", exclusion.name, "the file has no column for it"
+    detail = " ".join(exclusion.condition.split()) or "; ".join(map(str, exclusion.doubts))
+    if exclusion.holds is False and not exclusion.is_recorded:
+        detail = "none is recorded"
+    if exclusion.has_lapsed:
+        detail = "it has lapsed"
+    return _EXCLUSION_STATES[exclusion.holds], exclusion.name, detail
+
+
+def _number(value: float, limits: Iterable[float], places: int = 1) -> str:
+    return f"{rounded_beside(value, [0, *limits], places)[0]:.15g}"
+
+
+def _value(variable: Variable, ends: Ends, limits: Iterable[float]) -> str:
+    """Without its unit."""
+    allowed = ends.allowed_by(variable)
+    low, high = allowed.low, allowed.high
+    if variable.kind in ("category", "flag"):
+        return listed((value_in_words(variable, level) for level in range(int(low), int(high) + 1)), "or")
+    if variable.kind == "date":
+        return " to ".join(dict.fromkeys(spell_date(end) for end in (ends.low, ends.high) if math.isfinite(end)))
+    if ends.is_exact and variable.word_for(low):
+        return value_in_words(variable, low)
+    if ends.is_exact:
+        return _number(ends.low, limits, 2)
+    # The bounds give someone who has smoked a tiny amount, in place of 0.
+    first, last = (_number(round(end, 8), limits) for end in (low, high))
+    if first == last:
+        return first
+    if high == variable.high:
+        return f"{first} or more"
+    return f"up to {last}" if math.isinf(ends.low) else f"{first} to {last}"
+
+
+def _value_with_unit(traced: TracedInput, limits: Iterable[float]) -> str:
+    variable = traced.variable
+    if traced.value is None:
+        return "none" if variable.is_event and not traced.faults else "unknown"
+    text = _value(variable, traced.value, limits)
+    # "Years smoked" needs none.
+    return text if variable.unit in in_words(variable.name) else f"{text} {variable.unit}"
+
+
+def _quoted(cell: Cell) -> str:
+    if cell.text is None:
+        return "empty"
+    return f'"{cell.text}"' if len(cell.text) <= _LONGEST_CELL else f'"{cell.text[:_LONGEST_CELL]}…"'
+
+
+def _column(cell: Cell) -> str:
+    return f"{cell.column} of {cell.joined_file}" if cell.joined_file else cell.column
+
+
+def _says(cell: Cell) -> str:
+    return f"{_column(cell)} {'is' if cell.text is None else 'says'} {_quoted(cell)}"
+
+
+def _what_the_record_says(traced: TracedInput) -> str | None:
+    filled_ends = [cell for cell in traced.range_cells if cell.text is not None]
+    if traced.is_computed:
+        return f"by the layout, where {first_few([*map(_says, traced.cells)], _MOST_CELLS)}"
+    if filled_ends and not traced.faults:
+        source = f"column{'s' if len(filled_ends) > 1 else ''} {listed(map(_column, filled_ends))}"
+        if traced.beside_range is None:
+            return source
+        return f"{source}, in place of {_number(traced.beside_range, ())}"
+    cells = traced.cells + filled_ends or traced.range_cells
+    if len(cells) == 1 and _is_as_written(traced, cells[0]):
+        return f"column {_column(cells[0])}"
+    if traced.worked_out_from and all(cell.text is None for cell in cells):
+        return None
+    return f"column {'; '.join(map(_says, cells))}" if cells else None
+
+
+def _is_as_written(traced: TracedInput, cell: Cell) -> bool:
+    if cell.text is None or traced.value is None or traced.answered_in:
+        return False
+    return traced.value.is_exact and traced.variable.read(cell.text) == traced.value.low
+
+
+def _source(traced: TracedInput) -> str:
+    record = _what_the_record_says(traced)
+    parts = []
+    if traced.answered_in:
+        filled = [_says(cell) for cell in traced.cells + traced.range_cells if cell.text is not None]
+        parts.append(f"answered in {traced.answered_in}")
+        parts.append(f"in the record, {first_few(filled, _MOST_CELLS)}" if filled else "the record has none")
+    elif record:
+        parts.append(record)
+    if traced.worked_out_from:
+        has_own_range = any(cell.text for cell in traced.range_cells) and not traced.answered_in
+        how = "narrowed by" if has_own_range else "worked out from"
+        parts.append(f"{how} {listed(map(in_words, traced.worked_out_from))}")
+    if traced.moved_on_from is not None:
+        parts.append(f"moved on from {spell_date(traced.moved_on_from)}")
+    if traced.is_assumed:
+        parts.append("so it rests on an assumption" if traced.worked_out_from else "assumed, by --assume")
+    if traced.is_unrecorded:
+        parts.append("only because no code was recorded")
+    if traced.variable.name == "smoking_status" and traced.beside_range == CURRENT:
+        parts.append("may have quit since")
+    if traced.could_follow_from:
+        parts.append(f"cannot be worked out from {listed(map(in_words, traced.could_follow_from))}")
+    if traced.answered_in or any(cell.text for cell in traced.cells + traced.range_cells):
+        parts += [f"not used, since {fault}" for fault in traced.faults]
+    elif not traced.could_follow_from:
+        parts += [f"cannot be worked out, since {fault}" for fault in traced.faults]
+    parts += [str(note) for note in traced.notes if _adds_to_the_source(note, traced)]
+    return "; ".join(parts) or "the file has no column for it"
+
+
+def _adds_to_the_source(note: Reason, traced: TracedInput) -> bool:
+    is_said = note.kind in _MOVED_ON and traced.moved_on_from is not None
+    if is_said or note.kind in _WORKED_OUT:
+        return False
+    # A note that was passed on from another input is shown beside that one.
+    return note.variable == traced.variable.name or not (note.variable or traced.worked_out_from)
+
+
+def _is_only_unrecorded(traced: TracedInput) -> bool:
+    return traced.is_unrecorded and not traced.is_assumed
+
+
+def _input_rows(row: ExplainedRow) -> list[tuple[str, str, str]]:
+    rows = [
+        (in_words(name), _value_with_unit(traced, _limits_on(name, row)), _source(traced))
+        for name, traced in row.inputs.items()
+        if not _is_only_unrecorded(traced)
+    ]
+    return rows + [(in_words(column), _quoted(cell), f"column {_column(cell)}") for column, cell in row.cells.items()]
+
+
+def _input_notes(row: ExplainedRow) -> list[str]:
+    unrecorded = [in_words(name) for name, traced in row.inputs.items() if _is_only_unrecorded(traced)]
+    sentences = [f"Taken as no, only because no code was recorded: {'; '.join(unrecorded)}."] if unrecorded else []
+    if row.records_note:
+        sentences.append(f"Notes on the record: {row.records_note}.")
+    return [line for sentence in sentences for line in _wrapped(sentence, "  ", indent=4)]

@@ -1,7 +1,7 @@
 """One person's result in words, for a terminal and for the record."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -29,15 +29,21 @@ def _side(value: float, threshold: float) -> int:
     return (value > threshold) - (value < threshold)
 
 
+def rounded_beside(value: float, thresholds: Collection[float], fewest_places: int) -> tuple[float, int]:
+    """Rounded, and to how many places: as many as it takes to stay on its own side of each threshold."""
+    for places in range(fewest_places, 17):
+        rounded = round(value, places)
+        if all(_side(rounded, threshold) == _side(value, threshold) for threshold in thresholds):
+            break
+    return rounded, places
+
+
 def per_cent(risk: float, thresholds: Iterable[float] = ()) -> str:
     """With the digits that it takes to stay on its own side of each threshold."""
     thresholds = list(thresholds)
     if 0 <= risk < _SMALLEST_RISK_SHOWN <= min(thresholds, default=1):
         return "under 0.01%"
-    for places in range(4, 17):
-        rounded = round(risk, places)
-        if all(_side(rounded, threshold) == _side(risk, threshold) for threshold in thresholds):
-            break
+    rounded, places = rounded_beside(risk, thresholds, 4)
     return f"{100 * rounded:.{places - 2}f}%"
 
 

@@ -1,0 +1,253 @@
+"""Where each of one person's values comes from: a cell, an answer, other values, or an assumption."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from lungrisk.files.cells import as_text, by_labels
+from lungrisk.files.mapping import MappedColumn
+from lungrisk.files.table import PLAIN
+from lungrisk.people.batch import People, Standing
+from lungrisk.people.derivation import DERIVATIONS, Derivation
+from lungrisk.people.ranges import RangeColumn, limits_of, take_range_columns
+from lungrisk.people.reasons import Reason, ReasonKind
+from lungrisk.people.variable import Variable
+from lungrisk.people.vocabulary import OTHER_FORMS, VARIABLES
+from lungrisk.scoring.input_bounds import AMOUNTS
+from lungrisk.scoring.plan import Plan
+from lungrisk.scoring.prepare import DATES_THAT_GIVE
+
+_OTHER_FORMS = DATES_THAT_GIVE | OTHER_FORMS
+
+
+@dataclass(frozen=True)
+class Cell:
+    column: str
+    # The joined file that holds the column; empty for the main file.
+    joined_file: str
+    # None if it is empty. A labelled code is given as its label.
+    text: str | None
+
+
+@dataclass(frozen=True)
+class Ends:
+    """A value, if the two are the same. An open end is infinite."""
+
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, person: People, name: str) -> "Ends | None":
+        """As a decision sees it: a range takes the place of the value beside it. None if there is neither."""
+        low, high = float(person.low(name)[0]), float(person.high(name)[0])
+        if math.isnan(low) and math.isnan(high):
+            return None
+        return cls(-math.inf if math.isnan(low) else low, math.inf if math.isnan(high) else high)
+
+    @property
+    def is_exact(self) -> bool:
+        return self.low == self.high
+
+    def allowed_by(self, variable: Variable) -> "Ends":
+        """With an open end at the variable's limit."""
+        least, most = limits_of(variable)
+        return Ends(max(self.low, least), min(self.high, most))
+
+
+@dataclass(frozen=True, kw_only=True)
+class TracedInput:
+    variable: Variable
+    # None if it is unknown.
+    value: Ends | None
+    # A single value that the record has beside a range, and on which no decision rests.
+    beside_range: float | None
+    # Those that give the value, and those that give the ends of its range.
+    cells: list[Cell]
+    range_cells: list[Cell]
+    # Whether a layout computes it from its cells.
+    is_computed: bool
+    worked_out_from: tuple[str, ...]
+    # For one that is unknown and has no column: the variables of the file that give it for other people.
+    could_follow_from: tuple[str, ...]
+    # The day of the record, in days since 1970, if the value has been moved on from it.
+    moved_on_from: float | None
+    # The file of answers that gave it.
+    answered_in: str | None
+    is_assumed: bool
+    # Whether it is 0 only because no code was recorded.
+    is_unrecorded: bool
+    # Why it cannot be right; and what else is to be said of it.
+    faults: list[Reason]
+    notes: list[Reason]
+
+    @property
+    def is_itself_assumed(self) -> bool:
+        return (self.is_assumed or self.is_unrecorded) and not self.worked_out_from
+
+
+def reasons_on(person: People, name: str, *standings: Standing) -> list[Reason]:
+    return list(dict.fromkeys(reason for reason, rows in person.notes_on(name, *standings) if rows[0]))
+
+
+@dataclass(frozen=True)
+class InputTracer:
+    plan: Plan
+    # One row of the table, and that person on the day of assessment.
+    frame: pl.DataFrame
+    person: People
+
+    def cell(self, column: str) -> Cell:
+        style = self.plan.mapping.styles.get(column, PLAIN)
+        text = as_text(by_labels(self.frame[column], style))[0]
+        return Cell(column, style.origin, (text or "").strip() or None)
+
+    def traced(self, variable: Variable) -> TracedInput:
+        name, person = variable.name, self.person
+        mapped = self.plan.mapping.sources.get(name)
+        notes = reasons_on(person, name, "converted", "approximate", "capped")
+        stand_ins = tuple(str(note.value) for note in notes if note == Reason(ReasonKind.STAND_IN, name, note.value))
+        value, faults = Ends.of(person, name), reasons_on(person, name, "impossible")
+        as_read = float(self.as_read[name][0])
+        if variable.is_event and variable.low <= as_read <= variable.high:
+            # A death before the assessment cannot end a follow-up, and so is emptied. But it has excluded by then.
+            value, faults = Ends(as_read, as_read), []
+        has_both = value is not None and not value.is_exact and math.isfinite(as_read)
+        return TracedInput(
+            variable=variable,
+            value=value,
+            beside_range=as_read if has_both else None,
+            cells=self._cells([mapped] if mapped else []),
+            range_cells=self._cells(self._range_columns(name)),
+            is_computed=mapped is not None and mapped.expression is not None,
+            worked_out_from=stand_ins or self._sources.get(name, ()),
+            could_follow_from=self._could_follow_from(name) if value is None else (),
+            moved_on_from=self._moved_on_from(name),
+            answered_in=self._answered_in(name),
+            is_assumed=bool(person.marked(name, "assumed")[0]),
+            is_unrecorded=bool(person.marked(name, "unrecorded")[0]),
+            faults=faults,
+            notes=notes,
+        )
+
+    def _cells(self, mapped_columns: Iterable[MappedColumn]) -> list[Cell]:
+        return [self.cell(column) for mapped in mapped_columns for column in mapped.columns]
+
+    def _range_columns(self, name: str) -> list[MappedColumn]:
+        return [
+            mapped
+            for mapped in self.plan.mapping.sources.values()
+            if isinstance(mapped.variable, RangeColumn) and mapped.variable.belongs_to == name
+        ]
+
+    def _could_follow_from(self, name: str) -> tuple[str, ...]:
+        given = self.plan.mapping.given
+        if name in given:
+            return ()
+        derivations = [derivation for derivation in DERIVATIONS if derivation.target == name]
+        usual = [derivation for derivation in derivations if derivation.serves_everyone]
+        routes: list[tuple[str, ...]] = [(form,) for form, target in _OTHER_FORMS.items() if target == name]
+        routes += [derivation.sources for derivation in (usual if usual or routes else derivations)]
+        return tuple(dict.fromkeys(source for sources in routes if given.issuperset(sources) for source in sources))
+
+    def _answered_in(self, name: str) -> str | None:
+        answers = [reason for reason in reasons_on(self.person, name, "answered") if reason.variable == name]
+        return str(answers[-1].value) if answers else None
+
+    @cached_property
+    def as_read(self) -> People:
+        return self.plan.mapping.read(self.frame)
+
+    @cached_property
+    def _on_day_of_record(self) -> People:
+        """Checked and derived, with nothing moved on or assumed."""
+        is_dated = not self.as_read.unknown("baseline_date")[0]
+        as_of = None if is_dated else self.plan.as_of
+        return replace(self.plan, as_of=as_of, where=None, assumptions=()).prepare(self.frame).people
+
+    def _moved_on_from(self, name: str) -> float | None:
+        day = float(self.as_read["baseline_date"][0])
+        if self.plan.as_of in (None, day) or not math.isfinite(day):
+            return None
+        # A date gives the span on any day, so nothing is moved.
+        is_from_a_date = not DATES_THAT_GIVE.keys().isdisjoint(self._sources.get(name, ()))
+        before, now = Ends.of(self._on_day_of_record, name), Ends.of(self.person, name)
+        return day if before and now and before != now and not is_from_a_date and name != "baseline_date" else None
+
+    @cached_property
+    def _sources(self) -> dict[str, tuple[str, ...]]:
+        """For each variable that was worked out, from which. It takes the derivations in their own order."""
+        recorded = self._on_day_of_record
+        with_value = {name for name in recorded.values if recorded[name][0] == self.as_read[name][0]}
+        with_value.update(filter(self._answered_in, self.person.values))
+        sources = self._from_other_forms(with_value)
+        with_value.update(name for name in sources if not recorded.unknown(name)[0])
+        stated = self._stated_ranges
+        with_range = {*stated, *(name for name in sources if recorded.has_range(name)[0])}
+        # A range of one number is that number.
+        with_value.update(name for name in with_range if (ends := Ends.of(recorded, name)) and ends.is_exact)
+        _follow_derivations(recorded, with_value, with_range, sources)
+        for assumption in self.plan.assumptions:
+            name = assumption.variable.name
+            if any(reason.variable == name for reason in reasons_on(self.person, name, "assumed")):
+                with_value.add(name)
+                sources.pop(name, None)
+        if self.plan.assumptions:
+            _follow_derivations(self.person, with_value, with_range, sources)
+        not_narrowed = [name for name in stated if self._is_as_stated(name, stated[name])]
+        return {name: names for name, names in sources.items() if name not in not_narrowed}
+
+    @cached_property
+    def _stated_ranges(self) -> dict[str, Ends]:
+        stated = self.as_read.copy()
+        take_range_columns(stated, self.plan.mapping.variables)
+        return {name: ends for name in stated.ranges if stated.has_range(name)[0] and (ends := Ends.of(stated, name))}
+
+    def _is_as_stated(self, name: str, stated: Ends) -> bool:
+        variable = (VARIABLES | self.plan.mapping.variables).get(name)
+        recorded = Ends.of(self._on_day_of_record, name)
+        return bool(variable and recorded and recorded.allowed_by(variable) == stated.allowed_by(variable))
+
+    def _from_other_forms(self, with_value: set[str]) -> dict[str, tuple[str, ...]]:
+        """What a date or another form of the answer gave, before any derivation."""
+        recorded = self._on_day_of_record
+        sources: dict[str, tuple[str, ...]] = {}
+        for form, name in _OTHER_FORMS.items():
+            is_given = Ends.of(self.as_read, form) or self._answered_in(form)
+            is_silent = form == "hispanic" and recorded[form][0] != 1
+            if is_given and not is_silent and name not in with_value and Ends.of(recorded, name):
+                sources.setdefault(name, (form,))
+        years_to_quitting = recorded["quit_age"][0] - recorded["smoking_start_age"][0]
+        if "smoking_years" not in with_value and math.isclose(recorded["smoking_years"][0], years_to_quitting):
+            sources["smoking_years"] = ("quit_age", "smoking_start_age")
+        is_status_settled = not recorded.unknown("smoking_status")[0] and "smoking_status" not in with_value
+        if is_status_settled:
+            signs = [name for name in AMOUNTS if self.as_read.low(name)[0] > 0]
+            sources["smoking_status"] = (*sources.get("smoking_status", ()), *signs)
+        return sources
+
+
+def _follow_derivations(
+    person: People, with_value: set[str], with_range: set[str], sources: dict[str, tuple[str, ...]]
+) -> None:
+    """Add to all three what each derivation gave this person."""
+    for derivation in DERIVATIONS:
+        target = derivation.target
+        if target in with_value:
+            continue
+        if with_value.issuperset(derivation.sources) and _gives_the_value(derivation, person):
+            sources[target] = derivation.sources
+            with_value.add(target)
+        elif derivation.at_ends and person.has_range(target)[0]:
+            is_ranged = not with_range.isdisjoint(derivation.sources)
+            if is_ranged and (with_value | with_range).issuperset(derivation.sources):
+                sources[target] = tuple(dict.fromkeys((*sources.get(target, ()), *derivation.sources)))
+                with_range.add(target)
+
+
+def _gives_the_value(derivation: Derivation, person: People) -> bool:
+    values = derivation.formula(*(person[source] for source in derivation.sources))
+    return not np.isnan(values[0]) and not person.unknown(derivation.target)[0]
