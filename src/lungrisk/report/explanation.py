@@ -45,7 +45,6 @@ _EXCLUSION_STATES = {True: "applies", False: "no", None: "open"}
 _OPERATORS = {"and": "all of:", "or": "one of:", "not": "the opposite of:"}
 # The source of an input already says these.
 _WORKED_OUT = (ReasonKind.TAKEN_FROM, ReasonKind.STAND_IN, ReasonKind.FROM_PARTIAL_DATE)
-_MOVED_ON = (ReasonKind.AGE_MOVED_ON, ReasonKind.SMOKING_MOVED_ON)
 
 
 @dataclass(frozen=True, repr=False)
@@ -369,8 +368,7 @@ def _source(traced: TracedInput) -> str:
 
 
 def _adds_to_the_source(note: Reason, traced: TracedInput) -> bool:
-    is_said = note.kind in _MOVED_ON and traced.moved_on_from is not None
-    if is_said or note.kind in _WORKED_OUT:
+    if note.kind in _WORKED_OUT:
         return False
     # A note that was passed on from another input is shown beside that one.
     return note.variable == traced.variable.name or not (note.variable or traced.worked_out_from)

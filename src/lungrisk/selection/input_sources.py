@@ -22,6 +22,7 @@ from lungrisk.scoring.plan import Plan
 from lungrisk.scoring.prepare import DATES_THAT_GIVE
 
 _OTHER_FORMS = DATES_THAT_GIVE | OTHER_FORMS
+_MOVED_ON = (ReasonKind.AGE_MOVED_ON, ReasonKind.SMOKING_MOVED_ON)
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,10 @@ class InputTracer:
         name, person = variable.name, self.person
         mapped = self.plan.mapping.sources.get(name)
         notes = reasons_on(person, name, "converted", "approximate", "capped")
-        stand_ins = tuple(str(note.value) for note in notes if note == Reason(ReasonKind.STAND_IN, name, note.value))
+        if math.isfinite(self.as_read["baseline_date"][0]):
+            # `moved_on_from` says more.
+            notes = [note for note in notes if note.kind not in _MOVED_ON]
+        stand_ins = tuple(str(note.value) for note in notes if note.kind is ReasonKind.STAND_IN)
         value, faults = Ends.of(person, name), reasons_on(person, name, "impossible")
         as_read = float(self.as_read[name][0])
         if variable.is_event and variable.low <= as_read <= variable.high:
