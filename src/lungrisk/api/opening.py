@@ -123,4 +123,5 @@ def _named_models(request: Request) -> tuple[ModelAt, ...]:
 def input_files(table: Table, request: Request) -> list[Path]:
     """Every file that a run reads."""
     models = dict.fromkeys(chosen.model.file for chosen in _named_models(request))
-    return [path for path in (*table.paths, request.layout.path, *models) if path is not None]
+    updates = (path for update in request.updates for path in update.paths)
+    return [path for path in (*table.paths, *updates, request.layout.path, *models) if path is not None]

@@ -9,9 +9,11 @@ from lungrisk.api.options import Assume, Day, FilePath, Models, Names, as_path, 
 from lungrisk.api.output import deliver, target_of
 from lungrisk.api.selection_chances import chance_model_for
 from lungrisk.api.selection_records import check_targets, comparer_for, write_records
+from lungrisk.api.selection_updates import check_call_sheet_target, with_updates
 from lungrisk.errors import UsageError, is_whole_number
 from lungrisk.files.formats.pandas import is_pandas
 from lungrisk.files.table import Table
+from lungrisk.files.table_writing import write_table
 from lungrisk.files.writing import all_or_nothing
 from lungrisk.report.explanation import explanation_of
 from lungrisk.report.selection import Selection
@@ -20,6 +22,7 @@ from lungrisk.scoring.checked_exclusion import parse_exclusions
 from lungrisk.scoring.planning import checked_plan
 from lungrisk.scoring.request import Request
 from lungrisk.scoring.results import choose_columns
+from lungrisk.selection.call_sheet import CallSheet
 from lungrisk.selection.findings import selection_findings
 from lungrisk.selection.output import stream_decisions
 from lungrisk.selection.run import SelectionRun
@@ -60,6 +63,8 @@ def select(
     exclude: Names = None,
     models: Models = None,
     capacity: int | None = None,
+    update: Joined = None,
+    call_sheet: FilePath | None = None,
     ask_assumed: bool = False,
     chances: "bool | Data" = False,
     since: "Data | None" = None,
@@ -92,14 +97,18 @@ def select(
     wanted = selection_request(criteria, exclude, models, capacity, keep, ask_assumed=ask_assumed)
     disclosure = Disclosure.asked_for(min_cell)
     target = target_of(output)
+    sheet_target = None if call_sheet is None else as_path(call_sheet)
     folder = None if report is None else as_path(report)
 
-    with all_or_nothing(), opened(data, wanted, reading) as (table, request):
+    with all_or_nothing(), opened(data, wanted, reading) as (records, request):
+        table, request = with_updates(records, request, update, reading)
         inputs = input_files(table, request)
         if explain is None:
             check_targets(inputs, since, target=target, folder=folder)
         selector = selector_for(table, request)
         plan = selector.plan
+        if sheet_target is not None and explain is None:
+            check_call_sheet_target(sheet_target, inputs, plan, table.name)
         summary = start_summary(table, plan, split(by), request.layout.spelling, for_report=folder is not None)
         selector = selector.with_capacity(table, capacity)
         if explain is not None:
@@ -110,7 +119,11 @@ def select(
             comparer=comparer_for(since, table, selector, request),
         )
         columns = choose_columns(table, plan, request.keep, has_index=is_pandas(data) and target is None)
-        frame = deliver(stream_decisions(table, run, columns, summary, on_progress), columns, table, data, target)
+        calls = None if sheet_target is None else CallSheet(columns)
+        decisions = stream_decisions(table, run, columns, summary, on_progress, calls)
+        frame = deliver(decisions, columns, table, data, target)
+        if calls is not None and sheet_target is not None:
+            write_table(calls.frame(), sheet_target, ids_are_numbers=table.stores_as_numbers(columns.ids))
         findings = selection_findings(run, summary, capacity, table.remarks)
         if disclosure is not None:
             findings = findings.disclosed(disclosure)

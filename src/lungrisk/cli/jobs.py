@@ -84,6 +84,8 @@ def score(data: str, output: str | None, **options: Any) -> None:
 @models_option("those of the rule.")
 @reads_people
 @click.option("--capacity", type=int, metavar="N", help="Invite only the N at highest risk. The rest wait.")
+@repeatable("--update", metavar="FILE", help="Answers that override the records, by id. Repeat it for more.")
+@click.option("--call-sheet", metavar="OUT", help="Write those to ask, with their questions, to fill in for --update.")
 @click.option("--ask-assumed", is_flag=True, help="Give ask in place of a no that rests on an assumption.")
 @click.option("--chances", is_flag=True, help="For each ask, give the chance of qualifying, from the fuller records.")
 @click.option("--chances-from", metavar="FILE", help="Learn the chances from this file's people instead.")

@@ -8,8 +8,9 @@ import polars as pl
 
 from lungrisk.errors import InputError
 from lungrisk.files.cells import as_text, by_labels, read_each
+from lungrisk.files.ids import NO_ROW, IdIndex, ids_as_text, refuse_near_misses
 from lungrisk.files.layouts.layout import Layout
-from lungrisk.files.mapping import id_columns, ids_of
+from lungrisk.files.mapping import id_columns
 from lungrisk.files.names import ColumnNames
 from lungrisk.files.table import PLAIN, ROW, Style, Table
 from lungrisk.people.variable import Variable, plain_name, squashed
@@ -26,7 +27,11 @@ def joined(main: Table, other: Table, layout: Layout) -> Table:
     shared = {main_columns[plain_name(name)]: name for name in added if plain_name(name) in main_columns}
     added |= {theirs: _THEIRS + ours for ours, theirs in shared.items()}
     right = other.frame.select(pl.col(name).alias(alias) for name, alias in added.items())
-    styles = {alias: replace(other.styles.get(name, PLAIN), origin=other.name) for name, alias in added.items()}
+    not_joined = places.is_null().to_numpy() if places.has_nulls() else None
+    styles = {
+        alias: replace(other.styles.get(name, PLAIN), origin=other.name, not_joined=not_joined)
+        for name, alias in added.items()
+    }
     left = pl.concat([main.frame, places.rename(_PLACE).to_frame().lazy()], how="horizontal")
     frame = left.join(right.with_row_index(_PLACE), on=_PLACE, how="left", maintain_order="left").drop(_PLACE)
     remark = f"Joined {other.name}: it has {places.count():,} of the {len(places):,} people."
@@ -52,16 +57,9 @@ def _places_in_other(main: Table, other: Table, layout: Layout) -> tuple[pl.Seri
         )
     if _are_numbers(main, id_of_main) or _are_numbers(other, id_of_other):
         ours, theirs = _unpadded(ours), _unpadded(theirs)
-    present = theirs.is_not_null()
-    repeated = theirs.filter(theirs.is_duplicated() & present)
-    if len(repeated):
-        rows = (theirs == repeated[0]).arg_true() + 1
-        raise InputError(
-            f"The id {repeated[0]} is in rows {rows[0]:,} and {rows[1]:,} of {other.name}, so nobody can tell which "
-            "to join. Keep one row for each person."
-        )
-    places = ours.replace_strict(theirs.filter(present), present.arg_true(), default=None, return_dtype=pl.UInt32)
-    _refuse_near_misses(ours.filter(places.is_null()), theirs, main, other)
+    rows = IdIndex.of(theirs, other.name).rows_of(ours)
+    places = pl.Series(rows).set(pl.Series(rows == NO_ROW), None).cast(pl.UInt32)
+    refuse_near_misses(ours.filter(places.is_null()), main.name, theirs, other.name)
     if not places.count():
         raise InputError(f"No id of {main.name} is in {other.name}. Check that the two are about the same people.")
     return places, id_of_other
@@ -75,7 +73,7 @@ def _ids(table: Table, layout: Layout) -> tuple[tuple[str, ...], pl.Series]:
             'the files share in a layout: id = "my_id".'
         )
     frame = table.numbered(list(columns)).collect(optimizations=table.optimizations)
-    return columns, as_text(ids_of(frame, columns)).str.strip_chars().replace("", None)
+    return columns, ids_as_text(frame, columns)
 
 
 def _are_numbers(table: Table, columns: tuple[str, ...]) -> bool:
@@ -87,24 +85,6 @@ def _unpadded(ids: pl.Series) -> pl.Series:
     """A number cannot keep the zeros of 00233. They stay where they tell two people apart."""
     plain = ids.str.replace_all(r"\b0+(\d)", "$1")
     return plain if plain.n_unique() == ids.n_unique() else ids
-
-
-def _refuse_near_misses(unmatched: pl.Series, theirs: pl.Series, main: Table, other: Table) -> None:
-    """A program that takes ids for numbers drops their zeros, and then only some people would be matched."""
-
-    def loosely(ids: pl.Series) -> pl.Series:
-        # R writes 100000 as 1e+05.
-        spelt_out = ids.cast(pl.Float64, strict=False).cast(pl.Int64, strict=False).cast(pl.String)
-        ids = spelt_out.fill_null(ids).zip_with(ids.str.contains(r"^[\d.]+[eE]\+\d+$").fill_null(False), ids)
-        return ids.str.to_lowercase().str.replace(r"\.0+$", "").str.replace_all(r"\b0+(\d)", "$1")
-
-    near = unmatched.filter(loosely(unmatched).is_in(loosely(theirs).implode()))
-    if len(near):
-        twin = theirs.filter(loosely(theirs) == loosely(near)[0])[0]
-        raise InputError(
-            f"{main.name} has the id {near[0]} where {other.name} has {twin}. Ids are matched as text, so write them "
-            "the same way in both."
-        )
 
 
 def _with_shared_merged(table: Table, shared: list[str], other: Table) -> Table:
@@ -141,7 +121,7 @@ def _compare_shared(table: Table, shared: list[str], other: Table) -> tuple[dict
                 clashes[name] = (
                     f"{table.name} and {other.name} both have a column {name}, and disagree: in row "
                     f"{batch[ROW][row] + 1:,} of the first, {ours[row]} against {theirs[row]}. "
-                    "Remove it from one of them."
+                    "Remove it from one of them. For `select` to take the second as newer, give it with --update."
                 )
             if (ours.is_null() & theirs.is_not_null()).any():
                 with_gaps.add(name)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache, partial, reduce
+from functools import cache, cached_property, partial, reduce
 
 import numpy as np
 import polars as pl
@@ -23,12 +23,12 @@ from lungrisk.files.cells import (
 )
 from lungrisk.files.layouts.layout import Entry, Layout
 from lungrisk.files.names import ColumnNames
-from lungrisk.files.table import PLAIN, Style
+from lungrisk.files.table import PLAIN, ROW, Style
 from lungrisk.people.annotations import EXCLUSION, LAPSES_ON, REVIEW_ON, read_annotations
 from lungrisk.people.batch import People
 from lungrisk.people.dates import read_date
 from lungrisk.people.range_cells import Range, read_range
-from lungrisk.people.ranges import RangeColumn, give_range, mark_capped, takes_a_range
+from lungrisk.people.ranges import give_range, mark_capped, takes_a_range, variable_behind
 from lungrisk.people.reasons import Reason, ReasonKind
 from lungrisk.people.variable import BLANK_WORDS, MISSING_WORDS, UNREADABLE, Kind, Variable, plain_name, squashed
 from lungrisk.people.vocabulary import ID_NAMES
@@ -218,8 +218,20 @@ class ColumnMapping:
     @property
     def given(self) -> set[str]:
         """The variables that have a column, for their value or for their range."""
-        read = self.variables.values()
-        return {variable.belongs_to if isinstance(variable, RangeColumn) else variable.name for variable in read}
+        return set(map(variable_behind, self.variables.values()))
+
+    @cached_property
+    def not_joined(self) -> dict[str, Bools]:
+        """For each variable that only joined files give, the rows of the people whom they lack."""
+        joined = {column: style.not_joined for column, style in self.styles.items() if style.not_joined is not None}
+        columns_of: dict[str, list[str]] = {}
+        for mapped in self.sources.values() if joined else ():
+            columns_of.setdefault(variable_behind(mapped.variable), []).extend(mapped.columns)
+        return {
+            name: reduce(np.logical_and, (joined[column] for column in columns))
+            for name, columns in columns_of.items()
+            if columns and joined.keys() >= set(columns)
+        }
 
     def without(self, names: Collection[str]) -> "ColumnMapping":
         return replace(self, sources={name: mapped for name, mapped in self.sources.items() if name not in names})
@@ -232,6 +244,8 @@ class ColumnMapping:
             people.fill(name, UNREADABLE, rows & people.unknown(name))
         for name, rows in self._listed_in(frame, self.approximate):
             people.remark(name, "approximate", Reason(ReasonKind.APPROXIMATE, name), rows)
+        for name, rows in self.not_joined.items():
+            people.remark(name, "not_joined", Reason(ReasonKind.MISSING, name), rows[frame[ROW].to_numpy()])
         read_annotations(people, self.annotations, lambda name, read: read_each(self.annotation(name, frame), read))
         if self.lapse_column:
             people.values[LAPSES_ON] = MappedColumn(REVIEW_ON, self.lapse_column).read(frame, self.styles)

@@ -3,12 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 import polars as pl
 
+from lungrisk.arrays import Bools
 from lungrisk.errors import InputError
 from lungrisk.threads import Result, in_threads
 
@@ -32,6 +34,8 @@ class Style:
     day_first: bool | None = None
     # The joined file that it came from, which may write dates in its own way.
     origin: str = ""
+    # By row, the people whom that file lacks; None if it has them all.
+    not_joined: Bools | None = field(default=None, compare=False)
     # As a row of units below the header gives it, such as "lb".
     unit: str = ""
     # The date, in days since 1970, from which a workbook counts days; None where a number is no date.
@@ -67,6 +71,9 @@ class Table:
 
     def stores_as_numbers(self, columns: Sequence[str]) -> bool:
         return bool(columns) and self.stored_as_numbers.issuperset(columns)
+
+    def with_empty_columns(self, names: Sequence[str]) -> Self:
+        return replace(self, frame=self.frame.with_columns(pl.lit(None, pl.String).alias(name) for name in names))
 
     def numbered(self, columns: list[str]) -> pl.LazyFrame:
         return self.frame.with_row_index(ROW).select(ROW, *columns)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lungrisk.arrays import anyone
+from lungrisk.arrays import Bools, anyone
 from lungrisk.errors import UsageError
 from lungrisk.people.batch import People
 from lungrisk.people.checks import would_be_impossible
@@ -36,7 +36,6 @@ class Assumption:
     variable: Variable
     value: float
     is_reference: bool = False
-    only_where_known: tuple[str, ...] = ()
     # The variables that have a column. A reference value fills no gap in one, not even through what follows from it.
     leaves_gaps_in: frozenset[str] = frozenset()
 
@@ -45,9 +44,17 @@ class Assumption:
 
 
 def parse_assumptions(
-    texts: Iterable[str], variables: Mapping[str, Variable], in_file: Collection[str], needed: Collection[str]
+    texts: Iterable[str],
+    variables: Mapping[str, Variable],
+    in_file: Collection[str],
+    needed: Collection[str],
+    *,
+    joined_for_some: Collection[str] = (),
 ) -> tuple[Assumption, ...]:
-    """Read texts such as `bmi=27` and `reference`; the second stands for the absent ones of `needed`."""
+    """Read texts such as `bmi=27` and `reference`; the second stands for the absent ones of `needed`.
+
+    A joined file's column is absent for the people whom that file lacks.
+    """
     stated: dict[str, Assumption] = {}
     use_reference = False
     for text in texts:
@@ -60,22 +67,32 @@ def parse_assumptions(
             raise UsageError(f"--assume has both {earlier} and {assumption}. Keep one.")
     references = []
     for name, variable in variables.items():
-        is_wanted = use_reference and name in needed and name not in in_file and name not in stated
+        is_absent = name not in in_file or name in joined_for_some
+        is_wanted = use_reference and name in needed and is_absent and name not in stated
         if is_wanted and variable.reference is not None:
             reference = Assumption(
                 variable,
                 variable.read(variable.reference),
                 is_reference=True,
-                only_where_known=_told_by(name, in_file),
                 leaves_gaps_in=frozenset(in_file),
             )
             references.append(reference)
     return (*stated.values(), *references)
 
 
-def _told_by(name: str, in_file: Collection[str]) -> tuple[str, ...]:
-    groups = [group for group in _TOLD_BY.get(name, []) if all(column in in_file for column in group)]
-    return tuple(column for group in groups for column in group)
+def _has_column(people: People, name: str) -> Bools:
+    """Of a variable that the table has."""
+    return ~people.marked(name, "not_joined")
+
+
+def _is_a_gap(people: People, name: str, in_file: Collection[str]) -> Bools:
+    """Who lacks a variable although the file has a column for it, or for what would tell of it."""
+    rows = np.zeros(people.size, dtype=bool)
+    for columns in [(name,), *_TOLD_BY.get(name, [])]:
+        if all(column in in_file for column in columns):
+            has_columns = np.all([_has_column(people, column) for column in columns], axis=0)
+            rows |= has_columns & np.any([people.unknown(column) for column in columns], axis=0)
+    return rows
 
 
 def _parse_assumption(text: str, variables: Mapping[str, Variable]) -> Assumption:
@@ -102,7 +119,7 @@ def assume(people: People, assumptions: Collection[Assumption]) -> None:
         for assumption in group:
             _fill(people, assumption)
         if group:
-            derive(people, but=group[0].leaves_gaps_in)
+            derive(people, but={name: _has_column(people, name) for name in group[0].leaves_gaps_in})
 
 
 def _fill(people: People, assumption: Assumption) -> None:
@@ -112,9 +129,7 @@ def _fill(people: People, assumption: Assumption) -> None:
         # The date of an event speaks of its flag, even where it is too vague to settle it.
         rows &= ~people.marked(name, "excluded", "doubtful")
     if assumption.is_reference:
-        rows &= ~people.has_range(name)
-    for column in assumption.only_where_known:
-        rows &= ~people.unknown(column)
+        rows &= ~people.has_range(name) & ~_is_a_gap(people, name, assumption.leaves_gaps_in)
     if name == "family_lung_cancer_count" and assumption.value == 0:
         has_relative = rows & (people["family_lung_cancer"] == 1)
         people.fill(name, 1, has_relative)

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from lungrisk.arrays import Bools, Floats, anyone
+from lungrisk.arrays import Bools, Floats, Indices, anyone
 from lungrisk.people.reasons import Note, Reason
 
 # impossible: the value was emptied, and nothing may fill it. assumed: it rests on the user's
@@ -14,9 +14,18 @@ from lungrisk.people.reasons import Note, Reason
 # approximate: a risk uses the value, but a rule must hold over its range. capped: the same, and
 # no value follows from it. excluded, doubtful: the person is not, or may not be, for screening.
 # unrecorded: a 0 that stands for no code in a health record. Only a decision treats it as assumed.
-# answered: an update gave it, in place of the record.
+# answered: an update gave it, in place of the record. not_joined: its column is of a joined file that lacks the person.
 Standing = Literal[
-    "impossible", "assumed", "unrecorded", "converted", "approximate", "capped", "excluded", "doubtful", "answered"
+    "impossible",
+    "assumed",
+    "unrecorded",
+    "converted",
+    "approximate",
+    "capped",
+    "excluded",
+    "doubtful",
+    "answered",
+    "not_joined",
 ]
 
 
@@ -140,8 +149,44 @@ class People:
         filled = {name: np.full(self.size, value, float) for name, value in constants.items()}
         return People(self.size, self.values | filled)
 
+    def clear(self, name: str, rows: Bools) -> None:
+        """As if these people had never had the variable."""
+        if anyone(rows):
+            if name in self.values:
+                self.fill(name, np.nan, rows)
+            self.drop_range(name, rows)
+            self.forget_remarks(name, rows)
+
+    def copy_variable(self, name: str, other: "People", rows: Bools) -> None:
+        """In these rows, take its value, its range and the remarks on it from other data on the same people."""
+        self.clear(name, rows)
+        self.fill(name, other[name], rows)
+        self.set_range(name, other.low(name), other.high(name), rows & other.has_range(name))
+        for remark in other.remarks.get(name, ()):
+            self.remark(name, remark.standing, remark.reason, remark.rows & rows)
+
+    def put(self, rows: Bools, part: "People") -> None:
+        """The reverse of `take`: these rows become the people of `part`."""
+
+        def spread(values: np.ndarray, others: np.ndarray | float) -> np.ndarray:
+            whole = np.array(np.broadcast_to(others, self.size))
+            whole[rows] = values
+            return whole
+
+        for name, values in part.values.items():
+            self.values[name] = spread(values, self[name])
+        for name, (low, high) in part.ranges.items():
+            old_low, old_high = self.ranges.get(name, (np.nan, np.nan))
+            self.ranges[name] = (spread(low, old_low), spread(high, old_high))
+        for name, remarks in part.remarks.items():
+            self.forget_remarks(name, rows)
+            for remark in remarks:
+                self.remark(name, remark.standing, remark.reason, spread(remark.rows, False))
+
     def take(self, rows: Bools) -> "People":
-        places = np.flatnonzero(rows)
+        return self.at(np.flatnonzero(rows))
+
+    def at(self, places: Indices) -> "People":
         return People(
             places.size,
             {name: values.take(places) for name, values in self.values.items()},

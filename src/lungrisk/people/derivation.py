@@ -1,6 +1,6 @@
 """What follows from what is known. A given value is kept."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,7 @@ from lungrisk.people.dates import DAYS_A_YEAR
 from lungrisk.people.follow_up import from_dates
 from lungrisk.people.ranges import corners, in_any, limits_of, outside_range
 from lungrisk.people.reasons import Reason, ReasonKind
-from lungrisk.people.vocabulary import CANCER_SITES, CURRENT, NEVER, VARIABLES, code
+from lungrisk.people.vocabulary import CANCER_SITES, CURRENT, NEVER, OTHER_FORMS, VARIABLES, code
 
 _RACES = {
     "white": "white",
@@ -126,8 +126,22 @@ _CONVERSIONS = (
 )
 
 
-def derive(people: People, *, but: Collection[str] = ()) -> None:
-    """Fill each unknown value that follows from known ones, `but` those of these variables."""
+def forms_of(name: str) -> list[str]:
+    """The variables that say the same in another way, as the date of birth does for the age."""
+    return [form for form, gives in {"birth_date": "age", **OTHER_FORMS}.items() if gives == name]
+
+
+def is_stated(as_read: People, name: str) -> Bools:
+    """Who has a cell for the variable, for its range or for another form of it, and so need not have it derived."""
+    rows = np.zeros(as_read.size, dtype=bool)
+    for column in (name, f"{name}_low", f"{name}_high", *forms_of(name)):
+        if as_read.has_value_or_range(column):
+            rows |= ~as_read.unknown(column) | as_read.has_range(column)
+    return rows
+
+
+def derive(people: People, *, but: Mapping[str, Bools] | None = None) -> None:
+    """Fill each unknown value that follows from known ones, `but` in those rows of those variables."""
     for part in _PARTS_OF_COPD:
         if people.has("copd", part):
             # The one given value that is not kept: copd counts its parts, whatever it says itself.
@@ -135,16 +149,16 @@ def derive(people: People, *, but: Collection[str] = ()) -> None:
             people.fill("copd", 1, is_overruled)
             people.forget_remarks("copd", is_overruled, but="assumed")
     for derivation in DERIVATIONS:
-        if derivation.target not in but and all(map(people.has_value_or_range, derivation.sources)):
-            _apply(derivation, people)
+        if all(map(people.has_value_or_range, derivation.sources)):
+            _apply(derivation, people, (but or {}).get(derivation.target))
     if people.remarks:
         for derivation in DERIVATIONS:
             _pass_on_faults(derivation, people)
 
 
-def _apply(derivation: Derivation, people: People) -> None:
+def _apply(derivation: Derivation, people: People, but: Bools | None) -> None:
     target, sources = derivation.target, derivation.sources
-    rows = people.fillable(target)
+    rows = people.fillable(target) if but is None else people.fillable(target) & ~but
     if not anyone(rows):
         return
     values = derivation.formula(*(people[source] for source in sources))

@@ -24,7 +24,7 @@ def from_dates(given: Collection[str]) -> set[str]:
     return {name for date, names in _FOLLOWS_FROM.items() if {date, "baseline_date"} <= set(given) for name in names}
 
 
-def settle_partial_date(people: People, date: str, as_of: float | None) -> None:
+def settle_partial_date(people: People, date: str, as_of: Floats | float | None) -> None:
     """A month that lies wholly in follow-up stands for its middle. Any other partial date cannot time an event."""
     is_partial = people.has_range(date) & people.unknown(date)
     if not is_partial.any():

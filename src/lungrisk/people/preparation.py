@@ -21,11 +21,16 @@ _EVER_SMOKED_CONTRADICTS = Reason(ReasonKind.CONTRADICTION, value="ever_smoked c
 
 
 def check_and_derive(
-    people: People, variables: Mapping[str, Variable], as_of: float | None, events: PastEvents, *, imputes: bool = False
+    people: People,
+    variables: Mapping[str, Variable],
+    as_of: Floats | float | None,
+    events: PastEvents,
+    *,
+    imputes: bool = False,
 ) -> None:
     """As of baseline_date; then move on to `as_of`. `variables` are those that were read."""
     forms = [name for name in OTHER_FORMS if variables.get(name) == VARIABLES[name]]
-    mark_exclusions(people, events, as_of)
+    mark_exclusions(people, events, as_of)  # type: ignore[arg-type]
     reject_not_allowed(people, variables.values())
     take_range_columns(people, variables)
     doubt_outgrown_totals(people, imputes=imputes)
@@ -56,7 +61,7 @@ def check_and_derive(
         _move_on(people, as_of, *elapsed, has_quit_date="quit_date" in forms)
 
 
-def _start_from_the_record(people: People, as_of: float) -> tuple[Floats, timing.Ends]:
+def _start_from_the_record(people: People, as_of: Floats | float) -> tuple[Floats, timing.Ends]:
     """The years from each record to `as_of`. One with no date is taken to be of that day, unless its age is stale."""
     years, (least, most) = timing.years_since_record(people, as_of)
     is_undated = people.unknown("baseline_date")
@@ -69,7 +74,7 @@ def _start_from_the_record(people: People, as_of: float) -> tuple[Floats, timing
     return years, (least, most)
 
 
-def _move_on(people: People, as_of: float, years: Floats, ends: timing.Ends, *, has_quit_date: bool) -> None:
+def _move_on(people: People, as_of: Floats | float, years: Floats, ends: timing.Ends, *, has_quit_date: bool) -> None:
     least, most = ends
     has_moved = (least != 0) | (most != 0)
     people.values["baseline_date"] = np.full(people.size, as_of)
@@ -88,7 +93,7 @@ def _move_on(people: People, as_of: float, years: Floats, ends: timing.Ends, *, 
     reject_contradictions(people, involving="baseline_date")
 
 
-def _clear_if_dated(people: People, name: str, date: str, as_of: float, among: Bools) -> Bools:
+def _clear_if_dated(people: People, name: str, date: str, as_of: Floats | float, among: Bools) -> Bools:
     """Make a span of years unknown where that date can give it again. Returns those rows."""
     rows = among & (people.low(date) <= as_of) & ~people.marked(name, "impossible")
     people.fill(name, np.nan, rows)

@@ -106,7 +106,7 @@ def spans_from_quit_age(people: People) -> None:
     )
 
 
-def years_since_record(people: People, as_of: float) -> tuple[Floats, Ends]:
+def years_since_record(people: People, as_of: Floats | float) -> tuple[Floats, Ends]:
     """From baseline_date to `as_of`. Where that date cannot be read, the record could be of any age."""
     years = np.nan_to_num(years_between(people["baseline_date"], np.full(people.size, as_of)))
     return years, (years, np.where(people.marked("baseline_date", "impossible"), _LONGEST_LIFE, years))

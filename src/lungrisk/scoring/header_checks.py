@@ -74,6 +74,34 @@ def with_remarks(
     return replace(plan, remarks=tuple(remarks), hints=tuple(hints), problems=problems)
 
 
+def problems_of_an_update(
+    table: Table, request: Request, plan: Plan, variables: Mapping[str, Variable]
+) -> dict[str, str]:
+    """An answer in a column that is not read would be lost, so any that may hold an input stops the run."""
+    mapping = plan.mapping
+    unread = columns.unread_columns(table.columns, {*plan.columns, *mapping.id_columns}, request.layout)
+    wanted = with_sources({*plan.inputs, "baseline_date"}) - mapping.given
+    nearest = {name: columns.nearest_column(unread, variables[name]) for name in variables if name in wanted}
+    missed = [LookAlike(column, name, is_missed=True) for name, column in nearest.items() if column]
+    missed += columns.look_alike_exclusions(unread, mapping.given)
+    missed += columns.second_columns(unread, mapping.given)
+    resembled: dict[str, list[str]] = {}
+    for alike in missed:
+        resembled.setdefault(alike.column, []).append(alike.variable)
+    problems = {
+        column: f"Column {column} of {table.name} is not read, but may hold answers about {listed(names, 'or')}. If it "
+        "does, put them in a column of that name. If it holds something else, rename it notes, or remove it."
+        for column, names in resembled.items()
+    }
+    if mapping.given.isdisjoint(("deceased", "death_date")):
+        for column, _ in _words_for_the_dead(table, plan, request):
+            problems[column] = (
+                f"Column {column} of {table.name} is not read, but says that someone has died. Add a column "
+                "deceased, with yes for them."
+            )
+    return problems
+
+
 def _refusals(
     missed: list[LookAlike], mapping: ColumnMapping, relied_on: Collection[str], given: Collection[str]
 ) -> dict[str, str]:
@@ -109,8 +137,8 @@ def _columns_named_as_rules(plan: Plan) -> list[str]:
     ]
 
 
-def _statuses_of_the_dead(table: Table, plan: Plan, request: Request) -> dict[str, str]:
-    """The refusal for a column such as Status, whose name says nothing but whose cells do."""
+def _words_for_the_dead(table: Table, plan: Plan, request: Request) -> list[tuple[str, str]]:
+    """Each column and word, of those such as Status, whose name says nothing but whose cells do."""
     # An exclusion may read the column for another status, and leave the dead in.
     read = {*replace(plan, exclusions=()).columns, *plan.mapping.id_columns}
     unread = columns.unread_columns(table.columns, read, request.layout)
@@ -118,9 +146,13 @@ def _statuses_of_the_dead(table: Table, plan: Plan, request: Request) -> dict[st
     schema = table.frame.collect_schema()
     worded = [column for column in worded if schema[column] in _TEXT_TYPES]
     of_exclusions = file_references(exclusion.as_written.condition for exclusion in plan.exclusions)
-    needed = list(dict.fromkeys([*worded, *map(column_of, of_exclusions)]))
-    by_batch = table.mapped(needed, partial(_words_for_dead, worded, table.styles, plan)) if worded else ()
-    pairs = sorted(set(chain.from_iterable(by_batch)))
+    needed = list(dict.fromkeys([*worded, *plan.mapping.id_columns, *map(column_of, of_exclusions)]))
+    by_batch = table.mapped(needed, partial(_words_in_a_batch, worded, table.styles, plan)) if worded else ()
+    return sorted(set(chain.from_iterable(by_batch)))
+
+
+def _statuses_of_the_dead(table: Table, plan: Plan, request: Request) -> dict[str, str]:
+    pairs = _words_for_the_dead(table, plan, request)
     if not pairs:
         return {}
     column = pairs[0][0]
@@ -133,7 +165,7 @@ def _statuses_of_the_dead(table: Table, plan: Plan, request: Request) -> dict[st
     }
 
 
-def _words_for_dead(columns: list[str], styles: Styles, plan: Plan, frame: pl.DataFrame) -> list[tuple[str, str]]:
+def _words_in_a_batch(columns: list[str], styles: Styles, plan: Plan, frame: pl.DataFrame) -> list[tuple[str, str]]:
     """Each column and word. In a note, "died" may be said of anyone, so there it must be the whole cell."""
     for exclusion in plan.exclusions:
         checked = exclusion.as_applied

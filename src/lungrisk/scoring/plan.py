@@ -10,16 +10,18 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from lungrisk.expressions.evaluation import Column
 from lungrisk.expressions.tree import Node, Reference, column_of
 from lungrisk.files.mapping import ColumnMapping, file_references, read_reference
 from lungrisk.people.batch import People
-from lungrisk.people.derivation import with_derivable
+from lungrisk.people.derivation import with_derivable, with_sources
 from lungrisk.people.exclusions import PastEvents, is_cohort, undated_outcomes
+from lungrisk.people.ranges import variable_behind
 from lungrisk.people.vocabulary import VARIABLES
 from lungrisk.scoring.checked_rule import Cells
 from lungrisk.scoring.model_set import ModelSet, RisksAndAnswers, answer
 from lungrisk.scoring.prepare import DATES_THAT_GIVE, Preparation, prepare_people
-from lungrisk.scoring.updates import Update
+from lungrisk.scoring.updates import Update, oldest_first, with_answered_cells, with_answered_values, with_update_rows
 
 
 @dataclass(frozen=True)
@@ -59,8 +61,14 @@ class Plan(ModelSet):
     @property
     def available(self) -> set[str]:
         """The variables that the file gives, or that follow from it for someone."""
-        given = self.mapping.given
+        given = self.mapping.given | self.answered
         return with_derivable(given if self.as_of is None else {*given, "baseline_date"})
+
+    @property
+    def answered(self) -> set[str]:
+        """The variables that an update has a column for."""
+        columns = (variable for update in self.updates for variable in update.variables.values())
+        return set(map(variable_behind, columns)) - {"baseline_date"}
 
     @property
     def past_events(self) -> PastEvents:
@@ -86,12 +94,14 @@ class Plan(ModelSet):
 
     @property
     def brought_up_to_date(self) -> set[str]:
-        """The variables whose value in the file may give way to one for the day of assessment."""
+        """The variables whose value in the file may give way to one for the day of assessment, or to an answer."""
         given = self.mapping.given
+        names = {name for name in self.available if not self.answered.isdisjoint(with_sources([name]))}
         if self.as_of is not None and "baseline_date" in given:
-            return {"age", "smoking_years", "pack_years", "quit_years"}
-        dated = {name for date, name in DATES_THAT_GIVE.items() if date in given}
-        return dated if "baseline_date" in self.in_file else set()
+            names |= {"age", "smoking_years", "pack_years", "quit_years"}
+        elif "baseline_date" in self.in_file:
+            names |= {name for date, name in DATES_THAT_GIVE.items() if date in given}
+        return names
 
     @property
     def file_references(self) -> list[Reference]:
@@ -104,15 +114,19 @@ class Plan(ModelSet):
         direct = [source.column for source in self.mapping.sources.values() if source.column is not None]
         direct += filter(None, [self.mapping.emptied, self.mapping.approximate])
         direct += self.mapping.annotations.values()
+        if self.updates:
+            direct += self.mapping.id_columns
         return list(dict.fromkeys(direct + [column_of(reference) for reference in self.file_references]))
 
     def prepare(self, frame: pl.DataFrame, as_read: People | None = None) -> Prepared:
         """Read the cells, unless that has been done, and prepare the people."""
+        frame = self._with_update_rows(frame)
+        answers = (updated.answers() for updated in oldest_first(frame, self.updates))
         where = None
         if self.where is not None:
             where = partial(answer, self.where, risks={}, cells=self.cells_of(frame))
         people, meets_where = prepare_people(
-            self.mapping.read(frame) if as_read is None else as_read, self.preparation, where
+            self.mapping.read(frame) if as_read is None else as_read, self.preparation, where, answers
         )
         if meets_where is None:
             return Prepared(frame, people, where_false=0, where_unknown=0)
@@ -131,4 +145,15 @@ class Plan(ModelSet):
         return Scored(results.people, results.risks, results.answers, prepared)
 
     def cells_of(self, frame: pl.DataFrame) -> Cells:
-        return partial(read_reference, frame=frame, styles=self.mapping.styles)
+        return partial(self._cells, self._with_update_rows(frame))
+
+    def _cells(self, frame: pl.DataFrame, reference: Reference) -> Column:
+        values = read_reference(reference, frame, self.mapping.styles)
+        return with_answered_values(values, reference, frame, self.updates)
+
+    def with_answers(self, cells: pl.Series, frame: pl.DataFrame) -> pl.Series:
+        """A batch's column that is no variable, with what the updates have for it."""
+        return with_answered_cells(cells, self._with_update_rows(frame), self.updates)
+
+    def _with_update_rows(self, frame: pl.DataFrame) -> pl.DataFrame:
+        return with_update_rows(frame, self.updates, self.mapping.id_columns)

@@ -140,7 +140,7 @@ def sampled_plan(
     sample = table.sample(plan.columns)
     if sample.is_empty():
         raise InputError(f"{table.name} has a header but no rows. It needs one row for each person.")
-    plan = replace(plan, mapping=_with_date_orders(plan, request, sample))
+    plan = replace(plan, mapping=with_date_orders(plan, request, sample))
     unused = {name for name, source in plan.mapping.sources.items() if source.is_by_usual_name} - plan.in_use
     if unused:
         # Such as a column Gender, coded 1 and 2, where no model needs the sex.
@@ -149,7 +149,7 @@ def sampled_plan(
     return with_remarks(table, request, plan, variables, replace(plan, models=models).inputs), sample
 
 
-def _with_date_orders(plan: Plan, request: Request, sample: pl.DataFrame) -> ColumnMapping:
+def with_date_orders(plan: Plan, request: Request, sample: pl.DataFrame) -> ColumnMapping:
     mapping = plan.mapping
     dates = [source.column for source in mapping.sources.values() if source.column and source.variable.kind == "date"]
     dates += [column_of(reference) for reference in plan.file_references if reference.type == "date"]
@@ -175,7 +175,8 @@ def _plan_from_header(table: Table, request: Request, models: tuple[ModelAt, ...
     as_of = None if request.is_study and has_own_start else request.as_of
     in_file = mapping.given if as_of is None else mapping.given | {"baseline_date"}
     _require_own_variables(columns, models, {*in_file, *_spoken_of(request)})
-    where = _parse_where(request, variables, in_file, columns)
+    answered = {name for update in request.updates for name in update.variables}
+    where = _parse_where(request, variables, in_file | answered, columns)
 
     asked_for = {*model_set.inputs, *(variable.name for variable in request.also_read), *map(plain_name, request.keep)}
     if where is not None:
@@ -184,12 +185,17 @@ def _plan_from_header(table: Table, request: Request, models: tuple[ModelAt, ...
     exclusions = exclusion_variables(mapping.given, as_of)
     # Every predictor and exclusion is read, so that a person's results do not depend on what else the run asks for.
     unread = set() if reads_outcomes else set(OUTCOME_VARIABLES) - exclusions
+    # A study imputes them instead.
+    joined_for_some = () if request.is_study or request.imputes else mapping.not_joined
+    assumptions = parse_assumptions(
+        request.assume, variables, in_file | request.elsewhere, model_set.inputs, joined_for_some=joined_for_some
+    )
     plan = Plan(
         mapping=mapping.without(unread),
         as_of=as_of,
         censor_date=request.censor_date,
         where=where,
-        assumptions=parse_assumptions(request.assume, variables, in_file | request.elsewhere, model_set.inputs),
+        assumptions=assumptions,
         models=models,
         rules=model_set.rules,
         exclusions=model_set.exclusions,
@@ -199,6 +205,7 @@ def _plan_from_header(table: Table, request: Request, models: tuple[ModelAt, ...
         reads_outcomes=reads_outcomes,
         dates_may_be_outcomes=request.is_study or request.reads_everything,
         imputes=request.imputes,
+        updates=request.updates,
     )
     return plan, variables
 

@@ -3,10 +3,11 @@
 Only reading the cells differs between them. Nothing here or below imports Polars.
 """
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from lungrisk.arrays import Floats
+from lungrisk.people.answers import Answers, apply_answers
 from lungrisk.people.assumptions import Assumption, assume
 from lungrisk.people.batch import People
 from lungrisk.people.derivation import with_derivable, with_sources
@@ -42,16 +43,20 @@ class Preparation:
 
 
 def prepare_people(
-    people: People, preparation: Preparation, where: Callable[[People], Floats] | None = None
+    as_read: People,
+    preparation: Preparation,
+    where: Callable[[People], Floats] | None = None,
+    answers: Iterable[Answers] = (),
 ) -> tuple[People, Floats | None]:
-    """Check, derive, move on in time, work out follow-up, filter and assume. `people` are as read, and stay so.
+    """Check, derive, move on in time, take in answers, work out follow-up, filter and assume.
 
     Returns those whom `where` keeps, and its answer for everyone: 1, 0 or NaN.
     """
-    people = people.copy()
+    people = as_read.copy()
     check_and_derive(
         people, preparation.variables, preparation.as_of, preparation.past_events, imputes=preparation.imputes
     )
+    apply_answers(people, as_read, answers)
     derive_follow_up(people, preparation.censor_date)
     if preparation.past_events.sets_flags:
         flag_the_excluded(people)

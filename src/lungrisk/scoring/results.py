@@ -56,7 +56,7 @@ class ResultColumns:
             out["row"] = frame[ROW].cast(pl.Int64) + 1
         for name, source in self.kept.items():
             if isinstance(source, str):
-                out[name] = by_labels(frame[source], plan.mapping.styles.get(source, PLAIN))
+                out[name] = plan.with_answers(by_labels(frame[source], plan.mapping.styles.get(source, PLAIN)), frame)
             else:
                 out[name] = variable_column(source, prepared.people[name])
         return out
@@ -94,6 +94,8 @@ def _kept_columns(table: Table, plan: Plan, keep: Iterable[str], given: Collecti
     columns, sources = ColumnNames(table), plan.mapping.sources
     assumed = {assumption.variable.name for assumption in plan.assumptions}
     variables = VARIABLES | plan.mapping.variables
+    for update in plan.updates:
+        variables |= update.variables
     available = with_derivable(plan.available | assumed).intersection(variables)
     kept: dict[str, str | Variable] = {}
     for name in keep:

@@ -6,6 +6,7 @@ from threading import Lock
 import numpy as np
 import polars as pl
 
+from lungrisk.arrays import Bools
 from lungrisk.files.table import Table
 from lungrisk.people.annotations import EXCLUSION, RECORDS_NOTE, REVIEW_ON
 from lungrisk.people.exclusions import stated_as
@@ -13,6 +14,7 @@ from lungrisk.people.reasons import ReasonKind
 from lungrisk.scoring.plan import Scored
 from lungrisk.scoring.results import ResultColumns, refuse_repeated_columns, spell_notes, variable_column
 from lungrisk.scoring.rule_bounds import ASK, DECISIONS
+from lungrisk.selection.call_sheet import CallSheet
 from lungrisk.selection.decisions import Decided
 from lungrisk.selection.reasons import in_words
 from lungrisk.selection.run import Selected, SelectionRun
@@ -36,19 +38,23 @@ def stream_decisions(
     columns: ResultColumns,
     summary: Summary,
     on_progress: Callable[[int], None] | None,
+    call_sheet: CallSheet | None = None,
 ) -> pl.LazyFrame:
-    """A query for the decisions, with each row's position in ROW. Running it fills the summary."""
+    """A query for the decisions, with each row's position in ROW. Running it fills the summary and the call sheet."""
     refuse_clashes(run, columns)
     lock = Lock()
     source = table.numbered(list(dict.fromkeys([*run.columns, *columns.sources, *summary.columns])))
 
     def decide(frame: pl.DataFrame) -> pl.DataFrame:
         selected = run.select(frame)
+        decisions = decision_frame(run.selector, columns, selected)
         with lock:
             summary.add(selected)
+            if call_sheet is not None:
+                call_sheet.add(selected, decisions)
             if on_progress:
                 on_progress(summary.tally.rows_read)
-        return decision_frame(run.selector, columns, selected)
+        return decisions
 
     schema = decision_frame(run.selector, columns, run.select(pl.DataFrame(schema=source.collect_schema()))).schema
     return source.map_batches(decide, schema=schema, streamable=True)
@@ -75,6 +81,8 @@ def decision_frame(selector: Selector, columns: ResultColumns, selected: Selecte
     for name, column in selector.plan.mapping.annotations.items():
         if name in _CARRIED and name not in out and column not in out:
             out[name] = scored.prepared.frame[column]
+    if selector.plan.updates:
+        out["answers_used"] = _answers_used(scored)
     if selected.ranks is not None:
         out["rank"] = pl.Series(selected.ranks, nan_to_null=True).cast(pl.Int64)
     if selected.chances is not None:
@@ -84,24 +92,45 @@ def decision_frame(selector: Selector, columns: ResultColumns, selected: Selecte
     return pl.DataFrame(out)
 
 
+def _answers_used(scored: Scored) -> pl.Series:
+    """As "calls.csv: bmi, copd; letters.csv: asbestos"."""
+    people = scored.people
+    by_file: dict[str, list[tuple[str, Bools]]] = {}
+    for name in sorted(people.remarks):
+        for reason, rows in people.notes_on(name, "answered"):
+            by_file.setdefault(str(reason.value), []).append((name, rows))
+    lists = [
+        pl.Series(file, f"{file}: " + spell_notes(notes, people.size).str.replace_all("; ", ", ", literal=True))
+        for file, notes in sorted(by_file.items())
+    ]
+    if not lists:
+        return spell_notes([], people.size)
+    joined = pl.DataFrame(lists).select(pl.concat_str(pl.all(), separator="; ", ignore_nulls=True)).to_series()
+    return joined.replace("", None)
+
+
 def _own_exclusions(selector: Selector, scored: Scored) -> pl.Series | None:
     """The file's words for each exclusion that is none of lungrisk's. A `Reason` holds no person's value."""
     is_own = stated_as(scored.people, ReasonKind.OTHER_EXCLUSION)
     if not is_own.any():
         return None
-    words = selector.plan.mapping.annotation(EXCLUSION, scored.prepared.frame).str.strip_chars()
+    plan, frame = selector.plan, scored.prepared.frame
+    in_record = EXCLUSION in plan.mapping.annotations
+    words = plan.mapping.annotation(EXCLUSION, frame) if in_record else spell_notes([], frame.height)
+    words = plan.with_answers(words.alias(EXCLUSION), frame).str.strip_chars()
     return words.set(pl.Series(~is_own), None)
 
 
 def _questions(decided: Decided) -> tuple[pl.Series, pl.Series]:
     """By name, and in words. Each order of questions is spelt once."""
     names = sorted(decided.questions)
-    asked = np.flatnonzero(decided.decisions == ASK)
+    all_ranks = np.array([decided.questions[name].rank for name in names]).reshape(len(names), decided.decisions.size)
+    asked = np.flatnonzero(~np.isnan(all_ranks).all(axis=0))
     # Each person's place in `orders`, whose first is for those who are asked nothing.
     places = np.zeros(decided.decisions.size, dtype=np.intp)
     orders: list[list[str]] = [[]]
     if names:
-        ranks = np.array([decided.questions[name].rank[asked] for name in names]).T
+        ranks = all_ranks[:, asked].T
         order = np.argsort(-np.nan_to_num(ranks, nan=-np.inf), axis=1, kind="stable")
         order[np.isnan(np.take_along_axis(ranks, order, axis=1))] = -1
         places[asked] = pl.DataFrame(order).select(pl.struct(pl.all()).rank("dense")).to_series().to_numpy()
@@ -116,5 +145,6 @@ def _reasons(decided: Decided, questions: pl.Series, own_exclusions: pl.Series |
     notes = spell_notes([(reason, rows) for reason, rows in decided.reasons if rows.any()], decided.decisions.size)
     if own_exclusions is not None:
         notes = (notes + ": " + own_exclusions).fill_null(notes)
+    questions = questions.set(pl.Series(decided.decisions != ASK), None)
     parts = pl.DataFrame({"asked": "depends on " + questions, "notes": notes})
     return parts.select(pl.concat_str(pl.all(), separator="; ", ignore_nulls=True)).to_series()

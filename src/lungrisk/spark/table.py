@@ -1,9 +1,9 @@
 """A table whose first rows are at hand, for planning, and whose batches are worked on where they lie."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import polars as pl
 
@@ -100,6 +100,12 @@ class ClusterTable(Table):
 
     def count(self) -> int:
         return int(self.rows.count())
+
+    def with_empty_columns(self, names: Sequence[str]) -> Self:
+        from pyspark.sql import functions
+
+        empty = (functions.lit(None).cast("string").alias(name) for name in names)
+        return replace(super().with_empty_columns(names), rows=self.rows.select("*", *empty))
 
     def placed(self, columns: list[str]) -> "DataFrame":
         """A number that rises with the order of the rows; then these columns, under names of Spark's liking."""

@@ -1,0 +1,199 @@
+"""Read and check a file of answers, such as a call sheet that has come back."""
+
+import hashlib
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from lungrisk.arrays import Bools
+from lungrisk.errors import InputError, UsageError
+from lungrisk.expressions.tree import column_of
+from lungrisk.files.ids import IdIndex, ids_as_text
+from lungrisk.files.layouts.layout import Entry, Layout
+from lungrisk.files.mapping import ColumnMapping, file_references, id_columns
+from lungrisk.files.matching import map_columns
+from lungrisk.files.names import ColumnNames
+from lungrisk.files.table import ROW, Table
+from lungrisk.models.catalogue import known_variables, own_variables
+from lungrisk.people.annotations import EXCLUSION, SAYS_NOT_EXCLUDED, STATED_EXCLUSION
+from lungrisk.people.batch import People
+from lungrisk.people.checks import reject_not_allowed
+from lungrisk.people.exclusions import EXCLUSIONS
+from lungrisk.people.variable import plain_name, squashed
+from lungrisk.people.vocabulary import OUTCOME_VARIABLES
+from lungrisk.scoring.file_checks import count_file, refuse_problems, refuse_wrong_columns
+from lungrisk.scoring.header_checks import problems_of_an_update
+from lungrisk.scoring.plan import Plan
+from lungrisk.scoring.planning import with_date_orders
+from lungrisk.scoring.request import Request
+from lungrisk.scoring.unread_columns import columns_not_read, columns_read
+from lungrisk.scoring.updates import Update
+from lungrisk.selection.call_sheet import ANSWERED_ON, QUESTIONS, TO_ASK, is_for_the_caller
+from lungrisk.wording import SentenceWithCounts, counted, people_count
+
+_NOT_ANSWERS = {*OUTCOME_VARIABLES, "synthetic"} - {exclusion.date for exclusion in EXCLUSIONS}
+
+
+def columns_to_add(table: Table, answers: Table, request: Request) -> list[str]:
+    """The update's own columns that the table lacks, and that a condition or `--keep` may name."""
+    conditions = [rule.condition for rule in (*request.rules, *request.exclusions)]
+    spoken_of = plain_name(" ".join([*conditions, request.where or "", *request.keep]))
+    present = {*map(plain_name, table.columns), ANSWERED_ON, EXCLUSION}
+    names = {column: plain_name(column) for column in answers.columns}
+    known = request.known_columns
+    return [column for column, name in names.items() if name in spoken_of and name not in present and name not in known]
+
+
+def read_update(answers: Table, layout: Layout, table: Table, plan: Plan, request: Request) -> tuple[Update, list[str]]:
+    """With what the summary says of it. `layout` is the update's own; the rest are of the main table."""
+    _require_one_person_for_each_id(table, plan, request)
+    is_call_sheet = QUESTIONS in map(plain_name, answers.columns)
+    own_columns = _own_columns(answers, table, plan, request)
+    answers = _without_prompts(answers, own_columns)
+    layout = _with_id_and_date(layout, answers, plan, table.name)
+    variables = known_variables() | plan.mapping.variables | own_variables(chosen.model for chosen in plan.results)
+    mapping = map_columns(ColumnNames(answers, layout.spelling), layout, variables).without(_NOT_ANSWERS)
+    mapping = replace(mapping, annotations=_exclusion_columns(mapping))
+    if not layout.name:
+        _refuse_columns_of_the_layout(answers, mapping, plan, is_call_sheet=is_call_sheet)
+
+    its_request = replace(request, layout=layout)
+    its_plan = replace(plan, mapping=mapping, in_file=frozenset(mapping.given), where=None, assumptions=())
+    absent = [column for column in its_plan.columns if column not in answers.columns]
+    complete = answers.with_empty_columns(absent)
+    its_plan = replace(its_plan, mapping=with_date_orders(its_plan, its_request, complete.sample(its_plan.columns)))
+    refuse_problems(problems_of_an_update(complete, its_request, its_plan, variables))
+    refuse_wrong_columns(complete, its_plan, its_request, count_file(complete, its_plan))
+    update = _held(answers, its_plan.mapping, list(own_columns.values()))
+    unread = [column for column in answers.columns if column not in {*its_plan.columns, *mapping.id_columns}]
+    remarks = [columns_read(mapping), *columns_not_read([name for name in unread if name not in update.cells.columns])]
+    return update, [_account(update, table, plan), *(f"  {remark}" for remark in remarks)]
+
+
+def _require_one_person_for_each_id(table: Table, plan: Plan, request: Request) -> None:
+    if not plan.mapping.id_columns:
+        raise InputError(
+            f"{table.name} has no id, so no answer can be matched to its people. Add a column id, or name one in a "
+            'layout: id = "my_id".'
+        )
+    if request.allow_repeated_ids:
+        raise UsageError("With --allow-repeated-ids, an answer could be anyone's. Give each person an id of their own.")
+
+
+def _own_columns(answers: Table, table: Table, plan: Plan, request: Request) -> dict[str, str]:
+    """Those that a condition reads, or that `--keep` copies, with their names in the main table."""
+    conditions = [plan.where, *(rule.condition for rule in plan.conditions)]
+    wanted = {plain_name(column_of(reference)) for reference in file_references(conditions)}
+    wanted.update(map(plain_name, table.columns if "all" in request.keep else request.keep))
+    in_table = {plain_name(column): column for column in table.columns if column not in plan.mapping.id_columns}
+    known = request.known_columns
+    names = {column: plain_name(column) for column in answers.columns}
+    return {
+        column: in_table[name]
+        for column, name in names.items()
+        if name in wanted & in_table.keys()
+        if name not in known
+    }
+
+
+def _without_prompts(answers: Table, own_columns: dict[str, str]) -> Table:
+    """Without what a call sheet tells the caller, which must not come back as an answer."""
+    kept = [column for column in answers.columns if column in own_columns or not is_for_the_caller(column)]
+    text = pl.selectors.string()
+    frame = answers.frame.select(kept).with_columns(pl.when(~text.str.strip_chars().is_in([TO_ASK, ""])).then(text))
+    styles = {own_columns.get(column, column): style for column, style in answers.styles.items()}
+    return replace(answers, frame=frame.rename(own_columns), styles=styles)
+
+
+def _with_id_and_date(layout: Layout, answers: Table, plan: Plan, table_name: str) -> Layout:
+    names, main_ids = ColumnNames(answers), plan.mapping.id_columns
+    if not layout.id and not names.find("id") and all(map(names.find, main_ids)):
+        layout = replace(layout, id=main_ids)
+    ids = id_columns(names, layout)
+    # Two kinds of number, such as the practice's and the hospital's, could match by chance.
+    if not ids or not (layout.id or [*map(squashed, ids)] in (["id"], [*map(squashed, main_ids)])):
+        raise InputError(
+            f"{answers.name} has no column id or {main_ids[0]}, so its answers cannot be matched to the people of "
+            f"{table_name}. Give that name to the column with their ids."
+        )
+    if names.find(ANSWERED_ON) and "baseline_date" not in layout.entries:
+        layout = replace(layout, entries={**layout.entries, "baseline_date": Entry((ANSWERED_ON,))})
+    return layout
+
+
+def _exclusion_columns(mapping: ColumnMapping) -> dict[str, str]:
+    wanted = (EXCLUSION, "review_on") if EXCLUSION in mapping.annotations else ()
+    return {name: column for name, column in mapping.annotations.items() if name in wanted}
+
+
+def _refuse_columns_of_the_layout(answers: Table, mapping: ColumnMapping, plan: Plan, *, is_call_sheet: bool) -> None:
+    """The main file's layout does not apply to an update, so a column that needs it would be lost or misread."""
+    in_update = {plain_name(column) for column in answers.columns}
+    for name, source in plan.mapping.sources.items():
+        is_lost = name not in mapping.sources and name not in _NOT_ANSWERS
+        is_misread = (source.expression is not None or source.entry.scale is not None) and not is_call_sheet
+        for column in source.columns:
+            if plain_name(column) in in_update and (is_lost or is_misread):
+                raise InputError(
+                    f"{answers.name} has the column {column}, from which the layout gives {name}. If it is written as "
+                    f"in the main file, add the layout to its name: --update {answers.name}::my.toml. If it holds "
+                    f"{name} in lungrisk's own terms, add an empty column named {QUESTIONS}, as a call sheet has."
+                )
+
+
+def _held(answers: Table, mapping: ColumnMapping, own_columns: list[str]) -> Update:
+    read = [column for source in mapping.sources.values() for column in source.columns]
+    read += mapping.annotations.values()
+    columns = list(dict.fromkeys([*mapping.id_columns, *read, *own_columns]))
+    frame = answers.numbered(columns).collect(optimizations=answers.optimizations)
+    as_read = mapping.read(frame)
+    cells = [frame[column] for column in own_columns]
+    if EXCLUSION in mapping.annotations:
+        words = mapping.annotation(EXCLUSION, frame)
+        is_stated = ~as_read.unknown(STATED_EXCLUSION)
+        as_read.values[SAYS_NOT_EXCLUDED] = (words.is_not_null().to_numpy() & ~is_stated).astype(float)
+        cells.append(words.alias(EXCLUSION))
+    ids = ids_as_text(frame, mapping.id_columns)
+    has_answers = _has_answers(as_read, mapping, cells)
+    without_id = frame[ROW].filter(ids.is_null() & pl.Series(has_answers))
+    if len(without_id):
+        raise InputError(
+            f"Row {without_id[0] + 1:,} of {answers.name} has answers but no id. Add it, or remove the row."
+        )
+    return Update(
+        name=answers.paths[0].name if answers.paths else answers.name,
+        sha256=hashlib.sha256(frame.drop(ROW).write_csv().encode()).hexdigest(),
+        paths=answers.paths,
+        index=IdIndex.of(ids.set(pl.Series(~has_answers), None), answers.name),
+        variables=mapping.variables,
+        as_read=as_read,
+        cells=pl.DataFrame(cells),
+        styles=mapping.styles,
+    )
+
+
+def _has_answers(as_read: People, mapping: ColumnMapping, cells: list[pl.Series]) -> Bools:
+    rows = np.zeros(as_read.size, dtype=bool)
+    for name in mapping.sources.keys() - {"baseline_date"}:
+        rows |= ~as_read.unknown(name) | as_read.has_range(name)
+    for column in cells:
+        rows |= column.is_not_null().to_numpy()
+    return rows
+
+
+def _account(update: Update, table: Table, plan: Plan) -> str:
+    answered = len(update.index.sorted_ids)
+    if not answered:
+        return f"{update.name} has no answers yet."
+    text = f"{update.name} has answers for {people_count(answered)}."
+    if unknown := answered - int(update.index.found_in(table, plan.mapping.id_columns).sum()):
+        text += f" Not used: {counted(unknown, 'id')} that {table.name} does not have."
+    checked = update.as_read.copy()
+    reject_not_allowed(checked, update.variables.values())
+    if faults := sum(int(checked.marked(name, "impossible").sum()) for name in checked.remarks):
+        text += f" Unreadable or impossible, and so unknown: {counted(faults, 'answer')}."
+    warning = ""
+    if "baseline_date" not in update.variables and "baseline_date" in plan.in_file:
+        warning = f" It has no column {ANSWERED_ON}, so they are taken to be of the day of assessment."
+    return SentenceWithCounts(text + warning, f"{update.name} has answers.{warning}")
