@@ -9,7 +9,7 @@ from examples import A
 
 import lungrisk
 from lungrisk.files import table
-from lungrisk.selection import summary
+from lungrisk.selection import group_counts
 
 PER_VALUE = 12
 
@@ -102,14 +102,14 @@ def test_levels_depend_on_neither_the_order_of_rows_nor_the_batches(column, valu
 
 
 def test_a_number_with_very_many_values_is_counted_in_bounded_memory(tmp_path, in_batches, monkeypatch):
-    monkeypatch.setattr(summary, "_MOST_EXACT_VALUES", 60)
-    add, held = summary.GroupCounts.add, []
+    monkeypatch.setattr(group_counts, "_MOST_EXACT_VALUES", 60)
+    add, held = group_counts.GroupCounts.add, []
 
     def watched(group, *batch):
         add(group, *batch)
         held.append(group.counts.height)
 
-    monkeypatch.setattr(summary.GroupCounts, "add", watched)
+    monkeypatch.setattr(group_counts.GroupCounts, "add", watched)
     # 400 values, which are 1 to 20 to four digits.
     people = cohort("distance", [whole + part / 1e6 for whole in range(1, 21) for part in range(20)], times=1)
     quarters = [("Q1 (up to 5)", 100), ("Q2 (up to 10)", 100), ("Q3 (up to 15)", 100), ("Q4 (over 15)", 100)]

@@ -38,13 +38,18 @@ def guesses(written):
     asked = pl.read_csv(written["questions.csv"].encode())["asked"].item()
     later = pl.read_csv(written["eligible_later.csv"].encode())["people"].item()
     record = json.loads(written["run.json"])
+    equity = pl.read_csv(written["equity.csv"].encode(), null_values="withheld")
+    all_rates, north_rates, south_rates = (
+        equity.filter(level=level).row(0, named=True) for level in ("all", "north", "south")
+    )
+    # The first row of the south is that of its rates.
     on_page = written["report.html"].partition("site: south</th>")[2].partition("</tr>")[0]
-    shares = [float(share) / 100 for share in re.findall(r"([\d.]+)%", on_page)]
-    # The last bar of each colour is the legend's, and the one before it is the south's.
-    invite_bar, ask_bar, no_bar = (
+    share_invited = float(re.findall(r"([\d.]+)%", on_page)[0]) / 100
+    # The last bar of each colour is the south's.
+    invite_bar, ask_bar = (
         float(right) - float(left)
-        for colour in ("#0072b2", "#e69f00", "#d5dae0")
-        for left, right in [re.findall(rf'"M ([\d.]+) \S+\s+L ([\d.]+)[^>]*{colour}', written["decisions.svg"])[-2]]
+        for colour in ("#0072b2", "#e69f00")
+        for left, right in [re.findall(rf'"M ([\d.]+) \S+\s+L ([\d.]+)[^>]*{colour}', written["decisions.svg"])[-1]]
     )
     joined = re.search(r"it has (\d+) of the (\d+)", written["terminal"])
     ways = {
@@ -53,9 +58,11 @@ def guesses(written):
         "the question less the north": asked - north["ask"],
         "those eligible later": south["people"] - south["invite"] - (later - north["no"]),
         "the rows read": record["rows_read"] - everyone["people"] - record["left_out_by_where"]["false"],
-        "the other shares": south["people"] * (1 - shares[0] - shares[-2]),
+        "the rates of everyone less the north": all_rates["ask"] - north_rates["ask"],
+        "the south of screening age less its invited": south_rates["people"] - south["invite"],
+        "the share invited, in the table": south["invite"] / south_rates["share_invite"] - south["invite"],
+        "the share invited, on the page": south["invite"] / share_invited - south["invite"],
         "its own bar": south["invite"] * ask_bar / invite_bar,
-        "the other bars": south["people"] - south["invite"] * (1 + no_bar / invite_bar),
         "the join": int(joined[2]) - int(joined[1]) if joined else 0,
     }
     return {way: round(guess) for way, guess in ways.items()}
@@ -76,7 +83,8 @@ def test_counts_are_rounded_or_read_withheld_and_each_output_says_so(run):
     # The south has 45 people: 20, 3, 22 and 0.
     assert "site,south,45,20,withheld,20,0\n" in written["decisions.csv"]
     assert re.search(r"site=south +45 +20 +withheld +20 +0\n", written["terminal"])
-    assert "<td>withheld</td><td>20<small>44.4%</small>" in written["report.html"]
+    assert "site,south,25,20,withheld,0.8,withheld\n" in written["equity.csv"]
+    assert "<td>80.0%<small>20</small></td><td>withheld</td>" in written["report.html"]
     assert "withheld: ask" in written["decisions.svg"]
     assert "Read 160 people. --where kept 135; it was unknown for a withheld number." in written["terminal"]
     for name in ("terminal", "report.html", "decisions.svg"):

@@ -159,4 +159,5 @@ def test_the_date_of_the_last_check_is_shown(run, tmp_path):
     cohort({}).write_csv(tmp_path / "people.csv")
     summary = run("select", "people.csv", "-c", "czechia").stderr
     assert re.search(rf"Source of czechia \(2022\): .* Last checked {last_checked}\.", summary)
+    assert f"Last checked {last_checked}." in run("score", "people.csv", "-c", "czechia").stderr
     assert "Last checked" not in run("select", "people.csv", "-c", "mine: age > 50").stderr

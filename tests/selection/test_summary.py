@@ -1,5 +1,9 @@
 """The summary and the places, worked by hand, when the people come in several batches."""
 
+import json
+import re
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
@@ -42,6 +46,45 @@ def test_every_batch_counts_in_each_table(tmp_path):
     assert tables["eligible_later"].rows() == [(3, 6), (10, 6)]
     low, high = 6 * expit(logit(A_PLCOM2012) + PER_LEVEL * np.array([2, -3]))
     assert tables["expected"].row(0)[3:] == pytest.approx((6, low, high))
+
+
+def test_the_headline_the_figure_and_the_record_count_everyone(run):
+    kinds = [{"age": 64}] * 2 + [{}] * 3 + [{"age": None}] * 4 + [{"age": 47, "smoking_years": 30}] * 5
+    people(*({"deceased": 0} | kind for kind in [*kinds, {"deceased": 1}])).write_csv("people.csv")
+    run("select", "people.csv", "-c", "uspstf2021", "-m", "plcom2012", "--capacity", 2, "--report", "page")
+    headline = "<h1>Of 15 people: 2 to invite, 3 waiting, 4 to ask, 5 not eligible, 1 excluded</h1>"
+    assert headline in Path("page/report.html").read_text("utf-8")
+    figure = Path("page/figures/decisions.svg").read_text("utf-8")
+    assert re.findall(r">(\w+: \d+)<", figure) == ["invite: 2", "wait: 3", "ask: 4", "no: 5", "excluded: 1"]
+
+
+def test_each_exclusion_is_counted_and_the_files_own_words_are_not_shown(run):
+    stated = ["left", "left", "deceased", "moved in with Ann Lee", None, None]
+    rows = people(*({"exclusion": word, "opted_out": int(row in (0, 4))} for row, word in enumerate(stated)))
+    pl.concat([rows] * 4).write_csv("people.csv")
+    exclusions = ("--exclude", "opted out: opted_out", "--exclude", "left: bmi > 90")
+    summary = run("select", "people.csv", "-c", "uspstf2021", "--report", "page", *exclusions).stderr
+    assert pl.read_csv("page/tables/exclusions.csv").rows() == [
+        ("deceased", "record", 4),
+        ("left", "record", 8),
+        ("other", "record", 4),
+        ("opted out", "option", 8),
+        ("left", "option", 0),
+    ]
+    for text in (summary, Path("page/report.html").read_text("utf-8")):
+        assert "has died (4); has left the practice (8); has an exclusion on record (4); opted out (8)" in text
+        assert "Ann Lee" not in text
+
+
+def test_a_no_on_an_assumption_is_counted_apart_and_its_questions_are_not(run):
+    kinds = [{"copd": None}] * 3 + [{"copd": 0}] * 2 + [{"copd": 1, "age": None}]
+    people(*kinds * 3).write_csv("people.csv")
+    summary = run("select", "people.csv", "-c", "mine: copd AND age >= 55", "--assume", "copd=0", "--report", "page")
+    assert "0 invite, 3 ask, 15 no (9 on an assumption), 0 excluded." in summary.stderr
+    assert "--ask-assumed" in summary.stderr
+    assert json.loads(Path("page/run.json").read_text())["no_on_assumption"] == 9
+    assert "on an assumption: 9<" in Path("page/figures/decisions.svg").read_text("utf-8")
+    assert pl.read_csv("page/tables/questions.csv").select("question", "asked").rows() == [("age", 3)]
 
 
 def test_places_go_to_the_highest_risks_even_in_the_last_batch():

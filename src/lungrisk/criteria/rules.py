@@ -33,6 +33,13 @@ class Rule:
     not_asked: str = ""
     notes: tuple[str, ...] = ()
 
+    @property
+    def source_line(self) -> str:
+        """For a summary. Empty for a rule of the user's own."""
+        if not self.year:
+            return ""
+        return f"Source of {self.id} ({self.year}): {self.source}. Last checked {self.last_checked}."
+
 
 def quoted(column: str) -> str:
     """Any column's name, as a condition can hold it."""

@@ -172,7 +172,13 @@ SHARE_CASES_LOST = share("share_cases_lost", "Share of cases never contacted", b
 _OF_SELECT: dict[str, Any] = {"is_in_results_csv": False}
 _DECISIONS = ("invite", "wait", "ask", "no", "excluded")
 DECIDED = {name: count(f"decided_{name}", name.capitalize(), heading=name, **_OF_SELECT) for name in _DECISIONS}
-SHARE_DECIDED = {name: share(f"share_decided_{name}", f"Share: {name}", **_OF_SELECT) for name in _DECISIONS}
+SHARE_DECIDED = {
+    name: share(f"share_decided_{name}", f"Share: {name}", heading=f"share_{name}", **_OF_SELECT) for name in _DECISIONS
+}
+NO_ON_ASSUMPTION = count("no_on_assumption", "No, on an assumption", **_OF_SELECT)
+SHARE_NO_ON_ASSUMPTION = share("share_no_on_assumption", "Share: no, on an assumption", **_OF_SELECT)
+WITH_REVIEW_DATE = count("with_review_date", "Have a date for review", **_OF_SELECT)
+DUE_WITHIN_A_YEAR = count("due_within_a_year", "Due for review within a year", **_OF_SELECT)
 ROWS_READ = count("rows_read", "People read", **_OF_SELECT)
 WHERE_FALSE = count("where_false", "Left out by --where", **_OF_SELECT)
 WHERE_UNKNOWN = count("where_unknown", "Not known to meet --where", **_OF_SELECT)

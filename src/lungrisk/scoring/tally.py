@@ -100,8 +100,7 @@ class Tally:
             lines.append(f"{rule_id}: {counts}{self._why(rule_id)}")
         if self.assumed:
             lines.append(f"Assumed: {commonest(self.assumed, len(self.assumed))}")
-        published = [checked.rule for checked in plan.rules if checked.rule.year]
-        lines += [f"Source of {rule.id} ({rule.year}): {rule.source}." for rule in published]
+        lines += filter(None, (checked.rule.source_line for checked in plan.rules))
         if plan.knows_exclusions and plan.rules:
             if EXCLUSION in plan.mapping.annotations:
                 lines.append("No rule leaves out those with an exclusion, though its note gives it. `select` does.")

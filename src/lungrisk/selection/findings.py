@@ -5,15 +5,20 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
+from lungrisk.cohorts.age_limits import AgeLimits
+from lungrisk.cohorts.groups import VariableOrColumn
 from lungrisk.criteria.rules import Rule
 from lungrisk.models.model import ModelAt
 from lungrisk.people.annotations import NOT_RECORDED
 from lungrisk.people.exclusions import DOUBTED
+from lungrisk.people.reasons import Reason, ReasonKind
 from lungrisk.results import metrics
 from lungrisk.results.disclosure import Disclosure
-from lungrisk.results.identifying import with_small_groups_pooled
-from lungrisk.results.result import describing, of_share
-from lungrisk.results.table import Holds, ResultRow, ResultTable, Tables, row_about
+from lungrisk.results.identifying import OTHER_VALUES, with_small_groups_pooled
+from lungrisk.results.result import Result, describing, of_share
+from lungrisk.results.table import Estimates, Holds, ResultRow, ResultTable, Tables, row_about
+from lungrisk.selection.equity import ANY_AGE, UNCERTAIN_AGE, asked_more_than_others
+from lungrisk.selection.group_counts import GroupCounts
 from lungrisk.selection.run import SelectionRun
 from lungrisk.selection.selector import Selector
 from lungrisk.selection.summary import Summary
@@ -23,13 +28,31 @@ from lungrisk.wording import SentenceWithCounts
 TOTALS = ResultTable("selection_totals", Holds.PEOPLE, is_written=False)
 EVERYONE = ResultTable("decisions_of_everyone", Holds.PEOPLE, is_written=False)
 ON_ASSUMPTIONS = ResultTable("decisions_on_assumptions", Holds.PEOPLE, is_written=False)
+ON_UPDATES = ResultTable("decisions_on_updates", Holds.PEOPLE, is_written=False)
+SCREENING_AGE = ResultTable("decisions_at_screening_age", Holds.PEOPLE, is_written=False)
 
 BY_GROUP = ResultTable("decisions", Holds.PEOPLE, keys=("variable", "level"))
+EQUITY = ResultTable("equity", Holds.PEOPLE, keys=("variable", "level"))
+NOT_IN_RATES = ResultTable("not_in_rates", Holds.PEOPLE, keys=("variable", "level"), is_written=False)
+EXCLUSIONS = ResultTable("exclusions", Holds.PEOPLE, keys=("exclusion", "source"), extras=("in_words",))
 QUESTIONS = ResultTable("questions", Holds.PEOPLE, keys=("question",), extras=("has_column",))
 EXPECTED = ResultTable("expected", Holds.PEOPLE)
 ELIGIBLE_LATER = ResultTable("eligible_later", Holds.PEOPLE, keys=("years",))
 ASSUMPTIONS = ResultTable("assumptions_used", Holds.PEOPLE, keys=("assumption",), is_written=False)
 THRESHOLDS = ResultTable("implied_thresholds", is_written=False)
+
+# The decisions that have a rate. A count of the others at screening age would narrow down a withheld one.
+WITH_A_RATE = ("invite", "wait", "ask")
+# As the column `exclusion` spells them.
+_BUILT_IN_EXCLUSIONS = {
+    "deceased": ReasonKind.DIED,
+    "lung_cancer": ReasonKind.HAD_LUNG_CANCER,
+    "left": ReasonKind.LEFT,
+    "palliative": ReasonKind.PALLIATIVE,
+    "recent_ct": ReasonKind.RECENT_CT,
+    "other": ReasonKind.OTHER_EXCLUSION,
+}
+_AGE = VariableOrColumn("age", is_variable=True)
 
 
 @dataclass(frozen=True)
@@ -48,12 +71,16 @@ class SelectionFindings:
     # Those that this run can give, in the order in which they are shown.
     decisions: tuple[str, ...]
     capacity: Capacity | None
+    # None if age rules nobody out.
+    age_limits: AgeLimits | None
     # The variables and columns that were counted by, and those of them that `--by` named.
     groupings: tuple[str, ...]
     by: tuple[str, ...]
     is_synthetic: bool
     has_where: bool
     has_assumptions: bool
+    has_updates: bool
+    has_day_of_assessment: bool
     # Whether the file lists the flags that are 0 for want of a code.
     has_unrecorded: bool
     remarks: tuple[str, ...]
@@ -68,6 +95,24 @@ class SelectionFindings:
     @property
     def everyone(self) -> ResultRow:
         return self.tables[EVERYONE][0]
+
+    @property
+    def of_screening_age(self) -> ResultRow:
+        return self.tables[SCREENING_AGE][0]
+
+    @property
+    def decisions_with_a_rate(self) -> list[str]:
+        return [decision for decision in self.decisions if decision in WITH_A_RATE]
+
+    @property
+    def most_asked_groups(self) -> list[ResultRow]:
+        """Those of an uncertain age are asked for that very reason, and pooled values are no one group."""
+        groups = [
+            row
+            for row in self.tables[EQUITY]
+            if row.details["level"] != OTHER_VALUES and row.details != {"variable": "age", "level": UNCERTAIN_AGE}
+        ]
+        return asked_more_than_others(self.of_screening_age, groups)
 
     @property
     def questions(self) -> list[ResultRow]:
@@ -97,21 +142,10 @@ def selection_findings(
     """`table_remarks` are from reading the file, and may count its rows."""
     selector = run.selector
     plan, tally = selector.plan, summary.tally
-    totals = {
-        metrics.ROWS_READ: tally.rows_read,
-        metrics.WHERE_FALSE: tally.where_false,
-        metrics.WHERE_UNKNOWN: tally.where_unknown,
-        metrics.ELIGIBLE_LATER: summary.eligible_in_years.total(),
-    }
-    tables = {
-        TOTALS: [row_about(totals)],
-        EVERYONE: [_decisions(summary.decisions, variable="all", level="all")],
-        ON_ASSUMPTIONS: [_decisions(summary.decisions_on_assumptions)],
-        BY_GROUP: [
-            _decisions(decisions, variable=group.by.name, level=level)
-            for group in summary.groups
-            for level, decisions in with_small_groups_pooled(group.by_level()).items()
-        ],
+    tables = _tables_of_decisions(summary) | _tables_by_group(summary)
+    tables |= {
+        TOTALS: [_totals(summary)],
+        EXCLUSIONS: list(_exclusions(selector, summary)),
         QUESTIONS: list(_questions(selector, summary)),
         EXPECTED: [_expected_cases(summary, model.column) for model in plan.results if model.is_risk],
         ELIGIBLE_LATER: [
@@ -133,11 +167,14 @@ def selection_findings(
         models={model.column: model for model in plan.results},
         decisions=tuple(name for name in metrics.DECIDED if name != "wait" or places is not None),
         capacity=None if places is None else _capacity(selector, places),
+        age_limits=None if summary.ages.limits == ANY_AGE else summary.ages.limits,
         groupings=tuple(group.by.name for group in summary.groups),
         by=tuple(by.name for by in summary.asked_for),
         is_synthetic=bool(tally.synthetic),
         has_where=plan.where is not None,
         has_assumptions=bool(plan.assumptions),
+        has_updates=bool(plan.updates),
+        has_day_of_assessment="baseline_date" in plan.in_file,
         has_unrecorded=NOT_RECORDED in plan.mapping.annotations,
         remarks=tuple(SentenceWithCounts(text) if text in table_remarks else text for text in plan.remarks),
         hints=plan.hints,
@@ -145,14 +182,80 @@ def selection_findings(
     )
 
 
-def _decisions(decisions: Counter[str], **details: str) -> ResultRow:
-    people = decisions.total()
-    counts = {metric: decisions[name] for name, metric in metrics.DECIDED.items()}
-    shares = {
-        metric: of_share(decisions[name] / people if people else math.nan, decisions[name], people)
-        for name, metric in metrics.SHARE_DECIDED.items()
+def _totals(summary: Summary) -> ResultRow:
+    tally = summary.tally
+    no_on_assumption = summary.decisions_on_assumptions["no"]
+    totals: Estimates = {
+        metrics.ROWS_READ: tally.rows_read,
+        metrics.WHERE_FALSE: tally.where_false,
+        metrics.WHERE_UNKNOWN: tally.where_unknown,
+        metrics.NO_ON_ASSUMPTION: no_on_assumption,
+        metrics.SHARE_NO_ON_ASSUMPTION: _share(no_on_assumption, tally.people),
+        metrics.ELIGIBLE_LATER: summary.eligible_in_years.total(),
+        metrics.WITH_REVIEW_DATE: summary.with_review_date,
+        metrics.DUE_WITHIN_A_YEAR: summary.due_within_a_year,
     }
+    return row_about(totals)
+
+
+def _tables_of_decisions(summary: Summary) -> Tables:
+    return {
+        EVERYONE: [_decisions(summary.decisions, variable="all", level="all")],
+        ON_ASSUMPTIONS: [_decisions(summary.decisions_on_assumptions)],
+        ON_UPDATES: [_decisions(summary.decisions_on_updates)],
+        SCREENING_AGE: [_decisions(summary.ages.of_screening_age, WITH_A_RATE, variable="all", level="all")],
+        NOT_IN_RATES: [
+            row_about({metrics.PEOPLE: people}, variable="not_in_rates", level=why)
+            for why, people in summary.ages.outside.items()
+        ],
+    }
+
+
+def _tables_by_group(summary: Summary) -> Tables:
+    of_everyone, of_screening_age = [], []
+    for group in summary.groups:
+        name = group.by.name
+        levels = with_small_groups_pooled(group.by_level())
+        of_everyone += [_decisions(decisions, variable=name, level=level) for level, decisions in levels.items()]
+        if not levels:
+            continue
+        levels = summary.ages.by_band if group.by == _AGE else _at_screening_age(group, levels)
+        of_screening_age += [
+            _decisions(decisions, WITH_A_RATE, variable=name, level=level)
+            for level, decisions in levels.items()
+            if decisions.total()
+        ]
+    return {BY_GROUP: of_everyone, EQUITY: of_screening_age}
+
+
+def _at_screening_age(group: GroupCounts, shown: Collection[str]) -> dict[str, Counter[str]]:
+    """In the levels that are shown for everyone. Pooling afresh would let one table be taken from the other."""
+    levels = {level: Counter[str]() for level in shown}
+    for level, decisions in group.by_level(only_screening_age=True).items():
+        levels[level if level in shown else OTHER_VALUES] += decisions
+    return levels
+
+
+def _decisions(decisions: Counter[str], names: Collection[str] = metrics.DECIDED, /, **details: str) -> ResultRow:
+    people = decisions.total()
+    counts = {metrics.DECIDED[name]: decisions[name] for name in names}
+    shares = {metrics.SHARE_DECIDED[name]: _share(decisions[name], people) for name in names}
     return row_about({metrics.PEOPLE: people, **counts, **shares}, **details)
+
+
+def _share(part: int, whole: int) -> Result:
+    return of_share(part / whole if whole else math.nan, part, whole)
+
+
+def _exclusions(selector: Selector, summary: Summary) -> Iterator[ResultRow]:
+    """In a fixed order, which tells no withheld count. One of the user's own is listed even if it excludes nobody."""
+    for name, kind in _BUILT_IN_EXCLUSIONS.items():
+        reason = Reason(kind)
+        if people := summary.reasons_of_the_excluded[reason]:
+            yield row_about({metrics.PEOPLE: people}, exclusion=name, source="record", in_words=str(reason))
+    for exclusion in selector.plan.exclusions:
+        people = summary.reasons_of_the_excluded[Reason(ReasonKind.NAMED_EXCLUSION, value=exclusion.name)]
+        yield row_about({metrics.PEOPLE: people}, exclusion=exclusion.name, source="option", in_words=exclusion.name)
 
 
 def _questions(selector: Selector, summary: Summary) -> Iterator[ResultRow]:

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from lungrisk.cohorts.age_limits import AgeLimits
 from lungrisk.cohorts.flow import LeftOut, Stage, Step
 from lungrisk.criteria.rules import Rule
 from lungrisk.models.model import ModelAt
 from lungrisk.results import metrics
 from lungrisk.results.result import NO_RESULT, Result
 from lungrisk.results.table import NO_ROW, ResultRow, ResultTable, Tables, table_named
-from lungrisk.validation.age_limits import AgeLimits
 from lungrisk.validation.analyses.flow import FLOW, TOTALS
 from lungrisk.validation.analyses.screening import SCREENING
 from lungrisk.validation.design import StudyDesign

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from lungrisk.cohorts.age_limits import age_limits_of
 from lungrisk.cohorts.cohort import Cohort
 from lungrisk.cohorts.columns import NamedColumns
 from lungrisk.cohorts.flow import LeftOut
@@ -29,7 +30,6 @@ from lungrisk.scoring.model_set import SHARE_FOR_A_DEFAULT
 from lungrisk.scoring.plan import Plan
 from lungrisk.scoring.planning import Planned, make_plan
 from lungrisk.scoring.request import Request
-from lungrisk.validation.age_limits import age_limits_of
 from lungrisk.validation.design import StudyDesign
 from lungrisk.validation.populations import companion_of
 from lungrisk.validation.source import CohortSource

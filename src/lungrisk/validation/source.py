@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from lungrisk.cohorts.age_limits import AgeLimits
 from lungrisk.cohorts.flow import LeftOut
 from lungrisk.criteria.rules import Rule
 from lungrisk.models.model import ModelAt
-from lungrisk.validation.age_limits import AgeLimits
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,13 +7,13 @@ import numpy as np
 
 from lungrisk import stats
 from lungrisk.arrays import Bools, Floats
+from lungrisk.cohorts.age_limits import AgeLimits
 from lungrisk.criteria.rules import Rule
 from lungrisk.models.model import ModelAt
 from lungrisk.results import metrics
 from lungrisk.results.metric import Metric
 from lungrisk.results.result import Result, as_result, of_difference
 from lungrisk.results.table import Estimates, Order, ResultRow, ResultTable, Tables
-from lungrisk.validation.age_limits import AgeLimits
 from lungrisk.validation.analyses.missed_cases import MISSED, missed_cases
 from lungrisk.validation.comparison import Comparison
 from lungrisk.validation.threshold_rules import THRESHOLD_DETAILS, threshold_details, threshold_of

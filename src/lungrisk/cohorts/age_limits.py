@@ -22,6 +22,8 @@ class AgeLimits:
     high: float
 
     def __str__(self) -> str:
+        if self.low == self.high:
+            return f"{self.low:g}"
         if math.isinf(self.high):
             return f"{self.low:g} or more"
         return f"{self.low:g}-{self.high:g}" if self.low else f"up to {self.high:g}"
