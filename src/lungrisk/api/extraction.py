@@ -37,7 +37,8 @@ from lungrisk.records.sources.fhir import fhir_records
 from lungrisk.records.sources.generic import generic_records
 from lungrisk.records.sources.omop import omop_records
 from lungrisk.records.sources.social_history import social_history_stream
-from lungrisk.report.extraction import ExtractionSummary, record_path
+from lungrisk.report.extraction import ExtractionSummary
+from lungrisk.report.record import record_path
 from lungrisk.scoring.request import Request
 from lungrisk.wording import listed, suggestion
 

@@ -36,10 +36,6 @@ _MAIN_VARIABLES = (
 )
 
 
-def record_path(output: Path) -> Path:
-    return output.with_name(f"{output.name}.run.json")
-
-
 def _is_a_code(coding: Coding) -> bool:
     return all(len(part) <= _LONGEST_CODE and len(part.split()) <= 1 and part.isprintable() for part in coding[:2])
 

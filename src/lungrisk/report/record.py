@@ -47,6 +47,11 @@ class Run:
     figures: tuple[str, ...] = ()
 
 
+def record_path(output: Path) -> Path:
+    """For a job whose output is one file."""
+    return output.with_name(f"{output.name}.run.json")
+
+
 def common_record(run: Run, outputs: Iterable[str], of_the_job: Mapping[str, Any]) -> dict[str, Any]:
     return {
         "version": __version__,
