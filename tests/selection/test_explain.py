@@ -238,3 +238,28 @@ def test_no_control_character_of_the_file_reaches_the_terminal():
 def test_nothing_is_written(explain, tmp_path):
     explain("8", "-o", "decisions.csv", "--report", "page")
     assert [path.name for path in tmp_path.iterdir()] == ["records.csv"]
+
+
+def test_a_value_that_was_worked_out_within_a_stated_range_says_so():
+    person = {"id": 1, "age": 50, "smoking_status": "former", "smoking_start_age": 15, "smoking_years_low": 13}
+    person |= {"quit_years": 18, "quit_years_low": 18, "quit_years_high": 18}
+    lines = lines_of(lungrisk.select(pl.DataFrame([person]), criteria="nelson", explain=1))
+    source = "column smoking_years_low; narrowed by age, age at starting and years since quitting"
+    assert f"years smoked|17|{source}" in lines
+
+
+def test_an_answer_is_shown_beside_what_the_record_had(run, tmp_path):
+    (tmp_path / "people.csv").write_text(
+        "id,age,smoking_status,cigarettes_per_day,smoking_years,pack_years,opted_out\n1,60,current,10,30,15,1\n"
+    )
+    (tmp_path / "calls.csv").write_text("id,cigarettes_per_day,opted_out\n1,20,0\n")
+    options = ("--update", "calls.csv", "--exclude", "opted out: opted_out", "--explain", 1)
+    lines = lines_of(run("select", "people.csv", "-c", "uspstf2021", *options).stdout)
+    assert {
+        "Id 1, row 1 of people.csv: INVITE.",
+        'cigarettes a day|20|answered in calls.csv; in the record, cigarettes_per_day says "10"',
+        "years smoked|30|column smoking_years",
+        "pack-years|30|worked out from cigarettes a day and years smoked; in the record, pack_years says "
+        '"15", which gave way to the answers',
+        'opted out|"0"|answered in calls.csv; in the record, opted_out says "1"',
+    } <= set(lines)

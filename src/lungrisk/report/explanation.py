@@ -213,7 +213,8 @@ def _subject(row: ExplainedRow, key: str) -> str:
 
 def _value_in_condition(row: ExplainedRow, condition: ConditionOutcome, key: str) -> str:
     if key.startswith(FILE_COLUMN):
-        return _quoted(row.cells[key.removeprefix(FILE_COLUMN)])
+        cell = row.cells[key.removeprefix(FILE_COLUMN)]
+        return _quoted(cell.answer or cell.text)
     if key.startswith(RISK):
         return _risk(_model_of(row, key), _limits_on(key, row))
     traced, possible = row.inputs[key], condition.values[key]
@@ -299,10 +300,10 @@ def _value_with_unit(traced: TracedInput, limits: Iterable[float]) -> str:
     return text if variable.unit in in_words(variable.name) else f"{text} {variable.unit}"
 
 
-def _quoted(cell: Cell) -> str:
-    if cell.text is None:
+def _quoted(text: str | None) -> str:
+    if text is None:
         return "empty"
-    return f'"{cell.text}"' if len(cell.text) <= _LONGEST_CELL else f'"{cell.text[:_LONGEST_CELL]}…"'
+    return f'"{text}"' if len(text) <= _LONGEST_CELL else f'"{text[:_LONGEST_CELL]}…"'
 
 
 def _column(cell: Cell) -> str:
@@ -310,7 +311,16 @@ def _column(cell: Cell) -> str:
 
 
 def _says(cell: Cell) -> str:
-    return f"{_column(cell)} {'is' if cell.text is None else 'says'} {_quoted(cell)}"
+    return f"{_column(cell)} {'is' if cell.text is None else 'says'} {_quoted(cell.text)}"
+
+
+def _answer_and_record(answered_in: str, cells: Iterable[Cell]) -> str:
+    return f"answered in {answered_in}; {_as_recorded(cells) or 'the record has none'}"
+
+
+def _as_recorded(cells: Iterable[Cell]) -> str | None:
+    filled = [_says(cell) for cell in cells if cell.text is not None]
+    return f"in the record, {first_few(filled, _MOST_CELLS)}" if filled else None
 
 
 def _what_the_record_says(traced: TracedInput) -> str | None:
@@ -331,40 +341,47 @@ def _what_the_record_says(traced: TracedInput) -> str | None:
 
 
 def _is_as_written(traced: TracedInput, cell: Cell) -> bool:
-    if cell.text is None or traced.value is None or traced.answered_in:
+    if cell.text is None or traced.value is None:
         return False
     return traced.value.is_exact and traced.variable.read(cell.text) == traced.value.low
 
 
-def _source(traced: TracedInput) -> str:
-    record = _what_the_record_says(traced)
-    parts = []
+def _origin(traced: TracedInput) -> Iterator[str]:
+    """The answer or the cells, and then what was made of them."""
+    cells = traced.cells + traced.range_cells
     if traced.answered_in:
-        filled = [_says(cell) for cell in traced.cells + traced.range_cells if cell.text is not None]
-        parts.append(f"answered in {traced.answered_in}")
-        parts.append(f"in the record, {first_few(filled, _MOST_CELLS)}" if filled else "the record has none")
-    elif record:
-        parts.append(record)
+        yield _answer_and_record(traced.answered_in, cells)
+    elif not traced.is_overridden and (record := _what_the_record_says(traced)):
+        yield record
     if traced.worked_out_from:
-        has_own_range = any(cell.text for cell in traced.range_cells) and not traced.answered_in
-        how = "narrowed by" if has_own_range else "worked out from"
-        parts.append(f"{how} {listed(map(in_words, traced.worked_out_from))}")
-    if traced.moved_on_from is not None:
-        parts.append(f"moved on from {spell_date(traced.moved_on_from)}")
-    if traced.is_assumed:
-        parts.append("so it rests on an assumption" if traced.worked_out_from else "assumed, by --assume")
-    if traced.is_unrecorded:
-        parts.append("only because no code was recorded")
-    if traced.variable.name == "smoking_status" and traced.beside_range == CURRENT:
-        parts.append("may have quit since")
+        has_own_range = any(cell.text for cell in traced.range_cells) and not traced.is_overridden
+        yield f"{'narrowed by' if has_own_range else 'worked out from'} {listed(map(in_words, traced.worked_out_from))}"
     if traced.could_follow_from:
-        parts.append(f"cannot be worked out from {listed(map(in_words, traced.could_follow_from))}")
+        yield f"cannot be worked out from {listed(map(in_words, traced.could_follow_from))}"
+    if traced.is_overridden and not traced.answered_in:
+        recorded = _as_recorded(cells)
+        if recorded:
+            yield f"{recorded}, which gave way to the answers"
+        elif not traced.worked_out_from and not traced.is_assumed:
+            yield "follows from the answers" if traced.value else "the answers leave it open"
+    if traced.moved_on_from is not None:
+        yield f"moved on from {spell_date(traced.moved_on_from)}"
+
+
+def _caveats(traced: TracedInput) -> Iterator[str]:
+    if traced.is_assumed:
+        yield "so it rests on an assumption" if traced.worked_out_from else "assumed, by --assume"
+    if traced.variable.name == "smoking_status" and traced.beside_range == CURRENT and not traced.is_overridden:
+        yield "may have quit since"
     if traced.answered_in or any(cell.text for cell in traced.cells + traced.range_cells):
-        parts += [f"not used, since {fault}" for fault in traced.faults]
+        yield from (f"not used, since {fault}" for fault in traced.faults)
     elif not traced.could_follow_from:
-        parts += [f"cannot be worked out, since {fault}" for fault in traced.faults]
-    parts += [str(note) for note in traced.notes if _adds_to_the_source(note, traced)]
-    return "; ".join(parts) or "the file has no column for it"
+        yield from (f"cannot be worked out, since {fault}" for fault in traced.faults)
+    yield from (str(note) for note in traced.notes if _adds_to_the_source(note, traced))
+
+
+def _source(traced: TracedInput) -> str:
+    return "; ".join([*_origin(traced), *_caveats(traced)]) or "the file has no column for it"
 
 
 def _adds_to_the_source(note: Reason, traced: TracedInput) -> bool:
@@ -384,7 +401,10 @@ def _input_rows(row: ExplainedRow) -> list[tuple[str, str, str]]:
         for name, traced in row.inputs.items()
         if not _is_only_unrecorded(traced)
     ]
-    return rows + [(in_words(column), _quoted(cell), f"column {_column(cell)}") for column, cell in row.cells.items()]
+    for column, cell in row.cells.items():
+        source = _answer_and_record(cell.answered_in, [cell]) if cell.answered_in else f"column {_column(cell)}"
+        rows.append((in_words(column), _quoted(cell.answer or cell.text), source))
+    return rows
 
 
 def _input_notes(row: ExplainedRow) -> list[str]:

@@ -156,8 +156,9 @@ def explain_row(frame: pl.DataFrame, selector: Selector) -> ExplainedRow:
     tracer = InputTracer(plan, frame, _with_stand_ins_used(scored.people, evaluated))
     own_columns = [*map(column_of, file_references(rule.condition for rule in plan.conditions))]
     annotations = plan.mapping.annotations
-    of_exclusion = filter(None, [annotations.get(EXCLUSION), plan.mapping.lapse_column])
-    own_columns += [column for column in of_exclusion if tracer.cell(column).text]
+    cells = [*map(tracer.cell_with_answer, own_columns)]
+    of_exclusion = map(tracer.cell_with_answer, filter(None, [_exclusion_column(tracer), plan.mapping.lapse_column]))
+    cells += [cell for cell in of_exclusion if cell.text or cell.answer]
     inputs = _traced_inputs(tracer, _names_of_inputs(tracer))
     cutoff = selector.cutoff
     return ExplainedRow(
@@ -169,7 +170,7 @@ def explain_row(frame: pl.DataFrame, selector: Selector) -> ExplainedRow:
         models=[_model_outcome(model, evaluated) for model in plan.results],
         inputs=inputs,
         assumed=[name for name, traced in _traced_inputs(tracer, plan.inputs).items() if traced.is_itself_assumed],
-        cells={column: tracer.cell(column) for column in own_columns},
+        cells={cell.column: cell for cell in cells},
         records_note=tracer.cell(annotations[RECORDS_NOTE]).text if RECORDS_NOTE in annotations else None,
         last_place=[(model, cutoff.priority * threshold) for model, threshold in selector.ranked_by] if cutoff else [],
     )
@@ -187,7 +188,7 @@ def _left_out(frame: pl.DataFrame, plan: Plan, *, is_where_unknown: bool) -> Exp
         is_where_unknown=is_where_unknown,
         assessed_on=_day_of_assessment(plan, tracer.person),
         inputs=_traced_inputs(tracer, names),
-        cells={column: tracer.cell(column) for column in map(column_of, file_references([plan.where]))},
+        cells={column: tracer.cell_with_answer(column) for column in map(column_of, file_references([plan.where]))},
     )
 
 
@@ -216,8 +217,12 @@ def _names_of_inputs(tracer: InputTracer) -> list[str]:
         history = (tracer.traced(VARIABLES[name]) for name in HISTORY)
         names += [traced.variable.name for traced in history if traced.value and not traced.worked_out_from]
     for exclusion in EXCLUSIONS:
-        names += [name for name in (exclusion.flag, exclusion.date) if name in plan.mapping.given]
+        names += [name for name in (exclusion.flag, exclusion.date) if _is_given(name, tracer)]
     return names + undated_outcomes(plan.in_file)
+
+
+def _is_given(name: str, tracer: InputTracer) -> bool:
+    return name in tracer.plan.mapping.given or bool(tracer.person.marked(name, "answered", "assumed")[0])
 
 
 def _traced_inputs(tracer: InputTracer, names: Iterable[str]) -> dict[str, TracedInput]:
@@ -290,13 +295,18 @@ def _possible_values(bounds: RuleBounds, reference: Reference) -> Ends | None:
     return _ends(bounds.condition(Call("floor", (reference,), "number") if reference.key == "age" else reference))
 
 
+def _exclusion_column(tracer: InputTracer) -> str | None:
+    is_answered = tracer.person.marked(EXCLUSION, "answered")[0]
+    return tracer.plan.mapping.annotations.get(EXCLUSION, EXCLUSION if is_answered else None)
+
+
 def _built_in_exclusions(tracer: InputTracer) -> Iterator[ExclusionOutcome]:
     plan, person = tracer.plan, tracer.person
-    has_column = EXCLUSION in plan.mapping.annotations
+    has_column = _exclusion_column(tracer) is not None
     for exclusion in EXCLUSIONS:
         holds = bool(is_excluded(person, exclusion)[0])
         doubts = reasons_on(person, exclusion.flag, "doubtful")
-        is_in_file = has_column or not plan.in_file.isdisjoint((exclusion.flag, exclusion.date))
+        is_in_file = has_column or _is_given(exclusion.flag, tracer) or _is_given(exclusion.date, tracer)
         yield ExclusionOutcome(
             name=exclusion.subject,
             holds=None if doubts and not holds else holds,

@@ -32,6 +32,9 @@ class Cell:
     joined_file: str
     # None if it is empty. A labelled code is given as its label.
     text: str | None
+    # The file of answers that gives another text in its place, and that text.
+    answered_in: str | None = None
+    answer: str | None = None
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,8 @@ class TracedInput:
     moved_on_from: float | None
     # The file of answers that gave it.
     answered_in: str | None
+    # Whether an answer, to this question or to another, has taken the place of what the record says.
+    is_overridden: bool
     is_assumed: bool
     # Whether it is 0 only because no code was recorded.
     is_unrecorded: bool
@@ -106,6 +111,15 @@ class InputTracer:
         text = as_text(by_labels(self.frame[column], style))[0]
         return Cell(column, style.origin, (text or "").strip() or None)
 
+    def cell_with_answer(self, column: str) -> Cell:
+        """For a column that is no variable. An update may bring one that the table lacks."""
+        cell = self.cell(column) if column in self.frame.columns else Cell(column, "", None)
+        answered_in = self._answered_in(column)
+        if answered_in is None:
+            return cell
+        answer = self.plan.with_answers(pl.Series(column, [cell.text], dtype=pl.String), self.frame)[0]
+        return replace(cell, answered_in=answered_in, answer=answer)
+
     def traced(self, variable: Variable) -> TracedInput:
         name, person = variable.name, self.person
         mapped = self.plan.mapping.sources.get(name)
@@ -131,6 +145,7 @@ class InputTracer:
             could_follow_from=self._could_follow_from(name) if value is None else (),
             moved_on_from=self._moved_on_from(name),
             answered_in=self._answered_in(name),
+            is_overridden=self._is_changed_by_answers(name),
             is_assumed=bool(person.marked(name, "assumed")[0]),
             is_unrecorded=bool(person.marked(name, "unrecorded")[0]),
             faults=faults,
@@ -167,42 +182,65 @@ class InputTracer:
 
     @cached_property
     def _on_day_of_record(self) -> People:
-        """Checked and derived, with nothing moved on or assumed."""
+        """Checked and derived, with nothing moved on, answered or assumed."""
         is_dated = not self.as_read.unknown("baseline_date")[0]
-        as_of = None if is_dated else self.plan.as_of
-        return replace(self.plan, as_of=as_of, where=None, assumptions=()).prepare(self.frame).people
+        return self._prepared(replace(self.plan, as_of=None if is_dated else self.plan.as_of, updates=()))
+
+    @cached_property
+    def _before_answers(self) -> People:
+        return self._prepared(replace(self.plan, updates=()))
+
+    @cached_property
+    def _before_assumptions(self) -> People:
+        return self._prepared(self.plan)
+
+    def _prepared(self, plan: Plan) -> People:
+        return replace(plan, where=None, assumptions=()).prepare(self.frame).people
+
+    def _is_changed_by_answers(self, name: str) -> bool:
+        is_changed = Ends.of(self._before_answers, name) != Ends.of(self._before_assumptions, name)
+        return is_changed or self._answered_in(name) is not None
 
     def _moved_on_from(self, name: str) -> float | None:
         day = float(self.as_read["baseline_date"][0])
-        if self.plan.as_of in (None, day) or not math.isfinite(day):
+        if self.plan.as_of in (None, day) or not math.isfinite(day) or self._is_changed_by_answers(name):
             return None
         # A date gives the span on any day, so nothing is moved.
         is_from_a_date = not DATES_THAT_GIVE.keys().isdisjoint(self._sources.get(name, ()))
-        before, now = Ends.of(self._on_day_of_record, name), Ends.of(self.person, name)
+        before, now = Ends.of(self._on_day_of_record, name), Ends.of(self._before_answers, name)
         return day if before and now and before != now and not is_from_a_date and name != "baseline_date" else None
 
     @cached_property
     def _sources(self) -> dict[str, tuple[str, ...]]:
-        """For each variable that was worked out, from which. It takes the derivations in their own order."""
-        recorded = self._on_day_of_record
-        with_value = {name for name in recorded.values if recorded[name][0] == self.as_read[name][0]}
-        with_value.update(filter(self._answered_in, self.person.values))
-        sources = self._from_other_forms(with_value)
-        with_value.update(name for name in sources if not recorded.unknown(name)[0])
-        stated = self._stated_ranges
-        with_range = {*stated, *(name for name in sources if recorded.has_range(name)[0])}
-        # A range of one number is that number.
-        with_value.update(name for name in with_range if (ends := Ends.of(recorded, name)) and ends.is_exact)
-        _follow_derivations(recorded, with_value, with_range, sources)
+        """For each variable that was worked out, from which. It goes through the steps of `prepare_people`."""
+        trace = self._trace_of_record()
+        answered = self._before_assumptions
+        changed = [*filter(self._is_changed_by_answers, {*answered.values, *answered.ranges})]
+        for name in changed:
+            trace.forget(name)
+            if self._answered_in(name):
+                trace.take_as_given(name, answered)
+        if changed:
+            trace.follow_derivations(answered)
         for assumption in self.plan.assumptions:
             name = assumption.variable.name
             if any(reason.variable == name for reason in reasons_on(self.person, name, "assumed")):
-                with_value.add(name)
-                sources.pop(name, None)
+                trace.take_as_given(name, self.person)
         if self.plan.assumptions:
-            _follow_derivations(self.person, with_value, with_range, sources)
-        not_narrowed = [name for name in stated if self._is_as_stated(name, stated[name])]
-        return {name: names for name, names in sources.items() if name not in not_narrowed}
+            trace.follow_derivations(self.person)
+        return {name: sources for name, sources in trace.sources.items() if not self._is_as_stated(name)}
+
+    def _trace_of_record(self) -> "_Trace":
+        recorded, stated = self._on_day_of_record, self._stated_ranges
+        as_given = {name for name in recorded.values if recorded[name][0] == self.as_read[name][0]}
+        # A range of one number is that number.
+        as_given.update(name for name, ends in stated.items() if ends.is_exact)
+        trace = _Trace(with_value=set(as_given), with_range=set(stated), sources={})
+        for name, forms in self._from_other_forms(as_given).items():
+            trace.take_as_given(name, recorded)
+            trace.sources[name] = forms
+        trace.follow_derivations(recorded)
+        return trace
 
     @cached_property
     def _stated_ranges(self) -> dict[str, Ends]:
@@ -210,9 +248,16 @@ class InputTracer:
         take_range_columns(stated, self.plan.mapping.variables)
         return {name: ends for name in stated.ranges if stated.has_range(name)[0] and (ends := Ends.of(stated, name))}
 
-    def _is_as_stated(self, name: str, stated: Ends) -> bool:
+    def _is_as_stated(self, name: str) -> bool:
+        """Whether the record gives a range that nothing has narrowed."""
+        if (
+            name not in self._stated_ranges
+            or self._is_changed_by_answers(name)
+            or self.person.marked(name, "assumed")[0]
+        ):
+            return False
         variable = (VARIABLES | self.plan.mapping.variables).get(name)
-        recorded = Ends.of(self._on_day_of_record, name)
+        recorded, stated = Ends.of(self._on_day_of_record, name), self._stated_ranges[name]
         return bool(variable and recorded and recorded.allowed_by(variable) == stated.allowed_by(variable))
 
     def _from_other_forms(self, with_value: set[str]) -> dict[str, tuple[str, ...]]:
@@ -220,7 +265,7 @@ class InputTracer:
         recorded = self._on_day_of_record
         sources: dict[str, tuple[str, ...]] = {}
         for form, name in _OTHER_FORMS.items():
-            is_given = Ends.of(self.as_read, form) or self._answered_in(form)
+            is_given = Ends.of(self.as_read, form) is not None
             is_silent = form == "hispanic" and recorded[form][0] != 1
             if is_given and not is_silent and name not in with_value and Ends.of(recorded, name):
                 sources.setdefault(name, (form,))
@@ -234,22 +279,38 @@ class InputTracer:
         return sources
 
 
-def _follow_derivations(
-    person: People, with_value: set[str], with_range: set[str], sources: dict[str, tuple[str, ...]]
-) -> None:
-    """Add to all three what each derivation gave this person."""
-    for derivation in DERIVATIONS:
-        target = derivation.target
-        if target in with_value:
-            continue
-        if with_value.issuperset(derivation.sources) and _gives_the_value(derivation, person):
-            sources[target] = derivation.sources
-            with_value.add(target)
-        elif derivation.at_ends and person.has_range(target)[0]:
-            is_ranged = not with_range.isdisjoint(derivation.sources)
-            if is_ranged and (with_value | with_range).issuperset(derivation.sources):
-                sources[target] = tuple(dict.fromkeys((*sources.get(target, ()), *derivation.sources)))
-                with_range.add(target)
+@dataclass
+class _Trace:
+    """The variables that are accounted for so far, and the sources of those that were worked out."""
+
+    with_value: set[str]
+    with_range: set[str]
+    sources: dict[str, tuple[str, ...]]
+
+    def forget(self, name: str) -> None:
+        self.with_value.discard(name)
+        self.with_range.discard(name)
+        self.sources.pop(name, None)
+
+    def take_as_given(self, name: str, person: People) -> None:
+        self.forget(name)
+        if not person.unknown(name)[0]:
+            self.with_value.add(name)
+        if person.has_range(name)[0]:
+            self.with_range.add(name)
+
+    def follow_derivations(self, person: People) -> None:
+        """In the order in which `derive` tries them, since the first to give a value is the one that holds."""
+        for derivation in DERIVATIONS:
+            target, sources = derivation.target, derivation.sources
+            if target in self.with_value or not (self.with_value | self.with_range).issuperset(sources):
+                continue
+            if self.with_value.issuperset(sources) and _gives_the_value(derivation, person):
+                self.take_as_given(target, person)
+                self.sources[target] = sources
+            elif derivation.at_ends and person.has_range(target)[0] and not self.with_range.isdisjoint(sources):
+                self.with_range.add(target)
+                self.sources[target] = tuple(dict.fromkeys((*self.sources.get(target, ()), *sources)))
 
 
 def _gives_the_value(derivation: Derivation, person: People) -> bool:
