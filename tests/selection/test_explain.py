@@ -257,9 +257,8 @@ def test_an_answer_is_shown_beside_what_the_record_had(run, tmp_path):
     lines = lines_of(run("select", "people.csv", "-c", "uspstf2021", *options).stdout)
     assert {
         "Id 1, row 1 of people.csv: INVITE.",
-        'cigarettes a day|20|answered in calls.csv; in the record, cigarettes_per_day says "10"',
+        "cigarettes a day|20|answered in calls.csv; the record had 10",
         "years smoked|30|column smoking_years",
-        "pack-years|30|worked out from cigarettes a day and years smoked; in the record, pack_years says "
-        '"15", which gave way to the answers',
-        'opted out|"0"|answered in calls.csv; in the record, opted_out says "1"',
+        "pack-years|30|worked out from cigarettes a day and years smoked; before the answers, the record had 15",
+        'opted out|"0"|answered in calls.csv; the record had "1"',
     } <= set(lines)

@@ -314,13 +314,13 @@ def _says(cell: Cell) -> str:
     return f"{_column(cell)} {'is' if cell.text is None else 'says'} {_quoted(cell.text)}"
 
 
-def _answer_and_record(answered_in: str, cells: Iterable[Cell]) -> str:
-    return f"answered in {answered_in}; {_as_recorded(cells) or 'the record has none'}"
-
-
-def _as_recorded(cells: Iterable[Cell]) -> str | None:
-    filled = [_says(cell) for cell in cells if cell.text is not None]
-    return f"in the record, {first_few(filled, _MOST_CELLS)}" if filled else None
+def _before_the_answers(traced: TracedInput) -> str | None:
+    if traced.had_no_code:
+        return "the record had no code"
+    if traced.by_record:
+        return f"the record had {_value(traced.variable, traced.by_record, ())}"
+    filled = [_quoted(cell.text) for cell in traced.cells if cell.text is not None]
+    return f"the record had {first_few(filled, _MOST_CELLS)}" if filled else None
 
 
 def _what_the_record_says(traced: TracedInput) -> str | None:
@@ -348,9 +348,8 @@ def _is_as_written(traced: TracedInput, cell: Cell) -> bool:
 
 def _origin(traced: TracedInput) -> Iterator[str]:
     """The answer or the cells, and then what was made of them."""
-    cells = traced.cells + traced.range_cells
     if traced.answered_in:
-        yield _answer_and_record(traced.answered_in, cells)
+        yield f"answered in {traced.answered_in}; {_before_the_answers(traced) or 'the record had none'}"
     elif not traced.is_overridden and (record := _what_the_record_says(traced)):
         yield record
     if traced.worked_out_from:
@@ -359,9 +358,9 @@ def _origin(traced: TracedInput) -> Iterator[str]:
     if traced.could_follow_from:
         yield f"cannot be worked out from {listed(map(in_words, traced.could_follow_from))}"
     if traced.is_overridden and not traced.answered_in:
-        recorded = _as_recorded(cells)
-        if recorded:
-            yield f"{recorded}, which gave way to the answers"
+        before = _before_the_answers(traced)
+        if before:
+            yield f"before the answers, {before}"
         elif not traced.worked_out_from and not traced.is_assumed:
             yield "follows from the answers" if traced.value else "the answers leave it open"
     if traced.moved_on_from is not None:
@@ -402,7 +401,9 @@ def _input_rows(row: ExplainedRow) -> list[tuple[str, str, str]]:
         if not _is_only_unrecorded(traced)
     ]
     for column, cell in row.cells.items():
-        source = _answer_and_record(cell.answered_in, [cell]) if cell.answered_in else f"column {_column(cell)}"
+        source = f"column {_column(cell)}"
+        if cell.answered_in:
+            source = f"answered in {cell.answered_in}; the record had {_quoted(cell.text) if cell.text else 'none'}"
         rows.append((in_words(column), _quoted(cell.answer or cell.text), source))
     return rows
 
@@ -411,5 +412,6 @@ def _input_notes(row: ExplainedRow) -> list[str]:
     unrecorded = [in_words(name) for name, traced in row.inputs.items() if _is_only_unrecorded(traced)]
     sentences = [f"Taken as no, only because no code was recorded: {'; '.join(unrecorded)}."] if unrecorded else []
     if row.records_note:
-        sentences.append(f"Notes on the record: {row.records_note}.")
+        has_answers = any(traced.is_overridden for traced in row.inputs.values())
+        sentences.append(f"Notes on the record{', before the answers' if has_answers else ''}: {row.records_note}.")
     return [line for sentence in sentences for line in _wrapped(sentence, "  ", indent=4)]

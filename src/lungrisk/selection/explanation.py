@@ -301,7 +301,7 @@ def _exclusion_column(tracer: InputTracer) -> str | None:
 
 
 def _built_in_exclusions(tracer: InputTracer) -> Iterator[ExclusionOutcome]:
-    plan, person = tracer.plan, tracer.person
+    person = tracer.person
     has_column = _exclusion_column(tracer) is not None
     for exclusion in EXCLUSIONS:
         holds = bool(is_excluded(person, exclusion)[0])

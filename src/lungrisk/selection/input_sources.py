@@ -83,6 +83,9 @@ class TracedInput:
     answered_in: str | None
     # Whether an answer, to this question or to another, has taken the place of what the record says.
     is_overridden: bool
+    # The value on the day of assessment by the record alone; and whether that is a 0 for want of a code.
+    by_record: Ends | None
+    had_no_code: bool
     is_assumed: bool
     # Whether it is 0 only because no code was recorded.
     is_unrecorded: bool
@@ -146,6 +149,8 @@ class InputTracer:
             moved_on_from=self._moved_on_from(name),
             answered_in=self._answered_in(name),
             is_overridden=self._is_changed_by_answers(name),
+            by_record=Ends.of(self._before_answers, name),
+            had_no_code=bool(self._before_answers.marked(name, "unrecorded")[0]),
             is_assumed=bool(person.marked(name, "assumed")[0]),
             is_unrecorded=bool(person.marked(name, "unrecorded")[0]),
             faults=faults,
