@@ -153,3 +153,14 @@ def test_a_column_with_a_rules_name_stays_the_column(caplog):
     assert "nlst is the file's column, not the built-in rule" in caplog.text
     with pytest.raises(lungrisk.UsageError, match="has no column nlst"):
         lungrisk.score(people({}), criteria="column:nlst")
+
+
+def test_an_open_exclusion_is_not_asked_of_someone_who_would_only_wait():
+    smoker = {"age": 62, "sex": "male", "smoking_status": "current", "smoking_years": 40, "asbestos": 0}
+    amounts_and_weights = [(30, 80), (25, 80), (40, None), (20, None), ("20-40", None)]
+    people = pl.DataFrame(
+        [smoker | {"cigarettes_per_day": str(amount), "weight": weight} for amount, weight in amounts_and_weights]
+    )
+    selected = lungrisk.select(people, criteria="uspstf2021", models="bach", capacity=1, exclude="heavy: weight > 200")
+    assert selected["decision"].to_list() == ["invite", "wait", "ask", "wait", "ask"]
+    assert selected["reason"][3] == "may be excluded: heavy; meets USPSTF 2021, but others are at higher risk"

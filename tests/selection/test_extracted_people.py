@@ -3,6 +3,8 @@
 golden/records.csv is model-labelled: worked out from the rules of extraction, with the decision that each must get.
 """
 
+from datetime import date
+
 import numpy as np
 import polars as pl
 import pytest
@@ -33,7 +35,9 @@ def test_the_golden_records_get_their_decisions_with_no_option_and_no_warning(ca
     with caplog.at_level("WARNING", "lungrisk"):
         selected = lungrisk.select(people, criteria="uspstf2021")
     assert selected["decision"].to_list() == golden["uspstf2021"].to_list()
-    assert selected.select("review_on", "records_note").equals(people.select("review_on", "records_note"))
+    assert selected["records_note"].equals(people["records_note"])
+    # Everyone is 63, and no `no` still smokes. So only the recent CT lapses.
+    assert selected.drop_nulls("review_on").select("id", "review_on").rows() == [("27", date(2026, 11, 3))]
     assert not caplog.records
     assert lungrisk.select(people, criteria="uspstf2021", as_of=INDEX_DATE).equals(selected)
 

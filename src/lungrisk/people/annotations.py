@@ -22,6 +22,8 @@ ANNOTATIONS = (EXCLUSION, REVIEW_ON.name, "chest_ct_date", NOT_RECORDED, RECORDS
 # Where `People.values` holds what they say. No variable's name has a space.
 STATED_EXCLUSION, LAPSES_ON, IS_EXTRACTED = "stated exclusion", "lapses on", "is extracted"
 SAYS_NOT_EXCLUDED = "says not excluded"
+# The record's own baseline_date, which gives way to the day of assessment.
+RECORDED_ON = "recorded on"
 
 # What a cell of `exclusion` can come to. Each is held as its place here.
 STATED_KINDS = (

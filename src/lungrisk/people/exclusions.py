@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lungrisk.arrays import Bools, Floats
-from lungrisk.people.annotations import EXCLUSION, IS_EXTRACTED, LAPSES_ON, STATED_EXCLUSION, STATED_KINDS
+from lungrisk.people.annotations import EXCLUSION, IS_EXTRACTED, LAPSES_ON, RECORDED_ON, STATED_EXCLUSION, STATED_KINDS
 from lungrisk.people.batch import People
 from lungrisk.people.dates import DAYS_A_YEAR
 from lungrisk.people.reasons import Note, Reason, ReasonKind
@@ -84,6 +84,8 @@ def _day_of_outcome(people: People, outcome: str) -> Floats:
 
 def mark_exclusions(people: People, events: PastEvents, as_of: float | None) -> None:
     """On the values as they were read. Without a date of assessment, any date is past."""
+    if as_of is not None and people.has("baseline_date"):
+        people.values[RECORDED_ON] = people["baseline_date"]
     if people.has(STATED_EXCLUSION):
         _mark_stated_exclusions(people, as_of)
     until = events.until
@@ -95,12 +97,18 @@ def mark_exclusions(people: People, events: PastEvents, as_of: float | None) -> 
             people.remark(flag, "doubtful", unreadable, VARIABLES[flag].disallows(people[flag]))
         if people.has(exclusion.date):
             is_past, is_unclear = _place_in_time(people, exclusion.date, until)
-            people.remark(flag, "excluded", exclusion.reason, is_past)
+            _exclude_for_good(people, exclusion, is_past)
             people.remark(flag, "doubtful", unreadable, is_unclear)
         if until is not None and until < VARIABLES[exclusion.date].high and people.has(outcome, "baseline_date"):
-            people.remark(flag, "excluded", exclusion.reason, _day_of_outcome(people, outcome) < until)
+            _exclude_for_good(people, exclusion, _day_of_outcome(people, outcome) < until)
         if outcome in events.undated:
             people.remark(flag, "doubtful", Reason(ReasonKind.UNDATED_OUTCOME, outcome), np.abs(people[outcome]) > 0)
+
+
+def _exclude_for_good(people: People, exclusion: Exclusion, rows: Bools) -> None:
+    people.remark(exclusion.flag, "excluded", exclusion.reason, rows)
+    if people.has(LAPSES_ON):
+        people.fill(LAPSES_ON, np.nan, rows)
 
 
 def _is_flagged(people: People, flag: str) -> Bools:
@@ -113,8 +121,9 @@ def _mark_stated_exclusions(people: People, as_of: float | None) -> None:
     stated = {kind: people[STATED_EXCLUSION] == place for place, kind in enumerate(STATED_KINDS)}
     assessed = people["baseline_date"] if as_of is None else as_of
     # A date such as 1900-01-01 stands for none.
-    has_lapsed = (people[LAPSES_ON] <= assessed) & (people[LAPSES_ON] >= VARIABLES["death_date"].low)
-    has_lapsed &= np.isfinite(people[LAPSES_ON]) & ~stated[ReasonKind.DIED]
+    lapses = (people[LAPSES_ON] >= VARIABLES["death_date"].low) & np.isfinite(people[LAPSES_ON])
+    lapses &= ~stated[ReasonKind.DIED]
+    has_lapsed = lapses & (people[LAPSES_ON] <= assessed)
     flags = {exclusion.reason.kind: exclusion.flag for exclusion in EXCLUSIONS}
     for kind, rows in stated.items():
         if kind is ReasonKind.UNREADABLE_EXCLUSION:
@@ -130,8 +139,11 @@ def _mark_stated_exclusions(people: People, as_of: float | None) -> None:
     is_passed_over = (people[IS_EXTRACTED] == 1) & (people["prior_lung_cancer"] == 1)
     is_old = np.where(said_to_have_had, has_lapsed, is_passed_over)
     people.remark("prior_lung_cancer", "doubtful", Reason(ReasonKind.OLD_LUNG_CANCER), is_old)
-    for key in (STATED_EXCLUSION, LAPSES_ON):
-        people.values.pop(key, None)
+    del people.values[STATED_EXCLUSION]
+    if people.has(LAPSES_ON):
+        # A date such as 9999-12-31 stands for never.
+        is_to_lapse = lapses & ~has_lapsed & (people[LAPSES_ON] <= VARIABLES["death_date"].high)
+        people.fill(LAPSES_ON, np.nan, ~is_to_lapse)
 
 
 def _place_in_time(people: People, date: str, until: float | None) -> tuple[Bools, Bools]:
@@ -171,6 +183,14 @@ def stated_as(people: People, kind: ReasonKind) -> Bools:
 def anyone_excluded(people: People) -> Bools:
     by_flag = np.any([is_excluded(people, exclusion) for exclusion in EXCLUSIONS], axis=0)
     return np.asarray(by_flag | people.marked(EXCLUSION, "excluded"))
+
+
+def excluded_until(people: People) -> Floats:
+    """The day on which all of someone's exclusions will have lapsed. NaN if one never does, or if they have none."""
+    lapses = people.marked(EXCLUSION, "excluded")
+    for exclusion in EXCLUSIONS:
+        lapses &= ~is_excluded(people, exclusion) | stated_as(people, exclusion.reason.kind)
+    return np.where(lapses, people[LAPSES_ON], np.nan)
 
 
 def doubts(people: People) -> list[Note]:

@@ -72,6 +72,8 @@ class ReasonKind(Enum):
     FAILS_CONDITION = auto()
     CONDITION_NOT_DEFINED = auto()
     FAILS_WHATEVER_IS_UNKNOWN = auto()
+    RESTS_ON_ASSUMED = auto()
+    RESTS_ON_NO_RECORD = auto()
     NOT_ASKED = auto()
 
 
@@ -130,6 +132,8 @@ _SENTENCES = {
     ReasonKind.FAILS_CONDITION: "{value}",
     ReasonKind.CONDITION_NOT_DEFINED: "{value} is not defined for this person",
     ReasonKind.FAILS_WHATEVER_IS_UNKNOWN: "does not meet the rule, whatever the unknown values are",
+    ReasonKind.RESTS_ON_ASSUMED: "rests on " + ASSUMED + "{value}",
+    ReasonKind.RESTS_ON_NO_RECORD: "rests on no record of {value}",
     ReasonKind.NOT_ASKED: "not asked: {value}",
 }
 

@@ -9,7 +9,7 @@ import numpy as np
 from lungrisk.arrays import Bools, Floats, Indices
 from lungrisk.criteria.rules import Rule
 from lungrisk.expressions.possibilities import Columns, Possible, possible
-from lungrisk.expressions.tree import FILE_COLUMN, Constant, Node, Reference
+from lungrisk.expressions.tree import FILE_COLUMN, Call, Constant, Node, Reference
 from lungrisk.models.application import with_stand_ins
 from lungrisk.models.catalogue import known_variables, own_variables
 from lungrisk.models.model import ModelAt
@@ -35,6 +35,8 @@ class RuleBounds:
     # The file's own columns, for everyone in the batch; and these people's places in it.
     cells: Cells
     places: Indices
+    # For days on which `score` has no answer to agree with: IS NULL and its like then see a gap as `score` would.
+    gaps_may_be_null: bool = False
     _risks: dict[str, Possible] = field(default_factory=dict, init=False)
 
     def of_rows(self, rows: Bools, people: People | None = None) -> "RuleBounds":
@@ -90,7 +92,22 @@ class RuleBounds:
             unknown = np.isnan(values)
             return Possible(np.where(unknown, least, values), np.where(unknown, most, values), nowhere)
 
-        return Columns(regions.size, bounds_of, cells_by_region)
+        if not (self.gaps_may_be_null and _speaks_of_gaps(self.rule.condition)):
+            return Columns(regions.size, bounds_of, cells_by_region)
+        people = self.people
+        inputs = {RISK + chosen.column: chosen.model.inputs for chosen in self.rule.models}
+
+        def bounds_or_null(reference: Reference) -> Possible:
+            if reference.key.startswith(FILE_COLUMN):
+                has_gap = np.isnan(cells_by_region(reference))
+            else:
+                names = inputs.get(reference.key, [reference.key])
+                has_gap = np.any([people.unknown(name) & ~people.has_range(name) for name in names], axis=0)
+                has_gap = has_gap[regions.person]
+            bounds = bounds_of(reference)
+            return replace(bounds, may_be_null=bounds.may_be_null | has_gap)
+
+        return Columns(regions.size, bounds_or_null, cells_by_region)
 
     @cached_property
     def _columns_today(self) -> Columns:
@@ -125,6 +142,12 @@ class RuleBounds:
         may_qualify = regions.people_with(can_hold, self.people.size)
         may_not_qualify = regions.people_with(~must_hold, self.people.size)
         return np.where(may_qualify, np.where(may_not_qualify, ASK, INVITE), NO)
+
+
+def _speaks_of_gaps(node: Node) -> bool:
+    if not isinstance(node, Call):
+        return False
+    return node.operator in ("is_null", "coalesce", "case") or any(map(_speaks_of_gaps, node.arguments))
 
 
 def rule_bounds(

@@ -11,16 +11,26 @@ from lungrisk.expressions.evaluation import Column
 from lungrisk.expressions.possibilities import Possible
 from lungrisk.expressions.tree import Call, Node
 from lungrisk.models.model import ModelAt
-from lungrisk.people.exclusions import DOUBTED, EXCLUSIONS, anyone_excluded, doubts, is_excluded, other_exclusions
+from lungrisk.people.exclusions import (
+    DOUBTED,
+    EXCLUSIONS,
+    anyone_excluded,
+    doubts,
+    excluded_until,
+    is_excluded,
+    other_exclusions,
+)
 from lungrisk.people.reasons import Note, Reason, ReasonKind
 from lungrisk.scoring.checked_rule import Cells, CheckedRule, no_cells
 from lungrisk.scoring.model_set import ModelSet, RisksAndAnswers
 from lungrisk.scoring.rule_bounds import ASK, EXCLUDED, INVITE, NO, WAIT, RuleBounds, model_bounds, rule_bounds, widened
 from lungrisk.scoring.scope import RISK
+from lungrisk.selection.assumed import assumptions_behind_no
 from lungrisk.selection.capacity import Cutoff, Priority
 from lungrisk.selection.exclusions import AppliedExclusion
-from lungrisk.selection.questions import Question, in_order, open_questions, rests_on_assumptions, years_until_eligible
+from lungrisk.selection.questions import Question, in_order, open_questions, rests_on_assumptions, without_assumptions
 from lungrisk.selection.reasons import compared_with_a_number, notes_on_decisions, why_not
+from lungrisk.selection.review import changes_with_time, no_later_than, review_days, years_until_eligible
 
 
 @dataclass(frozen=True)
@@ -62,6 +72,7 @@ class Decider:
     cutoff: Cutoff | None = None
     # Whether a `no` that rests on an assumption becomes `ask`.
     asks_assumed: bool = False
+    gives_review_dates: bool = True
 
     @cached_property
     def thresholds(self) -> list[tuple[ModelAt, float]]:
@@ -108,53 +119,84 @@ class Decider:
     def decide(self, evaluated: Evaluated, file_rows: Indices) -> Decided:
         """`file_rows` are the people's places in their file, which break ties."""
         people, decisions = evaluated.results.people, evaluated.decisions
-        reasons = [(exclusion.reason, is_excluded(people, exclusion)) for exclusion in EXCLUSIONS]
-        reasons += [note for exclusion in evaluated.exclusions for note in exclusion.notes(decisions)]
-        # These come last, since the file's own words may follow them.
-        reasons += other_exclusions(people)
-        eligible_in_years = np.full(people.size, np.nan)
-        is_no = decisions == NO
-        if is_no.any():
-            refused = evaluated.bounds.of_rows(is_no)
-            reasons += [(reason, _spread_to(is_no, rows, False)) for reason, rows in why_not(refused)]
-            eligible_in_years[is_no] = years_until_eligible(refused)
-        reasons += [(reason, rows & (decisions == ASK)) for reason, rows in doubts(people)]
         decided = Decided(
             decisions=decisions,
             bounds=evaluated.risks,
-            reasons=reasons,
-            questions=self._questions(evaluated),
+            reasons=[],
+            questions={},
             rests_on_assumption=self._rests_on_assumption(evaluated),
-            eligible_in_years=eligible_in_years,
+            eligible_in_years=np.full(people.size, np.nan),
             review_on=np.full(people.size, np.nan),
         )
         if self.cutoff is not None:
             self._give_places(decided, evaluated, self.cutoff, file_rows)
-        decided.reasons.extend(notes_on_decisions(self.rule, evaluated.results, decided.decisions))
-        return decided
+        self._explain_each_no(decided, evaluated)
+        self._ask_about_gaps(decided, evaluated)
+        self._look_ahead(decided, evaluated)
 
-    def _questions(self, evaluated: Evaluated) -> dict[str, Question]:
-        is_asked = evaluated.decisions == ASK
+        exclusions = [(exclusion.reason, is_excluded(people, exclusion)) for exclusion in EXCLUSIONS]
+        exclusions += [note for exclusion in evaluated.exclusions for note in exclusion.notes(decisions)]
+        # These come last, since the file's own words may follow them.
+        exclusions += other_exclusions(people)
+        in_doubt = [(reason, rows & (decisions == ASK)) for reason, rows in doubts(people)]
+        on_decisions = notes_on_decisions(self.rule, evaluated.results, decisions)
+        return replace(decided, reasons=[*exclusions, *in_doubt, *decided.reasons, *on_decisions])
+
+    def _explain_each_no(self, decided: Decided, evaluated: Evaluated) -> None:
+        """The condition that fails, and the assumptions on which that rests."""
+        is_no = decided.decisions == NO
+        if is_no.any():
+            failures = why_not(evaluated.bounds.of_rows(is_no))
+            decided.reasons.extend((reason, _spread_to(is_no, rows, False)) for reason, rows in failures)
+        rests = is_no & decided.rests_on_assumption
+        if not rests.any():
+            return
+        notes, questions = assumptions_behind_no(evaluated.bounds.of_rows(rests))
+        decided.reasons.extend((reason, _spread_to(rests, rows, False)) for reason, rows in notes)
+        for name, question in questions.items():
+            _add_question(decided.questions, self._column_for_answer(name, self.rule), _for_batch(question, rests))
+        if self.asks_assumed:
+            decided.decisions[rests] = ASK
+
+    def _look_ahead(self, decided: Decided, evaluated: Evaluated) -> None:
+        people = evaluated.results.people
+        exclusions = [exclusion.bounds for exclusion in evaluated.exclusions if changes_with_time(exclusion.bounds)]
+        is_no = decided.decisions == NO
+        if is_no.any():
+            of_refused = [exclusion.of_rows(is_no) for exclusion in exclusions]
+            decided.eligible_in_years[is_no] = years_until_eligible(evaluated.bounds.of_rows(is_no), of_refused)
+        if not (self.gives_review_dates and people.has("baseline_date")):
+            return
+        rule = evaluated.bounds
+        if self.asks_assumed:
+            rule = replace(rule, people=without_assumptions(rule)[0])
+        days = review_days(rule, exclusions, people, _first_day_to_review(evaluated))
+        decided.review_on[:] = no_later_than(days, people["baseline_date"], decided.eligible_in_years)
+
+    def _ask_about_gaps(self, decided: Decided, evaluated: Evaluated) -> None:
+        is_asked = decided.decisions == ASK
         is_open = is_asked & (evaluated.by_rule == ASK)
+        may_not_qualify = evaluated.by_rule != INVITE
         questions = self._questions_about_inputs(evaluated.bounds, is_open) if is_open.any() else {}
         for name in DOUBTED:
             in_doubt = evaluated.results.people.marked(name, "doubtful") & is_asked
             if in_doubt.any():
-                questions[name] = Question.asked_first(in_doubt, settles=~is_open)
+                questions[name] = Question.asked_first(in_doubt, settles=~may_not_qualify)
         for exclusion in evaluated.exclusions:
             rows = exclusion.is_open & is_asked
             if rows.any():
                 for name, question in self._questions_about_inputs(exclusion.bounds, rows).items():
-                    _add_question(questions, name, replace(question, settles=np.where(is_open, 0, question.settles)))
-        return questions
+                    settles = np.where(may_not_qualify, 0, question.settles)
+                    _add_question(questions, name, replace(question, settles=settles))
+        for name, question in questions.items():
+            _add_question(decided.questions, name, question)
 
     def _questions_about_inputs(self, bounds: RuleBounds, rows: Bools) -> dict[str, Question]:
         """For the whole batch, of which only those rows are asked."""
         asked = bounds.of_rows(rows)
         questions: dict[str, Question] = {}
         for name, question in in_order(asked, open_questions(asked)).items():
-            for_batch = Question(_spread_to(rows, question.rank, np.nan), _spread_to(rows, question.settles, 0))
-            _add_question(questions, self._column_for_answer(name, asked.rule), for_batch)
+            _add_question(questions, self._column_for_answer(name, asked.rule), _for_batch(question, rows))
         return questions
 
     def _column_for_answer(self, name: str, rule: CheckedRule) -> str:
@@ -200,6 +242,10 @@ class Decider:
             decided.rests_on_assumption[rows] = priority.place_rests_on_assumptions(cutoff, bounds.of_rows(rows))
         lowest, highest = priority.lowest(evaluated.risks), priority.highest(evaluated.risks)
         decisions[qualifies & ~cutoff.admits(lowest, file_rows)] = WAIT
+        # An open exclusion is not worth a call to someone who would wait whatever the answer.
+        has_doubt = np.any([bounds.people.marked(name, "doubtful") for name in DOUBTED], axis=0)
+        may_be_excluded = (decisions == ASK) & (evaluated.by_rule == INVITE) & ~has_doubt
+        decisions[may_be_excluded & ~cutoff.admits(highest, file_rows)] = WAIT
         may_get_a_place = (decisions == WAIT) & (highest > cutoff.priority) & (highest > lowest)
         if may_get_a_place.any():
             decisions[may_get_a_place] = ASK
@@ -207,6 +253,21 @@ class Decider:
             decided.reasons.append((reason, may_get_a_place))
             for name, question in self._questions_about_inputs(priority.above(cutoff, bounds), may_get_a_place).items():
                 _add_question(decided.questions, name, question)
+
+
+def _first_day_to_review(evaluated: Evaluated) -> Floats:
+    """The day after the assessment, or that on which an exclusion lapses. NaN for those who need no review."""
+    people = evaluated.results.people
+    days = np.where(anyone_excluded(people), excluded_until(people), people["baseline_date"] + 1)
+    needs_review = np.isin(evaluated.decisions, (NO, EXCLUDED)) & ~people.unknown("baseline_date")
+    for exclusion in evaluated.exclusions:
+        if not changes_with_time(exclusion.bounds):
+            needs_review &= ~exclusion.holds
+    return np.where(needs_review, days, np.nan)
+
+
+def _for_batch(question: Question, rows: Bools) -> Question:
+    return Question(_spread_to(rows, question.rank, np.nan), _spread_to(rows, question.settles, 0))
 
 
 def _add_question(questions: dict[str, Question], name: str, question: Question) -> None:

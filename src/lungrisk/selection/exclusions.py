@@ -10,7 +10,7 @@ from lungrisk.people.reasons import Note, Reason, ReasonKind
 from lungrisk.scoring.checked_exclusion import CheckedExclusion, with_emptiness
 from lungrisk.scoring.checked_rule import Cells
 from lungrisk.scoring.model_set import RisksAndAnswers, answer
-from lungrisk.scoring.rule_bounds import ASK, INVITE, RuleBounds, rule_bounds
+from lungrisk.scoring.rule_bounds import ASK, INVITE, WAIT, RuleBounds, rule_bounds
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class AppliedExclusion:
         is_asked = self.is_open & (decisions == ASK)
         notes = [
             (Reason(ReasonKind.NAMED_EXCLUSION, value=self.name), self.holds),
-            (Reason(ReasonKind.OPEN_EXCLUSION, value=self.name), is_asked),
+            (Reason(ReasonKind.OPEN_EXCLUSION, value=self.name), self.is_open & np.isin(decisions, (ASK, WAIT))),
         ]
         for name in self.bounds.rule.inputs:
             notes += [(reason, rows & is_asked) for reason, rows in self.bounds.people.notes_on(name, "impossible")]

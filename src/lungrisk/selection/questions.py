@@ -1,9 +1,9 @@
-"""What could change a decision: which question to ask, which assumption, and how many years."""
+"""What could change a decision: which question to ask, and which assumption."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,12 +15,11 @@ from lungrisk.people.checks import would_be_impossible
 from lungrisk.people.derivation import derive
 from lungrisk.people.ranges import limits_of
 from lungrisk.people.variable import Variable
-from lungrisk.scoring.input_bounds import AMOUNTS, InputBounds, a_year_on, over_the_years
-from lungrisk.scoring.rule_bounds import ASK, INVITE, NO, RuleBounds
+from lungrisk.scoring.input_bounds import AMOUNTS, InputBounds
+from lungrisk.scoring.rule_bounds import ASK, RuleBounds
 from lungrisk.scoring.scope import RISK
 from lungrisk.spans import NotBoundable, as_span
 
-YEARS_AHEAD = 10
 # Nobody knows their pack-years.
 _PARTS_OF_PACK_YEARS = ("cigarettes_per_day", "smoking_years")
 # Answers that stand for what people say: a low one, a usual one and a high one.
@@ -77,6 +76,19 @@ def open_questions(bounds: RuleBounds) -> dict[str, Bools]:
         for name in inputs - {"pack_years"}:
             asked[name] |= has_no_question & people.unknown(name)
     return {name: rows for name, rows in asked.items() if rows.any()}
+
+
+def open_inputs(bounds: RuleBounds) -> dict[str, Bools]:
+    """The same, but by the inputs as the rule and its models name them."""
+    regions, people = bounds.regions, bounds.people
+    inputs = {name: np.zeros(people.size, dtype=bool) for name in bounds.variables}
+    for name, rows in _open_inputs(bounds, bounds.rule.condition, np.ones(regions.size, dtype=bool)):
+        if name in inputs:
+            inputs[name] |= regions.people_with(rows, people.size)
+    for name in bounds.rule.inputs:
+        if bounds.variables[name].levels:
+            inputs[name] = people.unknown(name) & _differs_by_level(bounds, name)
+    return inputs
 
 
 def _as_questions(name: str, rows: Bools, regions: InputBounds) -> dict[str, Bools]:
@@ -192,12 +204,17 @@ def in_order(bounds: RuleBounds, asked: dict[str, Bools]) -> dict[str, Question]
         if name in bounds.variables and rows.any():
             question.rank[rows], question.settles[rows] = _try_usual_answers(bounds, name, rows)
         questions[name] = question
+    put_family_history_first(questions)
+    return questions
+
+
+def put_family_history_first(questions: dict[str, Question]) -> None:
+    """Before its details, which depend on it."""
     if "family_lung_cancer" in questions:
         rank = questions["family_lung_cancer"].rank
         for name, detail in questions.items():
             if name.startswith("family_lung_cancer_"):
                 np.copyto(rank, np.fmax(rank, detail.rank + 1e-9), where=~np.isnan(rank))
-    return questions
 
 
 def _try_usual_answers(bounds: RuleBounds, name: str, rows: Bools) -> tuple[Floats, Floats]:
@@ -254,32 +271,3 @@ def rests_on_assumptions(bounds: RuleBounds, decisions: Indices) -> Bools:
                 told, is_possible = _if_told(bounds, people, rows, name, answer)
                 rests[rows] = is_possible & (told.decisions_in(told.regions) != ASK)
     return rests
-
-
-def years_until_eligible(bounds: RuleBounds) -> Floats:
-    """The first whole year in which the rule holds whatever the unknown values are; NaN if there is none."""
-    regions = bounds.regions
-    is_first = regions.is_first
-    # It must hold at one corner of the first region too. That is quick to try, and settles all who have no gap.
-    corners = replace(regions, high=regions.low).take(is_first)
-    may_qualify = bounds.decisions_in(over_the_years(corners, YEARS_AHEAD)) != NO
-    years = _first_eligible_year(bounds, corners.take(may_qualify))
-    has_gap = regions.people_with(~is_first | regions.any_open(regions.low), bounds.people.size)
-    is_unsure = has_gap & ~np.isnan(years)
-    if is_unsure.any():
-        years[is_unsure] = _first_eligible_year(bounds, regions.take(is_unsure[regions.person]))[is_unsure]
-    return years
-
-
-def _first_eligible_year(bounds: RuleBounds, regions: InputBounds) -> Floats:
-    years = np.full(bounds.people.size, np.nan)
-    for year in range(1, YEARS_AHEAD + 1):
-        if not regions.size:
-            break
-        regions = a_year_on(regions)
-        years[(bounds.decisions_in(regions) == INVITE) & np.isnan(years)] = year
-        is_done = ~np.isnan(years)[regions.person]
-        # Dropping those who are done costs about as much as a year.
-        if is_done.sum() > regions.size / 4:
-            regions = regions.take(~is_done)
-    return years
