@@ -9,7 +9,7 @@ from test_bounds import complete_people
 
 import lungrisk
 from lungrisk.scoring.rule_bounds import DECISIONS
-from lungrisk.selection.selector import Selector
+from lungrisk.selection.decisions import Decider
 
 SMOKER = {"age": 52, "sex": "male", "smoking_status": "current", "cigarettes_per_day": 20, "smoking_years": 30}
 
@@ -17,25 +17,24 @@ SMOKER = {"age": 52, "sex": "male", "smoking_status": "current", "cigarettes_per
 @pytest.fixture
 def decide(monkeypatch):
     """Each person's decision, reason and questions."""
-    batches, select = [], Selector.select
+    rows, decide_batch = {}, Decider.decide
 
-    def recording(selector, frame):
-        batches.append(select(selector, frame))
-        return batches[-1]
-
-    monkeypatch.setattr(Selector, "select", recording)
-
-    def run(people, rule, **options):
-        frame = people if isinstance(people, pl.DataFrame) else pl.DataFrame([SMOKER | person for person in people])
-        lungrisk.select(frame, criteria=rule, **options)
-        decided = batches[-1][2]
-        rows = []
-        for row in range(frame.height):
+    def recording(decider, evaluated, file_rows):
+        decided = decide_batch(decider, evaluated, file_rows)
+        for row, file_row in enumerate(file_rows):
             ranks = {name: question.rank[row] for name, question in decided.questions.items()}
             asked = sorted((name for name in ranks if not np.isnan(ranks[name])), key=lambda name: (-ranks[name], name))
             reason = "; ".join(str(reason) for reason, holds in decided.reasons if holds[row])
-            rows.append((DECISIONS[decided.decisions[row]], reason, asked))
-        return rows
+            rows[file_row] = (DECISIONS[decided.decisions[row]], reason, asked)
+        return decided
+
+    monkeypatch.setattr(Decider, "decide", recording)
+
+    def run(people, rule, **options):
+        frame = people if isinstance(people, pl.DataFrame) else pl.DataFrame([SMOKER | person for person in people])
+        rows.clear()
+        lungrisk.select(frame, criteria=rule, **options)
+        return [rows[file_row] for file_row in sorted(rows)]
 
     return run
 
@@ -58,12 +57,12 @@ def test_those_that_matter_only_together_are_all_named_after_one_that_is_enough(
 
 
 def test_an_assumption_that_is_the_riskiest_already_is_not_named(decide):
-    # Bach's coefficient for asbestos is positive.
-    person = [{"age": 60, "cigarettes_per_day": None}]
-    for asbestos, asked in ((0, {"asbestos", "cigarettes_per_day"}), (1, {"cigarettes_per_day"})):
-        assumed = [f"asbestos={asbestos}", "cigarettes_per_day=10"]
-        ((decision, _, questions),) = decide(person, "ours: bach >= 0.03", assume=assumed)
-        assert (decision, set(questions)) == ("no", asked)
+    # PLCOm2012's coefficients for COPD and for an earlier cancer are positive.
+    person = {"age": 56, "bmi": 27, "education": 4, "race": "white", "family_lung_cancer": 0}
+    for copd, asked in ((0, ["personal_cancer", "copd"]), (1, ["personal_cancer"])):
+        assumed = [f"copd={copd}", "personal_cancer=0"]
+        ((decision, _, questions),) = decide([person], "ours: plcom2012 >= 0.02", assume=assumed)
+        assert (decision, questions) == ("no", asked)
 
 
 def test_the_question_is_about_what_was_assumed_and_not_what_follows_from_it(decide):

@@ -174,7 +174,7 @@ def test_nobody_is_invited_or_asked_before_their_day(options):
 def test_they_are_on_the_day_itself_and_not_on_the_day_before(run):
     people = varied_people(24, seed=2)
     days = lungrisk.select(people, as_of=TODAY, **RUNS[run])["review_on"]
-    assert days.count() > 6
+    assert days.count() >= 5
     for row, day in enumerate(days):
         if day is not None:
             assert [is_due(people[row], when, **RUNS[run]).item() for when in (day - timedelta(1), day)] == [

@@ -104,7 +104,7 @@ def review_days(rule: RuleBounds, exclusions: Sequence[RuleBounds], people: Peop
 
 
 def _search(candidates: _Candidates, first_year: Indices, last_year: Indices, searches: int) -> Floats:
-    """For the year, and then the day. Each condition may have held in another part of a stretch, so the day is tried."""
+    """The year, then the day. Conditions may have held in different parts of a stretch, so that day is tried too."""
     days = np.full(candidates.size, np.nan)
     years = _first_possible_year(candidates, first_year, last_year)
     rows = np.flatnonzero(years >= 0)
