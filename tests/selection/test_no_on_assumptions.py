@@ -2,44 +2,23 @@
 
 from datetime import date
 
-import numpy as np
 import polars as pl
 import pytest
 from test_bounds import complete_people
 
 import lungrisk
-from lungrisk.scoring.rule_bounds import DECISIONS
-from lungrisk.selection.decisions import Decider
 
 SMOKER = {"age": 52, "sex": "male", "smoking_status": "current", "cigarettes_per_day": 20, "smoking_years": 30}
 
 
-@pytest.fixture
-def decide(monkeypatch):
+def decide(people, rule, **options):
     """Each person's decision, reason and questions."""
-    rows, decide_batch = {}, Decider.decide
-
-    def recording(decider, evaluated, file_rows):
-        decided = decide_batch(decider, evaluated, file_rows)
-        for row, file_row in enumerate(file_rows):
-            ranks = {name: question.rank[row] for name, question in decided.questions.items()}
-            asked = sorted((name for name in ranks if not np.isnan(ranks[name])), key=lambda name: (-ranks[name], name))
-            reason = "; ".join(str(reason) for reason, holds in decided.reasons if holds[row])
-            rows[file_row] = (DECISIONS[decided.decisions[row]], reason, asked)
-        return decided
-
-    monkeypatch.setattr(Decider, "decide", recording)
-
-    def run(people, rule, **options):
-        frame = people if isinstance(people, pl.DataFrame) else pl.DataFrame([SMOKER | person for person in people])
-        rows.clear()
-        lungrisk.select(frame, criteria=rule, **options)
-        return [rows[file_row] for file_row in sorted(rows)]
-
-    return run
+    frame = people if isinstance(people, pl.DataFrame) else pl.DataFrame([SMOKER | person for person in people])
+    selected = lungrisk.select(frame, criteria=rule, **options)
+    return selected.select("decision", "reason", pl.col("ask_about").str.split(", ").fill_null([])).rows()
 
 
-def test_it_names_the_assumptions_and_the_missing_records_that_matter_for_that_person(decide):
+def test_it_names_the_assumptions_and_the_missing_records_that_matter_for_that_person():
     rule = "ours: age >= 50 AND (asbestos OR (family_lung_cancer AND age >= 60) OR (copd AND sex = 'female'))"
     listed = {"family_lung_cancer": 0, "copd": 0, "not_recorded": "family_lung_cancer copd"}
     rows = decide([listed, listed | {"age": 61}, listed | {"age": 45}], rule, assume="asbestos=0")
@@ -49,14 +28,14 @@ def test_it_names_the_assumptions_and_the_missing_records_that_matter_for_that_p
     assert rows[2][1] == "age under 50"
 
 
-def test_those_that_matter_only_together_are_all_named_after_one_that_is_enough(decide):
+def test_those_that_matter_only_together_are_all_named_after_one_that_is_enough():
     rule = "ours: (asbestos AND copd) OR pneumonia"
     ((_, reason, asked),) = decide([{}], rule, assume=["asbestos=0", "copd=0", "pneumonia=0", "asthma=0"])
     assert asked == ["pneumonia", "asbestos", "copd"]
     assert reason.endswith("rests on assumed asbestos=0, copd=0 and pneumonia=0")
 
 
-def test_an_assumption_that_is_the_riskiest_already_is_not_named(decide):
+def test_an_assumption_that_is_the_riskiest_already_is_not_named():
     # PLCOm2012's coefficients for COPD and for an earlier cancer are positive.
     person = {"age": 56, "bmi": 27, "education": 4, "race": "white", "family_lung_cancer": 0}
     for copd, asked in ((0, ["personal_cancer", "copd"]), (1, ["personal_cancer"])):
@@ -65,13 +44,13 @@ def test_an_assumption_that_is_the_riskiest_already_is_not_named(decide):
         assert (decision, questions) == ("no", asked)
 
 
-def test_the_question_is_about_what_was_assumed_and_not_what_follows_from_it(decide):
+def test_the_question_is_about_what_was_assumed_and_not_what_follows_from_it():
     ((_, reason, asked),) = decide([{"cigarettes_per_day": None}], "uspstf2021", assume="cigarettes_per_day=5")
     assert (reason, asked) == ("pack-years under 20; rests on assumed cigarettes_per_day=5", ["cigarettes_per_day"])
 
 
 @pytest.mark.parametrize("rule", ["nhs_england", "china2021", "ontario"])
-def test_once_its_questions_are_answered_it_rests_on_no_assumption(decide, rule):
+def test_once_its_questions_are_answered_it_rests_on_no_assumption(rule):
     flags = ["asbestos", "pneumonia", "copd", "personal_cancer", "family_lung_cancer"]
     truth = complete_people(600, seed=3)
     assumed = {"bmi": 27, "education": 4, "race": "white", "tuberculosis": 0}

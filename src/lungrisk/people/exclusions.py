@@ -193,6 +193,13 @@ def excluded_until(people: People) -> Floats:
     return np.where(lapses, people[LAPSES_ON], np.nan)
 
 
+def take_in_lapses(record: People, answers: People) -> None:
+    """Before the record takes in the answers' exclusions. Of two, the later day holds, or else none."""
+    answered, on_record = excluded_until(answers), excluded_until(record)
+    days = np.where(anyone_excluded(record), np.maximum(on_record, answered), answered)
+    record.fill(LAPSES_ON, days, anyone_excluded(answers))
+
+
 def doubts(people: People) -> list[Note]:
     """Each reason why someone who is not excluded may have to be."""
     notes = [note for name in DOUBTED for note in people.notes_on(name, "doubtful")]

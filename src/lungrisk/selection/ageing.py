@@ -7,9 +7,11 @@ import numpy as np
 from lungrisk.arrays import Bools, Floats, Indices
 from lungrisk.people.annotations import RECORDED_ON
 from lungrisk.people.batch import People
+from lungrisk.people.dates import DAYS_A_YEAR
 from lungrisk.people.timing import STILL_CURRENT_YEARS, years_between
 from lungrisk.people.timing import _years_on as years_on
 from lungrisk.people.vocabulary import CURRENT, FORMER, NEVER, VARIABLES
+from lungrisk.scoring.input_bounds import AMOUNTS
 
 CHANGED_BY_TIME = frozenset({"age", "smoking_status", "smoking_years", "pack_years", "quit_years", "baseline_date"})
 # Coarser than the noise of moving on in two steps, so that a total reaches its limit on the same day as in one.
@@ -36,6 +38,8 @@ class Ageing:
     has_quit: Bools
     may_smoke: Bools
     most_packs_a_day: Floats
+    # Its years count from another day than the record's, so a leap day can put them a day ahead.
+    has_answered_smoking: Bools
     # An assumption gives the same value on any day.
     has_assumed_age: Bools
     has_assumed_quit_years: Bools
@@ -44,6 +48,8 @@ class Ageing:
     def of(cls, people: People) -> "Ageing":
         assessed = people["baseline_date"]
         has_moved = ~np.isnan(people[RECORDED_ON]) & ~VARIABLES["baseline_date"].disallows(people[RECORDED_ON])
+        # The day of an answer is not kept, so an age that was answered may rise tomorrow.
+        has_moved &= ~people.marked("age", "answered")
         recorded = np.where(has_moved, people[RECORDED_ON], assessed)
         elapsed = _years_where(recorded != assessed, recorded, assessed)
         # A record is moved on before anything is assumed.
@@ -71,6 +77,7 @@ class Ageing:
             has_quit=has_quit,
             may_smoke=(people.high("smoking_status") != NEVER) & ~has_quit,
             most_packs_a_day=np.fmin(most_a_day, VARIABLES["cigarettes_per_day"].high) / 20,
+            has_answered_smoking=np.any([people.marked(name, "answered") for name in AMOUNTS], axis=0),
             has_assumed_age=people.marked("age", "assumed"),
             has_assumed_quit_years=has_assumed_quit_years,
         )
@@ -112,7 +119,7 @@ class Ageing:
     def _move_smoking(self, people: People, days: tuple[Floats, Floats], years: tuple[Floats, Floats]) -> None:
         (first, last), (least, most) = days, years
         elapsed = self.years_since_record
-        smoked = np.where(self.may_smoke, most - elapsed, 0)
+        smoked = np.where(self.may_smoke, most - elapsed + np.where(self.has_answered_smoking, 1 / DAYS_A_YEAR, 0), 0)
         for name, added in (("smoking_years", smoked), ("pack_years", smoked * self.most_packs_a_day)):
             _set_ends(people, name, people.low(name), _plus(people.high(name), added))
 

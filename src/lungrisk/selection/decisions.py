@@ -154,7 +154,7 @@ class Decider:
         notes, questions = assumptions_behind_no(evaluated.bounds.of_rows(rests))
         decided.reasons.extend((reason, _spread_to(rests, rows, False)) for reason, rows in notes)
         for name, question in questions.items():
-            _add_question(decided.questions, self._column_for_answer(name, self.rule), _for_batch(question, rests))
+            _add_question(decided.questions, name, _for_batch(question, rests))
         if self.asks_assumed:
             decided.decisions[rests] = ASK
 
