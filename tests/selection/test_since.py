@@ -198,6 +198,37 @@ def test_causes_that_act_together_are_joined():
     assert changed == {"both_needed": "age+rule", "either_would_do": "age+rule", "rule": "rule"}
 
 
+def test_only_new_answers_are_a_cause():
+    write("then.csv", HEADER, "asked_then,60,current,,,0", "asked_now,60,current,,,0", "turns_50,49,current,,,0")
+    write("now.csv", HEADER, "asked_then,61,current,,,1", "asked_now,61,current,,,0", "turns_50,50,current,,,0")
+    write("first.csv", "id,pack_years", "asked_then,30")
+    write("second.csv", "id,pack_years", "asked_now,30", "turns_50,30")
+    last_year(update="first.csv")
+    assert [update["file"] for update in record_of("old.csv")["options"]["updates"]] == ["first.csv"]
+    changed = causes(this_year(update=["first.csv", "second.csv"]))
+    # Without the answer, turns_50 would be asked, and last year's decision was no.
+    assert changed == {"asked_then": "record", "asked_now": "answers", "turns_50": "age"}
+
+
+def test_answers_that_are_withdrawn_are_the_cause_only_if_nothing_else_differs():
+    write("answers.csv", "id,pack_years", "gap_is_filled,5")
+    last_year(update="answers.csv", as_of=None)
+    assert causes(select("then.csv", since="old.csv")) == {"gap_is_filled": "answers"}
+    last_year(update="answers.csv")
+    assert "answers that this run lacks" in str(this_year(output="new.csv"))
+    assert causes(pl.read_csv("new.csv"))["gap_is_filled"] == "unknown"
+
+
+def test_answers_can_win_a_place():
+    header = "id,age,smoking_status,cigarettes_per_day,smoking_years"
+    write("then.csv", header, "first,65,current,20,40", "second,65,current,20,30")
+    write("answers.csv", "id,smoking_years", "second,50")
+    options = {"models": "plcom2012", "assume": "reference", "capacity": 1}
+    last_year(**options)
+    changed = causes(select("then.csv", since="old.csv", as_of=LAST_YEAR, update="answers.csv", **options))
+    assert changed == {"first": "capacity", "second": "answers+capacity"}
+
+
 def test_one_file_on_two_days():
     write(
         "dated.csv",

@@ -111,5 +111,6 @@ def changes_files(findings: SelectionFindings) -> tuple[dict[str, str], str]:
     people = (row[metrics.PEOPLE] for row in rows)
     cells["people"] = [formats.WITHHELD_WORD if result.is_withheld else str(result.whole_number) for result in people]
     table = as_csv(pl.DataFrame(cells, schema=dict.fromkeys(cells, pl.String)))
-    section = templates().get_template("select_changes.html").render(rows=rows, count=_count)
+    on_the_page = [[*(row.details[key] or "–" for key in CHANGES.keys), _count(row[metrics.PEOPLE])] for row in rows]
+    section = templates().get_template("select_changes.html").render(rows=on_the_page)
     return {f"tables/{CHANGES.name}.csv": table}, section
