@@ -85,5 +85,5 @@ def test_a_group_is_named_for_missing_records_only_if_the_difference_is_real(nor
     for site, (asked, size) in {"north": north, "south": south}.items():
         rows += [GAP | {"site": site}] * asked + [{"site": site}] * (size - asked)
     summary = lungrisk.select(people(*rows), criteria="uspstf2021", by="site", output=tmp_path / "out.csv", **options)
-    named = f"The group with most missing records is site: south ({south[0] / south[1]:.1%} to ask), against"
+    named = f"The group with most missing records is site: south, where {south[0] / south[1]:.1%} must be asked"
     assert (named in str(summary), "missing records" in str(summary)) == (is_named, is_named)

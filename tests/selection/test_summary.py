@@ -87,6 +87,27 @@ def test_a_no_on_an_assumption_is_counted_apart_and_its_questions_are_not(run):
     assert pl.read_csv("page/tables/questions.csv").select("question", "asked").rows() == [("age", 3)]
 
 
+def test_people_with_an_answer_in_an_update_are_counted_once_by_decision(run):
+    people(*[{"cigarettes_per_day": None}] * 25).with_row_index("id").write_csv("people.csv")
+    Path("answers.csv").write_text("id,cigarettes_per_day,smoking_years\n0,20,40\n1,1,\n12,,41\n13,,\n24,30,\n")
+    call = ("select", "people.csv", "-c", "uspstf2021")
+    assert (
+        "Updates gave answers for 4 people: 2 invite, 1 ask and 1 no." in run(*call, "--update", "answers.csv").stderr
+    )
+    assert "Updates" not in run(*call).stderr
+
+
+def test_a_review_is_due_within_a_year_up_to_the_anniversary(run):
+    # The year from this day has a 29 February.
+    dates = ["2027-06-02", "2028-06-01", "2028-06-02"]
+    rows = [{"exclusion": "recent_ct", "review_on": date} for date in dates] + [{"exclusion": "", "review_on": None}]
+    people(*rows * 4).write_csv("people.csv")
+    dated = run("select", "people.csv", "-c", "uspstf2021", "--as-of", "2027-06-01").stderr
+    assert "Due for review within a year: 8, of 12 people with a date." in dated
+    assert "Give --as-of" not in dated
+    assert run("select", "people.csv", "-c", "mine: age > 70").stderr.count("Give --as-of") == 1
+
+
 def test_places_go_to_the_highest_risks_even_in_the_last_batch():
     # Risk rises with age, so the last three rows have the highest.
     rows = people(*({"age": 55 + half_years / 2} for half_years in range(30)))

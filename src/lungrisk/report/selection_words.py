@@ -152,16 +152,15 @@ def _about_rates(findings: SelectionFindings) -> str:
 
 
 def _about_missing_records(findings: SelectionFindings) -> str:
-    share_asked = metrics.SHARE_DECIDED["ask"]
-    groups = [
-        f"{formats.subgroup(group_label(row))} ({formats.per_cent(row[share_asked].estimate)} to ask)"
-        for row in findings.most_asked_groups[:_MOST_GROUPS]
-    ]
-    if not groups:
+    rows = findings.most_asked_groups[:_MOST_GROUPS]
+    if not rows:
         return ""
+    share_asked = metrics.SHARE_DECIDED["ask"]
+    subject = "group with most missing records is" if len(rows) == 1 else "groups with most missing records are"
+    groups = listed(formats.subgroup(group_label(row)) for row in rows)
+    shares = listed(formats.per_cent(row[share_asked].estimate) for row in rows)
     overall = formats.per_cent(findings.of_screening_age[share_asked].estimate)
-    subject = "group with most missing records is" if len(groups) == 1 else "groups with most missing records are"
-    return f"The {subject} {listed(groups)}, against {overall} overall."
+    return f"The {subject} {groups}, where {shares} must be asked, against {overall} overall."
 
 
 def _about_later(findings: SelectionFindings) -> str:
