@@ -129,11 +129,20 @@ def test_a_zero_for_want_of_a_code_is_not_passed_off_as_an_answer():
     person |= {"prior_lung_cancer": 0, "not_recorded": "family_lung_cancer prior_lung_cancer", "records_note": "a note"}
     lines = lines_of(lungrisk.select(pl.DataFrame([person]), criteria="taiwan2025", explain=1))
     assert {
-        "This could change if what was assumed is wrong: family history of lung cancer.",
+        "Ask about: family history of lung cancer.",
         "fails|family history of lung cancer|no, since no code was recorded",
         "Taken as no, only because no code was recorded: earlier lung cancer; family history of lung cancer.",
         "Notes on the record: a note.",
     } <= set(lines)
+
+
+def test_an_invitation_that_rests_on_an_assumption_names_it():
+    person = pl.DataFrame([{"id": 1, "age": 60, "smoking_status": "current", "smoking_years": 30}])
+    explanation = lungrisk.select(person, criteria="uspstf2021", assume="cigarettes_per_day=20", explain=1)
+    assert {
+        "This could change if what was assumed is wrong: cigarettes a day.",
+        "holds|pack-years 20 or more|30, assumed",
+    } <= set(lines_of(explanation))
 
 
 def test_every_model_of_an_or_is_shown_and_not_only_the_first_that_is_met():
@@ -166,7 +175,9 @@ def test_each_exclusion_is_shown(explain, tmp_path):
 )
 def test_an_exclusion_that_has_lapsed_says_so(as_of, line):
     person = pl.DataFrame([{"id": 1, "age": 60, "exclusion": "recent_ct", "review_on": "2026-05-20"}])
-    assert line in lines_of(lungrisk.select(person, criteria="old: age > 50", as_of=as_of, explain=1))
+    lines = lines_of(lungrisk.select(person, criteria="old: age > 50", as_of=as_of, explain=1))
+    assert line in lines
+    assert any(line.startswith("Review on 2026-05-20") for line in lines) == (as_of < "2026-05-20")
 
 
 def test_a_rule_on_a_column_of_ones_own_shows_the_cell(explain):

@@ -43,6 +43,7 @@ _HEADLINES = {
 _CONDITION_STATES = {True: "holds", False: "fails", None: "open"}
 _EXCLUSION_STATES = {True: "applies", False: "no", None: "open"}
 _OPERATORS = {"and": "all of:", "or": "one of:", "not": "the opposite of:"}
+_NAMING_ASSUMPTIONS = (ReasonKind.RESTS_ON_ASSUMED, ReasonKind.RESTS_ON_NO_RECORD)
 # The source of an input already says these.
 _WORKED_OUT = (ReasonKind.TAKEN_FROM, ReasonKind.STAND_IN, ReasonKind.FROM_PARTIAL_DATE)
 
@@ -131,10 +132,11 @@ def _verdict(who: str, row: ExplainedRow, rule: Rule) -> Iterator[str]:
     yield f"Reason: {output['reason']}."
     if output["ask_about"]:
         yield f"Ask about: {'; then '.join(map(in_words, output['ask_about'].split(', ')))}."
-    if output["depends_on_assumption"]:
+    if output["depends_on_assumption"] and not any(reason.kind in _NAMING_ASSUMPTIONS for reason in row.reasons):
         yield f"This could change if what was assumed is wrong: {listed(map(in_words, row.assumed))}."
-    if output.get("review_on"):
-        yield f"Review on {output['review_on']}."
+    # Beside another decision, it is the file's own date for an exclusion that has lapsed.
+    if output.get("review_on") and decision in ("no", "excluded"):
+        yield f"Review on {output['review_on']}, the first day on which this could change."
     if output["eligible_in_years"]:
         yield f"Meets the rule in {years(output['eligible_in_years'])} at the latest, if smoking stays as it is."
     if output.get("rank"):

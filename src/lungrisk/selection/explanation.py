@@ -81,6 +81,7 @@ class ExplainedRow:
     # The person's row of `select`, by column. None if `--where` leaves them out.
     output: dict[str, Any] | None
     is_where_unknown: bool = False
+    reasons: list[Reason] = field(default_factory=list)
     # Days since 1970.
     assessed_on: float | None
     conditions: ConditionOutcome | None = None
@@ -123,8 +124,8 @@ def find_rows(person_id: str, table: Table, plan: Plan) -> tuple[pl.DataFrame, i
     for ids in table.mapped(list(id_columns), partial(ids_as_text, id_columns=id_columns)):
         refuse_near_misses(ids, table.name, wanted, "--explain")
     raise InputError(
-        f"Nobody in {table.name} has the id {person_id!r}, so they were not considered. Give it as the column id of "
-        "the output has it."
+        f"Nobody in {table.name} has the id {person_id!r}. Give it whole, as in the column id of the output. "
+        "If it is right, that person is not in the file, and was never considered."
     )
 
 
@@ -164,6 +165,7 @@ def explain_row(frame: pl.DataFrame, selector: Selector) -> ExplainedRow:
     return ExplainedRow(
         row=frame[ROW][0] + 1,
         output=output.drop(ROW).row(0, named=True),
+        reasons=list(dict.fromkeys(reason for reason, rows in selected.decided.reasons if rows[0])),
         assessed_on=_day_of_assessment(plan, scored.people),
         conditions=_condition_outcome(evaluated.bounds, selector.rule.condition),
         exclusions=[*_built_in_exclusions(tracer), *_own_exclusions(plan, evaluated)],
