@@ -263,9 +263,9 @@ c,Cy,70,former,20,30,
     select = ["select", "people.csv", "-c", "uspstf2021", "--as-of", "2026-04-01", "-o", "out.csv"]
     assert run(*select, "--keep", "name,age", "--call-sheet", "calls.csv").exit_code == 0
     assert Path("calls.csv").read_text().splitlines() == [
-        "id,record_name,record_age,questions,answered_on,cigarettes_per_day,quit_years",
-        "'-a,'=Ann,62,\"cigarettes a day (on average, while smoking)\",2026-04-01,?,",
-        "c,Cy,70,years since quitting,2026-04-01,,?",
+        "id,record_name,record_age,questions,answered_on,smoking_status,cigarettes_per_day,quit_years",
+        "'-a,'=Ann,62,\"cigarettes a day (on average, while smoking)\",2026-04-01,,?,",
+        "c,Cy,70,years since quitting,2026-04-01,,,?",
     ]
     assert run(*select, "--call-sheet", "calls.csv", "--keep", "name,age").exit_code == 0
     filled = Path("calls.csv").read_text().replace(",62,", ",40,").replace("?", "12", 1)

@@ -11,6 +11,7 @@ from lungrisk.files.table import ROW, Table
 from lungrisk.models.catalogue import known_variables
 from lungrisk.people.variable import plain_name
 from lungrisk.people.vocabulary import VARIABLES
+from lungrisk.scoring.input_bounds import AMOUNTS
 from lungrisk.scoring.results import ResultColumns, variable_column
 from lungrisk.scoring.rule_bounds import ASK
 from lungrisk.selection.reasons import in_words
@@ -63,8 +64,12 @@ class CallSheet:
         names_in = {text: text.split(", ") for text in lists}
         order = [_CHANCE, ROW] if _CHANCE in rows.columns else [ROW]
         sheet = rows.lazy().sort(order, descending=[name == _CHANCE for name in order], nulls_last=True).drop(ROW)
+        asked = {name for names in names_in.values() for name in names}
+        if not asked.isdisjoint(AMOUNTS):
+            # Someone who is asked how much they smoked may say that they never did.
+            asked.add("smoking_status")
         cells = []
-        for name in _in_the_order_of_a_call({name for names in names_in.values() for name in names}):
+        for name in _in_the_order_of_a_call(asked):
             asking = [text for text, names in names_in.items() if name in names]
             cells.append(pl.when(pl.col(QUESTIONS).is_in(asking)).then(pl.lit(TO_ASK)).alias(name))
             if name == "bmi":
