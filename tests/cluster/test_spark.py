@@ -109,6 +109,18 @@ def test_decisions_are_the_local_ones_even_among_ties(spread, people, options):
     assert_frame_equal(local(found), lungrisk.select(people, **options), check_exact=True)
 
 
+def test_a_second_year_is_the_local_one(spread, people):
+    options = {"criteria": "nhs_england", "as_of": "2026-04-01", "capacity": 300}
+    first = lungrisk.select(people, **options)
+    asked = first.filter(pl.col("decision") == "ask").select("id").head(200)
+    answers = asked.with_columns(cigarettes_per_day=25, asbestos=0, opted_out=pl.int_range(pl.len()) % 2)
+    options |= {"update": answers, "exclude": "opted out: opted_out", "since": first}
+    options |= {"assume": "reference", "chances": True}
+    expected = lungrisk.select(people, **options)
+    assert expected["answers_used"].count() == 200
+    assert_frame_equal(local(lungrisk.spark.select(spread(people), **options)), expected, check_exact=True)
+
+
 def test_a_study_with_gaps_and_weights_is_the_local_one(spread, people):
     options = {"models": "plcom2012,pittsburgh", "outcome": "lung_cancer", "imputations": 2, "weights": "sampling"}
     found, expected = lungrisk.spark.validate(spread(people), **options), lungrisk.validate(people, **options)

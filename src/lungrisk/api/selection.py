@@ -56,6 +56,19 @@ def selector_for(table: Table, request: Request) -> Selector:
     return Selector.of(checked_plan(table, request, request.models or ()), asks_assumed=request.asks_assumed)
 
 
+def selection_run(
+    selector: Selector,
+    table: Table,
+    request: Request,
+    reading: Reading,
+    *,
+    chances: "bool | Data",
+    since: "Data | None",
+) -> SelectionRun:
+    comparer = comparer_for(since, table, selector, request)
+    return SelectionRun(selector, chance_model_for(chances, table, selector, request, reading), comparer)
+
+
 def select(
     data: Data,
     *,
@@ -113,11 +126,7 @@ def select(
         selector = selector.with_capacity(table, capacity)
         if explain is not None:
             return explanation_of(str(explain), table, selector)
-        run = SelectionRun(
-            selector,
-            chance_model=chance_model_for(chances, table, selector, request, reading),
-            comparer=comparer_for(since, table, selector, request),
-        )
+        run = selection_run(selector, table, request, reading, chances=chances, since=since)
         columns = choose_columns(table, plan, request.keep, has_index=is_pandas(data) and target is None)
         calls = None if sheet_target is None else CallSheet(columns)
         decisions = stream_decisions(table, run, columns, summary, on_progress, calls)

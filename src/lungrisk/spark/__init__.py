@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING
 
 from lungrisk.api import validation
 from lungrisk.api.extraction import Files, code_lists_of, names_of_event_frames, settings_among
-from lungrisk.api.opening import Joined, Reading, opened, several
+from lungrisk.api.opening import Data, Joined, Reading, opened, several
 from lungrisk.api.options import Assume, Day, FilePath, Models, Names, split
 from lungrisk.api.scoring import log_plan, scoring_request
-from lungrisk.api.selection import selection_request, selector_for
+from lungrisk.api.selection import selection_request, selection_run, selector_for
+from lungrisk.api.selection_updates import with_updates
 from lungrisk.api.study_options import Shares
 from lungrisk.cohorts.design import DEFAULT_SEED
 from lungrisk.errors import UsageError
@@ -27,7 +28,6 @@ from lungrisk.report.extraction import ExtractionSummary
 from lungrisk.scoring.planning import Planned, make_plan
 from lungrisk.scoring.results import choose_columns, result_frame
 from lungrisk.selection.output import decision_frame, refuse_clashes
-from lungrisk.selection.run import SelectionRun
 from lungrisk.spark.extraction import extract_on_cluster
 from lungrisk.spark.table import ClusterTable
 from lungrisk.stats.calibration import Interval
@@ -118,7 +118,10 @@ def select(
     exclude: Names = None,
     models: Models = None,
     capacity: int | None = None,
+    update: Joined = None,
     ask_assumed: bool = False,
+    chances: "bool | Data" = False,
+    since: "Data | None" = None,
     keep: Names = None,
     layout: FilePath | None = None,
     join: Joined = None,
@@ -129,13 +132,17 @@ def select(
     date_order: str | None = None,
     allow_repeated_ids: bool = False,
 ) -> "DataFrame":
-    """A lazy DataFrame with the columns of `lungrisk.select`. With `capacity`, finding the last place takes a pass."""
+    """A lazy DataFrame with the columns of `lungrisk.select`.
+
+    `update`, `since` and a reference for `chances` are files or local frames, and travel to every executor.
+    """
     reading = Reading.among(locals())
     wanted = selection_request(criteria, exclude, models, capacity, keep, ask_assumed=ask_assumed)
-    with opened(ClusterTable.of(data), wanted, reading) as (table, request):
+    with opened(ClusterTable.of(data), wanted, reading) as (records, request):
+        table, request = with_updates(records, request, update, reading)
         selector = selector_for(table, request).with_capacity(table, capacity)
         columns = choose_columns(table, selector.plan, request.keep, has_index=True)
-        run = SelectionRun(selector)
+        run = selection_run(selector, table, request, reading, chances=chances, since=since)
         refuse_clashes(run, columns)
         log_plan(Planned(selector.plan))
         assert isinstance(table, ClusterTable)
