@@ -23,6 +23,8 @@ from lungrisk.selection.summary import Summary
 from lungrisk.wording import listed
 
 OWN_COLUMNS = ("decision", "reason", "ask_about", "depends_on_assumption", "eligible_in_years")
+# Someone with gaps becomes dozens of regions, so the bounds of a whole batch would take most of the memory.
+_ROWS_AT_A_TIME = 32_768
 # These follow the risks, as the file has them.
 _CARRIED = (REVIEW_ON.name, RECORDS_NOTE)
 
@@ -45,6 +47,9 @@ def stream_decisions(
     lock = Lock()
     source = table.numbered(list(dict.fromkeys([*run.columns, *columns.sources, *summary.columns])))
 
+    def decide_in_parts(frame: pl.DataFrame) -> pl.DataFrame:
+        return pl.concat(map(decide, frame.iter_slices(_ROWS_AT_A_TIME) if frame.height else [frame]))
+
     def decide(frame: pl.DataFrame) -> pl.DataFrame:
         selected = run.select(frame)
         decisions = decision_frame(run.selector, columns, selected)
@@ -57,7 +62,7 @@ def stream_decisions(
         return decisions
 
     schema = decision_frame(run.selector, columns, run.select(pl.DataFrame(schema=source.collect_schema()))).schema
-    return source.map_batches(decide, schema=schema, streamable=True)
+    return source.map_batches(decide_in_parts, schema=schema, streamable=True)
 
 
 def decision_frame(selector: Selector, columns: ResultColumns, selected: Selected) -> pl.DataFrame:
