@@ -246,8 +246,10 @@ def test_no_control_character_of_the_file_reaches_the_terminal():
     assert r'"a\x1b[2J\r\n\x9b\u202eb"' in text
 
 
-def test_nothing_is_written(explain, tmp_path):
-    explain("8", "-o", "decisions.csv", "--report", "page")
+def test_nothing_is_written(explain, run, tmp_path):
+    targets = ("-o", "decisions.csv", "--report", "page", "--call-sheet", "calls.csv")
+    result = run("select", "records.csv", "-c", "uspstf2021", "--as-of", "2026-06-01", "--explain", "8", *targets)
+    assert "nothing is written, so not decisions.csv or page or calls.csv" in result.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["records.csv"]
 
 

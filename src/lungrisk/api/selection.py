@@ -105,6 +105,7 @@ def select(
     The result is the same kind of frame as `data` (Polars for a path), in the same order. The options are those of
     `lungrisk select`. With `output`, the rows are streamed to that file instead, and the summary is returned.
     `min_cell` guards the summary and the report; the rows are each person's own, and stay as they are.
+    With `explain`, nothing is written, and the result is that person's explanation, which prints as text.
     """
     reading = Reading.among(locals())
     wanted = selection_request(criteria, exclude, models, capacity, keep, ask_assumed=ask_assumed)

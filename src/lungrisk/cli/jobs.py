@@ -115,6 +115,9 @@ def select(data: str, output: str | None, chances_from: str | None, **options: A
         on_progress = None if options["min_cell"] else shown.rows
         summary = lungrisk.select(data, output=target, on_progress=on_progress, **options)
     click.echo(summary, err=options["explain"] is None)
+    unwritten = [path for path in (output, options["report"], options["call_sheet"]) if path not in (None, "-")]
+    if options["explain"] is not None and unwritten:
+        click.echo(f"\nWith --explain nothing is written, so not {' or '.join(unwritten)}.", err=True)
 
 
 @click.command()
