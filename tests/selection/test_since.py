@@ -142,6 +142,7 @@ def test_those_who_are_gone_are_listed_and_counted():
     assert {",invite,new,1", "ask,,gone,1", "invite,excluded,record,1"} < set(table)
     assert "Who changed, and why" in Path("page/report.html").read_text()
     assert record_of("new.csv")["since"]["gone_people"] == 2
+    assert record_of("new.csv")["since"]["sha256"] == sha256("old.csv")
 
 
 def test_small_counts_of_changes_are_withheld():
@@ -331,6 +332,13 @@ def test_no_cause_is_claimed_that_cannot_be_shown(earlier, mishap, told):
     if "as_of" in earlier:
         expected["dies"] = "record"
     assert causes(pl.read_csv("new.csv")) == expected
+
+
+def test_the_record_of_another_release_is_used_with_a_word():
+    last_year()
+    Path("old.csv.run.json").write_text(json.dumps(record_of("old.csv") | {"version": "0.0.1"}))
+    assert "Another release" in str(this_year(output="new.csv"))
+    assert moves(pl.read_csv("new.csv")) == EXPECTED
 
 
 def test_an_exclusion_that_the_record_hides_may_have_been_edited():

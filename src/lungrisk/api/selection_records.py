@@ -75,18 +75,21 @@ def comparer_for(since: "Data | None", table: Table, selector: Selector, request
     with ExitStack() as stack:
         output = as_table(since, "the earlier decisions", _READING_AN_OUTPUT, stack)
         earlier = EarlierDecisions.read(output)
-        stored = _record_of(output)
+        sha256 = InputFile.of(output.paths[0]).sha256 if len(output.paths) == 1 else None
+        stored = _record_of(output, sha256)
     is_gone = np.zeros(earlier.index.size, dtype=bool)
     # A row with no id is of nobody who could be looked for.
     is_gone[earlier.index.rows.to_numpy()] = True
     is_gone &= ~earlier.index.found_in(table, id_columns)
 
-    differences, caveats = None, [stored] if isinstance(stored, Caveat) else []
     if isinstance(stored, StoredRun):
         differences, caveats = _differences_from(stored, table, selector, request)
+    else:
+        differences, caveats = None, [stored]
     return Comparer(
         earlier=earlier,
         name=Path(output.name).name,
+        sha256=sha256,
         is_gone=is_gone,
         id_columns=id_columns,
         differences=differences,
@@ -94,14 +97,14 @@ def comparer_for(since: "Data | None", table: Table, selector: Selector, request
     )
 
 
-def _record_of(output: Table) -> StoredRun | Caveat:
+def _record_of(output: Table, sha256: str | None) -> StoredRun | Caveat:
     """The record of the run that gave these decisions, or why there is none."""
-    if len(output.paths) != 1 or not record_path(output.paths[0]).is_file():
+    if sha256 is None or not record_path(output.paths[0]).is_file():
         return Caveat.NO_RECORD
     stored = read_stored_run(record_path(output.paths[0]))
     if stored is None:
         return Caveat.UNREADABLE_RECORD
-    is_untouched = stored.output_sha256 == InputFile.of(output.paths[0]).sha256
+    is_untouched = stored.output_sha256 == sha256
     return stored if is_untouched or stored.decisions_sha256 == digest_of_decisions(output) else Caveat.STALE_RECORD
 
 
@@ -109,34 +112,36 @@ def _differences_from(
     stored: StoredRun, table: Table, selector: Selector, request: Request
 ) -> tuple[Differences | None, list[Caveat]]:
     plan = selector.plan
-    earlier_day, today = stored.day, day_of_assessment(table, plan)
-    are_days_known = earlier_day is not None and today is not None
-    is_from_later = earlier_day is not None and today is not None and earlier_day > today
-    caveats = [Caveat.LATER_DAY] if is_from_later else []
+    today = day_of_assessment(table, plan)
+    days = None if stored.day is None or today is None else (stored.day, today)
+    caveats = []
+    if days and days[0] > days[1]:
+        caveats.append(Caveat.LATER_DAY)
     try:
         earlier_selector = _earlier_selector(stored, table, selector, request)
     except LungriskError:
         return None, [*caveats, Caveat.RULE_CANNOT_RUN]
 
     has_same_records = bool(table.paths) and all(InputFile.of(path).sha256 in stored.inputs for path in table.paths)
-    shared_updates = tuple(update for update in plan.updates if update.sha256 in stored.updates)
-    # What may differ between the runs, and cannot be undone.
-    remaining = [] if has_same_records else [Cause.RECORD]
-    is_same_day = earlier_day == today and (are_days_known or has_same_records)
-    if is_from_later or not (are_days_known or is_same_day):
+    # With no day at all, nobody in the same file has aged.
+    if days is None and not (has_same_records and stored.day == today):
+        caveats.append(Caveat.NO_DAY)
+    # What may differ between the runs and cannot be undone. It is the cause only if there is no other such thing.
+    remaining = []
+    if not has_same_records:
+        remaining.append(Cause.RECORD)
+    if Caveat.NO_DAY in caveats or Caveat.LATER_DAY in caveats:
         remaining.append(Cause.UNKNOWN)
-        if not is_from_later:
-            caveats.append(Caveat.NO_DAY)
-    if not stored.updates <= {update.sha256 for update in shared_updates}:
+    shared_updates = tuple(update for update in plan.updates if update.sha256 in stored.updates)
+    if stored.updates != {update.sha256 for update in shared_updates}:
         remaining.append(Cause.ANSWERS)
-        if len(remaining) > 1:
-            caveats.append(Caveat.ANSWERS_WITHDRAWN)
+        caveats.append(Caveat.ANSWERS_WITHDRAWN)
     if stored.version != __version__:
         caveats.append(Caveat.OTHER_RELEASE)
     differences = Differences(
         earlier_selector=earlier_selector,
         earlier_updates=shared_updates if len(shared_updates) < len(plan.updates) else None,
-        days=(earlier_day, today) if earlier_day is not None and today is not None and earlier_day < today else None,
+        days=days if days and days[0] < days[1] else None,
         has_same_records=has_same_records,
         remaining_cause=remaining[0] if len(remaining) == 1 else Cause.UNKNOWN,
         has_hidden_exclusion=bool(stored.hidden_exclusions),

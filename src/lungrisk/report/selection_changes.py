@@ -96,7 +96,7 @@ def changes_record(findings: SelectionFindings) -> dict[str, Any]:
         return {}
     (totals,) = findings.tables[CHANGE_TOTALS]
     counts = {metric.id: totals[metric].whole_number for metric in _TOTALS.values()}
-    return {"since": {"file": totals.details["since"], **counts}}
+    return {"since": {"file": totals.details["since"], "sha256": totals.details["sha256"], **counts}}
 
 
 def changes_files(findings: SelectionFindings) -> tuple[dict[str, str], str]:

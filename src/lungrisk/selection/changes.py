@@ -37,7 +37,7 @@ GONE_PEOPLE = count("gone_people", "Are gone", is_in_results_csv=False)
 NOW_LEFT_OUT = count("now_left_out", "Are now left out by --where", is_in_results_csv=False)
 
 # It has one row.
-CHANGE_TOTALS = ResultTable("change_totals", Holds.PEOPLE, extras=("since", "caveats"), is_written=False)
+CHANGE_TOTALS = ResultTable("change_totals", Holds.PEOPLE, extras=("since", "sha256", "caveats"), is_written=False)
 CHANGES = ResultTable("changes", Holds.PEOPLE, keys=("previous_decision", "decision", "change"))
 # The `change` of those in CHANGES who have no row in the output.
 GONE = "gone"
@@ -176,6 +176,8 @@ class Comparer:
     earlier: EarlierDecisions
     # Of the earlier output, without its folder.
     name: str
+    # None for a frame.
+    sha256: str | None
     # For each of its rows, whether today's file lacks the person.
     is_gone: Bools
     id_columns: tuple[str, ...]
@@ -285,4 +287,5 @@ class ChangeCounts:
         ]
         has_unknown = any(causes == Cause.UNKNOWN for _, _, causes in self.people)
         caveats = [caveat for caveat in comparer.caveats if has_unknown or caveat in _ALWAYS_TOLD]
-        return {CHANGE_TOTALS: [row_about(totals, since=comparer.name, caveats=caveats)], CHANGES: rows}
+        about_all = row_about(totals, since=comparer.name, sha256=comparer.sha256, caveats=caveats)
+        return {CHANGE_TOTALS: [about_all], CHANGES: rows}
