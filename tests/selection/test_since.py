@@ -158,8 +158,6 @@ def test_someone_whom_where_leaves_out_is_not_gone():
     last_year()
     summary = str(this_year(output="new.csv", where="age BETWEEN 50 AND 70"))
     assert "2 gone, 1 now left out by --where" in summary
-    # Last year --where would have left her out.
-    assert causes(pl.read_csv("new.csv"))["turns_50"] == "age"
 
 
 def test_only_its_own_stale_list_of_the_gone_is_removed():
@@ -239,7 +237,8 @@ def test_one_file_on_two_days():
         "scanned,1960-06-01,current,30,,recent_ct,2025-12-01",
     )
     select("dated.csv", as_of=LAST_YEAR, output="old.csv")
-    changed = causes(select("dated.csv", as_of="2026-01-15", since="old.csv"))
+    # On the earlier day, --where would have left out turns_50.
+    changed = causes(select("dated.csv", as_of="2026-01-15", since="old.csv", where="age >= 50"))
     assert changed == {"turns_50": "age", "dies": "record", "scanned": "age"}
 
 

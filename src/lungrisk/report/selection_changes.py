@@ -24,7 +24,7 @@ _TOTALS = {
 _CAVEATS = {
     Caveat.NO_RECORD: (
         "Most causes are unknown, since no record of the earlier run lies beside it. "
-        "Give the output as a file, and keep its .run.json with it, under the same name."
+        "Give --since the file that select wrote, and keep its .run.json beside it, under the same name."
     ),
     Caveat.STALE_RECORD: (
         "The .run.json beside it is the record of other decisions, so most causes are unknown. "
