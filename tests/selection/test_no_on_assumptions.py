@@ -44,6 +44,14 @@ def test_an_assumption_that_is_the_riskiest_already_is_not_named():
         assert (decision, questions) == ("no", asked)
 
 
+def test_a_detail_that_counts_only_after_another_answer_is_named_too():
+    # The LLP model gives more weight to a relative's cancer before 60, once there is such a relative.
+    person = {"age": 62, **dict.fromkeys(("asbestos", "pneumonia", "copd", "tuberculosis", "personal_cancer"), 0)}
+    names = ["family_lung_cancer", "family_lung_cancer_early"]
+    ((decision, _, asked),) = decide([person], "ours: llpv2 >= 0.02", assume=[f"{name}=0" for name in names])
+    assert (decision, asked) == ("no", names)
+
+
 def test_the_question_is_about_what_was_assumed_and_not_what_follows_from_it():
     ((_, reason, asked),) = decide([{"cigarettes_per_day": None}], "uspstf2021", assume="cigarettes_per_day=5")
     assert (reason, asked) == ("pack-years under 20; rests on assumed cigarettes_per_day=5", ["cigarettes_per_day"])
