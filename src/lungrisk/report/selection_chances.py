@@ -1,13 +1,86 @@
 """What the summary and the report of `select` say of the chances."""
 
+import polars as pl
+
+from lungrisk.report import formats
+from lungrisk.report.tables import as_csv
+from lungrisk.results.metric import Kind, Metric
+from lungrisk.results.result import Result
+from lungrisk.results.table import ResultRow
+from lungrisk.selection import chances
 from lungrisk.selection.findings import SelectionFindings
+
+_PER_CENT_IN_THE_SENTENCE = 30
+_OF_CALLS = (chances.CALLS_MADE, chances.QUALIFYING, chances.SHARE_FOUND)
 
 
 def about_chances(findings: SelectionFindings) -> dict[str, str]:
     """Sentences, by their heading on the page."""
-    return {}
+    if chances.CHANCES not in findings.tables:
+        return {}
+    (totals,) = findings.tables[chances.CHANCES]
+    sentences = [_about_qualifying(totals), _about_calls(findings.tables[chances.CALLS])]
+    # A withheld count is NaN, and so counts as someone here.
+    if totals[chances.MEET_THE_RULE].estimate != 0:
+        sentences.append(
+            f"The chance is 1 for {_count(totals[chances.MEET_THE_RULE])}, who meet the rule and are asked only about "
+            "an exclusion or for a place."
+        )
+    if totals[chances.WITHOUT_A_CHANCE].estimate != 0:
+        sentences.append(
+            f"There is no chance given for {_count(totals[chances.WITHOUT_A_CHANCE])} more, since the records cannot "
+            "teach what they would be asked."
+        )
+    return {"Chances": " ".join(filter(None, sentences))}
+
+
+def _count(result: Result) -> str:
+    return "a withheld number" if result.is_withheld else formats.whole(result.whole_number)
+
+
+def _about_qualifying(totals: ResultRow) -> str:
+    people, expected = totals[chances.WITH_A_CHANCE], totals[chances.QUALIFYING]
+    if people.estimate == 0:
+        return "Nobody has a chance to show."
+    if people.is_withheld or expected.is_withheld:
+        return "The number expected to qualify once asked is withheld."
+    low, high = _count(totals[chances.QUALIFYING_LOW]), _count(totals[chances.QUALIFYING_HIGH])
+    return f"Of {_count(people)} to ask, about {_count(expected)} would qualify (95% interval {low} to {high})."
+
+
+def _about_calls(calls: list[ResultRow]) -> str:
+    for row in chances.CALLS.where(calls, {"per_cent_called": _PER_CENT_IN_THE_SENTENCE}):
+        if row.has(chances.SHARE_FOUND):
+            return (
+                f"In order of chance, the first {_PER_CENT_IN_THE_SENTENCE}% of calls would find about "
+                f"{row[chances.SHARE_FOUND].estimate:.0%} of them."
+            )
+    return ""
 
 
 def chances_files(findings: SelectionFindings) -> tuple[dict[str, str], str]:
     """The report's tables and figures by their path, and the section of the page."""
-    return {}, ""
+    calls = findings.tables.get(chances.CALLS)
+    if not calls:
+        return {}, ""
+    from lungrisk.report.calls_figure import calls_against_people_found
+    from lungrisk.report.drawing import house_style, to_svg
+    from lungrisk.report.templating import templates
+
+    cells = {key: [row.details[key] for row in calls] for key in chances.CALLS.keys}
+    cells |= {metric.column: [_cell(metric, row[metric]) for row in calls] for metric in _OF_CALLS}
+    files = {f"tables/{chances.CALLS.name}.csv": as_csv(pl.DataFrame(cells, strict=False))}
+    svg = ""
+    if any(row.has(chances.SHARE_FOUND) for row in calls):
+        notices = ["Synthetic data."] if findings.is_synthetic else []
+        if findings.min_cell is not None:
+            notices.append("From rounded counts; small ones are left out.")
+        with house_style():
+            svg = files["figures/calls.svg"] = to_svg(calls_against_people_found(calls), "calls", " ".join(notices))
+    return files, templates().get_template("select_chances.html").render(svg=svg, calls=calls)
+
+
+def _cell(metric: Metric, result: Result) -> str | float | None:
+    if result.is_withheld:
+        return formats.WITHHELD_WORD
+    return result.whole_number if metric.kind is Kind.COUNT else round(result.estimate, 3)

@@ -41,6 +41,8 @@ class Imputer:
     cohorts: Mapping[str, Bools] = field(default_factory=dict)
     seed: int = 1
     cycles: int = CYCLES
+    # A resample may lose a rare answer by luck, so its blanks are not suspect.
+    is_resample: bool = False
 
     @cached_property
     def size(self) -> int:
@@ -124,10 +126,14 @@ class Imputer:
             recorded &= PARENTS["smoking_years"].is_asked(self.values[name])
         return bool(recorded.sum() < FEWEST_DONORS <= ranged.sum())
 
-    @cached_property
-    def _checked_targets(self) -> list[str]:
+    def refuse_suspect_blanks(self) -> None:
         variables = {name: self.variables[name] for name in self.targets}
         refuse_blanks_that_are_answers(variables, self.values, self.ranges, self.cohorts)
+
+    @cached_property
+    def _checked_targets(self) -> list[str]:
+        if not self.is_resample:
+            self.refuse_suspect_blanks()
         return self.targets
 
     def draw(self, number: int) -> dict[str, Values]:
