@@ -128,7 +128,7 @@ class Deck:
 
 def _quantiles(values: Floats) -> Floats:
     shares = (np.arange(_QUANTILES) + 0.5) / _QUANTILES
-    return np.sort(values)[(shares * values.size).astype(np.intp)]
+    return np.asarray(np.sort(values)[(shares * values.size).astype(np.intp)])
 
 
 @dataclass(frozen=True)
@@ -142,7 +142,7 @@ class HotDeck:
 
     @classmethod
     def fit(cls, variables: Mapping[str, Variable], values: Columns) -> "HotDeck":
-        """The donors' values have a row for each set. All but smoking is drawn in their order, so parents come first."""
+        """The donors' values have a row for each set. All but smoking is drawn in their order: parents first."""
         everyone = np.ones(next(iter(values.values())).shape, dtype=bool)
         earlier: list[Variable] = []
         decks = {}
