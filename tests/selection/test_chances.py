@@ -101,7 +101,8 @@ def test_the_interval_allows_for_few_records():
     (totals,) = summary.findings.tables[chances.CHANCES]
     half_width = (totals[chances.QUALIFYING_HIGH].estimate - totals[chances.QUALIFYING_LOW].estimate) / 2
     # A half, learnt from 40 people: 1.96 x 1000 x sqrt(1/4/40 + 1/4/1000) is 158. Luck alone would give 31.
-    assert 110 < half_width < 240
+    # Student's t makes that 180, and 16 sets estimate it within 0.45 to 1.63 times (99.9%, by chi-squared).
+    assert 0.45 * 180 < half_width < 1.63 * 180
 
 
 def test_too_few_records_are_refused_however_many_never_smoked():
@@ -144,6 +145,20 @@ def test_those_who_meet_the_rule_and_those_whose_answer_cannot_be_learnt():
     assert pl.read_csv("o.csv")["chance"][:3].to_list() == [1, None, pytest.approx(1 / 2, abs=0.04)]
     assert "The chance is 1 for 1," in str(summary)
     assert "no chance given for 1 more" in str(summary)
+
+
+def test_an_assumed_no_is_drawn_afresh_or_left_empty():
+    options = {"criteria": "ours: pack_years >= 20 AND education <= 2", "assume": "education=5", "ask_assumed": True}
+    heavy = SMOKER | {"cigarettes_per_day": 30}
+    assert chances_of(people((1, heavy), *FULLER), **options)[0] is None
+    fuller = [(100, heavy | {"education": level}) for level in (1, 3, 4, 5)]
+    assert chances_of(people((100, heavy), *fuller), **options)[0] == pytest.approx(1 / 4, abs=0.04)
+
+
+def test_a_band_will_do_for_the_amount():
+    bands = [{"cigarettes_per_day_low": low, "cigarettes_per_day_high": high} for low, high in ((1, 9), (20, 39))]
+    data = people((1, SMOKER), (300, SMOKER | bands[0]), (100, SMOKER | bands[1]))
+    assert chances_of(data)[0] == pytest.approx(1 / 4, abs=0.04)
 
 
 def test_nobody_to_ask():

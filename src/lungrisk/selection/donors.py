@@ -138,8 +138,11 @@ def fit_hot_deck(
     to_draw = [name for name in names if name not in unasked]
     if {"cigarettes_per_day", "smoking_years"} <= set(to_draw):
         to_draw = [name for name in to_draw if name != "pack_years"]
-    sets = [_completed_resample(people, variables, names, number) for number in range(SETS)]
-    donors = {name: np.array([completed[name] for completed in sets]) for name in to_draw}
+    donors = {name: np.empty((SETS, people.size)) for name in to_draw}
+    for number in range(SETS):
+        completed = _completed_resample(people, variables, names, number)
+        for name in to_draw:
+            donors[name][number] = completed[name]
     return HotDeck.fit(variables, donors), unasked
 
 

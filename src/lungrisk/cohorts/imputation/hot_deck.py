@@ -22,6 +22,8 @@ STATUS = "smoking_status"
 # In the order in which they are drawn.
 AMOUNTS = ("quit_years", "smoking_years", "cigarettes_per_day", "pack_years")
 _DONORS_IN_A_CLASS, _MOST_CLASSES = 60, 20
+# Rows of all the sets together, which bounds the memory of a regression.
+_MOST_FITTED = 50_000
 _QUANTILES, _CELLS = 256, 512
 # As if so many more donors had shown no effect. It keeps a small ethnic group near the rest.
 _RIDGE = 10
@@ -88,8 +90,9 @@ class Deck:
         values = {variable.name: donors[variable.name] for variable in predictors}
         rows = rows & ~np.isnan(sum(values.values(), outcome))
         in_a_set = rows.sum() / len(rows)
-        stacked = {name: column[rows] for name, column in values.items()}
-        predictor = Predictor.fit(predictors, stacked, outcome[rows], in_a_set)
+        fitted = np.flatnonzero(rows)[:: rows.sum() // _MOST_FITTED + 1]
+        stacked = {name: column.take(fitted) for name, column in values.items()}
+        predictor = Predictor.fit(predictors, stacked, outcome.take(fitted), in_a_set)
         predictions = np.broadcast_to(predictor.predict(values), rows.shape)
         classes = int(np.clip(in_a_set // _DONORS_IN_A_CLASS, 1, _MOST_CLASSES))
         edges = np.unique(np.quantile(predictions[rows], np.arange(1, classes) / classes, method="lower"))
