@@ -188,3 +188,10 @@ def test_half_of_the_histories_in_nhanes(real_data):
         # Both halves are samples, so a small group's means differ by luck: three standard errors.
         by_luck = 3 * group["qualifies"].std() * (2 / group.height) ** 0.5
         assert group["chance"].mean() == pytest.approx(group["qualifies"].mean(), abs=max(by_luck, 0.03))
+
+
+def test_a_current_smokers_old_record_has_grown_since():
+    """Of those known to have smoked for 18 to 30 years, whoever still smokes has smoked for 30."""
+    smoker = MAN | {"smoking_status": "current", "cigarettes_per_day": 20}
+    old_record = smoker | {"smoking_years": 18, "smoking_years_low": 18, "smoking_years_high": 30}
+    assert chances_of(people((1, smoker), (100, old_record)))[0] == 0.999

@@ -16,9 +16,9 @@ def chance_model_for(
 ) -> ChanceModel | None:
     if chances is False or chances is None:
         return None
-    own = Sample.of(table, selector.plan)
+    main = Sample.of(table, selector.plan)
     if chances is True:
-        return ChanceModel.learnt_from(selector, own)
+        return ChanceModel.learnt_from(selector, main)
     models = selector.rule.models
     # It is another file, so nothing that describes the main one applies. Its people stay as they were recorded.
     wanted = Request(models=models)
@@ -27,5 +27,5 @@ def chance_model_for(
             # A date of birth needs a day to give an age.
             wanted = replace(wanted, as_of=request.as_of)
         sample = Sample.of(reference, checked_plan(reference, wanted, models))
-        model = ChanceModel.learnt_from(selector, own, sample)
+        model = ChanceModel.learnt_from(selector, main, sample)
         return replace(model, paths=tuple(input_files(reference, wanted)))

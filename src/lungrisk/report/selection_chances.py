@@ -45,7 +45,10 @@ def _about_qualifying(totals: ResultRow) -> str:
     if people.is_withheld or expected.is_withheld:
         return "The number expected to qualify once asked is withheld."
     low, high = _count(totals[chances.QUALIFYING_LOW]), _count(totals[chances.QUALIFYING_HIGH])
-    return f"Of {_count(people)} to ask, about {_count(expected)} would qualify (95% interval {low} to {high})."
+    return (
+        f"Of {_count(people)} to ask, about {_count(expected)} would qualify (95% interval {low} to {high}), if they "
+        "are like those with fuller records."
+    )
 
 
 def _about_calls(calls: list[ResultRow]) -> str:

@@ -90,13 +90,13 @@ class ChanceModel:
     learning_error: float = 0
 
     @classmethod
-    def learnt_from(cls, selector: Selector, own: Sample, reference: Sample | None = None) -> "ChanceModel":
-        """`own` is of the file that is decided on. It gives the donors too, unless there is a reference."""
-        _, evaluated, decided = selector.select(own.frame)
+    def learnt_from(cls, selector: Selector, main: Sample, reference: Sample | None = None) -> "ChanceModel":
+        """`main` is of the file that is decided on. It gives the donors too, unless there is a reference."""
+        _, evaluated, decided = selector.select(main.frame)
         variables = {name: VARIABLES[name] for name in _PREDICTORS} | dict(evaluated.bounds.variables)
         is_open = (decided.decisions == ASK) & (evaluated.by_rule != INVITE)
         asked = _to_draw(evaluated, variables, is_open)
-        source = reference or own
+        source = reference or main
         as_read = source.plan.prepare(source.frame).people if reference else evaluated.results.people
         bounds = rule_bounds(selector.rule, as_read, no_cells, np.arange(as_read.size), given=source.plan.mapping.given)
         donors = _donors(_with_predictors(bounds, as_read, variables), as_read, variables, asked.people)
@@ -109,7 +109,7 @@ class ChanceModel:
         if has_gaps.any():
             _refuse_shortages(evaluated.bounds.of_rows(has_gaps), short | unasked, source, as_read)
 
-        asked_in_all = is_open.sum() * own.out_of / max(is_open.size, 1)
+        asked_in_all = is_open.sum() * main.out_of / max(is_open.size, 1)
         draws = SETS * int(np.clip(_DRAWS_IN_A_SET // max(asked_in_all, 1), _FEWEST_DRAWS, _MOST_DRAWS))
         unrecorded = frozenset(name for name in bounds.variables if as_read.marked(name, "unrecorded").any())
         model = cls(hot_deck, draws, unrecorded)
@@ -237,11 +237,11 @@ def _refuse_shortages(asked: RuleBounds, short: Mapping[str, Shortage], source: 
     )
 
 
-def _refuse_a_reference_of_smokers(own: People, asked: People, donors: People, name: str) -> None:
+def _refuse_a_reference_of_smokers(main: People, asked: People, donors: People, name: str) -> None:
     may_never_have_smoked = asked.unknown(STATUS) & ~(asked.low(STATUS) > NEVER)
     if (
         may_never_have_smoked.any()
-        and (own[STATUS] == NEVER).any()
+        and (main[STATUS] == NEVER).any()
         and donors.size
         and not (donors[STATUS] == NEVER).any()
     ):
@@ -283,12 +283,12 @@ class ChanceCounts:
     def _calls(self) -> list[ResultRow]:
         """Calling from the highest chance down."""
         called = np.append(0, np.cumsum(self.people[::-1]))
-        found = np.append(0, np.cumsum((self.people * np.arange(_STEPS + 1))[::-1])) / _STEPS
+        expected_so_far = np.append(0, np.cumsum((self.people * np.arange(_STEPS + 1))[::-1])) / _STEPS
         rows = []
         for per_cent in _PER_CENTS_CALLED:
             calls = math.ceil(called[-1] * per_cent / 100)
-            qualifying = float(np.interp(calls, called, found))
-            share_found = of_share(qualifying / found[-1], qualifying, found[-1])
+            qualifying = float(np.interp(calls, called, expected_so_far))
+            share_found = of_share(qualifying / expected_so_far[-1], qualifying, expected_so_far[-1])
             results = {CALLS_MADE: calls, QUALIFYING: qualifying, SHARE_FOUND: share_found}
             rows.append(row_about(results, per_cent_called=per_cent))
         return rows

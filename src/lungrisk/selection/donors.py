@@ -80,7 +80,11 @@ def as_recorded(bounded: People, as_read: People, names: Collection[str]) -> Peo
     people = People(bounded.size, {name: bounded[name] for name in names}, ranges=dict(bounded.ranges))
     for name in names:
         has_both = bounded.has_range(name) & ~as_read.unknown(name) & ~as_read.marked(name, "capped")
-        people.fill(name, np.fmin(np.fmax(as_read[name], bounded.low(name)), bounded.high(name)), has_both)
+        values = np.fmin(np.fmax(as_read[name], bounded.low(name)), bounded.high(name))
+        if name == "smoking_years":
+            # Whoever still smokes has added the years since the record.
+            values = np.where(as_read[STATUS] == CURRENT, np.fmax(values, bounded.high(name)), values)
+        people.fill(name, values, has_both)
         is_assumed = bounded.marked(name, "assumed")
         people.fill(name, np.nan, is_assumed)
         people.drop_range(name, has_both | is_assumed)

@@ -112,11 +112,11 @@ class Deck:
     def piles(self, values: Columns, sets: Indices) -> Indices:
         """The set and the class from which each draw comes, as one number."""
         classes = np.searchsorted(self.class_edges, self.predictor.predict(values))
-        return np.asarray(sets * (self.class_edges.size + 1) + classes)
+        return np.asarray(sets * (self.class_edges.size + 1) + classes, dtype=np.intp)
 
     def _count_below(self, piles: Indices, limit: Floats, *, or_at: bool) -> Indices:
         cell = np.clip(np.floor((limit - self.grid_start) / self.cell_width) + or_at, 0, _CELLS)
-        return self.below.take(piles * (_CELLS + 1) + cell.astype(np.intp))
+        return np.asarray(self.below.take(piles * (_CELLS + 1) + cell.astype(np.intp)))
 
     def share_within(self, piles: Indices, low: Floats, high: Floats) -> Floats:
         within = self._count_below(piles, high, or_at=True) - self._count_below(piles, low, or_at=False)
