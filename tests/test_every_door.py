@@ -31,6 +31,8 @@ def from_csv(text, like):
 
 
 def from_pandas(frame):
+    if "review_on" in frame:
+        frame = frame.assign(review_on=frame["review_on"].dt.date)
     return frame.astype(object).where(frame.notna(), None).to_dict("records")
 
 

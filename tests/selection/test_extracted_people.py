@@ -223,3 +223,11 @@ def test_a_study_imputes_a_total_that_is_out_of_date():
         return study.results.filter(metric="eo")["estimate"][0]
 
     assert predicted(stated=12) == pytest.approx(predicted(stated=30))
+
+
+def test_an_extract_carries_the_birthday_on_which_to_review():
+    patients = pl.DataFrame({"id": ["1", "2", "3"], "birth_date": ["1976-09-14", "1977-03", "1978"]})
+    events = pl.DataFrame({"id": ["1"], "date": ["2025-01-01"], "system": ["snomed"], "code": ["77176002"]})
+    people = lungrisk.extract(patients, events=events, as_of=INDEX_DATE)
+    days = lungrisk.select(people, criteria="uspstf2021")["review_on"]
+    assert days.to_list() == [date(2026, 9, 14), date(2027, 3, 1), date(2028, 1, 1)]

@@ -181,3 +181,12 @@ def test_they_are_on_the_day_itself_and_not_on_the_day_before(run):
                 False,
                 True,
             ]
+
+
+@pytest.mark.parametrize(
+    ("on_record", "answered", "day"),
+    [(None, "2026-09-01", "2026-09-01"), ("recent_ct", "2026-09-01", "2026-11-03"), ("recent_ct", None, None)],
+)
+def test_an_answer_may_bring_another_exclusion(on_record, answered, day):
+    update = pl.DataFrame({"id": [1], "exclusion": ["abroad"], "review_on": [answered]})
+    assert reviewed(CT | {"id": 1, "age": 60, "exclusion": on_record}, update=update) == day

@@ -95,7 +95,9 @@ def assess(model_set: ModelSet, person: TypedPeople, *, with_defaults: bool) -> 
     rule_results = []
     bounds: dict[str, Possible] = {}
     for rule in model_set.rules:
-        decider = Decider(plan=replace(model_set, models=(), rules=(rule,)), rule=rule, given=person.given)
+        decider = Decider(
+            plan=replace(model_set, models=(), rules=(rule,)), rule=rule, given=person.given, gives_review_dates=False
+        )
         evaluated = decider.evaluate(results)
         rule_results.append(_rule_result(decider, evaluated))
         bounds |= evaluated.risks

@@ -18,6 +18,7 @@ from lungrisk.records.events import CodedRecords
 from lungrisk.records.facts import Facts
 from lungrisk.records.matching import match_events
 from lungrisk.records.people import Extracted, people_from
+from lungrisk.records.rules.columns import BIRTH_DATES
 from lungrisk.records.settings import ExtractionSettings
 
 WITHOUT_PATIENT = "an event that is not this patient's"
@@ -66,8 +67,8 @@ class HealthRecord:
 
     @cached_property
     def values(self) -> dict[str, Any]:
-        """The row that `extract` would write, but for its id."""
-        return self._extracted.people.drop("id").row(0, named=True)
+        """The row that `extract` would write, but for its id and the date of birth, which would beat a typed age."""
+        return self._extracted.people.drop("id", *BIRTH_DATES).row(0, named=True)
 
     @property
     def warnings(self) -> list[str]:

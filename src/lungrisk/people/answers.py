@@ -12,7 +12,7 @@ from lungrisk.arrays import Bools, Floats
 from lungrisk.people.annotations import EXCLUSION, SAYS_NOT_EXCLUDED
 from lungrisk.people.batch import People
 from lungrisk.people.derivation import is_stated
-from lungrisk.people.exclusions import EXCLUSIONS, PastEvents, is_excluded
+from lungrisk.people.exclusions import EXCLUSIONS, PastEvents, is_excluded, take_in_lapses
 from lungrisk.people.overriding import QUITTING, override
 from lungrisk.people.preparation import check_and_derive
 from lungrisk.people.reasons import Reason, ReasonKind
@@ -111,6 +111,7 @@ def _on_the_day(as_read: People, variables: Mapping[str, Variable], record: Peop
 
 def _settle_exclusions(record: People, told: People, as_read: People) -> None:
     """An answer can exclude someone, or end a doubt. But it lifts no exclusion: the event may have come since."""
+    take_in_lapses(record, told)
     record.forget_remarks(EXCLUSION, as_read[SAYS_NOT_EXCLUDED] == 1, but="excluded")
     for remark in told.remarks.get(EXCLUSION, ()):
         record.remark(EXCLUSION, remark.standing, remark.reason, remark.rows)

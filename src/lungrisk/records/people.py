@@ -11,7 +11,7 @@ from lungrisk.records.events import Patients
 from lungrisk.records.facts import Facts
 from lungrisk.records.rules.blocks import Block, blocks_of
 from lungrisk.records.rules.body import write_body
-from lungrisk.records.rules.charts import Charts, RangedValue
+from lungrisk.records.rules.charts import Charts, RangedValue, only
 from lungrisk.records.rules.columns import NEVER_GIVEN, as_frame, derived_columns
 from lungrisk.records.rules.diseases import FLAGS, write_early_family_history, write_flags
 from lungrisk.records.rules.ethnicity import write_ethnicity
@@ -94,6 +94,11 @@ def _write_age(charts: Charts) -> None:
     lives = charts.lives
     charts.values["baseline_date"] = lives.baseline
     charts.write_range("age", RangedValue(lives.age, *lives.age_range()))
+    has_age = ~np.isnan(lives.age)
+    is_partial = has_age & lives.has_partial_birth_date
+    charts.values["birth_date"] = only(has_age & ~is_partial, lives.born_from)
+    charts.values["birth_date_low"] = only(is_partial, lives.born_from)
+    charts.values["birth_date_high"] = only(is_partial, lives.born_to)
     charts.note(RuleNote.NO_INDEX_DATE, np.isnan(lives.baseline))
     charts.note(RuleNote.NOT_YET_BORN, lives.is_born_later)
     charts.note(RuleNote.NO_BIRTH_DATE, np.isnan(lives.age) & ~np.isnan(lives.index_day))

@@ -94,9 +94,13 @@ def model_line(result: ModelResult, rules: Iterable[RuleResult] = ()) -> str:
     return f"{result.model.model.name}: {text}."
 
 
-def _reasons_in_words(questions: list[str], reasons: list[Reason]) -> str:
+def _reasons_in_words(result: RuleResult, reasons: list[Reason]) -> str:
     """As the column `reason` of `select`."""
-    parts = [f"depends on {listed(map(in_words, questions))}"] if questions else []
+    parts = (
+        [f"depends on {listed(map(in_words, result.questions))}"]
+        if result.decision == "ask" and result.questions
+        else []
+    )
     return "; ".join([*parts, *map(str, reasons)])
 
 
@@ -106,7 +110,7 @@ def why(result: RuleResult) -> str:
         replace(reason, value="every condition") if reason.kind in _NAMING_THE_RULE else reason
         for reason in result.reasons
     ]
-    text = _reasons_in_words(result.questions, reasons)
+    text = _reasons_in_words(result, reasons)
     return text[:1].upper() + text[1:]
 
 
@@ -213,7 +217,7 @@ def as_flat(assessment: Assessment) -> dict[str, Any]:
     for result in assessment.rules:
         columns = {
             "decision": result.decision,
-            "reason": _reasons_in_words(result.questions, result.reasons),
+            "reason": _reasons_in_words(result, result.reasons),
             "ask_about": ", ".join(result.questions) or None,
             "depends_on_assumption": int(result.rests_on_assumption),
             "eligible_in_years": result.eligible_in_years,

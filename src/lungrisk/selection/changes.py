@@ -149,7 +149,7 @@ def _decisions_of(selector: Selector, prepared: Prepared) -> Indices:
     evaluated = selector.evaluate(plan.score_prepared(prepared), cache(plan.cells_of(prepared.frame)))
     if selector.cutoff is None:
         return evaluated.decisions
-    return selector.decide(evaluated, prepared.frame[ROW].to_numpy()).decisions
+    return replace(selector, gives_review_dates=False).decide(evaluated, prepared.frame[ROW].to_numpy()).decisions
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,8 @@ from lungrisk.records.rules.given_columns import merged
 from lungrisk.records.rules.notes import joined
 
 _AGES = ("age", "age_low", "age_high")
+# An age in completed years cannot say when the next birthday is, and `select` must, for `review_on`.
+BIRTH_DATES = ("birth_date", "birth_date_low", "birth_date_high")
 _AMOUNTS = ("cigarettes_per_day", "smoking_years", "quit_years", "pack_years")
 _OUTCOMES = ("lung_cancer_date", "death_date", "censor_date", "lung_cancer_death")
 _COLUMNS = (
@@ -21,6 +23,7 @@ _COLUMNS = (
     *(f"{amount}{part}" for amount in _AMOUNTS for part in ("", "_low", "_high")),
     *("bmi", "ethnicity", *MAIN_FLAGS, EXCLUSION, REVIEW_ON.name, *_OUTCOMES, "baseline_date", "deceased"),
     *("smoking_start_age", "height", "weight", *OTHER_FLAGS, "family_lung_cancer_early", "chest_ct_date"),
+    *BIRTH_DATES,
 )
 _DATES = ("lung_cancer_date", "death_date", "censor_date", "baseline_date", "chest_ct_date", REVIEW_ON.name)
 _LEVELS = {
@@ -28,7 +31,7 @@ _LEVELS = {
     **{name: VARIABLES[name].levels for name in ("smoking_status", "ethnicity")},
 }
 # These describe the extraction, so a column of the patients never takes their place.
-NEVER_GIVEN = ("baseline_date", NOT_RECORDED, RECORDS_NOTE)
+NEVER_GIVEN = ("baseline_date", *BIRTH_DATES, NOT_RECORDED, RECORDS_NOTE)
 
 
 def derived_columns(
@@ -70,7 +73,7 @@ def _typed(name: str, values: Floats) -> pl.Series:
     numbers = pl.Series(name, values, nan_to_null=True)
     if name in _LEVELS:
         return pl.Series(name, _LEVELS[name]).gather(numbers.cast(pl.UInt32))
-    if name in _DATES:
+    if name in (*_DATES, *BIRTH_DATES):
         return numbers.cast(pl.Int32).cast(pl.Date)
     if name in _AGES:
         return numbers.cast(pl.Int16)
