@@ -62,5 +62,6 @@ def test_a_verb_that_reads_people_takes_every_option_for_reading(verb):
 def test_a_verb_on_spark_lacks_only_the_options_about_files_and_the_terminal(verb):
     local, on_spark = (inspect.signature(getattr(door, verb)).parameters for door in (lungrisk, lungrisk.spark))
     lacking = {"sheet", "separator", "encoding", "output", "report", "by", "min_cell", "on_progress"}
+    lacking |= {"call_sheet", "explain"}
     assert set(local) - set(on_spark) <= lacking
     assert {name: local[name].default for name in on_spark} == {name: on_spark[name].default for name in on_spark}

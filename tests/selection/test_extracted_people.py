@@ -231,3 +231,18 @@ def test_an_extract_carries_the_birthday_on_which_to_review():
     people = lungrisk.extract(patients, events=events, as_of=INDEX_DATE)
     days = lungrisk.select(people, criteria="uspstf2021")["review_on"]
     assert days.to_list() == [date(2026, 9, 14), date(2027, 3, 1), date(2028, 1, 1)]
+
+
+def test_an_exclusion_that_has_lapsed_does_not_return_with_the_output():
+    people = pl.DataFrame({"id": [1, 2], "exclusion": "recent_ct", "review_on": ["2026-03-01", "2026-09-01"]})
+    people = people.with_columns(age=60, smoking_status=pl.lit("current"), pack_years=40)
+    first = lungrisk.select(people, criteria="uspstf2021", as_of="2026-04-01", keep="all").select(people.columns)
+    for day, decisions in (("2026-04-01", ["invite", "excluded"]), ("2026-09-01", ["invite", "invite"])):
+        assert lungrisk.select(first, criteria="uspstf2021", as_of=day)["decision"].to_list() == decisions
+
+
+@pytest.mark.parametrize("column", ["rank", "review_on"])
+def test_a_kept_column_is_not_written_over(column):
+    people = pl.DataFrame({"id": [1], "age": 60, "smoking_status": "current", "pack_years": 40, column: "mine"})
+    with pytest.raises(lungrisk.UsageError, match=f"two columns named {column}"):
+        lungrisk.select(people, criteria="uspstf2021", models="pittsburgh", capacity=1, as_of=INDEX_DATE, keep="all")

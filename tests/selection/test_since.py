@@ -425,3 +425,11 @@ def test_the_comparison_can_be_sent_to_an_executor():
         run = SelectionRun(selector, comparer=comparer_for("old.csv", table, selector, request))
         selected = pickle.loads(pickle.dumps(run)).select(table.sample(run.columns))
     assert selected.changes.columns["change"][1] == "age+rule"
+
+
+def test_asking_about_assumptions_is_a_change_of_rule(run):
+    Path("people.csv").write_text("id,age,smoking_status\n1,60,never\n")
+    select = ["select", "people.csv", "-c", "china2024", "--assume", "reference", "--as-of", "2026-04-01"]
+    run(*select, "--ask-assumed", "-o", "old.csv")
+    run(*select, "--since", "old.csv", "-o", "new.csv")
+    assert pl.read_csv("new.csv").select("previous_decision", "decision", "change").row(0) == ("ask", "no", "rule")

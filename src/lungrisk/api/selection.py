@@ -79,7 +79,8 @@ def select(
     update: Joined = None,
     call_sheet: FilePath | None = None,
     ask_assumed: bool = False,
-    chances: "bool | Data" = False,
+    chances: bool = False,
+    chances_from: "Data | None" = None,
     since: "Data | None" = None,
     explain: str | int | None = None,
     keep: Names = None,
@@ -118,7 +119,7 @@ def select(
         table, request = with_updates(records, request, update, reading)
         inputs = input_files(table, request)
         if explain is None:
-            check_targets(inputs, since, target=target, folder=folder)
+            inputs = check_targets(inputs, since, target=target, folder=folder)
         selector = selector_for(table, request)
         plan = selector.plan
         if sheet_target is not None and explain is None:
@@ -127,7 +128,9 @@ def select(
         selector = selector.with_capacity(table, capacity)
         if explain is not None:
             return explanation_of(str(explain), table, selector)
-        run = selection_run(selector, table, request, reading, chances=chances, since=since)
+        run = selection_run(
+            selector, table, request, reading, chances=chances if chances_from is None else chances_from, since=since
+        )
         columns = choose_columns(table, plan, request.keep, has_index=is_pandas(data) and target is None)
         calls = None if sheet_target is None else CallSheet(columns)
         decisions = stream_decisions(table, run, columns, summary, on_progress, calls)

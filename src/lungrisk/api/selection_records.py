@@ -16,7 +16,7 @@ from lungrisk.files.formats.options import ReadOptions
 from lungrisk.files.table import Table
 from lungrisk.files.table_writing import check_table_target, write_table
 from lungrisk.files.targets import check_file_target
-from lungrisk.files.writing import all_or_nothing, write_bytes, write_folder
+from lungrisk.files.writing import write_bytes, write_folder, written_draft
 from lungrisk.people.dates import spell_date
 from lungrisk.report.record import InputFile, Run, check_report_folder, earlier_outputs, record_path
 from lungrisk.report.selection import selection_files
@@ -45,7 +45,8 @@ def _gone_path(output: Path) -> Path:
     return output.with_name(".".join([stem, "gone", *format_endings]))
 
 
-def check_targets(inputs: list[Path], since: "Data | None", *, target: Target, folder: Path | None) -> None:
+def check_targets(inputs: list[Path], since: "Data | None", *, target: Target, folder: Path | None) -> list[Path]:
+    """Returns the inputs with those of `--since`."""
     if isinstance(since, str | PathLike):
         earlier = as_path(since)
         if isinstance(target, Path) and target.exists() and earlier.exists() and target.samefile(earlier):
@@ -62,6 +63,7 @@ def check_targets(inputs: list[Path], since: "Data | None", *, target: Target, f
             check_file_target(_gone_path(target), inputs)
     if folder:
         check_report_folder(folder, "select", _REPORT_FILES, inputs)
+    return inputs
 
 
 def comparer_for(since: "Data | None", table: Table, selector: Selector, request: Request) -> Comparer | None:
@@ -201,7 +203,7 @@ def write_records(
         files = selection_files(findings, asked_for, conditions)
         write_folder(folder, files, earlier=earlier_outputs(folder, "select"), inputs=inputs)
     if isinstance(target, Path):
-        draft = _draft_of_output(target)
+        draft = written_draft(target)
         text = stored_run_text(
             findings,
             asked_for,
@@ -232,11 +234,6 @@ def _options(selector: Selector, table: Table, request: Request) -> dict[str, An
             for checked in written
         }
     return options
-
-
-def _draft_of_output(target: Path) -> Path:
-    with all_or_nothing() as transaction:
-        return next(change.draft for change in transaction.changes if change.target == target)
 
 
 def _digest_of_draft(draft: Path) -> str | None:

@@ -101,14 +101,13 @@ def score(data: str, output: str | None, **options: Any) -> None:
     help="In the summary and the report, withhold counts under N and round the rest. Each person's row stays as it is.",
 )
 @table_output_option(required=False)
-def select(data: str, output: str | None, chances_from: str | None, **options: Any) -> None:
+def select(data: str, output: str | None, **options: Any) -> None:
     """Decide whom to invite, and whom to ask first.
 
     Unknown values are bounded, not guessed. The decision is invite if the rule holds whatever they are, no if it
     never does, and otherwise ask, with the questions in ask_about. Those with an earlier lung cancer, or who have
     died, are excluded, as are those whom --exclude describes.
     """
-    options["chances"] = chances_from or options["chances"]
     with progress("Selecting", wanted=output is not None or not sys.stdout.isatty()) as shown:
         target = sys.stdout.buffer if output in (None, "-") else output
         # The count of rows read so far would end at the exact number of people.

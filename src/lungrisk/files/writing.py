@@ -137,6 +137,12 @@ def draft_of(target: Path) -> Iterator[Path]:
         yield transaction.add(target, target.resolve()).draft
 
 
+def written_draft(target: Path) -> Path:
+    """Where a file that has been written in this `all_or_nothing` can be read before it is moved into place."""
+    with all_or_nothing() as transaction:
+        return next(change.draft for change in transaction.changes if change.target == target)
+
+
 def write_bytes(target: Path, content: bytes, inputs: Iterable[Path] = ()) -> None:
     check_file_target(target, inputs)
     with draft_of(target) as draft:

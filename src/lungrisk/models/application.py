@@ -143,16 +143,21 @@ class Scorer:
         ]
 
 
-def with_stand_ins(people: People, model: Model, but: Collection[str] = ()) -> People:
-    """Fill an input from the variable that the model accepts in its place, as copd for emphysema."""
+def with_stand_ins(people: People, model: Model, but: Collection[str] = (), given: Collection[str] = ()) -> People:
+    """Fill an input from the variable that the model accepts in its place, as copd for emphysema.
+
+    One that is `given` keeps its gaps, but for the people whom the joined file with its column lacks.
+    """
     for name, stand_in in model.stand_ins.items():
-        if name in but:
+        if name in but or (name in given and not people.notes_on(name, "not_joined")):
             continue
         people = people.copy()
         source = stand_in.variable
         # What the file says of the stand-in comes before what the user assumes of the input.
         outranked = people.marked(name, "assumed") & ~people.marked(source, "assumed")
         rows = (people.fillable(name) | outranked) & (people[source] >= stand_in.at_least)
+        if name in given:
+            rows &= people.marked(name, "not_joined")
         people.forget_remarks(name, rows)
         people.fill(name, people[source], rows)
         people.inherit(name, [source], rows, "assumed")

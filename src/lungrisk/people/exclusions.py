@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lungrisk.arrays import Bools, Floats
-from lungrisk.people.annotations import EXCLUSION, IS_EXTRACTED, LAPSES_ON, RECORDED_ON, STATED_EXCLUSION, STATED_KINDS
+from lungrisk.people.annotations import EXCLUSION, IS_EXTRACTED, LAPSES_ON, STATED_EXCLUSION, STATED_KINDS
 from lungrisk.people.batch import People
 from lungrisk.people.dates import DAYS_A_YEAR
 from lungrisk.people.reasons import Note, Reason, ReasonKind
@@ -82,10 +82,8 @@ def _day_of_outcome(people: People, outcome: str) -> Floats:
     return np.where(people[outcome] == 1, people["baseline_date"] + days, np.nan)
 
 
-def mark_exclusions(people: People, events: PastEvents, as_of: float | None) -> None:
+def mark_exclusions(people: People, events: PastEvents, as_of: Floats | float | None) -> None:
     """On the values as they were read. Without a date of assessment, any date is past."""
-    if as_of is not None and people.has("baseline_date"):
-        people.values[RECORDED_ON] = people["baseline_date"]
     if people.has(STATED_EXCLUSION):
         _mark_stated_exclusions(people, as_of)
     until = events.until
@@ -116,7 +114,7 @@ def _is_flagged(people: People, flag: str) -> Bools:
     return np.asarray((people[flag] == 1) & ~people.marked(flag, "doubtful"))
 
 
-def _mark_stated_exclusions(people: People, as_of: float | None) -> None:
+def _mark_stated_exclusions(people: People, as_of: Floats | float | None) -> None:
     """Those of the column `exclusion`. Without a date of assessment, none has lapsed."""
     stated = {kind: people[STATED_EXCLUSION] == place for place, kind in enumerate(STATED_KINDS)}
     assessed = people["baseline_date"] if as_of is None else as_of

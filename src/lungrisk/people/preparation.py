@@ -6,6 +6,7 @@ import numpy as np
 
 from lungrisk.arrays import Bools, Floats, anyone
 from lungrisk.people import timing
+from lungrisk.people.annotations import RECORDED_ON
 from lungrisk.people.batch import People
 from lungrisk.people.checks import reject_contradictions, reject_not_allowed
 from lungrisk.people.derivation import derive
@@ -30,7 +31,9 @@ def check_and_derive(
 ) -> None:
     """As of baseline_date; then move on to `as_of`. `variables` are those that were read."""
     forms = [name for name in OTHER_FORMS if variables.get(name) == VARIABLES[name]]
-    mark_exclusions(people, events, as_of)  # type: ignore[arg-type]
+    if as_of is not None and people.has("baseline_date"):
+        people.values[RECORDED_ON] = people["baseline_date"]
+    mark_exclusions(people, events, as_of)
     reject_not_allowed(people, variables.values())
     take_range_columns(people, variables)
     doubt_outgrown_totals(people, imputes=imputes)

@@ -89,7 +89,7 @@ _SENTENCES = {
     ReasonKind.NO_DAY: "{variable} has no day",
     ReasonKind.ENTERED_AFTER_CENSORING: "baseline_date is after the date of censoring",
     ReasonKind.ANSWERED: "{variable} is from {value}",
-    ReasonKind.ANSWER_MAY_BE_OLD: "the record has changed since {variable} was answered, or disagrees",
+    ReasonKind.ANSWER_MAY_BE_OLD: "{variable} is from the record, which is newer than the answer",
     ReasonKind.ASSUMED: ASSUMED + "{variable}={value}",
     ReasonKind.NOT_RECORDED: "{variable} is 0 only because no code was recorded",
     ReasonKind.TAKEN_FROM: "{variable} taken from {value}",

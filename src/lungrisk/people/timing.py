@@ -18,7 +18,7 @@ _QUIT_AGE_EXCEEDS_AGE = Reason(ReasonKind.CONTRADICTION, value="quit_age exceeds
 Ends = tuple[Floats, Floats]
 
 
-def _years_on(days: Floats, years: Floats) -> Floats:
+def years_on(days: Floats, years: Floats) -> Floats:
     """The same day of the year, so many years on. 29 February becomes 1 March."""
     day = days.astype("int64").astype("datetime64[D]")
     month = day.astype("datetime64[M]")
@@ -32,8 +32,8 @@ def years_between(first: Floats, last: Floats) -> Floats:
     first, last = np.where(is_known, first, 0), np.where(is_known, last, 0)
     # A day more, so that the guess is never too few.
     whole = np.floor((last - first + 2) / DAYS_A_YEAR)
-    whole -= _years_on(first, whole) > last
-    before, after = _years_on(first, whole), _years_on(first, whole + 1)
+    whole -= years_on(first, whole) > last
+    before, after = years_on(first, whole), years_on(first, whole + 1)
     return np.where(is_known, whole + (last - before) / (after - before), np.nan)
 
 

@@ -184,3 +184,11 @@ def subgroup(label: str) -> str:
 def for_a_shell(rule: str) -> str:
     """Double quotes work in Windows' shells too, wherever the text allows them."""
     return f'"{rule}"' if re.fullmatch(r"[\w .:<>=']+", rule) else shlex.quote(rule)
+
+
+def count_in_a_cell(result: Result) -> str:
+    return whole(result.whole_number)
+
+
+def count_in_a_sentence(result: Result) -> str:
+    return "a withheld number" if result.is_withheld else count_in_a_cell(result)

@@ -7,19 +7,17 @@ import polars as pl
 from lungrisk.report import formats
 from lungrisk.report.tables import as_csv
 from lungrisk.results import metrics
-from lungrisk.results.result import Result
 from lungrisk.results.table import ResultRow
-from lungrisk.selection import changes
 from lungrisk.selection.changes import CHANGE_TOTALS, CHANGES, Caveat
 from lungrisk.selection.findings import SelectionFindings
 
 _MOST_MOVES = 5
 _TOTALS = {
-    "changed": changes.CHANGED_DECISION,
-    "the same": changes.SAME_DECISION,
-    "new": changes.NEW_PEOPLE,
-    "gone": changes.GONE_PEOPLE,
-    "now left out by --where": changes.NOW_LEFT_OUT,
+    "changed": metrics.CHANGED_DECISION,
+    "the same": metrics.SAME_DECISION,
+    "new": metrics.NEW_PEOPLE,
+    "gone": metrics.GONE_PEOPLE,
+    "now left out by --where": metrics.NOW_LEFT_OUT,
 }
 _CAVEATS = {
     Caveat.NO_RECORD: (
@@ -50,14 +48,6 @@ _CAVEATS = {
 }
 
 
-def _count(result: Result) -> str:
-    return formats.whole(result.whole_number)
-
-
-def _in_a_sentence(result: Result) -> str:
-    return "a withheld number" if result.is_withheld else _count(result)
-
-
 def _largest_first(rows: list[ResultRow]) -> list[ResultRow]:
     """They are put in order only now, so that the order tells no withheld count."""
     return sorted(rows, key=lambda row: row[metrics.PEOPLE].whole_number or 0, reverse=True)
@@ -69,9 +59,9 @@ def about_changes(findings: SelectionFindings) -> dict[str, str]:
         return {}
     (totals,) = findings.tables[CHANGE_TOTALS]
     counts = [
-        f"{_in_a_sentence(totals[metric])} {words}"
+        f"{formats.count_in_a_sentence(totals[metric])} {words}"
         for words, metric in _TOTALS.items()
-        if metric is not changes.NOW_LEFT_OUT or findings.has_where
+        if metric is not metrics.NOW_LEFT_OUT or findings.has_where
     ]
     sentences = [f"Since {totals.details['since']}: {', '.join(counts)}."]
     sentences += [_CAVEATS[caveat] for caveat in totals.details["caveats"]]
@@ -86,7 +76,8 @@ def _main_moves(findings: SelectionFindings) -> list[str]:
     for row in _largest_first(findings.tables[CHANGES]):
         previous, decision = row.details["previous_decision"], row.details["decision"]
         if previous and decision and not row[metrics.PEOPLE].is_withheld:
-            moves.append(f"{_count(row[metrics.PEOPLE])} from {previous} to {decision} ({row.details['change']})")
+            people = formats.count_in_a_cell(row[metrics.PEOPLE])
+            moves.append(f"{people} from {previous} to {decision} ({row.details['change']})")
     return moves[:_MOST_MOVES]
 
 
@@ -111,6 +102,9 @@ def changes_files(findings: SelectionFindings) -> tuple[dict[str, str], str]:
     people = (row[metrics.PEOPLE] for row in rows)
     cells["people"] = [formats.WITHHELD_WORD if result.is_withheld else str(result.whole_number) for result in people]
     table = as_csv(pl.DataFrame(cells, schema=dict.fromkeys(cells, pl.String)))
-    on_the_page = [[*(row.details[key] or "–" for key in CHANGES.keys), _count(row[metrics.PEOPLE])] for row in rows]
+    on_the_page = [
+        [*(row.details[key] or "–" for key in CHANGES.keys), formats.count_in_a_cell(row[metrics.PEOPLE])]
+        for row in rows
+    ]
     section = templates().get_template("select_changes.html").render(rows=on_the_page)
     return {f"tables/{CHANGES.name}.csv": table}, section

@@ -8,7 +8,8 @@ from matplotlib.container import BarContainer
 from matplotlib.figure import Figure
 
 from lungrisk.report.drawing import GREY, WIDTH_INCHES, new_figure, place, text_inches
-from lungrisk.report.selection_words import count_in_a_cell, people_in_a_sentence, screening_ages
+from lungrisk.report.formats import count_in_a_cell
+from lungrisk.report.selection_words import people_in_a_sentence, screening_ages
 from lungrisk.results import metrics
 from lungrisk.results.table import ResultRow
 from lungrisk.selection.findings import SelectionFindings

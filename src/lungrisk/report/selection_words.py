@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from lungrisk.people.vocabulary import outcome_name
 from lungrisk.report import formats
+from lungrisk.report.formats import count_in_a_cell, count_in_a_sentence
 from lungrisk.report.selection_chances import about_chances
 from lungrisk.report.selection_changes import about_changes
 from lungrisk.results import metrics
@@ -43,14 +44,6 @@ def headline(findings: SelectionFindings) -> list[str]:
         f"{count_in_a_sentence(everyone[metrics.DECIDED[decision]])} {_IN_THE_HEADLINE[decision]}"
         for decision in findings.decisions
     ]
-
-
-def count_in_a_cell(result: Result) -> str:
-    return formats.whole(result.whole_number)
-
-
-def count_in_a_sentence(result: Result) -> str:
-    return "a withheld number" if result.is_withheld else count_in_a_cell(result)
 
 
 def people_in_a_sentence(result: Result) -> str:
@@ -186,6 +179,8 @@ def _about_capacity(findings: SelectionFindings, capacity: Capacity) -> str:
         return f"All who qualify fit in the {places}."
     if not capacity.is_last_ranked:
         return f"No lower bound ranks the last of the {places}, so the rest go in the file's order."
+    if capacity.reaches_below_the_rule:
+        return f"The {places} take all who surely reach one of the thresholds, and then go by lower bounds."
     thresholds = []
     for row in findings.tables[tables.THRESHOLDS]:
         if row[metrics.THRESHOLD].is_withheld:

@@ -190,3 +190,8 @@ INVITED_WITH_A_RISK = count("invited_with_a_risk", "Invited, with a risk", **_OF
 EXPECTED_LOW = statistic("expected_low", "Cases expected, at least", "one", low=0, **_OF_SELECT)
 EXPECTED_HIGH = statistic("expected_high", "Cases expected, at most", "one", low=0, **_OF_SELECT)
 ELIGIBLE_LATER = count("eligible_later", "Would qualify within 10 years", **_OF_SELECT)
+SAME_DECISION = count("same_decision", "Have the same decision", **_OF_SELECT)
+CHANGED_DECISION = count("changed_decision", "Have another decision", **_OF_SELECT)
+NEW_PEOPLE = count("new_people", "Are new", **_OF_SELECT)
+GONE_PEOPLE = count("gone_people", "Are gone", **_OF_SELECT)
+NOW_LEFT_OUT = count("now_left_out", "Are now left out by --where", **_OF_SELECT)

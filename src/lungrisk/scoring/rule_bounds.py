@@ -165,7 +165,7 @@ def rule_bounds(
     """
     for chosen in rule.models:
         not_shared = [name for name in chosen.model.stand_ins if not _all_accept_stand_in(rule, chosen, name)]
-        people = with_stand_ins(people, chosen.model, but=[*given, *not_shared])
+        people = with_stand_ins(people, chosen.model, but=not_shared, given=given)
     variables = _bounded_variables(rule)
     return RuleBounds(rule, variables, as_ranges(people, variables, only_inexact=only_inexact), cells, places)
 

@@ -8,8 +8,7 @@ from lungrisk.arrays import Bools, Floats, Indices
 from lungrisk.people.annotations import RECORDED_ON
 from lungrisk.people.batch import People
 from lungrisk.people.dates import DAYS_A_YEAR
-from lungrisk.people.timing import STILL_CURRENT_YEARS, years_between
-from lungrisk.people.timing import _years_on as years_on
+from lungrisk.people.timing import STILL_CURRENT_YEARS, years_between, years_on
 from lungrisk.people.vocabulary import CURRENT, FORMER, NEVER, VARIABLES
 from lungrisk.scoring.input_bounds import AMOUNTS
 

@@ -20,7 +20,6 @@ from lungrisk.files.ids import NO_ROW, ids_as_text
 from lungrisk.files.table import ROW
 from lungrisk.people.exclusions import EXCLUSIONS, anyone_excluded, is_excluded
 from lungrisk.results import metrics
-from lungrisk.results.metrics import count
 from lungrisk.results.table import Holds, ResultTable, Tables, row_about
 from lungrisk.scoring.plan import Prepared, Scored
 from lungrisk.scoring.rule_bounds import ASK, DECISIONS, EXCLUDED, INVITE, WAIT
@@ -29,12 +28,6 @@ from lungrisk.selection.decisions import Decided, Evaluated
 from lungrisk.selection.earlier_day import as_they_may_have_been, had_a_recent_ct
 from lungrisk.selection.earlier_run import NO_DECISION, DecisionCodes, EarlierDecisions
 from lungrisk.selection.selector import Selector
-
-SAME_DECISION = count("same_decision", "Have the same decision", is_in_results_csv=False)
-CHANGED_DECISION = count("changed_decision", "Have another decision", is_in_results_csv=False)
-NEW_PEOPLE = count("new_people", "Are new", is_in_results_csv=False)
-GONE_PEOPLE = count("gone_people", "Are gone", is_in_results_csv=False)
-NOW_LEFT_OUT = count("now_left_out", "Are now left out by --where", is_in_results_csv=False)
 
 # It has one row.
 CHANGE_TOTALS = ResultTable("change_totals", Holds.PEOPLE, extras=("since", "sha256", "caveats"), is_written=False)
@@ -147,7 +140,7 @@ class Differences:
 def _decisions_of(selector: Selector, prepared: Prepared) -> Indices:
     plan = selector.plan
     evaluated = selector.evaluate(plan.score_prepared(prepared), cache(plan.cells_of(prepared.frame)))
-    if selector.cutoff is None:
+    if selector.cutoff is None and not selector.asks_assumed:
         return evaluated.decisions
     return replace(selector, gives_review_dates=False).decide(evaluated, prepared.frame[ROW].to_numpy()).decisions
 
@@ -264,11 +257,11 @@ class ChangeCounts:
         same = sum(people for (_, _, causes), people in self.people.items() if not causes)
         matched = self.people.total() - new
         totals = {
-            SAME_DECISION: same,
-            CHANGED_DECISION: matched - same,
-            NEW_PEOPLE: new,
-            GONE_PEOPLE: sum(gone),
-            NOW_LEFT_OUT: len(comparer.earlier.index.sorted_ids) - sum(gone) - matched,
+            metrics.SAME_DECISION: same,
+            metrics.CHANGED_DECISION: matched - same,
+            metrics.NEW_PEOPLE: new,
+            metrics.GONE_PEOPLE: sum(gone),
+            metrics.NOW_LEFT_OUT: len(comparer.earlier.index.sorted_ids) - sum(gone) - matched,
         }
         rows = [
             row_about(

@@ -61,6 +61,8 @@ class Capacity:
     has_room_for_all: bool
     # False if no lower bound tells the last who gets a place from those who wait.
     is_last_ranked: bool
+    # Whether the last place goes to someone who qualifies without surely reaching any one threshold of the rule.
+    reaches_below_the_rule: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -292,4 +294,7 @@ def _capacity(selector: Selector, places: int) -> Capacity:
         return Capacity(places, has_room_for_all=True, is_last_ranked=False)
     priority = selector.cutoff.priority
     has_no_lower_bound = priority == -math.inf or (priority == 0 and not selector.thresholds)
-    return Capacity(places, has_room_for_all=False, is_last_ranked=not has_no_lower_bound)
+    is_below = bool(selector.thresholds) and priority < 1
+    return Capacity(
+        places, has_room_for_all=False, is_last_ranked=not has_no_lower_bound, reaches_below_the_rule=is_below
+    )

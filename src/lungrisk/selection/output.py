@@ -11,7 +11,7 @@ from lungrisk.files.table import Table
 from lungrisk.people.annotations import EXCLUSION, RECORDS_NOTE, REVIEW_ON
 from lungrisk.people.exclusions import stated_as
 from lungrisk.people.reasons import ReasonKind
-from lungrisk.scoring.plan import Scored
+from lungrisk.scoring.plan import Plan, Scored
 from lungrisk.scoring.results import ResultColumns, refuse_repeated_columns, spell_notes, variable_column
 from lungrisk.scoring.rule_bounds import ASK, DECISIONS
 from lungrisk.selection.call_sheet import CallSheet
@@ -31,7 +31,17 @@ _CARRIED = (REVIEW_ON.name, RECORDS_NOTE)
 
 def refuse_clashes(run: SelectionRun, columns: ResultColumns) -> None:
     bounds = [model.column + ending for model in run.selector.plan.results for ending in ("_low", "_high")]
-    refuse_repeated_columns([*OWN_COLUMNS, *bounds, *columns.kept])
+    plan = run.selector.plan
+    options = {
+        # Beside an exclusion, the file's own date says when that lapses, and gives way.
+        (REVIEW_ON.name,): "baseline_date" in plan.in_file and not plan.mapping.lapse_column,
+        ("answers_used",): plan.updates,
+        ("rank",): run.selector.queue,
+        ("chance",): run.chance_model,
+        ("previous_decision", "change"): run.comparer,
+    }
+    added = [name for names, option in options.items() if option for name in names]
+    refuse_repeated_columns([*OWN_COLUMNS, *bounds, *added, *columns.kept])
 
 
 def stream_decisions(
@@ -83,6 +93,7 @@ def decision_frame(selector: Selector, columns: ResultColumns, selected: Selecte
         out[f"{name}_note"] = spell_notes(risks.reasons + risks.notes, size)
     if "baseline_date" in selector.plan.in_file:
         out[REVIEW_ON.name] = variable_column(REVIEW_ON, decided.review_on)
+        out |= _without_lapsed_exclusions(selector.plan, scored, out)
     for name, column in selector.plan.mapping.annotations.items():
         if name in _CARRIED and name not in out and column not in out:
             out[name] = scored.prepared.frame[column]
@@ -95,6 +106,16 @@ def decision_frame(selector: Selector, columns: ResultColumns, selected: Selecte
     if selected.changes is not None:
         out |= selected.changes.columns
     return pl.DataFrame(out)
+
+
+def _without_lapsed_exclusions(plan: Plan, scored: Scored, out: dict[str, pl.Series]) -> dict[str, pl.Series]:
+    """A kept `exclusion` loses its own date to `review_on`, so in a later run on the output it would never lapse."""
+    column, lapse_column = plan.mapping.annotations.get(EXCLUSION), plan.mapping.lapse_column
+    if column is None or lapse_column is None or column not in out:
+        return {}
+    has_date = scored.prepared.frame[lapse_column].is_not_null()
+    has_lapsed = has_date & pl.Series(~scored.people.marked(EXCLUSION, "excluded", "doubtful"))
+    return {column: out[column].clone().scatter(has_lapsed.arg_true(), None)}
 
 
 def _answers_used(scored: Scored) -> pl.Series:

@@ -9,7 +9,7 @@ from lungrisk.arrays import Bools, Floats, Indices
 from lungrisk.expressions.possibilities import Columns, Possible, possible
 from lungrisk.expressions.tree import Node, Reference
 from lungrisk.people.batch import People
-from lungrisk.people.timing import _years_on as years_on
+from lungrisk.people.timing import years_on
 from lungrisk.people.vocabulary import CURRENT, FORMER, NEVER, VARIABLES
 from lungrisk.scoring.input_bounds import InputBounds, a_year_on, over_the_years
 from lungrisk.scoring.rule_bounds import INVITE, NO, RuleBounds

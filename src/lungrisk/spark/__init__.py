@@ -120,7 +120,8 @@ def select(
     capacity: int | None = None,
     update: Joined = None,
     ask_assumed: bool = False,
-    chances: "bool | Data" = False,
+    chances: bool = False,
+    chances_from: "Data | None" = None,
     since: "Data | None" = None,
     keep: Names = None,
     layout: FilePath | None = None,
@@ -134,7 +135,7 @@ def select(
 ) -> "DataFrame":
     """A lazy DataFrame with the columns of `lungrisk.select`.
 
-    `update`, `since` and a reference for `chances` are files or local frames, and travel to every executor.
+    `update`, `since` and `chances_from` are files or local frames, and travel to every executor.
     """
     reading = Reading.among(locals())
     wanted = selection_request(criteria, exclude, models, capacity, keep, ask_assumed=ask_assumed)
@@ -142,7 +143,9 @@ def select(
         table, request = with_updates(records, request, update, reading)
         selector = selector_for(table, request).with_capacity(table, capacity)
         columns = choose_columns(table, selector.plan, request.keep, has_index=True)
-        run = selection_run(selector, table, request, reading, chances=chances, since=since)
+        run = selection_run(
+            selector, table, request, reading, chances=chances if chances_from is None else chances_from, since=since
+        )
         refuse_clashes(run, columns)
         log_plan(Planned(selector.plan))
         assert isinstance(table, ClusterTable)
