@@ -17,6 +17,11 @@ MAN = {"age": 60, "sex": "male"}
 SMOKER = MAN | {"smoking_status": "current", "smoking_years": 40, "quit_years": 0}
 
 
+@pytest.fixture(autouse=True)
+def in_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
 def people(*groups: tuple[int, dict]) -> pl.DataFrame:
     rows = [record for times, record in groups for _ in range(times)]
     return pl.DataFrame(rows, infer_schema_length=None).with_row_index("id")
