@@ -200,3 +200,10 @@ def test_a_current_smokers_old_record_has_grown_since():
     smoker = MAN | {"smoking_status": "current", "cigarettes_per_day": 20}
     old_record = smoker | {"smoking_years": 18, "smoking_years_low": 18, "smoking_years_high": 30}
     assert chances_of(people((1, smoker), (100, old_record)))[0] == 0.999
+
+
+@pytest.mark.parametrize("never_smokers", [0, 50])
+def test_a_list_of_smokers_says_what_it_took_an_unknown_status_for(never_smokers):
+    data = people((1, MAN), (10, SMOKER), *FULLER, (never_smokers, NEVER))
+    summary = lungrisk.select(data, criteria="uspstf2021", chances=True, output="out.csv")
+    assert ("taken to have smoked" in str(summary)) == (never_smokers == 0)

@@ -20,6 +20,11 @@ def about_chances(findings: SelectionFindings) -> dict[str, str]:
         return {}
     (totals,) = findings.tables[chances.CHANCES]
     sentences = [_about_qualifying(totals), _about_calls(findings.tables[chances.CALLS])]
+    if totals.details["takes_all_for_smokers"]:
+        sentences.append(
+            "No record says never, so those whose smoking status is unknown were taken to have smoked. If a blank "
+            "means never, add --assume smoking_status=never."
+        )
     # A withheld count is NaN, and so counts as someone here.
     if totals[chances.MEET_THE_RULE].estimate != 0:
         sentences.append(

@@ -48,7 +48,7 @@ CALLS_MADE = count("calls", "Calls")
 SHARE_FOUND = share("share_found", "Share found of those expected to qualify")
 
 # It has one row.
-CHANCES = ResultTable("chances", Holds.PEOPLE, is_written=False)
+CHANCES = ResultTable("chances", Holds.PEOPLE, extras=("takes_all_for_smokers",), is_written=False)
 CALLS = ResultTable("calls", Holds.PEOPLE, keys=("per_cent_called",))
 
 # A chance is given in thousandths, so its counts are exact whatever the batches.
@@ -77,6 +77,7 @@ class Chances:
     asked: int
     # The standard error of the mean of drawn chances, which is the same for every batch.
     learning_error: float
+    takes_all_for_smokers: bool
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,7 @@ class ChanceModel:
     draws: int
     # Flags that are 0 among the donors for want of a code, so that nothing says how often that is wrong.
     unrecorded: frozenset[str]
+    takes_all_for_smokers: bool
     # The files of --chances-from.
     paths: tuple[Path, ...] = ()
     learning_error: float = 0
@@ -100,8 +102,12 @@ class ChanceModel:
         as_read = source.plan.prepare(source.frame).people if reference else evaluated.results.people
         bounds = rule_bounds(selector.rule, as_read, no_cells, np.arange(as_read.size), given=source.plan.mapping.given)
         donors = _donors(_with_predictors(bounds, as_read, variables), as_read, variables, asked.people)
-        if reference:
-            _refuse_a_reference_of_smokers(evaluated.results.people, asked.people, donors, source.name)
+        takes_all_for_smokers = _takes_all_for_smokers(asked.people, donors)
+        if reference and takes_all_for_smokers and (evaluated.results.people[STATUS] == NEVER).any():
+            raise InputError(
+                f"{source.name} has no never-smokers, so everyone whose smoking status is unknown would be taken to "
+                "have smoked. Give --chances-from a file that has them too."
+            )
 
         short = shortages(donors, variables)
         hot_deck, unasked = fit_hot_deck(donors, variables, _learnable(donors, bounds, variables, short))
@@ -112,7 +118,7 @@ class ChanceModel:
         asked_in_all = is_open.sum() * main.out_of / max(is_open.size, 1)
         draws = SETS * int(np.clip(_DRAWS_IN_A_SET // max(asked_in_all, 1), _FEWEST_DRAWS, _MOST_DRAWS))
         unrecorded = frozenset(name for name in bounds.variables if as_read.marked(name, "unrecorded").any())
-        model = cls(hot_deck, draws, unrecorded)
+        model = cls(hot_deck, draws, unrecorded, takes_all_for_smokers)
         return replace(model, learning_error=model._learning_error(asked))
 
     def _learning_error(self, asked: RuleBounds) -> float:
@@ -136,7 +142,7 @@ class ChanceModel:
         drawn = self._drawn_chances(asked, np.arange(self.draws) % SETS)
         # The bounds have shown that either answer is possible.
         values[rows] = np.clip(np.round(drawn * _STEPS), 1, _STEPS - 1) / _STEPS
-        return Chances(values, int(is_asked.sum()), self.learning_error)
+        return Chances(values, int(is_asked.sum()), self.learning_error, self.takes_all_for_smokers)
 
     def _drawn_chances(self, asked: RuleBounds, sets: Indices, seed: int = 0) -> Floats:
         chances = np.empty(asked.people.size)
@@ -237,18 +243,10 @@ def _refuse_shortages(asked: RuleBounds, short: Mapping[str, Shortage], source: 
     )
 
 
-def _refuse_a_reference_of_smokers(main: People, asked: People, donors: People, name: str) -> None:
+def _takes_all_for_smokers(asked: People, donors: People) -> bool:
+    """Right in a list of ever-smokers, and wrong where a blank stands for never. Only the user knows which."""
     may_never_have_smoked = asked.unknown(STATUS) & ~(asked.low(STATUS) > NEVER)
-    if (
-        may_never_have_smoked.any()
-        and (main[STATUS] == NEVER).any()
-        and donors.size
-        and not (donors[STATUS] == NEVER).any()
-    ):
-        raise InputError(
-            f"{name} has no never-smokers, so everyone whose smoking status is unknown would be taken to have smoked. "
-            "Give --chances-from a file that has them too."
-        )
+    return bool(may_never_have_smoked.any() and donors.size and not (donors[STATUS] == NEVER).any())
 
 
 @dataclass
@@ -256,12 +254,14 @@ class ChanceCounts:
     # The people with each chance, from 0 to 1.
     people: Indices = field(default_factory=lambda: np.zeros(_STEPS + 1, dtype=np.intp))
     asked: int = 0
+    takes_all_for_smokers: bool = False
     learning_error: float = 0
 
     def add(self, chances: Chances) -> None:
         known = chances.values[~np.isnan(chances.values)]
         self.people += np.bincount(np.round(known * _STEPS).astype(np.intp), minlength=_STEPS + 1)
         self.asked += chances.asked
+        self.takes_all_for_smokers = chances.takes_all_for_smokers
         self.learning_error = chances.learning_error
 
     def tables(self) -> Tables:
@@ -278,7 +278,8 @@ class ChanceCounts:
             QUALIFYING_LOW: max(math.floor(expected - margin), certain),
             QUALIFYING_HIGH: min(math.ceil(expected + margin), people),
         }
-        return {CHANCES: [row_about(totals)], CALLS: self._calls() if people else []}
+        everyone = row_about(totals, takes_all_for_smokers=self.takes_all_for_smokers)
+        return {CHANCES: [everyone], CALLS: self._calls() if people else []}
 
     def _calls(self) -> list[ResultRow]:
         """Calling from the highest chance down."""
