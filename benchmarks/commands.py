@@ -1,4 +1,4 @@
-"""Time whole commands on synthetic cohorts. Name parts to run only those: scoring, growth, gaps, national."""
+"""Time whole commands on synthetic cohorts. Name parts to run only those: scoring, growth, programme, gaps, national."""
 
 import sys
 from pathlib import Path
@@ -54,14 +54,34 @@ def blank_some(source: Path, target: Path) -> None:
     rows.sink_parquet(target)
 
 
-def gaps(folder: str) -> None:
-    heading("with gaps", "seconds", "peak MiB")
+def some_answers(source: Path, target: Path) -> None:
+    """For a third of those who lack something."""
+    rows = pl.scan_parquet(source).filter(pl.int_range(pl.len()) % 100 < 10)
+    rows.select("id", "cigarettes_per_day", "smoking_years", "bmi", "education").sink_csv(target)
+
+
+def programme(folder: str) -> None:
+    heading("5 million, 30% incomplete", "seconds", "peak MiB")
     lungrisk("simulate --preset ukb -n 5000000 --missing none -o whole.parquet", folder)
     apart(blank_some, Path(folder, "whole.parquet"), Path(folder, "5m.parquet"))
+    apart(some_answers, Path(folder, "whole.parquet"), Path(folder, "answers.csv"))
+    second_year = (
+        "--as-of 2027-04-01 --update answers.csv --since first.parquet --exclude thin:bmi<18 --capacity 500000"
+    )
+    for name, options in {
+        "`select -c nhs_england`": "-o out.parquet",
+        "with `--as-of`, and so `review_on`": "--as-of 2026-04-01 -o first.parquet",
+        "with every option": f"{second_year} --chances --call-sheet calls.parquet --report page -o out.parquet",
+    }.items():
+        run = lungrisk(f"select 5m.parquet -c nhs_england {options}", folder)
+        row(name, f"{run.seconds:.1f}", f"{run.mebibytes:,.0f}")
+
+
+def gaps(folder: str) -> None:
+    heading("with gaps", "seconds", "peak MiB")
     lungrisk("simulate --preset ukb -n 217000 -o ukb.parquet", folder)
     for name, command in {
-        "`select -c nhs_england`, 5 million, 30% incomplete": "select 5m.parquet -c nhs_england -o out.parquet",
-        "the same on 217,000 who all lack two inputs": "select ukb.parquet -c nhs_england -o out.parquet",
+        "`select -c nhs_england`, 217,000 who all lack two inputs": "select ukb.parquet -c nhs_england -o out.parquet",
         "`validate`, six models, 217,000, 20 imputations": f"validate ukb.parquet {SIX} -o report",
         "`demo`": "demo",
     }.items():

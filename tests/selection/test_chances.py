@@ -10,6 +10,7 @@ import pytest
 import lungrisk
 from lungrisk.errors import InputError
 from lungrisk.files import table
+from lungrisk.results import metrics
 from lungrisk.selection import chances, donors
 
 HISTORY = ["cigarettes_per_day", "smoking_years", "quit_years"]
@@ -104,7 +105,7 @@ def test_the_interval_allows_for_few_records():
     data = people((1000, SMOKER), *((10, record) for _, record in FULLER))
     summary = lungrisk.select(data, criteria="uspstf2021", chances=True, output="out.csv")
     (totals,) = summary.findings.tables[chances.CHANCES]
-    half_width = (totals[chances.QUALIFYING_HIGH].estimate - totals[chances.QUALIFYING_LOW].estimate) / 2
+    half_width = (totals[metrics.QUALIFYING_HIGH].estimate - totals[metrics.QUALIFYING_LOW].estimate) / 2
     # A half, learnt from 40 people: 1.96 x 1000 x sqrt(1/4/40 + 1/4/1000) is 158. Luck alone would give 31.
     # Student's t makes that 180, and 16 sets estimate it within 0.45 to 1.63 times (99.9%, by chi-squared).
     assert 0.45 * 180 < half_width < 1.63 * 180

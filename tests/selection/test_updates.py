@@ -302,3 +302,15 @@ def test_one_round_of_calls_gives_the_decisions_of_the_full_survey(real_data, tm
     second = lungrisk.select(blanked, update=filled_in(sheet, full), **options)["decision"]
     is_settled = expected != "ask"
     assert second.filter(is_settled).to_list() == expected.filter(is_settled).to_list()
+
+
+@pytest.mark.parametrize("option", ["--update", "--since", "--chances-from"])
+@pytest.mark.parametrize("output", ["-o", "--call-sheet"])
+def test_no_output_replaces_a_second_input(run, option, output):
+    lungrisk.simulate("plco", 400, output="people.csv")
+    select = ["select", "people.csv", "-c", "uspstf2021"]
+    run(*select, "--keep", ",".join(["age", *HISTORY]), "-o", "other.csv")
+    before = Path("other.csv").read_bytes()
+    assert run(*select, option, "other.csv").exit_code == 0
+    assert run(*select, option, "other.csv", output, "other.csv").exit_code == 2
+    assert Path("other.csv").read_bytes() == before

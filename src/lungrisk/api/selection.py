@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from pathlib import Path
 from typing import IO, Any
 
 from lungrisk.api.opening import Data, Joined, Reading, input_files, opened
@@ -62,9 +63,12 @@ def selection_run(
     request: Request,
     reading: Reading,
     *,
+    capacity: int | None,
     chances: "bool | Data",
     since: "Data | None",
 ) -> SelectionRun:
+    """Each option takes a pass or two over the table."""
+    selector = selector.with_capacity(table, capacity)
     comparer = comparer_for(since, table, selector, request)
     return SelectionRun(selector, chance_model_for(chances, table, selector, request, reading), comparer)
 
@@ -117,21 +121,23 @@ def select(
 
     with all_or_nothing(), opened(data, wanted, reading) as (records, request):
         table, request = with_updates(records, request, update, reading)
-        inputs = input_files(table, request)
-        if explain is None:
-            inputs = check_targets(inputs, since, target=target, folder=folder)
         selector = selector_for(table, request)
         plan = selector.plan
-        if sheet_target is not None and explain is None:
-            check_call_sheet_target(sheet_target, inputs, plan, table.name)
-        summary = start_summary(table, plan, split(by), request.layout.spelling, for_report=folder is not None)
-        selector = selector.with_capacity(table, capacity)
         if explain is not None:
-            return explanation_of(str(explain), table, selector)
-        run = selection_run(
-            selector, table, request, reading, chances=chances if chances_from is None else chances_from, since=since
-        )
+            return explanation_of(str(explain), table, selector.with_capacity(table, capacity))
+
+        def check_outputs(inputs: list[Path]) -> None:
+            inputs = check_targets(inputs, since, target=target, folder=folder)
+            if sheet_target is not None:
+                check_call_sheet_target(sheet_target, inputs, plan, table.name)
+
+        check_outputs(input_files(table, request))
+        summary = start_summary(table, plan, split(by), request.layout.spelling, for_report=folder is not None)
         columns = choose_columns(table, plan, request.keep, has_index=is_pandas(data) and target is None)
+        learn_from = chances if chances_from is None else chances_from
+        run = selection_run(selector, table, request, reading, capacity=capacity, chances=learn_from, since=since)
+        if run.chance_model and run.chance_model.paths:
+            check_outputs(list(run.chance_model.paths))
         calls = None if sheet_target is None else CallSheet(columns)
         decisions = stream_decisions(table, run, columns, summary, on_progress, calls)
         frame = deliver(decisions, columns, table, data, target)

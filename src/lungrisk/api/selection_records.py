@@ -194,6 +194,8 @@ def write_records(
     if not folder and not isinstance(target, Path):
         return
     plan, rule, inputs = run.selector.plan, run.selector.rule, input_files(table, request)
+    if run.chance_model:
+        inputs += run.chance_model.paths
     asked_for = Run(tuple(map(InputFile.of, inputs)), _options(run.selector, table, request))
     conditions = {
         "condition": shown_condition(table, plan, rule.rule.condition, rule.condition),

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from matplotlib.figure import Figure
 
 from lungrisk.report.drawing import DASHED, FAINT, GREY, WIDTH_INCHES, new_figure, place
+from lungrisk.results.metrics import SHARE_FOUND
 from lungrisk.results.table import ResultRow
-from lungrisk.selection.chances import SHARE_FOUND
 
 
 def calls_against_people_found(calls: Sequence[ResultRow]) -> Figure:

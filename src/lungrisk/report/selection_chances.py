@@ -3,7 +3,9 @@
 import polars as pl
 
 from lungrisk.report import formats
+from lungrisk.report.formats import count_in_a_sentence
 from lungrisk.report.tables import as_csv
+from lungrisk.results import metrics
 from lungrisk.results.metric import Kind, Metric
 from lungrisk.results.result import Result
 from lungrisk.results.table import ResultRow
@@ -11,7 +13,7 @@ from lungrisk.selection import chances
 from lungrisk.selection.findings import SelectionFindings
 
 _PER_CENT_IN_THE_SENTENCE = 30
-_OF_CALLS = (chances.CALLS_MADE, chances.QUALIFYING, chances.SHARE_FOUND)
+_OF_CALLS = (metrics.CALLS_MADE, metrics.QUALIFYING, metrics.SHARE_FOUND)
 
 
 def about_chances(findings: SelectionFindings) -> dict[str, str]:
@@ -26,42 +28,43 @@ def about_chances(findings: SelectionFindings) -> dict[str, str]:
             "means never, add --assume smoking_status=never."
         )
     # A withheld count is NaN, and so counts as someone here.
-    if totals[chances.MEET_THE_RULE].estimate != 0:
+    certain, unlearnt = totals[metrics.MEET_THE_RULE], totals[metrics.WITHOUT_A_CHANCE]
+    if certain.estimate != 0:
         sentences.append(
-            f"The chance is 1 for {_count(totals[chances.MEET_THE_RULE])}, who meet the rule and are asked only about "
+            f"The chance is 1 for {count_in_a_sentence(certain)}, who meet the rule and are asked only about "
             "an exclusion or for a place."
         )
-    if totals[chances.WITHOUT_A_CHANCE].estimate != 0:
+    if unlearnt.estimate != 0:
         sentences.append(
-            f"There is no chance given for {_count(totals[chances.WITHOUT_A_CHANCE])} more, since the records cannot "
+            f"There is no chance given for {count_in_a_sentence(unlearnt)} more, since the records cannot "
             "teach what they would be asked."
         )
     return {"Chances": " ".join(filter(None, sentences))}
 
 
-def _count(result: Result) -> str:
-    return "a withheld number" if result.is_withheld else formats.whole(result.whole_number)
-
-
 def _about_qualifying(totals: ResultRow) -> str:
-    people, expected = totals[chances.WITH_A_CHANCE], totals[chances.QUALIFYING]
+    people, expected = totals[metrics.WITH_A_CHANCE], totals[metrics.QUALIFYING]
     if people.estimate == 0:
         return "Nobody has a chance to show."
     if people.is_withheld or expected.is_withheld:
         return "The number expected to qualify once asked is withheld."
-    low, high = _count(totals[chances.QUALIFYING_LOW]), _count(totals[chances.QUALIFYING_HIGH])
+    low, high = (
+        count_in_a_sentence(totals[metrics.QUALIFYING_LOW]),
+        count_in_a_sentence(totals[metrics.QUALIFYING_HIGH]),
+    )
     return (
-        f"Of {_count(people)} to ask, about {_count(expected)} would qualify (95% interval {low} to {high}), if they "
+        f"Of {count_in_a_sentence(people)} to ask, about {count_in_a_sentence(expected)} would qualify "
+        f"(95% interval {low} to {high}), if they "
         "are like those with fuller records."
     )
 
 
 def _about_calls(calls: list[ResultRow]) -> str:
     for row in chances.CALLS.where(calls, {"per_cent_called": _PER_CENT_IN_THE_SENTENCE}):
-        if row.has(chances.SHARE_FOUND):
+        if row.has(metrics.SHARE_FOUND):
             return (
                 f"In order of chance, the first {_PER_CENT_IN_THE_SENTENCE}% of calls would find about "
-                f"{row[chances.SHARE_FOUND].estimate:.0%} of them."
+                f"{row[metrics.SHARE_FOUND].estimate:.0%} of them."
             )
     return ""
 
@@ -79,7 +82,7 @@ def chances_files(findings: SelectionFindings) -> tuple[dict[str, str], str]:
     cells |= {metric.column: [_cell(metric, row[metric]) for row in calls] for metric in _OF_CALLS}
     files = {f"tables/{chances.CALLS.name}.csv": as_csv(pl.DataFrame(cells, strict=False))}
     svg = ""
-    if any(row.has(chances.SHARE_FOUND) for row in calls):
+    if any(row.has(metrics.SHARE_FOUND) for row in calls):
         notices = ["Synthetic data."] if findings.is_synthetic else []
         if findings.min_cell is not None:
             notices.append("From rounded counts; small ones are left out.")

@@ -16,7 +16,7 @@ from lungrisk.people.exclusions import anyone_excluded
 from lungrisk.people.ranges import as_ranges
 from lungrisk.people.variable import Variable
 from lungrisk.people.vocabulary import NEVER, VARIABLES
-from lungrisk.results.metrics import count, share
+from lungrisk.results import metrics
 from lungrisk.results.result import of_share
 from lungrisk.results.table import Holds, ResultRow, ResultTable, Tables, row_about
 from lungrisk.scoring.checked_rule import no_cells
@@ -29,7 +29,6 @@ from lungrisk.selection.donors import (
     Sample,
     Shortage,
     as_recorded,
-    at_places,
     evenly_chosen,
     fit_hot_deck,
     shortages,
@@ -37,15 +36,6 @@ from lungrisk.selection.donors import (
 from lungrisk.selection.questions import open_questions
 from lungrisk.selection.selector import Selector
 from lungrisk.wording import listed
-
-WITH_A_CHANCE = count("with_a_chance", "People to ask who have a chance")
-WITHOUT_A_CHANCE = count("without_a_chance", "People to ask whose chance could not be learnt")
-MEET_THE_RULE = count("meet_the_rule", "People to ask who are known to meet the rule")
-QUALIFYING = count("qualifying", "People expected to qualify")
-QUALIFYING_LOW = count("qualifying_low", "People expected to qualify, lower 95% limit")
-QUALIFYING_HIGH = count("qualifying_high", "People expected to qualify, upper 95% limit")
-CALLS_MADE = count("calls", "Calls")
-SHARE_FOUND = share("share_found", "Share found of those expected to qualify")
 
 # It has one row.
 CHANCES = ResultTable("chances", Holds.PEOPLE, extras=("takes_all_for_smokers",), is_written=False)
@@ -125,7 +115,7 @@ class ChanceModel:
         """From how the mean chance of some who are asked differs from set to set."""
         everyone = np.ones(asked.people.size, dtype=bool)
         places = evenly_chosen(asked.people, self.hot_deck.variables, everyone, _ASKED_FOR_THE_ERROR)
-        some = replace(asked, people=at_places(asked.people, places), places=asked.places[places])
+        some = replace(asked, people=asked.people.at(places), places=asked.places[places])
         draws = SETS * _FEWEST_DRAWS
         by_set = np.array([self._drawn_chances(some, np.full(draws, number), number) for number in range(SETS)])
         by_set = by_set[:, ~np.isnan(by_set).any(axis=0)]
@@ -151,7 +141,7 @@ class ChanceModel:
         at_a_time = _DRAWS_AT_A_TIME // sets.size
         for start in range(0, order.size, at_a_time):
             places = order[start : start + at_a_time]
-            people = at_places(asked.people, places)
+            people = asked.people.at(places)
             values, weights = self.hot_deck.draw(people, sets, seed)
             drawn = replace(
                 asked,
@@ -194,7 +184,8 @@ def _to_draw(evaluated: Evaluated, variables: Mapping[str, Variable], rows: Bool
         is_open = is_assumed_no & bounds.people.marked(name, "assumed", "unrecorded")
         people.fill(name, np.nan, is_open)
         people.drop_range(name, is_open)
-    return replace(bounds, people=people)
+    # Taking the remarks along for every draw would be slow.
+    return replace(bounds, people=replace(people, remarks={}))
 
 
 def _donors(bounded: People, as_read: People, variables: Mapping[str, Variable], asked: People) -> People:
@@ -205,7 +196,7 @@ def _donors(bounded: People, as_read: People, variables: Mapping[str, Variable],
     if not np.isnan(ages).all():
         rows &= ~(people.high("age") < np.nanmin(ages) - _AGE_MARGIN)
         rows &= ~(people.low("age") > np.nanmax(ages) + _AGE_MARGIN)
-    return at_places(people, evenly_chosen(people, variables, rows, MOST_DONORS))
+    return people.at(evenly_chosen(people, variables, rows, MOST_DONORS))
 
 
 def _learnable(
@@ -271,12 +262,12 @@ class ChanceCounts:
         by_luck = _Z * math.sqrt(self.people @ (chances * (1 - chances)))
         margin = math.hypot(by_luck, _T * self.learning_error * (people - certain))
         totals = {
-            WITH_A_CHANCE: people,
-            WITHOUT_A_CHANCE: self.asked - people,
-            MEET_THE_RULE: certain,
-            QUALIFYING: expected,
-            QUALIFYING_LOW: max(math.floor(expected - margin), certain),
-            QUALIFYING_HIGH: min(math.ceil(expected + margin), people),
+            metrics.WITH_A_CHANCE: people,
+            metrics.WITHOUT_A_CHANCE: self.asked - people,
+            metrics.MEET_THE_RULE: certain,
+            metrics.QUALIFYING: expected,
+            metrics.QUALIFYING_LOW: max(math.floor(expected - margin), certain),
+            metrics.QUALIFYING_HIGH: min(math.ceil(expected + margin), people),
         }
         everyone = row_about(totals, takes_all_for_smokers=self.takes_all_for_smokers)
         return {CHANCES: [everyone], CALLS: self._calls() if people else []}
@@ -290,6 +281,6 @@ class ChanceCounts:
             calls = math.ceil(called[-1] * per_cent / 100)
             qualifying = float(np.interp(calls, called, expected_so_far))
             share_found = of_share(qualifying / expected_so_far[-1], qualifying, expected_so_far[-1])
-            results = {CALLS_MADE: calls, QUALIFYING: qualifying, SHARE_FOUND: share_found}
+            results = {metrics.CALLS_MADE: calls, metrics.QUALIFYING: qualifying, metrics.SHARE_FOUND: share_found}
             rows.append(row_about(results, per_cent_called=per_cent))
         return rows

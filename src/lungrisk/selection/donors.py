@@ -69,12 +69,6 @@ def evenly_chosen(people: People, names: Collection[str], rows: Bools, most: int
     return places if places.size <= most else places[np.arange(most) * places.size // most]
 
 
-def at_places(people: People, places: Indices) -> People:
-    """Without their remarks."""
-    ranges = {name: (low[places], high[places]) for name, (low, high) in people.ranges.items()}
-    return People(places.size, {name: values[places] for name, values in people.values.items()}, ranges=ranges)
-
-
 def as_recorded(bounded: People, as_read: People, names: Collection[str]) -> People:
     """A value beside a range is the best there is of it, unless it is a top code. An assumed one is none."""
     people = People(bounded.size, {name: bounded[name] for name in names}, ranges=dict(bounded.ranges))
@@ -160,7 +154,7 @@ def _completed_resample(
     people: People, variables: Mapping[str, Variable], names: list[str], number: int
 ) -> dict[str, Floats]:
     """A bootstrap before imputing, since matching alone treats the few fuller records as if they were everyone."""
-    resample = at_places(people, np.random.default_rng(number).integers(people.size, size=people.size))
+    resample = people.at(np.random.default_rng(number).integers(people.size, size=people.size))
     imputer = replace(_imputer(resample, variables, names), is_resample=True)
     complete(resample, imputer.draw(number) if imputer.targets else {}, ())
     return {name: np.where(asked_of(name, resample.values), resample[name], 0) for name in names}

@@ -141,17 +141,16 @@ def select(
     wanted = selection_request(criteria, exclude, models, capacity, keep, ask_assumed=ask_assumed)
     with opened(ClusterTable.of(data), wanted, reading) as (records, request):
         table, request = with_updates(records, request, update, reading)
-        selector = selector_for(table, request).with_capacity(table, capacity)
+        selector = selector_for(table, request)
         columns = choose_columns(table, selector.plan, request.keep, has_index=True)
-        run = selection_run(
-            selector, table, request, reading, chances=chances if chances_from is None else chances_from, since=since
-        )
+        learn_from = chances if chances_from is None else chances_from
+        run = selection_run(selector, table, request, reading, capacity=capacity, chances=learn_from, since=since)
         refuse_clashes(run, columns)
         log_plan(Planned(selector.plan))
         assert isinstance(table, ClusterTable)
         return table.transformed(
             run.columns + columns.sources,
-            lambda batch: decision_frame(selector, columns, run.select(batch)).drop(ROW),
+            lambda batch: decision_frame(run.selector, columns, run.select(batch)).drop(ROW),
         )
 
 
