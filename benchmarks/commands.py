@@ -1,4 +1,4 @@
-"""Time whole commands on synthetic cohorts. Name parts to run only those: scoring, growth, programme, gaps, national."""
+"""Time whole commands on synthetic cohorts. The parts are: scoring, programme, gaps, growth and national."""
 
 import sys
 from pathlib import Path
@@ -121,6 +121,6 @@ def national(folder: str) -> None:
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("scoring", "gaps", "growth"):
+    for part in sys.argv[1:] or ("scoring", "programme", "gaps", "growth"):
         with TemporaryDirectory() as scratch:
-            {function.__name__: function for function in (scoring, gaps, growth, national)}[part](scratch)
+            {function.__name__: function for function in (scoring, programme, gaps, growth, national)}[part](scratch)

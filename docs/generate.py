@@ -27,7 +27,7 @@ rule was entered, or the date of the notes from which it was entered or correcte
 before that day, and may itself be older: see the year beside it. The date does not mean that the programme confirmed
 the rule, or that it was still in force. Many sources are second-hand, as each entry says, and some web pages were seen
 only as excerpts, as the notes say. Programmes change, so compare a rule with your programme's protocol before inviting
-anyone. `lungrisk criteria`, `list_criteria()` (as `last_checked`) and each run's summary or report give the same date."""
+anyone. `lungrisk criteria`, `list_criteria()` (as `last_checked`), summaries and reports give the same date."""
 
 
 def table(rows: list[list[str]]) -> str:

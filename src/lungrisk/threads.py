@@ -12,11 +12,15 @@ Result = TypeVar("Result")
 _MOST_THREADS = 4
 
 
+def thread_count() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, _MOST_THREADS)
+
+
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item], *, ahead: int | None = None) -> Iterator[Result]:
     """The results in order. Up to `ahead` more are made while one is used; by default, one for each core."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    ahead = ahead or min(cores, _MOST_THREADS)
-    pool = ThreadPoolExecutor(min(cores, _MOST_THREADS, ahead))
+    ahead = ahead or thread_count()
+    pool = ThreadPoolExecutor(min(thread_count(), ahead))
     pending: deque[Future[Result]] = deque()
     try:
         for item in items:

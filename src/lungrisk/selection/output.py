@@ -1,6 +1,7 @@
 """The table that `select` gives, streamed batch by batch."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from threading import Lock
 
 import numpy as np
@@ -20,6 +21,7 @@ from lungrisk.selection.reasons import in_words
 from lungrisk.selection.run import Selected, SelectionRun
 from lungrisk.selection.selector import Selector
 from lungrisk.selection.summary import Summary
+from lungrisk.threads import thread_count
 from lungrisk.wording import listed
 
 OWN_COLUMNS = ("decision", "reason", "ask_about", "depends_on_assumption", "eligible_in_years")
@@ -55,10 +57,12 @@ def stream_decisions(
     """A query for the decisions, with each row's position in ROW. Running it fills the summary and the call sheet."""
     refuse_clashes(run, columns)
     lock = Lock()
+    # Polars calls from many threads, and Linux would let each keep the memory that its last batch has freed.
+    pool = ThreadPoolExecutor(thread_count())
     source = table.numbered(list(dict.fromkeys([*run.columns, *columns.sources, *summary.columns])))
 
     def decide_in_parts(frame: pl.DataFrame) -> pl.DataFrame:
-        return pl.concat(map(decide, frame.iter_slices(_ROWS_AT_A_TIME) if frame.height else [frame]))
+        return pl.concat(pool.map(decide, frame.iter_slices(_ROWS_AT_A_TIME) if frame.height else [frame]))
 
     def decide(frame: pl.DataFrame) -> pl.DataFrame:
         selected = run.select(frame)
