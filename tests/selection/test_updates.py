@@ -5,6 +5,7 @@ import random
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import polars as pl
 import pytest
 from doors import as_frame, made_up_people
@@ -68,6 +69,8 @@ FORMER = {"smoking_status": "former", "cigarettes_per_day": 20, "smoking_years":
         ({"smoking_status": "never", "pack_years": 0}, {"cigarettes_per_day": 20, "smoking_years": 48}, "invite", {}),
         # The start age cannot be right beside the answer, and must not spoil it.
         (SMOKER | {"smoking_start_age": 32}, {"smoking_years": 44}, "invite", {"smoking_start_age": 18}),
+        (SMOKER, {"quit_years": 5}, "ask", {"smoking_status": "former"}),
+        (SMOKER, {"cigarettes_per_day": "? 20"}, "invite", {"pack_years": 30}),
         (FORMER, {"quit_age": 55}, "invite", {"quit_years": 7}),
         (SMOKER, {"cigarettes_per_day": "20-30"}, "invite", {"cigarettes_per_day": None}),
         (SMOKER, {"cigarettes_per_day": "don't know", "copd": 1}, "no", {"pack_years": 15}),
@@ -115,6 +118,16 @@ def test_the_source_is_recorded_and_an_impossible_answer_is_asked_again(run):
         ({"smoking_status": "current"}, {"cigarettes_per_day": 15, "smoking_years": 26}, "ask"),
         ({"smoking_status": "current"}, {"cigarettes_per_day": 15, "smoking_years": 25}, "no"),
         ({"smoking_status": "former", "quit_years": 5}, {"cigarettes_per_day": 15, "smoking_years": 26}, "no"),
+        # The record has learnt more since: a relapse that has ended, a whole history, a higher amount.
+        (FORMER | {"quit_years": 0.3}, {"quit_years": 20}, "invite"),
+        (FORMER | {"quit_years": 2}, {"smoking_status": "never"}, "invite"),
+        (FORMER | {"quit_years": 2}, {"cigarettes_per_day": 5}, "invite"),
+        # It has not, or has only less.
+        ({"smoking_status": "former", "quit_years": 2}, {"smoking_status": "never"}, "no"),
+        (FORMER | {"quit_years": 2, "cigarettes_per_day": 5}, {"cigarettes_per_day": 20}, "invite"),
+        (FORMER | {"quit_years": None}, {"quit_years": 2013}, "invite"),
+        (FORMER | {"quit_years": None}, {"quit_years": 2012}, "ask"),
+        (FORMER | {"quit_years": None}, {"quit_years": "2011"}, "no"),
         # They have started again since, and the record knows.
         (
             SMOKER | {"cigarettes_per_day": 20, "pack_years": 30},
@@ -224,11 +237,12 @@ PEOPLE = "id,age,smoking_status,pack_years\n007,62,current,\n008,62,current,\n9,
         ("id,pack_years\n7,30\n9,30\n", "people.csv has the id 007 where calls.csv has 7"),
         ("id,pack_years\nx,30\n", "No id of people.csv is in calls.csv"),
         ("id,pack_years\n9,30\n,30\n", "Row 2 of calls.csv has answers but no id"),
+        ("id,answered_on,pack_years\n9,14.4.26 left msg,30\n", "answers in row 1 of calls.csv cannot be read"),
         ("NHS number,pack_years\n9,30\n", "calls.csv has no column id"),
         ("id,Cigs smoked daily (avg)\n9,30\n", "may hold answers about smoking_status or cigarettes_per_day"),
         ("id,pack_years,Has he died\n9,30,yes\n", "may hold answers about deceased"),
         ("id,pack_years,Outcome\n9,,Patient died\n", "says that someone has died"),
-        ("id,cigarettes_per_day\n007,1\n008,1.5\n9,2\n", "packs"),
+        ("id,cigarettes_per_day\n007,1\n008,1.5\n9,2\n", "--update calls.csv::my.toml"),
     ],
 )
 def test_answers_that_could_be_lost_or_go_to_another_person_are_refused(run, answers, message):
@@ -271,6 +285,7 @@ c,Cy,70,former,20,30,
     filled = Path("calls.csv").read_text().replace(",62,", ",40,").replace("?", "12", 1)
     Path("calls.csv").write_text(filled)
     assert "has answers in its column cigarettes_per_day" in run(*select, "--call-sheet", "calls.csv").stderr
+    assert "has answers in its column cigarettes_per_day" in run(*select, "-o", "calls.csv").stderr
     assert run(*select, "--update", "calls.csv", "--call-sheet", "calls.csv").exit_code == 2
     assert Path("calls.csv").read_text() == filled
     assert run(*select, "--update", "calls.csv", "--call-sheet", "again.xlsx").exit_code == 0
@@ -314,3 +329,52 @@ def test_no_output_replaces_a_second_input(run, option, output):
     assert run(*select, option, "other.csv").exit_code == 0
     assert run(*select, option, "other.csv", output, "other.csv").exit_code == 2
     assert Path("other.csv").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("on_record", "answer", "answered_on", "decision"),
+    [
+        ("yes", "n/a", "2027-03-01", "excluded"),
+        ("yes", "unknown", "2027-03-01", "excluded"),
+        ("yes", "no", "2027-03-01", "invite"),
+        ("yes", "no", "2026-04-14", "excluded"),
+        ("no", "yes", "2026-04-14", "excluded"),
+    ],
+)
+def test_only_a_recent_answer_lifts_an_opt_out(on_record, answer, answered_on, decision):
+    answers = {"opted_out": answer, "answered_on": answered_on, "copd": 0}
+    row = one(HEAVY | {"opted_out": on_record}, answers, exclude="opted out: opted_out", as_of="2027-04-01")
+    assert row["decision"] == decision
+
+
+def test_a_misspelt_column_of_an_exclusion_is_refused():
+    with pytest.raises(lungrisk.InputError, match="may hold answers about opted_out"):
+        one(HEAVY | {"opted_out": "no"}, {"opt_out": "yes", "copd": 0}, exclude="opted out: opted_out")
+
+
+def test_a_date_of_quitting_counts_to_the_day_of_assessment():
+    answers = {"quit_date": "2011-04-10", "answered_on": "2026-04-14"}
+    assert one(FORMER, answers, as_of="2026-04-01")["decision"] == "invite"
+
+
+def test_a_relapse_after_an_answer_is_a_change_of_record(run):
+    header = "id,age,smoking_status,cigarettes_per_day,smoking_years,quit_years\n"
+    Path("2026.csv").write_text(header + "1,62,former,20,30,\n")
+    Path("2027.csv").write_text(header + "1,63,current,20,31,\n")
+    Path("calls.csv").write_text("id,answered_on,quit_years\n1,2026-04-14,20\n")
+    options = ["-c", "uspstf2021", "--update", "calls.csv"]
+    run("select", "2026.csv", *options, "--as-of", "2026-04-01", "-o", "old.csv")
+    result = run("select", "2027.csv", *options, "--as-of", "2027-04-01", "--since", "old.csv")
+    assert "1 from no to invite (record)" in result.stderr
+
+
+def test_a_workbook_with_two_sheets_of_people_gets_a_cure_that_works(run):
+    Path("people.csv").write_text(PEOPLE)
+    book = openpyxl.Workbook()
+    for sheet in (book.active, book.create_sheet("Notes")):
+        sheet.append(["id", "pack_years"])
+        sheet.append(["9", 30])
+    book.save("calls.xlsx")
+    select = ["select", "people.csv", "-c", "uspstf2021"]
+    assert "as a file of its own" in run(*select, "--update", "calls.xlsx").stderr
+    assert "Give the new sheet another name" in run(*select, "--call-sheet", "calls.xlsx").stderr

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable
-from pathlib import Path
 from typing import IO, Any
 
 from lungrisk.api.opening import Data, Joined, Reading, input_files, opened
@@ -10,7 +9,7 @@ from lungrisk.api.options import Assume, Day, FilePath, Models, Names, as_path, 
 from lungrisk.api.output import deliver, target_of
 from lungrisk.api.selection_chances import chance_model_for
 from lungrisk.api.selection_records import check_targets, comparer_for, write_records
-from lungrisk.api.selection_updates import check_call_sheet_target, with_updates
+from lungrisk.api.selection_updates import with_updates
 from lungrisk.errors import UsageError, is_whole_number
 from lungrisk.files.formats.pandas import is_pandas
 from lungrisk.files.table import Table
@@ -29,6 +28,7 @@ from lungrisk.selection.output import stream_decisions
 from lungrisk.selection.run import SelectionRun
 from lungrisk.selection.selector import Selector
 from lungrisk.selection.summary import start_summary
+from lungrisk.selection.update_files import require_ids
 
 _log = logging.getLogger("lungrisk")
 
@@ -121,24 +121,20 @@ def select(
 
     with all_or_nothing(), opened(data, wanted, reading) as (records, request):
         table, request = with_updates(records, request, update, reading)
+        if explain is not None:
+            return explanation_of(str(explain), table, selector_for(table, request).with_capacity(table, capacity))
+        check_targets(input_files(table, request), since, target, sheet_target, folder)
         selector = selector_for(table, request)
         plan = selector.plan
-        if explain is not None:
-            return explanation_of(str(explain), table, selector.with_capacity(table, capacity))
-
-        def check_outputs(inputs: list[Path]) -> None:
-            inputs = check_targets(inputs, since, target=target, folder=folder)
-            if sheet_target is not None:
-                check_call_sheet_target(sheet_target, inputs, plan, table.name)
-
-        check_outputs(input_files(table, request))
+        if sheet_target is not None:
+            require_ids(table, plan)
         summary = start_summary(table, plan, split(by), request.layout.spelling, for_report=folder is not None)
         columns = choose_columns(table, plan, request.keep, has_index=is_pandas(data) and target is None)
         learn_from = chances if chances_from is None else chances_from
         run = selection_run(selector, table, request, reading, capacity=capacity, chances=learn_from, since=since)
         if run.chance_model and run.chance_model.paths:
-            check_outputs(list(run.chance_model.paths))
-        calls = None if sheet_target is None else CallSheet(columns)
+            check_targets(list(run.chance_model.paths), None, target, sheet_target, folder)
+        calls = None if sheet_target is None else CallSheet(columns, plan)
         decisions = stream_decisions(table, run, columns, summary, on_progress, calls)
         frame = deliver(decisions, columns, table, data, target)
         if calls is not None and sheet_target is not None:

@@ -11,6 +11,7 @@ import numpy as np
 from lungrisk.api.opening import Data, as_table, input_files
 from lungrisk.api.options import as_path
 from lungrisk.api.output import Target
+from lungrisk.api.selection_updates import refuse_to_lose_answers
 from lungrisk.errors import InputError, LungriskError, UsageError
 from lungrisk.files.formats.options import ReadOptions
 from lungrisk.files.table import Table
@@ -45,8 +46,9 @@ def _gone_path(output: Path) -> Path:
     return output.with_name(".".join([stem, "gone", *format_endings]))
 
 
-def check_targets(inputs: list[Path], since: "Data | None", *, target: Target, folder: Path | None) -> list[Path]:
-    """Returns the inputs with those of `--since`."""
+def check_targets(
+    inputs: list[Path], since: "Data | None", target: Target, call_sheet: Path | None, folder: Path | None
+) -> None:
     if isinstance(since, str | PathLike):
         earlier = as_path(since)
         if isinstance(target, Path) and target.exists() and earlier.exists() and target.samefile(earlier):
@@ -59,11 +61,15 @@ def check_targets(inputs: list[Path], since: "Data | None", *, target: Target, f
         check_table_target(target, inputs)
     if isinstance(target, Path):
         check_file_target(record_path(target), inputs)
+        if not record_path(target).exists():
+            refuse_to_lose_answers(target, is_call_sheet=False)
         if since is not None:
             check_file_target(_gone_path(target), inputs)
     if folder:
         check_report_folder(folder, "select", _REPORT_FILES, inputs)
-    return inputs
+    if call_sheet is not None:
+        check_table_target(call_sheet, inputs)
+        refuse_to_lose_answers(call_sheet, is_call_sheet=True)
 
 
 def comparer_for(since: "Data | None", table: Table, selector: Selector, request: Request) -> Comparer | None:

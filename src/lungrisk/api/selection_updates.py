@@ -1,17 +1,17 @@
 """The answers that `select` takes in, and the call sheet that asks for them."""
 
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from lungrisk.api.opening import Joined, Reading, opened, several
-from lungrisk.errors import InputError
+from lungrisk.api.opening import Data, Joined, Reading, opened, several
+from lungrisk.errors import InputError, UsageError
+from lungrisk.files.formats.options import SeveralSheetsError
 from lungrisk.files.table import Table
-from lungrisk.files.table_writing import check_table_target
-from lungrisk.scoring.plan import Plan
 from lungrisk.scoring.planning import sampled_plan
 from lungrisk.scoring.request import Request
-from lungrisk.selection.call_sheet import refuse_to_lose_answers
+from lungrisk.selection.call_sheet import ANSWERED_ON, filled_in_column
 from lungrisk.selection.update_files import columns_to_add, read_update
 
 
@@ -21,7 +21,7 @@ def with_updates(table: Table, request: Request, update: Joined, reading: Readin
     if not sources:
         return table, request
     with ExitStack() as stack:
-        files = [stack.enter_context(opened(data, request, Reading(date_order=reading.date_order))) for data in sources]
+        files = [stack.enter_context(_opened_update(data, request, reading)) for data in sources]
         for answers, _ in files:
             table = table.with_empty_columns(columns_to_add(table, answers, request))
         plan, _ = sampled_plan(table, request, request.models or ())
@@ -34,13 +34,30 @@ def with_updates(table: Table, request: Request, update: Joined, reading: Readin
     return replace(table, remarks=tuple(remarks)), replace(request, updates=tuple(updates))
 
 
-def check_call_sheet_target(target: Path, inputs: list[Path], plan: Plan, table_name: str) -> None:
-    if not plan.mapping.id_columns:
-        raise InputError(
-            f"{table_name} has no id, so the answers on a call sheet could not be matched to its people. Add a column "
-            'id, or name one in a layout: id = "my_id".'
-        )
-    check_table_target(target, inputs)
-    if target.is_file() and target.stat().st_size:
+@contextmanager
+def _opened_update(data: Data, request: Request, reading: Reading) -> Iterator[tuple[Table, Request]]:
+    try:
+        with opened(data, request, Reading(date_order=reading.date_order)) as table_and_request:
+            yield table_and_request
+    except SeveralSheetsError as error:
+        raise InputError(f"{error.problem} Save the one with the answers as a file of its own.") from None
+
+
+def refuse_to_lose_answers(target: Path, *, is_call_sheet: bool) -> None:
+    """Running last week's command again must not replace a call sheet that has been filled in since."""
+    if not target.is_file():
+        return
+    try:
         with opened(target, Request(), Reading()) as (sheet, _):
-            refuse_to_lose_answers(sheet)
+            column = filled_in_column(sheet) if is_call_sheet or ANSWERED_ON in sheet.columns else None
+    except InputError as error:
+        if is_call_sheet and target.stat().st_size:
+            raise UsageError(
+                f"{target} may hold answers, and cannot be read. Give the new sheet another name."
+            ) from error
+        return
+    if column is not None:
+        raise UsageError(
+            f"{target} has answers in its column {column}, which this run would replace. Give the output another "
+            f"name. To use the answers, add --update {target}."
+        )

@@ -16,12 +16,13 @@ from lungrisk.people.exclusions import EXCLUSIONS, PastEvents, is_excluded, take
 from lungrisk.people.overriding import QUITTING, override
 from lungrisk.people.preparation import check_and_derive
 from lungrisk.people.reasons import Reason, ReasonKind
-from lungrisk.people.timing import spans_from_quit_age, years_between
+from lungrisk.people.timing import age_from_birth_date, quit_years_from_date, spans_from_quit_age, years_between
 from lungrisk.people.variable import Variable
-from lungrisk.people.vocabulary import CURRENT, FORMER, VARIABLES
+from lungrisk.people.vocabulary import CURRENT, FORMER, NEVER, VARIABLES
 
 # A record made this long after an answer may know better. A round of calls is over by then.
 OLD_ANSWER_DAYS = 90
+_TOTALS = ("cigarettes_per_day", "smoking_years", "pack_years")
 # Whoever reports a death or a diagnosis means that it has happened.
 _ANY_DATE_IS_PAST = PastEvents(VARIABLES["death_date"].high)
 
@@ -49,8 +50,7 @@ def apply_answers(people: People, as_read: People, oldest_first: Iterable[Answer
 
 def _apply(record: People, record_as_read: People, answers: Answers) -> None:
     as_read = answers.as_read.copy()
-    recorded_on = _dates_or(record_as_read, record["baseline_date"])
-    _withdraw_outdated(as_read, record, as_read["baseline_date"] < recorded_on - OLD_ANSWER_DAYS)
+    _withdraw_outdated(as_read, record, record_as_read)
     told = _on_the_day(as_read, answers.variables, record)
     _settle_exclusions(record, told, as_read)
     names = sorted((told.values.keys() | told.ranges.keys()) & {*VARIABLES, *answers.variables} - {"baseline_date"})
@@ -69,17 +69,42 @@ def _has_quit(answers: People) -> Bools:
     return np.asarray(has_span | np.isfinite(answers.low("quit_date")))
 
 
-def _withdraw_outdated(answers: People, record: People, is_old: Bools) -> None:
-    """Since an old answer, someone may have fallen ill or started smoking again. Then the record holds."""
+def is_old(answered_on: Floats, recorded_on: Floats) -> Bools:
+    return np.asarray(answered_on < recorded_on - OLD_ANSWER_DAYS)
+
+
+def _withdraw_outdated(answers: People, record: People, record_as_read: People) -> None:
+    """Since an old answer, someone may have fallen ill, smoked again or told their doctor more.
+
+    Where the record says so for sure, it holds. It never holds the other way round, which could cost a screen.
+    """
+    answered_on = answers["baseline_date"]
+    rows = is_old(answered_on, _dates_or(record_as_read, record["baseline_date"]))
     flags = [name for name in answers.values if name in VARIABLES and VARIABLES[name].kind == "flag"]
-    denied = {name: (answers[name] == 0) & (record[name] == 1) for name in flags}
+    says_more = {name: record[name] > answers[name] for name in flags}
+    for name in _TOTALS:
+        is_sure = is_stated(record_as_read, name) & ~record.inexact(name)
+        says_more[name] = is_sure & (record[name] > answers.high(name))
     has_stopped = (answers.high("smoking_status") < CURRENT) | _has_quit(answers)
-    denied["smoking_status"] = has_stopped & (record.low("smoking_status") == CURRENT)
-    for name, rows in denied.items():
-        is_outdated = is_old & rows & ~record.marked(name, "answered")
+    has_smoked_since = record.high("quit_years") < years_between(answered_on, record["baseline_date"])
+    has_a_history = (record["pack_years"] > 0) & ~record.inexact("pack_years")
+    says_more["smoking_status"] = (has_stopped & has_smoked_since & (record.low("smoking_status") > NEVER)) | (
+        (answers["smoking_status"] == NEVER) & has_a_history
+    )
+    for name, its_rows in says_more.items():
+        is_outdated = rows & its_rows & ~record.marked(name, "answered")
         record.remark(name, "converted", Reason(ReasonKind.ANSWER_MAY_BE_OLD, name), is_outdated)
         for answer in (name, *QUITTING) if name == "smoking_status" else (name,):
             answers.clear(answer, is_outdated)
+
+
+def has_outdated_answer(people: People) -> Bools:
+    rows = np.zeros(people.size, dtype=bool)
+    for name in people.remarks:
+        for reason, its_rows in people.notes_on(name, "converted"):
+            if reason.kind is ReasonKind.ANSWER_MAY_BE_OLD:
+                rows |= its_rows
+    return rows
 
 
 def _on_the_day(as_read: People, variables: Mapping[str, Variable], record: People) -> People:
@@ -101,12 +126,27 @@ def _on_the_day(as_read: People, variables: Mapping[str, Variable], record: Peop
     check_and_derive(told, variables, day, _ANY_DATE_IS_PAST)
     told.clear("smoking_status", is_lent)
     told.clear("quit_years", is_lent)
+    _count_dates_to(told, record["baseline_date"])
     needs_age = is_stated(told, "quit_age") & ~is_stated(told, "age")
     if needs_age.any():
         told.copy_variable("age", record, needs_age)
         spans_from_quit_age(told)
         told.clear("age", needs_age)
     return told
+
+
+def _count_dates_to(told: People, day: Floats) -> None:
+    """Unlike a span of years, a date holds for an earlier day too."""
+    is_later = told["baseline_date"] > day
+    told.fill("baseline_date", day, is_later)
+    for name, date, count in (
+        ("age", "birth_date", age_from_birth_date),
+        ("quit_years", "quit_date", quit_years_from_date),
+    ):
+        rows = is_later & (told.high(date) <= day) & ~told.unknown(name)
+        if rows.any():
+            told.clear(name, rows)
+            count(told, rows)
 
 
 def _settle_exclusions(record: People, told: People, as_read: People) -> None:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from difflib import get_close_matches
 from functools import partial
 from itertools import chain
 
@@ -35,6 +36,7 @@ _OF_SOMETHING_ELSE = re.compile(
 )
 _DEAD = "deceased|dead|died|death|expired|rip"
 _MOST_WORDS = 50
+_LEAST_LIKENESS = 0.8
 
 
 def with_remarks(
@@ -75,9 +77,12 @@ def with_remarks(
 
 
 def problems_of_an_update(
-    table: Table, request: Request, plan: Plan, variables: Mapping[str, Variable]
+    table: Table, request: Request, plan: Plan, variables: Mapping[str, Variable], absent: Collection[str]
 ) -> dict[str, str]:
-    """An answer in a column that is not read would be lost, so any that may hold an input stops the run."""
+    """An answer in a column that is not read would be lost, so any that may hold an input stops the run.
+
+    `absent` are the main file's columns that conditions read, and that the update lacks.
+    """
     mapping = plan.mapping
     unread = columns.unread_columns(table.columns, {*plan.columns, *mapping.id_columns}, request.layout)
     wanted = with_sources({*plan.inputs, "baseline_date"}) - mapping.given
@@ -85,6 +90,10 @@ def problems_of_an_update(
     missed = [LookAlike(column, name, is_missed=True) for name, column in nearest.items() if column]
     missed += columns.look_alike_exclusions(unread, mapping.given)
     missed += columns.second_columns(unread, mapping.given)
+    own_columns = {plain_name(column): column for column in map(column_of, plan.file_references) if column in absent}
+    for column in unread:
+        nearest_own = get_close_matches(plain_name(column), own_columns, n=1, cutoff=_LEAST_LIKENESS)
+        missed += [LookAlike(column, own_columns[name], is_missed=True) for name in nearest_own]
     resembled: dict[str, list[str]] = {}
     for alike in missed:
         resembled.setdefault(alike.column, []).append(alike.variable)

@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from lungrisk.arrays import Floats
 from lungrisk.expressions.evaluation import Column
 from lungrisk.expressions.tree import Node, Reference, column_of
 from lungrisk.files.mapping import ColumnMapping, file_references, read_reference
@@ -17,11 +18,14 @@ from lungrisk.people.batch import People
 from lungrisk.people.derivation import with_derivable, with_sources
 from lungrisk.people.exclusions import PastEvents, is_cohort, undated_outcomes
 from lungrisk.people.ranges import variable_behind
-from lungrisk.people.vocabulary import VARIABLES
+from lungrisk.people.vocabulary import OTHER_FORMS, VARIABLES
 from lungrisk.scoring.checked_rule import Cells
+from lungrisk.scoring.input_bounds import AMOUNTS
 from lungrisk.scoring.model_set import ModelSet, RisksAndAnswers, answer
 from lungrisk.scoring.prepare import DATES_THAT_GIVE, Preparation, prepare_people
 from lungrisk.scoring.updates import Update, oldest_first, with_answered_cells, with_answered_values, with_update_rows
+
+_SMOKING = ("smoking_status", "smoking_start_age", *AMOUNTS)
 
 
 @dataclass(frozen=True)
@@ -97,6 +101,8 @@ class Plan(ModelSet):
         """The variables whose value in the file may give way to one for the day of assessment, or to an answer."""
         given = self.mapping.given
         names = {name for name in self.available if not self.answered.isdisjoint(with_sources([name]))}
+        if not self.answered.isdisjoint((*_SMOKING, *OTHER_FORMS)):
+            names.update(_SMOKING)
         if self.as_of is not None and "baseline_date" in given:
             names |= {"age", "smoking_years", "pack_years", "quit_years"}
         elif "baseline_date" in self.in_file:
@@ -145,11 +151,17 @@ class Plan(ModelSet):
         return Scored(results.people, results.risks, results.answers, prepared)
 
     def cells_of(self, frame: pl.DataFrame) -> Cells:
-        return partial(self._cells, self._with_update_rows(frame))
+        return partial(self._cells, self._with_update_rows(frame), None)
 
-    def _cells(self, frame: pl.DataFrame, reference: Reference) -> Column:
+    def cells_without_old_answers(self, frame: pl.DataFrame) -> Cells:
+        source = self.mapping.sources.get("baseline_date")
+        days = np.full(frame.height, np.nan) if source is None else source.read(frame, self.mapping.styles)
+        recorded_on = np.where(np.isfinite(days), days, np.nan if self.as_of is None else self.as_of)
+        return partial(self._cells, self._with_update_rows(frame), recorded_on)
+
+    def _cells(self, frame: pl.DataFrame, recorded_on: Floats | None, reference: Reference) -> Column:
         values = read_reference(reference, frame, self.mapping.styles)
-        return with_answered_values(values, reference, frame, self.updates)
+        return with_answered_values(values, reference, frame, self.updates, recorded_on)
 
     def with_answers(self, cells: pl.Series, frame: pl.DataFrame) -> pl.Series:
         """A batch's column that is no variable, with what the updates have for it."""

@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from lungrisk.arrays import Bools, Indices
+from lungrisk.arrays import Bools, Floats, Indices
 from lungrisk.expressions.evaluation import Column
 from lungrisk.expressions.tree import Reference, column_of
 from lungrisk.files.cells import as_text, by_labels
 from lungrisk.files.ids import NO_ROW, IdIndex, ids_as_text
 from lungrisk.files.mapping import Styles, read_reference
 from lungrisk.files.table import PLAIN
-from lungrisk.people.answers import Answers
+from lungrisk.people.answers import Answers, is_old
 from lungrisk.people.batch import People
 from lungrisk.people.variable import Variable
 
@@ -84,12 +84,18 @@ def oldest_first(frame: pl.DataFrame, updates: Sequence[Update]) -> Iterator[Upd
 
 
 def with_answered_values(
-    values: Column, reference: Reference, frame: pl.DataFrame, updates: Sequence[Update]
+    values: Column, reference: Reference, frame: pl.DataFrame, updates: Sequence[Update], recorded_on: Floats | None
 ) -> Column:
-    """Those of a column that a condition reads. Each file's cells are read in its own way."""
+    """Those of a column that a condition reads. With the days of the records, old answers are left out."""
     for updated, places, cells in _answered_cells(column_of(reference), frame, updates):
+        # Each file's cells are read in its own way.
+        answers = read_reference(reference, cells.to_frame(), updated.update.styles)
+        is_used = np.ones(places.size, dtype=bool)
+        if recorded_on is not None:
+            rows_in_update = frame[updated.update.row_column].to_numpy()[places]
+            is_used = ~is_old(updated.update.as_read["baseline_date"][rows_in_update], recorded_on[places])
         values = values.copy()
-        values[places] = read_reference(reference, cells.to_frame(), updated.update.styles)
+        values[places[is_used]] = answers[is_used]
     return values
 
 

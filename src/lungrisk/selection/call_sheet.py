@@ -5,13 +5,15 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from lungrisk.errors import UsageError
+from lungrisk.expressions.tree import column_of
 from lungrisk.files.cells import as_text
+from lungrisk.files.mapping import file_references
 from lungrisk.files.table import ROW, Table
 from lungrisk.models.catalogue import known_variables
 from lungrisk.people.variable import plain_name
 from lungrisk.people.vocabulary import VARIABLES
 from lungrisk.scoring.input_bounds import AMOUNTS
+from lungrisk.scoring.plan import Plan
 from lungrisk.scoring.results import ResultColumns, variable_column
 from lungrisk.scoring.rule_bounds import ASK
 from lungrisk.selection.reasons import in_words
@@ -45,6 +47,7 @@ class CallSheet:
     """It gathers those who must be asked, since its columns are known only at the end."""
 
     columns: ResultColumns
+    plan: Plan
     batches: list[pl.DataFrame] = field(default_factory=list)
 
     def add(self, selected: Selected, decisions: pl.DataFrame) -> None:
@@ -68,6 +71,11 @@ class CallSheet:
         if not asked.isdisjoint(AMOUNTS):
             # Someone who is asked how much they smoked may say that they never did.
             asked.add("smoking_status")
+        # A caller may learn that someone opts out, though nobody is asked that.
+        of_exclusions = file_references(exclusion.as_written.condition for exclusion in self.plan.exclusions)
+        asked.update(map(column_of, of_exclusions))
+        # Two columns for one thing would invite an answer in the one that is not read.
+        sheet = sheet.drop(_FROM_THE_RECORD + name for name in self.columns.kept if name in asked)
         cells = []
         for name in _in_the_order_of_a_call(asked):
             asking = [text for text, names in names_in.items() if name in names]
@@ -95,13 +103,11 @@ def _question_in_words(name: str) -> str:
     return f"{in_words(name)} ({how})" if how else in_words(name)
 
 
-def refuse_to_lose_answers(sheet: Table) -> None:
-    """Running last week's command again must not replace a sheet that has been filled in since."""
-    filled_in = [name for name in sheet.columns if not is_for_the_caller(name) and name not in ("id", ANSWERED_ON)]
-    for batch in sheet.batches(filled_in):
-        for name in filled_in:
+def filled_in_column(sheet: Table) -> str | None:
+    """One in which someone has typed."""
+    for_answers = [name for name in sheet.columns if not is_for_the_caller(name) and name not in ("id", ANSWERED_ON)]
+    for batch in sheet.batches(for_answers):
+        for name in for_answers:
             if not as_text(batch[name]).str.strip_chars().drop_nulls().is_in([TO_ASK, ""]).all():
-                raise UsageError(
-                    f"{sheet.name} has answers in its column {name}, which a new call sheet would replace. Give the "
-                    f"new one another name. To use the answers, add --update {sheet.name}."
-                )
+                return name
+    return None

@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from enum import Enum, IntFlag, auto
-from functools import cache
 from itertools import combinations
 
 import numpy as np
@@ -18,6 +17,7 @@ from numpy.typing import NDArray
 from lungrisk.arrays import Bools, Indices
 from lungrisk.files.ids import NO_ROW, ids_as_text
 from lungrisk.files.table import ROW
+from lungrisk.people.answers import has_outdated_answer
 from lungrisk.people.exclusions import EXCLUSIONS, anyone_excluded, is_excluded
 from lungrisk.results import metrics
 from lungrisk.results.table import Holds, ResultTable, Tables, row_about
@@ -124,6 +124,9 @@ class Differences:
         is_restored = (previous == EXCLUDED) & had_a_recent_ct(plan, frame, earlier_day)
         for earlier in self._on_the_earlier_day(selector, frame, prepared, earlier_day, today):
             is_restored |= _decisions_of(selector, earlier) == previous
+        if not self.has_same_records:
+            # On the earlier day the answer would hold again, but it is the record that has overtaken it.
+            is_restored &= ~has_outdated_answer(prepared.people)
         # A death or a diagnosis has a date, but is more than time passing.
         return np.asarray(is_restored & ((previous == EXCLUDED) | ~anyone_excluded(prepared.people)))
 
@@ -138,8 +141,7 @@ class Differences:
 
 
 def _decisions_of(selector: Selector, prepared: Prepared) -> Indices:
-    plan = selector.plan
-    evaluated = selector.evaluate(plan.score_prepared(prepared), cache(plan.cells_of(prepared.frame)))
+    evaluated = selector.evaluate_rows(selector.plan.score_prepared(prepared))
     if selector.cutoff is None and not selector.asks_assumed:
         return evaluated.decisions
     return replace(selector, gives_review_dates=False).decide(evaluated, prepared.frame[ROW].to_numpy()).decisions

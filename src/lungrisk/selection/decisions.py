@@ -94,7 +94,10 @@ class Decider:
     def priority(self) -> Priority:
         return Priority(self.ranked_by)
 
-    def evaluate(self, results: RisksAndAnswers, cells: Cells = no_cells) -> Evaluated:
+    def evaluate(
+        self, results: RisksAndAnswers, cells: Cells = no_cells, newer_cells: Cells | None = None
+    ) -> Evaluated:
+        """`newer_cells` are without the answers that are much older than the record, where an update has cells."""
         people = results.people
         bounds = ranking_bounds = rule_bounds(self.rule, people, cells, np.arange(people.size), given=self.given)
         in_rule = {model.column for model in self.rule.models}
@@ -107,7 +110,12 @@ class Decider:
                 ranking_bounds = source
 
         by_rule = bounds.decisions_agreeing_with(results.answers[self.rule.rule.id], people)
-        exclusions = [AppliedExclusion.of(exclusion, results, cells, self.given) for exclusion in self.plan.exclusions]
+        exclusions = [
+            AppliedExclusion.of(exclusion, results, cells, self.given)
+            if newer_cells is None
+            else AppliedExclusion.despite_old_answers(exclusion, results, cells, newer_cells, self.given)
+            for exclusion in self.plan.exclusions
+        ]
         doubted = [people.marked(name, "doubtful") for name in DOUBTED]
         in_doubt = np.any([*doubted, *(exclusion.is_open for exclusion in exclusions)], axis=0)
         decisions = np.where(in_doubt & (by_rule == INVITE), ASK, by_rule)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from lungrisk.arrays import Bools, Indices
+from lungrisk.expressions.evaluation import Column
+from lungrisk.expressions.tree import Reference
 from lungrisk.people.reasons import Note, Reason, ReasonKind
 from lungrisk.scoring.checked_exclusion import CheckedExclusion, with_emptiness
 from lungrisk.scoring.checked_rule import Cells
@@ -29,6 +31,23 @@ class AppliedExclusion:
         bounds = rule_bounds(checked, people, cells, np.arange(people.size), given=given)
         answers = answer(checked.condition, people, results.risks, cells)
         return cls(exclusion.name, bounds, bounds.decisions_agreeing_with(answers, people))
+
+    @classmethod
+    def despite_old_answers(
+        cls,
+        exclusion: CheckedExclusion,
+        results: RisksAndAnswers,
+        cells: Cells,
+        newer_cells: Cells,
+        given: Collection[str],
+    ) -> "AppliedExclusion":
+        """Last year's "no" must not undo an opt-out that has been recorded since."""
+        holds_without_them = cls.of(exclusion, results, newer_cells, given).holds
+
+        def either(reference: Reference) -> Column:
+            return np.where(holds_without_them, newer_cells(reference), cells(reference))
+
+        return cls.of(exclusion, results, either, given)
 
     @property
     def holds(self) -> Bools:

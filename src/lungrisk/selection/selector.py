@@ -44,7 +44,13 @@ class Selector(Decider):
 
     def _score_and_evaluate(self, frame: pl.DataFrame) -> tuple[Scored, Evaluated]:
         scored = self.plan.score(frame)
-        return scored, self.evaluate(scored, cache(self.plan.cells_of(scored.prepared.frame)))
+        return scored, self.evaluate_rows(scored)
+
+    def evaluate_rows(self, scored: Scored) -> Evaluated:
+        plan, frame = self.plan, scored.prepared.frame
+        has_answered_cells = any(update.cells.width for update in plan.updates)
+        newer_cells = cache(plan.cells_without_old_answers(frame)) if has_answered_cells else None
+        return self.evaluate(scored, cache(plan.cells_of(frame)), newer_cells)
 
     def _keys_of_those_who_qualify(self, frame: pl.DataFrame) -> NDArray[np.complex128]:
         scored, evaluated = self._score_and_evaluate(frame)

@@ -20,9 +20,9 @@ from lungrisk.people.annotations import EXCLUSION, SAYS_NOT_EXCLUDED, STATED_EXC
 from lungrisk.people.batch import People
 from lungrisk.people.checks import reject_not_allowed
 from lungrisk.people.exclusions import EXCLUSIONS
-from lungrisk.people.variable import plain_name, squashed
-from lungrisk.people.vocabulary import OUTCOME_VARIABLES
-from lungrisk.scoring.file_checks import count_file, refuse_problems, refuse_wrong_columns
+from lungrisk.people.variable import MISSING_WORDS, plain_name, squashed
+from lungrisk.people.vocabulary import OUTCOME_VARIABLES, VARIABLES
+from lungrisk.scoring.file_checks import column_problems, count_file, refuse_problems
 from lungrisk.scoring.header_checks import problems_of_an_update
 from lungrisk.scoring.plan import Plan
 from lungrisk.scoring.planning import with_date_orders
@@ -32,6 +32,9 @@ from lungrisk.scoring.updates import Update
 from lungrisk.selection.call_sheet import ANSWERED_ON, QUESTIONS, TO_ASK, is_for_the_caller
 from lungrisk.wording import SentenceWithCounts, counted, people_count
 
+# In a column such as `status`, "declined" is an answer.
+_NO_ANSWER = sorted(MISSING_WORDS - {"declined", "refused"})
+_YEARS_OF_QUITTING = (1900, 2200)
 _NOT_ANSWERS = {*OUTCOME_VARIABLES, "synthetic"} - {exclusion.date for exclusion in EXCLUSIONS}
 
 
@@ -47,10 +50,12 @@ def columns_to_add(table: Table, answers: Table, request: Request) -> list[str]:
 
 def read_update(answers: Table, layout: Layout, table: Table, plan: Plan, request: Request) -> tuple[Update, list[str]]:
     """With what the summary says of it. `layout` is the update's own; the rest are of the main table."""
-    _require_one_person_for_each_id(table, plan, request)
+    require_ids(table, plan)
+    if request.allow_repeated_ids:
+        raise UsageError("With --allow-repeated-ids, an answer could be anyone's. Give each person an id of their own.")
     is_call_sheet = QUESTIONS in map(plain_name, answers.columns)
     own_columns = _own_columns(answers, table, plan, request)
-    answers = _without_prompts(answers, own_columns)
+    answers = _with_years_of_quitting(_without_prompts(answers, own_columns))
     layout = _with_id_and_date(layout, answers, plan, table.name)
     variables = known_variables() | plan.mapping.variables | own_variables(chosen.model for chosen in plan.results)
     mapping = map_columns(ColumnNames(answers, layout.spelling), layout, variables).without(_NOT_ANSWERS)
@@ -63,22 +68,22 @@ def read_update(answers: Table, layout: Layout, table: Table, plan: Plan, reques
     absent = [column for column in its_plan.columns if column not in answers.columns]
     complete = answers.with_empty_columns(absent)
     its_plan = replace(its_plan, mapping=with_date_orders(its_plan, its_request, complete.sample(its_plan.columns)))
-    refuse_problems(problems_of_an_update(complete, its_request, its_plan, variables))
-    refuse_wrong_columns(complete, its_plan, its_request, count_file(complete, its_plan))
+    refuse_problems(problems_of_an_update(complete, its_request, its_plan, variables, absent))
+    if problems := column_problems(complete, its_plan, its_request, count_file(complete, its_plan)):
+        cure = f"That column is in an update, whose layout follows its name: --update {answers.name}::my.toml"
+        refuse_problems({**problems, "": cure})
     update = _held(answers, its_plan.mapping, list(own_columns.values()))
     unread = [column for column in answers.columns if column not in {*its_plan.columns, *mapping.id_columns}]
     remarks = [columns_read(mapping), *columns_not_read([name for name in unread if name not in update.cells.columns])]
     return update, [_account(update, table, plan), *(f"  {remark}" for remark in remarks)]
 
 
-def _require_one_person_for_each_id(table: Table, plan: Plan, request: Request) -> None:
+def require_ids(table: Table, plan: Plan) -> None:
     if not plan.mapping.id_columns:
         raise InputError(
             f"{table.name} has no id, so no answer can be matched to its people. Add a column id, or name one in a "
             'layout: id = "my_id".'
         )
-    if request.allow_repeated_ids:
-        raise UsageError("With --allow-repeated-ids, an answer could be anyone's. Give each person an id of their own.")
 
 
 def _own_columns(answers: Table, table: Table, plan: Plan, request: Request) -> dict[str, str]:
@@ -101,9 +106,30 @@ def _without_prompts(answers: Table, own_columns: dict[str, str]) -> Table:
     """Without what a call sheet tells the caller, which must not come back as an answer."""
     kept = [column for column in answers.columns if column in own_columns or not is_for_the_caller(column)]
     text = pl.selectors.string()
-    frame = answers.frame.select(kept).with_columns(pl.when(~text.str.strip_chars().is_in([TO_ASK, ""])).then(text))
+    # An answer may have been typed after the question mark.
+    typed = text.str.strip_chars().str.strip_prefix(TO_ASK).str.strip_chars()
+    says_nothing = typed.str.to_lowercase().is_in(_NO_ANSWER)
+    frame = answers.frame.select(kept).with_columns(pl.when(~says_nothing).then(typed))
     styles = {own_columns.get(column, column): style for column, style in answers.styles.items()}
     return replace(answers, frame=frame.rename(own_columns), styles=styles)
+
+
+def _with_years_of_quitting(answers: Table) -> Table:
+    """Asked how long ago they stopped, people say "in 2015"."""
+    names = ColumnNames(answers)
+    column, date_column = names.find("quit_years"), names.find("quit_date")
+    if column is None:
+        return answers
+    is_a_year = pl.col(column).cast(pl.Float64, strict=False).is_between(*_YEARS_OF_QUITTING).fill_null(False)
+    if not answers.frame.select(is_a_year.any()).collect().item():
+        return answers
+    dates: pl.Expr = pl.when(is_a_year).then(
+        pl.col(column).cast(pl.Float64, strict=False).cast(pl.Int64, strict=False).cast(pl.String)
+    )
+    if date_column:
+        dates = pl.coalesce(pl.col(date_column).cast(pl.String), dates)
+    frame = answers.frame.with_columns(dates.alias(date_column or "quit_date"), pl.when(~is_a_year).then(column))
+    return replace(answers, frame=frame)
 
 
 def _with_id_and_date(layout: Layout, answers: Table, plan: Plan, table_name: str) -> Layout:
@@ -156,6 +182,12 @@ def _held(answers: Table, mapping: ColumnMapping, own_columns: list[str]) -> Upd
         cells.append(words.alias(EXCLUSION))
     ids = ids_as_text(frame, mapping.id_columns)
     has_answers = _has_answers(as_read, mapping, cells)
+    undated = frame[ROW].filter(pl.Series(has_answers & VARIABLES["baseline_date"].disallows(as_read["baseline_date"])))
+    if len(undated):
+        raise InputError(
+            f"The date of the answers in row {undated[0] + 1:,} of {answers.name} cannot be read. Write it as "
+            "2026-04-14, and put any remark in another column."
+        )
     without_id = frame[ROW].filter(ids.is_null() & pl.Series(has_answers))
     if len(without_id):
         raise InputError(

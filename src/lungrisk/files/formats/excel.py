@@ -18,7 +18,7 @@ from lungrisk.errors import InputError, LungriskError, UsageError
 from lungrisk.files.cells import day_count
 from lungrisk.files.formats.header import WITHIN_LINES, Row, best_header
 from lungrisk.files.formats.heading import read_heading
-from lungrisk.files.formats.options import ReadOptions
+from lungrisk.files.formats.options import ReadOptions, SeveralSheetsError
 from lungrisk.files.formats.summary_rows import without_summary_rows
 from lungrisk.files.formats.workbooks import ods, xls, xlsb, xlsx
 from lungrisk.files.formats.workbooks.sheet import Merge, Sheet, is_too_sparse, too_large
@@ -91,7 +91,7 @@ def _sheet_of_people(sheets: list[Sheet], name: str, options: ReadOptions) -> _L
     likely = [loaded for loaded in filled if loaded.header.known >= enough]
     if len(likely) > 1:
         titles = listed((loaded.sheet.title for loaded in likely), "or")
-        raise InputError(f"The people of {name} could be in sheet {titles}. Name one with --sheet.")
+        raise SeveralSheetsError(f"The people of {name} could be in sheet {titles}.")
     return likely[0]
 
 
