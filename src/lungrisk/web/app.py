@@ -8,7 +8,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from lungrisk.version import __version__
-from lungrisk.web import consultation, endpoints, upload
+from lungrisk.web import consultation, endpoints, workbench
 from lungrisk.web.catalogue import ServerCatalogue
 from lungrisk.web.guard import Guard
 
@@ -27,7 +27,7 @@ def create_app(catalogue: ServerCatalogue, *, token: str | None = None, own_host
         redirect_slashes=False,
         exception_handlers={RequestValidationError: endpoints.refused},
     )
-    for module in (endpoints, consultation, upload):
+    for module in (endpoints, consultation, workbench):
         app.include_router(module.routes(catalogue))
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     if token is None:
