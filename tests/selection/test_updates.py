@@ -45,6 +45,13 @@ FORMER = {"smoking_status": "former", "cigarettes_per_day": 20, "smoking_years":
         (SMOKER, {"smoking_years": 44}, "invite", {"cigarettes_per_day": 10, "pack_years": 22}),
         # Within the slack of the old total, which must still give way.
         (SMOKER | {"smoking_years": 38, "pack_years": 19}, {"cigarettes_per_day": 11}, "invite", {"pack_years": 20.9}),
+        # The answer is within the record's band, and gives a better total.
+        (
+            SMOKER | {"cigarettes_per_day": "10-19", "pack_years": 18},
+            {"cigarettes_per_day": 14},
+            "invite",
+            {"pack_years": 21},
+        ),
         (SMOKER, {"pack_years": 45}, "invite", {"cigarettes_per_day": 30, "smoking_years": 30}),
         (SMOKER, {"smoking_status": "never"}, "no", {"pack_years": 0, "smoking_years": 0}),
         # The amount was only derived from the years that were wrong.
@@ -378,3 +385,18 @@ def test_a_workbook_with_two_sheets_of_people_gets_a_cure_that_works(run):
     select = ["select", "people.csv", "-c", "uspstf2021"]
     assert "as a file of its own" in run(*select, "--update", "calls.xlsx").stderr
     assert "Give the new sheet another name" in run(*select, "--call-sheet", "calls.xlsx").stderr
+
+
+def test_a_date_of_quitting_that_an_answer_has_replaced_sets_no_review():
+    """At 48, with 2 years since quitting, they qualify at 50. By the old date they never would."""
+    record = FORMER | {"age": None, "birth_date": "1978-01-15", "quit_years": None, "quit_date": "2005-06-01"}
+    row = one(record, {"quit_years": 2}, as_of="2026-04-01")
+    assert str(row["review_on"]) == "2028-01-15"
+
+
+def test_the_likeliest_to_qualify_head_the_call_sheet(tmp_path):
+    people = lungrisk.simulate("plco", 1500, missing="none").select("id", "age", *HISTORY[:4])
+    people = people.with_columns(pl.when(pl.col("id") % 3 > 0).then("cigarettes_per_day"))
+    lungrisk.select(people, criteria="uspstf2021", chances=True, call_sheet=tmp_path / "calls.csv")
+    chances = pl.read_csv(tmp_path / "calls.csv")["chance"]
+    assert chances.n_unique() > 20 and chances.is_sorted(descending=True)
