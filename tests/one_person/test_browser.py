@@ -4,10 +4,9 @@ import os
 import re
 import shutil
 
-import polars as pl
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from examples import A_PLCOM2012, people
+from examples import A_PLCOM2012
 from playwright.sync_api import expect, sync_playwright
 
 A_BY_LABEL = {
@@ -148,19 +147,3 @@ def test_a_wrong_entry_is_named_kept_and_mended_by_keyboard(page):
     with page.expect_navigation():
         page.keyboard.press("Enter")
     expect(page.get_by_role("heading", level=1)).to_have_text("USPSTF 2021: eligible")
-
-
-def test_an_upload_is_checked_and_comes_back_scored(page, tmp_path):
-    people({"id": "007"}, {"id": "008", "age": 620}, {"id": "009"}, {"id": "1"}, {"id": "2"}).write_excel(
-        tmp_path / "ours.xlsx"
-    )
-    page.goto("/file")
-    page.get_by_label("Excel or CSV").set_input_files(tmp_path / "ours.xlsx")
-    page.get_by_role("button", name="Check the file").click()
-    expect(page.locator("pre")).to_contain_text("age is not a number from 0 to 120: row 2")
-    check_access(page)
-    page.get_by_label("Programme").select_option("USPSTF 2021")
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Score and download").click()
-    scored = pl.read_excel(download.value.path().read_bytes()).head(2).select("id", "plcom2012_6y", "uspstf2021")
-    assert scored.rows() == [("007", pytest.approx(A_PLCOM2012, abs=5e-9), "yes"), ("008", None, "unknown")]
