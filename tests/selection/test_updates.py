@@ -396,7 +396,8 @@ def test_a_date_of_quitting_that_an_answer_has_replaced_sets_no_review():
 
 def test_the_likeliest_to_qualify_head_the_call_sheet(tmp_path):
     people = lungrisk.simulate("plco", 1500, missing="none").select("id", "age", *HISTORY[:4])
-    people = people.with_columns(pl.when(pl.col("id") % 3 > 0).then("cigarettes_per_day"))
+    people = people.with_columns(pl.when(pl.int_range(pl.len()) % 3 > 0).then("cigarettes_per_day"))
     lungrisk.select(people, criteria="uspstf2021", chances=True, call_sheet=tmp_path / "calls.csv")
     chances = pl.read_csv(tmp_path / "calls.csv")["chance"]
-    assert chances.n_unique() > 20 and chances.is_sorted(descending=True)
+    assert chances.n_unique() > 20
+    assert chances.is_sorted(descending=True)
