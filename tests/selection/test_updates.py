@@ -47,7 +47,7 @@ FORMER = {"smoking_status": "former", "cigarettes_per_day": 20, "smoking_years":
         (SMOKER | {"smoking_years": 38, "pack_years": 19}, {"cigarettes_per_day": 11}, "invite", {"pack_years": 20.9}),
         # The answer is within the record's band, and gives a better total.
         (
-            SMOKER | {"cigarettes_per_day": "10-19", "pack_years": 18},
+            SMOKER | {"cigarettes_per_day": "10-19", "pack_years_low": 15, "pack_years_high": 28},
             {"cigarettes_per_day": 14},
             "invite",
             {"pack_years": 21},
