@@ -93,8 +93,12 @@ def risk(settings: tuple[str, ...] | None, as_json: bool, **given: Any) -> None:
 @click.option("--token", envvar="LUNGRISK_TOKEN", metavar="TEXT", help="Safer in the variable LUNGRISK_TOKEN.")
 @repeatable("-m", "--models", metavar="FILES", help="Model files to offer, besides the published models.")
 @repeatable("-c", "--criteria", metavar="RULE", help="A rule of your own to offer: 'name: condition'.")
+@click.option("--cds-hooks", metavar="RULE", help="Give health records a card by this rule: an id, or a name from -c.")
+@click.option("--cds-clients", metavar="FILE", help="The health records that may call the hook, with their keys.")
+@repeatable("--assume", metavar="LIST", help="For the hook: values that records lack, such as education=4.")
+@repeatable("--codes", metavar="FILE", help="For the hook: a code list of your own, as for `extract`.")
 def serve(**options: Any) -> None:
-    """Open the calculator to a browser, and scoring to HTTP.
+    """Open the calculator to a browser, and scoring and CDS Hooks to HTTP.
 
     It stores nothing, and loads nothing from outside. Stop it with Ctrl+C.
     """

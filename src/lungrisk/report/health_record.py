@@ -1,6 +1,6 @@
-"""What `risk --fhir` says of the record: what was read, what was typed in its place, and what to be wary of."""
+"""What `risk --fhir` and a card say of the record: what was read, what was typed, and what to be wary of."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import date
 from typing import Any
 
@@ -69,18 +69,38 @@ def _no_code_line(used: Mapping[str, Any], typed: Mapping[str, Any]) -> list[str
     return [f"No code, so taken as no: {'; '.join(map(in_words, names))}."] if names else []
 
 
-def record_lines(record: HealthRecord, typed: Mapping[str, Any], used: Mapping[str, Any]) -> list[str]:
-    """`used` are the record's values once the typed ones have taken their places."""
-    values = record.values
-    lines = [f"The record on {values['baseline_date']}: {'; '.join(_what_was_read(values)) or 'nothing'}."]
-    lines += _no_code_line(used, typed)
-    lines += _what_was_typed(record, typed, used)
-    if values[RECORDS_NOTE]:
-        lines.append(f"Notes on the record: {values[RECORDS_NOTE]}.")
-    skipped = [f"{why} ({count:,})" for why, count in record.skipped.most_common() if why is not FhirSkip.OTHER_TYPE]
+def _read_line(values: Mapping[str, Any]) -> str:
+    return f"The record on {values['baseline_date']}: {'; '.join(_what_was_read(values)) or 'nothing'}."
+
+
+def _note_lines(record: HealthRecord, unremarkable: Collection[FhirSkip]) -> list[str]:
+    note = record.values[RECORDS_NOTE]
+    lines = [f"Notes on the record: {note}."] if note else []
+    skipped = [f"{why} ({count:,})" for why, count in record.skipped.most_common() if why not in unremarkable]
     if skipped:
         lines.append(f"Not used: {'; '.join(skipped)}.")
-    return lines + [f"Warning: {warning.removesuffix('.')}." for warning in record.warnings]
+    return lines
+
+
+def record_lines(record: HealthRecord, typed: Mapping[str, Any], used: Mapping[str, Any]) -> list[str]:
+    """`used` are the record's values once the typed ones have taken their places."""
+    return [
+        _read_line(record.values),
+        *_no_code_line(used, typed),
+        *_what_was_typed(record, typed, used),
+        *_note_lines(record, [FhirSkip.OTHER_TYPE]),
+        *(f"Warning: {warning.removesuffix('.')}." for warning in record.warnings),
+    ]
+
+
+def reading_lines(record: HealthRecord) -> list[str]:
+    """For a card. The warnings' cures are for a terminal, and searches that overlap give repeats."""
+    values = record.values
+    return [
+        _read_line(values),
+        *_no_code_line(values, {}),
+        *_note_lines(record, [FhirSkip.OTHER_TYPE, FhirSkip.REPEATED]),
+    ]
 
 
 def record_columns(record: HealthRecord, typed: Mapping[str, Any]) -> dict[str, Any]:

@@ -22,6 +22,7 @@ _HEADERS = [
     (b"referrer-policy", b"no-referrer"),
     (b"x-content-type-options", b"nosniff"),
 ]
+HOOKS_PATH = "/cds-services"
 _log = logging.getLogger("lungrisk")
 
 
@@ -29,6 +30,8 @@ _log = logging.getLogger("lungrisk")
 class Guard:
     app: ASGIApp
     token: str | None
+    # It has every path under HOOKS_PATH, and checks its own callers.
+    hooks: ASGIApp | None = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -49,13 +52,16 @@ class Guard:
             elif not is_replaced:
                 await send_guarded(message)
 
-        if self.token is not None and scope["path"] != "/healthz" and not _has_token(Headers(scope=scope), self.token):
+        app = self.app
+        if self.hooks is not None and f"{scope['path']}/".startswith(f"{HOOKS_PATH}/"):
+            app = self.hooks
+        elif self.token is not None and scope["path"] != "/healthz" and not has_token(Headers(scope=scope), self.token):
             detail = "Give the token: as `Authorization: Bearer TOKEN`, or as the password in a browser."
             refusal = JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": 'Basic realm="lungrisk"'})
             await refusal(scope, receive, send_guarded)
             return
         try:
-            await self.app(scope, receive, send_explained)
+            await app(scope, receive, send_explained)
         except ClientDisconnect:
             pass
         except Exception as error:
@@ -63,7 +69,7 @@ class Guard:
             _log.error("%s at\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
 
 
-def _has_token(headers: Headers, token: str) -> bool:
+def has_token(headers: Headers, token: str) -> bool:
     scheme, _, text = headers.get("authorization", "").partition(" ")
     try:
         given = b64decode(text).partition(b":")[2] if scheme.lower() == "basic" else text.encode()

@@ -7,13 +7,20 @@ from lungrisk.records.sources.fhir.resources import Bundle, BundleEntry, Operati
 from lungrisk.wording import counted
 
 
+def has_next_page(bundle: Bundle) -> bool:
+    return any(link.relation == "next" for link in bundle.link or ())
+
+
+def reports_an_error(outcome: OperationOutcome) -> bool:
+    return any(issue.severity in ("error", "fatal") for issue in outcome.issue or ())
+
+
 def is_whole_record(bundle: Bundle, patient_entries: Sequence[BundleEntry]) -> bool:
     """One Patient and more, with no further page. A Patient that a search for something else included is no record."""
     if len(patient_entries) != 1 or len(bundle.entry or ()) == 1:
         return False
     search = patient_entries[0].search
-    has_next_page = any(link.relation == "next" for link in bundle.link or ())
-    return not has_next_page and not (search and search.mode == "include")
+    return not has_next_page(bundle) and not (search and search.mode == "include")
 
 
 class Completeness:
@@ -34,7 +41,7 @@ class Completeness:
             self._pages[urls.get("self") or place] = "previous" in urls or "prev" in urls
 
     def add_outcome(self, outcome: OperationOutcome, place: Place) -> None:
-        if any(issue.severity in ("error", "fatal") for issue in outcome.issue or ()):
+        if reports_an_error(outcome):
             self._server_errors.append(place)
 
     def add_malformed(self, resource_type: str, fault: Exception, place: Place) -> None:

@@ -35,6 +35,7 @@ from lungrisk.records.sources.fhir.resources import (
     OperationOutcome,
     Patient,
     Procedure,
+    subject_reference,
 )
 from lungrisk.records.sources.fhir.skips import FhirSkip
 
@@ -58,9 +59,13 @@ def fhir_records(paths: Sequence[Path], as_of: float, code_lists: CodeLists) -> 
 
 
 def parsed_fhir_records(
-    resources: Iterable[Mapping[str, Any]], as_of: float, code_lists: CodeLists, *, has_every_condition: bool = False
+    resources: Iterable[Mapping[str, Any] | msgspec.Raw],
+    as_of: float,
+    code_lists: CodeLists,
+    *,
+    has_every_condition: bool = False,
 ) -> CodedRecords:
-    """From Bundles or other resources that have been parsed from JSON.
+    """From Bundles or other resources that have been parsed from JSON, or cut out of it.
 
     `has_every_condition` says that the Conditions were searched for, so that to have none is to have no disease.
     """
@@ -151,8 +156,7 @@ class _Source:
     def _add_clinical(
         self, resource: ClinicalResource, place: Place, full_url: str | None, id_at_url: Mapping[str, str]
     ) -> None:
-        subject = resource.patient if isinstance(resource, FamilyMemberHistory) else resource.subject
-        reference = (subject.reference if subject else None) or ""
+        reference = subject_reference(resource)
         if reference in id_at_url:
             reference = f"Patient/{id_at_url[reference]}"
         owner = self._owners.setdefault(reference, len(self._owners))

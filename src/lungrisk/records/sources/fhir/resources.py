@@ -162,6 +162,8 @@ class BundleEntry(Element):
 
 
 class Bundle(Resource):
+    # Of a search's matches, on all its pages. Some exports write it as text.
+    total: float | str | None = None
     link: list[BundleLink] | None = None
     entry: list[BundleEntry] | None = None
 
@@ -174,3 +176,9 @@ class AnyObject(Element):
 
 ClinicalResource = Observation | Condition | Procedure | FamilyMemberHistory
 KnownResource = ClinicalResource | Patient | Bundle | OperationOutcome
+
+
+def subject_reference(resource: ClinicalResource) -> str:
+    """Empty if it has none."""
+    subject = resource.patient if isinstance(resource, FamilyMemberHistory) else resource.subject
+    return (subject.reference if subject else None) or ""
