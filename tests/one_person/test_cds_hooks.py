@@ -37,7 +37,11 @@ TOKEN = "made-up-for-this-test"
 STORED_CLIENTS = Path(__file__).with_name("stored_hook_clients") / "format_1.toml"
 ISSUER, BASE_URL = "https://ehr.example.org/", "https://cds.example.org"
 LONG_NAME = "a_very_long_name_" * 3 + "indeed"
-OWN_RULES = ["schooled: age >= 50 AND education <= 3", f"{LONG_NAME}: age >= 50"]
+OWN_RULES = [
+    "schooled: age >= 50 AND education <= 3",
+    "relatives: family_lung_cancer_count >= 2",
+    f"{LONG_NAME}: age >= 50",
+]
 SUBJECT = {"reference": "Patient/7"}
 ABSENT = object()
 
@@ -225,6 +229,8 @@ def test_a_gap_that_could_hide_an_exclusion_is_in_the_summary(key, gap):
         (LONG_NAME, {"procedures": ABSENT}, "May be eligible.*check for exclusions"),
         ("taiwan2025", {"social": bundle(NEVER), "family": ABSENT}, "May be.*ask about family history"),
         ("china2024", {"social": bundle(NEVER), "conditions": bundle(condition("I10"), total=2)}, "May be.*ask about"),
+        ("relatives", {"family": bundle(FATHER, link=NEXT_PAGE)}, ".*cannot be ruled out"),
+        ("relatives", {"family": bundle(FATHER)}, None),
         # No gap: a lone resource, an included one, a warning, and a total that is met.
         ("uspstf2021", {"conditions": condition("I10")}, "Eligible"),
         ("uspstf2021", {"conditions": bundle(condition("I10"), {"resourceType": "Encounter"}, total=1)}, "Eligible"),
