@@ -142,7 +142,8 @@ def main() -> None:
     options = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in PERSON.items())
     heading("one person", "result")
     row("`lungrisk risk`, from a cold start", f"{lungrisk(f'risk {options}', '.', 10).seconds:.2f} s")
-    expected = [library.risk(PERSON, cigarettes_per_day=5 + number)["plcom2012_6y"] for number in range(CLIENTS)]
+    people = [PERSON | {"cigarettes_per_day": 5 + number} for number in range(CLIENTS)]
+    expected = [library.risk(person)["plcom2012_6y"] for person in people]
     with serving() as (port, _):
         for name, asked in {"PLCOm2012": {"models": ["plcom2012"]}, "the default models": {}}.items():
             start = time.perf_counter()
