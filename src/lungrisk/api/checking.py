@@ -22,8 +22,8 @@ from lungrisk.files.targets import check_file_target
 from lungrisk.files.writing import all_or_nothing, write_bytes, write_folder
 from lungrisk.report.checking import check_tables, check_text
 from lungrisk.report.record import earlier_outputs
-from lungrisk.scoring.file_checks import refuse_problems
 from lungrisk.scoring.plan import Plan
+from lungrisk.scoring.problems import ColumnProblem, refuse_problems
 from lungrisk.scoring.request import Request
 from lungrisk.scoring.results import ResultColumns, choose_columns
 
@@ -37,7 +37,7 @@ class Check:
     @property
     def problems(self) -> list[str]:
         """What would stop a run on this file, each with its cure."""
-        return list(self._profile.problems.values())
+        return [problem.message for problem in self._profile.problems.values()]
 
     @property
     def tables(self) -> dict[str, Any]:
@@ -144,7 +144,7 @@ def _check_draft_target(path: Path, layout: FilePath | None) -> None:
 
 
 def _canonical(
-    table: Table, plan: Plan, request: Request, problems: dict[str, str], *, has_index: bool = False
+    table: Table, plan: Plan, request: Request, problems: dict[str, ColumnProblem], *, has_index: bool = False
 ) -> tuple[pl.LazyFrame, ResultColumns]:
     refuse_problems(problems)
     names = canonical_columns(table, plan)

@@ -14,7 +14,7 @@ from lungrisk.checking.profile import plan_for_everything
 from lungrisk.cohorts.design import DEFAULT_IMPUTATIONS, Design
 from lungrisk.cohorts.imputation.stacking import PERSON, SET, stack
 from lungrisk.files.table_writing import check_table_target, write_blocks
-from lungrisk.scoring.file_checks import refuse_problems
+from lungrisk.scoring.problems import refuse_problems
 from lungrisk.scoring.request import Request
 from lungrisk.scoring.results import choose_columns
 from lungrisk.wording import listed

@@ -6,8 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from lungrisk.api.opening import Data, Joined, Reading, opened, several
-from lungrisk.errors import InputError, UsageError
-from lungrisk.files.formats.options import SeveralSheetsError
+from lungrisk.errors import ErrorKind, InputError, UsageError
 from lungrisk.files.table import Table
 from lungrisk.scoring.planning import sampled_plan
 from lungrisk.scoring.request import Request
@@ -39,8 +38,11 @@ def _opened_update(data: Data, request: Request, reading: Reading) -> Iterator[t
     try:
         with opened(data, request, Reading(date_order=reading.date_order)) as table_and_request:
             yield table_and_request
-    except SeveralSheetsError as error:
-        raise InputError(f"{error.problem} Save the one with the answers as a file of its own.") from None
+    except InputError as error:
+        if error.kind is not ErrorKind.SEVERAL_SHEETS:
+            raise
+        cure = "Save the one with the answers as a file of its own."
+        raise InputError(error.problem, cure, kind=ErrorKind.SEVERAL_SHEETS_OF_ANSWERS) from None
 
 
 def refuse_to_lose_answers(target: Path, *, is_call_sheet: bool) -> None:

@@ -23,6 +23,7 @@ from lungrisk.scoring.coverage import Shortfall, shortfalls_in
 from lungrisk.scoring.file_checks import column_problems, count_file, refuse_repeated_ids
 from lungrisk.scoring.plan import Plan
 from lungrisk.scoring.planning import require_someone_kept, sampled_plan
+from lungrisk.scoring.problems import ColumnProblem
 from lungrisk.scoring.request import Request
 
 EXAMPLE_ROWS = 3
@@ -75,7 +76,7 @@ class FileProfile:
     table: str
     plan: Plan
     # What would stop a run, by the variable concerned.
-    problems: dict[str, str]
+    problems: dict[str, ColumnProblem]
     variables: list[VariableProfile]
     unused: list[str]
     models: list[Shortfall]
@@ -85,7 +86,9 @@ class FileProfile:
     repeated_ids: Occurrence = field(default_factory=Occurrence)
 
 
-def plan_for_everything(table: Table, request: Request, *, one_row_each: bool = False) -> tuple[Plan, dict[str, str]]:
+def plan_for_everything(
+    table: Table, request: Request, *, one_row_each: bool = False
+) -> tuple[Plan, dict[str, ColumnProblem]]:
     """A plan that reads every variable that the table has, and what would stop a run."""
     request = replace(request, reads_everything=True)
     usable = (model for model in published_models().values() if model.is_at_hand and not model.is_unverified)
@@ -98,7 +101,7 @@ def plan_for_everything(table: Table, request: Request, *, one_row_each: bool = 
     # A column that only has the name of some unasked-for model's input is simply not used.
     asked_for = {*VARIABLES, *request.layout.entries, *replace(plan, models=request.models or ()).inputs}
     namesakes = {name for name in wrong if name in known_variables() and name not in asked_for}
-    problems = {**plan.problems, **{name: text for name, text in wrong.items() if name not in namesakes}}
+    problems = {**plan.problems, **{name: problem for name, problem in wrong.items() if name not in namesakes}}
     # A column in the wrong codes may be why --where keeps nobody.
     if not problems:
         require_someone_kept(table, plan, sample)

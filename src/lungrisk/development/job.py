@@ -33,7 +33,7 @@ from lungrisk.files.table import Table
 from lungrisk.models.catalogue import RESULT_COLUMN, known_variables, published_models
 from lungrisk.models.model import ModelAt
 from lungrisk.results.identifying import SMALLEST_GROUP, shown_condition
-from lungrisk.scoring.file_checks import WrongColumnsError
+from lungrisk.scoring.problems import WrongColumnsError
 from lungrisk.scoring.request import Request
 from lungrisk.validation.design import StudyDesign
 from lungrisk.validation.findings import Analysis, Study

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from lungrisk.arrays import Floats
-from lungrisk.errors import InputError
+from lungrisk.errors import ErrorKind, InputError
 from lungrisk.files.table import PLAIN, Style
 from lungrisk.people.dates import readings
 from lungrisk.people.variable import MISSING_WORDS, Variable, read_number
@@ -137,7 +137,8 @@ def _ungrouped(text: pl.Series, style: Style) -> pl.Series:
     if style.groups_thousands is None and is_grouped.any():
         raise InputError(
             f"Column {text.name} has numbers such as {text.filter(is_grouped)[0]}, where the point could mark "
-            "decimals or thousands. Save the file without thousands separators, or with commas between its fields."
+            "decimals or thousands. Save the file without thousands separators, or with commas between its fields.",
+            column=text.name,
         )
     return text.str.replace_all(".", "", literal=True).zip_with(is_grouped, text)
 
@@ -162,14 +163,18 @@ def _read_date(variable: Variable, column: str, style: Style, text: str) -> floa
         return min(if_day_first, if_month_first)
     if day_first is None:
         raise InputError(
-            f"Column {column} has dates such as {text.strip()}, which could be day first or month first. "
-            "Say which, with --date-order dmy or --date-order mdy."
+            f"Column {column} has dates such as {text.strip()}, which could be day first or month first.",
+            "Say which, with --date-order dmy or --date-order mdy.",
+            kind=ErrorKind.DATE_ORDER_UNKNOWN,
+            column=column,
         )
     day = if_day_first if day_first else if_month_first
     if math.isinf(day):
         raise InputError(
-            f"Column {column} is read with the {'day' if day_first else 'month'} first, but holds {text.strip()}. "
-            "Check --date-order. If a spreadsheet has mixed the two orders, export the dates again, year first."
+            f"Column {column} is read with the {'day' if day_first else 'month'} first, but holds {text.strip()}.",
+            "Check --date-order. If a spreadsheet has mixed the two orders, export the dates again, year first.",
+            kind=ErrorKind.DATE_ORDER_CONTRADICTED,
+            column=column,
         )
     return day
 

@@ -11,7 +11,7 @@ from datetime import time
 
 import polars as pl
 
-from lungrisk.errors import InputError
+from lungrisk.errors import ErrorKind, InputError
 from lungrisk.files.cells import as_text
 from lungrisk.files.table import PLAIN, Style
 from lungrisk.people.dates import readings
@@ -82,7 +82,9 @@ def _refuse_shifted_midnights(cells: pl.Series) -> None:
     if len(late) and look_like_midnights(times) and not (times == time(12)).all():
         raise InputError(
             f"Column {cells.name} has times such as {late[0]:%H:%M}, which look like midnights of another time zone "
-            "stored in UTC, so its dates may be a day early. Save it as dates, taken in the zone where they were "
-            'recorded: as.Date(x, tz = "Europe/London") in R, x.dt.tz_convert("Europe/London").dt.date in pandas, '
-            "or to_date(x) in a Spark session with that zone."
+            "stored in UTC, so its dates may be a day early.",
+            'Save it as dates, taken in the zone where they were recorded: as.Date(x, tz = "Europe/London") in R, '
+            'x.dt.tz_convert("Europe/London").dt.date in pandas, or to_date(x) in a Spark session with that zone.',
+            kind=ErrorKind.DATES_IN_ANOTHER_ZONE,
+            column=cells.name,
         )

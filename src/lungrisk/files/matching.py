@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from lungrisk.errors import InputError, UsageError
+from lungrisk.errors import ErrorKind, InputError, UsageError
 from lungrisk.expressions.tree import Type
 from lungrisk.files.cells import as_words, code_key
 from lungrisk.files.labels import through_labels, top_code
@@ -35,7 +35,9 @@ def map_columns(names: ColumnNames, layout: Layout, variables: Mapping[str, Vari
     if layout.needs_one_of and not sources.keys() & layout.needs_one_of:
         lacking = listed(dict.fromkeys(skipped.get(name, name) for name in layout.needs_one_of), "or")
         raise InputError(
-            f"{names.table.name} does not fit the layout {layout.name}: it has no {lacking}. {layout.otherwise}"
+            f"{names.table.name} does not fit the layout {layout.name}: it has no {lacking}.",
+            layout.otherwise,
+            kind=ErrorKind.LAYOUT_DOES_NOT_FIT,
         )
     candidates = {} if layout.knows_every_column else _by_usual_name(names, layout, variables, sources, stated)
     for name, columns in candidates.items():
@@ -98,7 +100,9 @@ def _by_the_layout(
                     skipped[name] = lacking
         except ColumnAbsent as absence:
             if name not in layout.skippable:
-                raise UsageError(f"The layout cannot give {name}: {names.lacks(absence.name)}") from None
+                raise UsageError(
+                    f"The layout cannot give {name}: {names.lacks(absence.name)}", kind=ErrorKind.LAYOUT_DOES_NOT_FIT
+                ) from None
             skipped[name] = absence.name
     return sources, skipped
 

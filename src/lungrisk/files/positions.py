@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from lungrisk.errors import InputError
+from lungrisk.errors import ErrorKind, InputError
 from lungrisk.files.layouts.layout import Layout
 from lungrisk.files.table import Table, unnamed
 from lungrisk.people.variable import plain_name
@@ -20,7 +20,9 @@ def named_by_position(table: Table, layout: Layout) -> Table:
     if not fitting:
         raise InputError(
             f"The layout {layout.name} reads {listed(map(str, widths), 'or')} columns by position, and {table.name} "
-            f"has {len(columns)}. Remove any id or other extra column. The layout's `positions` give the order."
+            f"has {len(columns)}.",
+            "Remove any id or other extra column. The layout's `positions` give the order.",
+            kind=ErrorKind.LAYOUT_DOES_NOT_FIT,
         )
     width = max(fitting)
     for place, name in enumerate(in_file):

@@ -17,7 +17,7 @@ from zipfile import BadZipFile
 
 import polars as pl
 
-from lungrisk.errors import InputError, UsageError
+from lungrisk.errors import ErrorKind, InputError, UsageError
 from lungrisk.files.formats import parquet
 from lungrisk.files.formats.options import ReadOptions
 from lungrisk.files.formats.text import read_text, stray_quote
@@ -136,7 +136,10 @@ def _explained(path: Path, name: str, options: ReadOptions) -> Iterator[None]:
         raise
     except MemoryError:
         raise InputError(
-            f"There is not enough memory for {name}. Save it as Parquet, with only the columns you need."
+            f"There is not enough memory for {name}.",
+            "Save it as Parquet, with only the columns you need.",
+            kind=ErrorKind.NO_ROOM,
+            file=name,
         ) from None
     except (
         UnicodeError,
@@ -150,15 +153,24 @@ def _explained(path: Path, name: str, options: ReadOptions) -> Iterator[None]:
         detail = str(error).splitlines()[0] if str(error) else type(error).__name__
         if isinstance(error, UnicodeError) or "invalid utf" in detail.lower():
             raise InputError(
-                f"{name} is not {options.encoding or 'UTF-8, UTF-16 or cp1252'} text. Save it as CSV UTF-8, or name "
-                "its encoding with --encoding, such as cp1250 or shift_jis. If it is not text, give it as a file "
-                "with its format's ending, such as .xlsx or .csv.gz."
+                f"{name} is not {options.encoding or 'UTF-8, UTF-16 or cp1252'} text.",
+                "Save it as CSV UTF-8, or name its encoding with --encoding, such as cp1250 or shift_jis. If it is "
+                "not text, give it as a file with its format's ending, such as .xlsx or .csv.gz.",
+                kind=ErrorKind.NOT_TEXT,
+                file=name,
             ) from None
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise InputError(
-                f"There is no room in {gettempdir()} for a working copy of {name}. Free some space, or name another "
-                "folder in the environment variable TMPDIR."
+                f"There is no room in {gettempdir()} for a working copy of {name}.",
+                "Free some space, or name another folder in the environment variable TMPDIR.",
+                kind=ErrorKind.NO_ROOM,
+                file=name,
             ) from None
         if ("CSV malformed" in detail or "could not parse" in detail) and path.is_file():
             raise stray_quote(path, name) from None
-        raise InputError(f"Cannot read {name}: {detail}. Check that it is whole, or save it again.") from None
+        raise InputError(
+            f"Cannot read {name}: {detail}.",
+            "Check that it is whole, or save it again.",
+            kind=ErrorKind.UNREADABLE_FILE,
+            file=name,
+        ) from None

@@ -1,6 +1,5 @@
 """What only the whole file can show: columns that are wrong as a whole, and ids that repeat."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -8,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from lungrisk.errors import InputError
+from lungrisk.errors import ErrorKind, InputError
 from lungrisk.files.cells import as_text, is_number
 from lungrisk.files.mapping import MappedColumn, ids_of, variable_for
 from lungrisk.files.table import Table
@@ -20,6 +19,7 @@ from lungrisk.people.dates import read_date
 from lungrisk.people.own_numbers import is_own_number
 from lungrisk.people.ranges import range_columns, variable_behind
 from lungrisk.scoring.plan import Plan
+from lungrisk.scoring.problems import ColumnProblem, ProblemKind, refuse_problems
 from lungrisk.scoring.request import Request
 from lungrisk.wording import counted, listed
 
@@ -131,12 +131,18 @@ def _stated_codes(source: MappedColumn) -> list[float]:
     return [float(code) for code in source.entry.codes if is_number(code)]
 
 
-def column_problems(table: Table, plan: Plan, request: Request, counts: FileCounts) -> dict[str, str]:
-    """The message for each, by variable. A usual name is no reason to stop for a variable that is not in use."""
+def column_problems(table: Table, plan: Plan, request: Request, counts: FileCounts) -> dict[str, ColumnProblem]:
+    """By variable. A usual name is no reason to stop for a variable that is not in use."""
     declared = known_variables() | own_variables(chosen.model for chosen in (*(request.models or ()), *request.extras))
     declared |= range_columns(declared)
     return {
-        name: explain(finding, source, table, plan.mapping.styles, is_extra=name not in declared)
+        name: ColumnProblem(
+            ProblemKind.WRONG_AS_A_WHOLE,
+            explain(finding, source, table, plan.mapping.styles, is_extra=name not in declared),
+            (name,),
+            tuple(source.columns),
+            finding,
+        )
         for name, (source, finding) in wrong_columns(plan, request, counts).items()
         if name in plan.in_use or not source.is_by_usual_name
     }
@@ -159,15 +165,6 @@ def refuse_wrong_columns(table: Table, plan: Plan, request: Request, counts: Fil
     refuse_problems(column_problems(table, plan, request, counts))
 
 
-class WrongColumnsError(InputError):
-    """Its message quotes people's values, so it belongs on a screen and never in a report."""
-
-
-def refuse_problems(problems: Mapping[str, str]) -> None:
-    if problems:
-        raise WrongColumnsError("\n\n".join(problems.values()))
-
-
 def refuse_repeated_ids(table: Table, plan: Plan, request: Request, counts: FileCounts) -> None:
     repeats = 0 if request.allow_repeated_ids else counts.repeated_ids()
     if not repeats:
@@ -179,5 +176,8 @@ def refuse_repeated_ids(table: Table, plan: Plan, request: Request, counts: File
     column = listed(person_columns(table, plan))
     raise InputError(
         f"{table.name} has {counted(repeats, 'row')} with the id of an earlier row, in column {column}. "
-        f"One person would count as several. {cure} If each row really is another person, add --allow-repeated-ids."
+        "One person would count as several.",
+        f"{cure} If each row really is another person, add --allow-repeated-ids.",
+        kind=ErrorKind.REPEATED_IDS,
+        column=person_columns(table, plan)[0],
     )

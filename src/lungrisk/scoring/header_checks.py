@@ -25,6 +25,7 @@ from lungrisk.scoring import unread_columns as columns
 from lungrisk.scoring.checked_exclusion import with_emptiness
 from lungrisk.scoring.plan import Plan
 from lungrisk.scoring.prepare import dates_without_a_day
+from lungrisk.scoring.problems import ColumnProblem, ProblemKind
 from lungrisk.scoring.request import Request
 from lungrisk.scoring.unread_columns import LookAlike
 from lungrisk.wording import listed
@@ -78,7 +79,7 @@ def with_remarks(
 
 def problems_of_an_update(
     table: Table, request: Request, plan: Plan, variables: Mapping[str, Variable], absent: Collection[str]
-) -> dict[str, str]:
+) -> dict[str, ColumnProblem]:
     """An answer in a column that is not read would be lost, so any that may hold an input stops the run.
 
     `absent` are the main file's columns that conditions read, and that the update lacks.
@@ -98,27 +99,42 @@ def problems_of_an_update(
     for alike in missed:
         resembled.setdefault(alike.column, []).append(alike.variable)
     problems = {
-        column: f"Column {column} of {table.name} is not read, but may hold answers about {listed(names, 'or')}. If it "
-        "does, put them in a column of that name. If it holds something else, rename it notes, or remove it."
+        column: ColumnProblem(
+            ProblemKind.LOOK_ALIKE,
+            f"Column {column} of {table.name} is not read, but may hold answers about {listed(names, 'or')}. If it "
+            "does, put them in a column of that name. If it holds something else, rename it notes, or remove it.",
+            tuple(names),
+            (column,),
+            answers=table.name,
+        )
         for column, names in resembled.items()
     }
     if mapping.given.isdisjoint(("deceased", "death_date")):
         for column, _ in _words_for_the_dead(table, plan, request):
-            problems[column] = (
+            message = (
                 f"Column {column} of {table.name} is not read, but says that someone has died. Add a column "
                 "deceased, with yes for them."
+            )
+            problems[column] = ColumnProblem(
+                ProblemKind.SAYS_DIED, message, ("deceased",), (column,), answers=table.name
             )
     return problems
 
 
 def _refusals(
     missed: list[LookAlike], mapping: ColumnMapping, relied_on: Collection[str], given: Collection[str]
-) -> dict[str, str]:
+) -> dict[str, ColumnProblem]:
     """By variable: for a column that is not read but may be needed, and for several that could each be it."""
-    problems = {alike.variable: alike.refusal for alike in missed}
+    problems = {
+        alike.variable: ColumnProblem(ProblemKind.LOOK_ALIKE, alike.refusal, (alike.variable,), (alike.column,))
+        for alike in missed
+    }
     lacking = with_sources(relied_on) - with_derivable(given, for_everyone=True)
     for name in mapping.ambiguous.keys() & {*problems, *lacking}:
-        problems[name] = columns.ambiguity(name, mapping.ambiguous[name])
+        rivals = mapping.ambiguous[name]
+        problems[name] = ColumnProblem(
+            ProblemKind.SEVERAL_COLUMNS, columns.ambiguity(name, rivals), (name,), tuple(rivals)
+        )
     return problems
 
 
@@ -160,18 +176,25 @@ def _words_for_the_dead(table: Table, plan: Plan, request: Request) -> list[tupl
     return sorted(set(chain.from_iterable(by_batch)))
 
 
-def _statuses_of_the_dead(table: Table, plan: Plan, request: Request) -> dict[str, str]:
+def _statuses_of_the_dead(table: Table, plan: Plan, request: Request) -> dict[str, ColumnProblem]:
     pairs = _words_for_the_dead(table, plan, request)
     if not pairs:
         return {}
     column = pairs[0][0]
-    words = ", ".join("'" + word.replace("'", "''") + "'" for name, word in pairs[:_MOST_WORDS] if name == column)
-    return {
-        "deceased": f"Column {column} is not read, but says that someone has died. To exclude them, put these "
+    words = tuple(word for name, word in pairs if name == column)
+    message = (
+        f"Column {column} is not read, but says that someone has died. To exclude them, put these "
         "lines in a file such as my.toml and add --layout my.toml:\n"
-        f"  [columns]\n  deceased = {{ sql = {json.dumps(f'HAS({quoted(column)}, {words})')} }}\n"
+        f"  [columns]\n  deceased = {{ sql = {json.dumps(has_any_word(column, words[:_MOST_WORDS]))} }}\n"
         f"If it means something else, remove it, or start that file with: ignore = [{json.dumps(column)}]"
-    }
+    )
+    return {"deceased": ColumnProblem(ProblemKind.SAYS_DIED, message, ("deceased",), (column,), words=words)}
+
+
+def has_any_word(column: str, words: Collection[str]) -> str:
+    """As a layout's expression."""
+    literals = ", ".join("'" + word.replace("'", "''") + "'" for word in words)
+    return f"HAS({quoted(column)}, {literals})"
 
 
 def _words_in_a_batch(columns: list[str], styles: Styles, plan: Plan, frame: pl.DataFrame) -> list[tuple[str, str]]:
@@ -216,32 +239,35 @@ def _unchecked_exclusions(given: Collection[str], *, has_exclusion: bool) -> lis
     ]
 
 
-def _lacking_columns(table: Table, plan: Plan, request: Request) -> dict[str, str]:
+def _lacking_columns(table: Table, plan: Plan, request: Request) -> dict[str, ColumnProblem]:
     """By the variable concerned."""
     given, available = plan.mapping.given, plan.available
     problems = {}
     if not given:
         first = listed([repr(column[:30]) for column in table.columns[:5]])
-        problems["header"] = (
+        message = (
             f"No column of {table.name} is named as a variable (age, sex, smoking_status and so on). Its header "
             f"starts with {first}. Rename the columns, map them with --layout, or give the --separator. "
             "`lungrisk layouts` lists those for NHANES, UK Biobank and others, and `lungrisk check FILE "
             "--write-layout my.toml` drafts one."
         )
+        problems["header"] = ColumnProblem(ProblemKind.NO_COLUMN_KNOWN, message)
     for date, name in dates_without_a_day(plan.in_file, plan.in_use).items():
         if date in given:
-            problems[name] = (
+            message = (
                 f"{table.name} has {date} but no {name}. Give the day on which to take it, as in "
                 "--as-of 2026-03-01, or add a baseline_date column."
             )
+            problems[name] = ColumnProblem(ProblemKind.NEEDS_A_DAY, message, (name,))
     outcomes = given & set(OUTCOME_VARIABLES) if plan.reads_outcomes else set()
     has_dates = any(name.endswith("_date") for name in outcomes)
     # Outside a study, a date of death is a reason to exclude, and needs no follow-up.
     needs_dates = plan.censor_date is not None or (request.is_study and has_dates and not is_cohort(available))
     if outcomes and needs_dates and "baseline_date" not in available:
-        problems["baseline_date"] = (
+        message = (
             f"Follow-up from dates needs the day on which it starts, and {table.name} has no baseline_date. "
             "Add that column, or give one day for everyone with --as-of. If --censor-date is for another cohort, "
             "put it in that one's layout."
         )
+        problems["baseline_date"] = ColumnProblem(ProblemKind.NEEDS_A_DAY, message, ("followup_years",))
     return problems

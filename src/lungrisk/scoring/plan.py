@@ -23,6 +23,7 @@ from lungrisk.scoring.checked_rule import Cells
 from lungrisk.scoring.input_bounds import AMOUNTS
 from lungrisk.scoring.model_set import ModelSet, RisksAndAnswers, answer
 from lungrisk.scoring.prepare import DATES_THAT_GIVE, Preparation, prepare_people
+from lungrisk.scoring.problems import ColumnProblem
 from lungrisk.scoring.updates import Update, oldest_first, with_answered_cells, with_answered_values, with_update_rows
 
 _SMOKING = ("smoking_status", "smoking_start_age", *AMOUNTS)
@@ -60,7 +61,7 @@ class Plan(ModelSet):
     # How the table was put together and read; unread columns that may hold a variable; and what would stop a run.
     remarks: tuple[str, ...] = ()
     hints: tuple[str, ...] = ()
-    problems: Mapping[str, str] = field(default_factory=dict)
+    problems: Mapping[str, ColumnProblem] = field(default_factory=dict)
 
     @property
     def available(self) -> set[str]:

@@ -31,7 +31,6 @@ from lungrisk.scoring.defaults import defaults_for_table
 from lungrisk.scoring.file_checks import (
     count_batch,
     count_file,
-    refuse_problems,
     refuse_repeated_ids,
     refuse_wrong_columns,
     wrong_columns,
@@ -40,6 +39,7 @@ from lungrisk.scoring.header_checks import with_remarks
 from lungrisk.scoring.model_set import ModelSet
 from lungrisk.scoring.plan import Plan
 from lungrisk.scoring.prepare import DATES_THAT_GIVE, exclusion_variables, variables_in_use
+from lungrisk.scoring.problems import refuse_problems
 from lungrisk.scoring.request import Request
 from lungrisk.scoring.scope import RuleScope, WhereScope
 from lungrisk.wording import people_count
@@ -94,7 +94,7 @@ def checked_plan(
         if request.decides or request.is_study:
             refuse_repeated_ids(table, plan, request, counts)
     require_someone_kept(table, plan, sample)
-    _refuse_saturated_models(plan, sample)
+    refuse_saturated_models(plan, sample)
     return plan
 
 
@@ -119,7 +119,7 @@ def _count_where(plan: Plan, frame: pl.DataFrame) -> tuple[int, int, int]:
     return prepared.people.size, prepared.where_false, prepared.where_unknown
 
 
-def _refuse_saturated_models(plan: Plan, sample: pl.DataFrame) -> None:
+def refuse_saturated_models(plan: Plan, sample: pl.DataFrame) -> None:
     for chosen in plan.models:
         if not chosen.model.file:
             continue

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from lungrisk.arrays import Bools
-from lungrisk.errors import InputError, UsageError
+from lungrisk.errors import ErrorKind, InputError, UsageError
 from lungrisk.expressions.tree import column_of
 from lungrisk.files.ids import IdIndex, ids_as_text
 from lungrisk.files.layouts.layout import Entry, Layout
@@ -22,10 +22,11 @@ from lungrisk.people.checks import reject_not_allowed
 from lungrisk.people.exclusions import EXCLUSIONS
 from lungrisk.people.variable import MISSING_WORDS, plain_name, squashed
 from lungrisk.people.vocabulary import OUTCOME_VARIABLES, VARIABLES
-from lungrisk.scoring.file_checks import column_problems, count_file, refuse_problems
+from lungrisk.scoring.file_checks import column_problems, count_file
 from lungrisk.scoring.header_checks import problems_of_an_update
 from lungrisk.scoring.plan import Plan
 from lungrisk.scoring.planning import with_date_orders
+from lungrisk.scoring.problems import refuse_problems
 from lungrisk.scoring.request import Request
 from lungrisk.scoring.unread_columns import columns_not_read, columns_read
 from lungrisk.scoring.updates import Update
@@ -52,7 +53,11 @@ def read_update(answers: Table, layout: Layout, table: Table, plan: Plan, reques
     """With what the summary says of it. `layout` is the update's own; the rest are of the main table."""
     require_ids(table, plan)
     if request.allow_repeated_ids:
-        raise UsageError("With --allow-repeated-ids, an answer could be anyone's. Give each person an id of their own.")
+        raise UsageError(
+            "With --allow-repeated-ids, an answer could be anyone's.",
+            "Give each person an id of their own.",
+            kind=ErrorKind.ANSWERS_FOR_REPEATED_IDS,
+        )
     is_call_sheet = QUESTIONS in map(plain_name, answers.columns)
     own_columns = _own_columns(answers, table, plan, request)
     answers = _with_years_of_quitting(_without_prompts(answers, own_columns))
@@ -71,7 +76,7 @@ def read_update(answers: Table, layout: Layout, table: Table, plan: Plan, reques
     refuse_problems(problems_of_an_update(complete, its_request, its_plan, variables, absent))
     if problems := column_problems(complete, its_plan, its_request, count_file(complete, its_plan)):
         cure = f"That column is in an update, whose layout follows its name: --update {answers.name}::my.toml"
-        refuse_problems({**problems, "": cure})
+        refuse_problems({name: replace(problem, answers=answers.name) for name, problem in problems.items()}, cure)
     update = _held(answers, its_plan.mapping, list(own_columns.values()))
     unread = [column for column in answers.columns if column not in {*its_plan.columns, *mapping.id_columns}]
     remarks = [columns_read(mapping), *columns_not_read([name for name in unread if name not in update.cells.columns])]
@@ -81,8 +86,9 @@ def read_update(answers: Table, layout: Layout, table: Table, plan: Plan, reques
 def require_ids(table: Table, plan: Plan) -> None:
     if not plan.mapping.id_columns:
         raise InputError(
-            f"{table.name} has no id, so no answer can be matched to its people. Add a column id, or name one in a "
-            'layout: id = "my_id".'
+            f"{table.name} has no id, so no answer can be matched to its people.",
+            'Add a column id, or name one in a layout: id = "my_id".',
+            kind=ErrorKind.NO_ID,
         )
 
 
@@ -162,9 +168,11 @@ def _refuse_columns_of_the_layout(answers: Table, mapping: ColumnMapping, plan: 
         for column in source.columns:
             if plain_name(column) in in_update and (is_lost or is_misread):
                 raise InputError(
-                    f"{answers.name} has the column {column}, from which the layout gives {name}. If it is written as "
-                    f"in the main file, add the layout to its name: --update {answers.name}::my.toml. If it holds "
-                    f"{name} in lungrisk's own terms, add an empty column named {QUESTIONS}, as a call sheet has."
+                    f"{answers.name} has the column {column}, from which the layout gives {name}.",
+                    f"If it is written as in the main file, add the layout to its name: --update "
+                    f"{answers.name}::my.toml. If it holds {name} in lungrisk's own terms, add an empty column named "
+                    f"{QUESTIONS}, as a call sheet has.",
+                    kind=ErrorKind.ANSWERS_NEED_THE_LAYOUT,
                 )
 
 

@@ -2,7 +2,8 @@
 
 import re
 import struct
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
@@ -14,11 +15,11 @@ from fastexcel import FastExcelError
 from xlrd import XLRDError
 from xlrd.compdoc import CompDocError
 
-from lungrisk.errors import InputError, LungriskError, UsageError
+from lungrisk.errors import ErrorKind, InputError, LungriskError, UsageError
 from lungrisk.files.cells import day_count
 from lungrisk.files.formats.header import WITHIN_LINES, Row, best_header
 from lungrisk.files.formats.heading import read_heading
-from lungrisk.files.formats.options import ReadOptions, SeveralSheetsError
+from lungrisk.files.formats.options import ReadOptions
 from lungrisk.files.formats.summary_rows import without_summary_rows
 from lungrisk.files.formats.workbooks import ods, xls, xlsb, xlsx
 from lungrisk.files.formats.workbooks.sheet import Merge, Sheet, is_too_sparse, too_large
@@ -44,9 +45,24 @@ class _LoadedSheet:
 
 
 def read_excel(path: Path, name: str, options: ReadOptions) -> Table:
-    try:
+    with _refusing_damage(name):
         sheets = _sheets(path, name)
         loaded = _sheet_of_people(sheets, name, options)
+    table = _table(loaded, name, options)
+    if len(sheets) > 1 and options.sheet is None:
+        return replace(table, remarks=(f"Read the sheet {loaded.sheet.title} of {name}.", *table.remarks))
+    return table
+
+
+def sheet_titles(path: Path) -> tuple[str, ...]:
+    with _refusing_damage(str(path)):
+        return tuple(sheet.title for sheet in _sheets(path, str(path)) if sheet.is_visible)
+
+
+@contextmanager
+def _refusing_damage(name: str) -> Iterator[None]:
+    try:
+        yield
     except LungriskError:
         raise
     except _DAMAGE as error:
@@ -54,10 +70,6 @@ def read_excel(path: Path, name: str, options: ReadOptions) -> Table:
             f"Cannot read {name} as a workbook. Open it in a spreadsheet, remove any password, and save it again as "
             ".xlsx."
         ) from error
-    table = _table(loaded, name, options)
-    if len(sheets) > 1 and options.sheet is None:
-        return replace(table, remarks=(f"Read the sheet {loaded.sheet.title} of {name}.", *table.remarks))
-    return table
 
 
 def _sheets(path: Path, name: str) -> list[Sheet]:
@@ -91,7 +103,9 @@ def _sheet_of_people(sheets: list[Sheet], name: str, options: ReadOptions) -> _L
     likely = [loaded for loaded in filled if loaded.header.known >= enough]
     if len(likely) > 1:
         titles = listed((loaded.sheet.title for loaded in likely), "or")
-        raise SeveralSheetsError(f"The people of {name} could be in sheet {titles}.")
+        raise InputError(
+            f"The people of {name} could be in sheet {titles}.", "Name one with --sheet.", kind=ErrorKind.SEVERAL_SHEETS
+        )
     return likely[0]
 
 

@@ -4,16 +4,8 @@ import codecs
 from collections.abc import Container
 from dataclasses import dataclass, field
 
-from lungrisk.errors import InputError, UsageError
+from lungrisk.errors import UsageError
 from lungrisk.files.layouts.layout import Layout
-
-
-class SeveralSheetsError(InputError):
-    """`problem` is the message without its cure, which only the main file has."""
-
-    def __init__(self, problem: str) -> None:
-        super().__init__(f"{problem} Name one with --sheet.")
-        self.problem = problem
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,7 +17,7 @@ from typing import IO
 
 import polars as pl
 
-from lungrisk.errors import InputError
+from lungrisk.errors import ErrorKind, InputError
 from lungrisk.files.cells import GROUPED
 from lungrisk.files.formats.header import WITHIN_LINES, Row, best_header
 from lungrisk.files.formats.heading import Heading, read_heading
@@ -236,9 +236,11 @@ def _refuse_misfit_rows(path: Path, name: str, separator: str, heading: Heading)
 
 def _misfit(place: str, fields: int, width: int) -> InputError:
     return InputError(
-        f"{place} has {counted(fields, 'field')}, but the header has {width}. Give every row one field for each "
-        "column, empty if unknown; put quotes around a value that holds the separator; and remove any notes. If it "
-        "is the last line, the file may have been cut short. From R, save it with row.names = FALSE."
+        f"{place} has {counted(fields, 'field')}, but the header has {width}.",
+        "Give every row one field for each column, empty if unknown; put quotes around a value that holds the "
+        "separator; and remove any notes. If it is the last line, the file may have been cut short. From R, save it "
+        "with row.names = FALSE.",
+        kind=ErrorKind.RAGGED_ROW,
     )
 
 

@@ -9,7 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from lungrisk.errors import InputError, UsageError
+from lungrisk.errors import ErrorKind, InputError, UsageError
 from lungrisk.files.layouts.entries import as_names, read_entry
 from lungrisk.files.layouts.layout import FixedWidth, Helper, Layout
 from lungrisk.people.ranges import RangeColumn, range_columns
@@ -49,11 +49,15 @@ def load_layout(source: str, variables: Mapping[str, Variable]) -> Layout:
             return replace(_built_in(source, variables), name=source.lower())
         return replace(_layout(_users_document(path, variables), variables, path.parent), name=path.name, path=path)
     except OSError as error:
-        raise InputError(f"Cannot read the layout {source}: {error.strerror}. Give a TOML file's path.") from None
+        raise InputError(
+            f"Cannot read the layout {source}: {error.strerror}. Give a TOML file's path.", kind=ErrorKind.BAD_LAYOUT
+        ) from None
     except (tomllib.TOMLDecodeError, UnicodeError, RecursionError) as error:
-        raise InputError(f"The layout {source} is not valid TOML in UTF-8: {error}.") from None
+        raise InputError(
+            f"The layout {source} is not valid TOML in UTF-8: {error}.", kind=ErrorKind.BAD_LAYOUT
+        ) from None
     except InputError as error:
-        raise InputError(f"In the layout {source}, {error}") from None
+        raise InputError(f"In the layout {source}, {error}", kind=ErrorKind.BAD_LAYOUT) from None
 
 
 def _built_in(name: str, variables: Mapping[str, Variable]) -> Layout:
