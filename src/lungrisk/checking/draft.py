@@ -1,9 +1,11 @@
-"""Draft a layout from a file's own columns and values. It never decides what a code means."""
+"""Write a layout, or draft one from a file's own columns and values. A draft never decides what a code means."""
 
 import json
 import math
 import re
 import textwrap
+from collections.abc import Mapping
+from typing import Any
 
 import polars as pl
 
@@ -22,6 +24,29 @@ _PREAMBLE = """\
 # Replace each "?", and remove the # before each line that is right. Then add --layout with this file's name.
 # A code that means a gap goes in `missing = [...]`, and `scale` multiplies a number into the unit shown.
 """
+
+
+def layout_text(document: Mapping[str, Any]) -> str:
+    """The TOML of a layout that has been read, or put together, as plain values."""
+    tables = {name: table for name, table in document.items() if isinstance(table, dict)}
+    lines = [f"{_key(name)} = {_inline(value)}" for name, value in document.items() if name not in tables]
+    for name, table in tables.items():
+        lines += ["", f"[{_key(name)}]", *(f"{_key(key)} = {_inline(value)}" for key, value in table.items())]
+    return "\n".join(lines).lstrip() + "\n"
+
+
+def _key(name: str) -> str:
+    return name if re.fullmatch(r"\w+", name, re.ASCII) else _quoted(name)
+
+
+def _inline(value: object) -> str:
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{_key(key)} = {_inline(part)}" for key, part in value.items()) + " }"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_inline, value))}]"
+    if isinstance(value, bool):
+        return json.dumps(value)
+    return _quoted(value) if isinstance(value, str) else str(value)
 
 
 def draft_layout(table: Table, plan: Plan, wrong: set[str]) -> str:

@@ -1,0 +1,148 @@
+"""The step in which a user sees and corrects how each column is read. The browser holds the file and the choices."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, ValidationError
+from starlette.datastructures import FormData, UploadFile
+
+from lungrisk.api.opening import Reading, opened
+from lungrisk.checking.draft import layout_text
+from lungrisk.errors import InputError, LungriskError
+from lungrisk.files.formats.excel import sheet_titles
+from lungrisk.files.layouts.loading import MOST_BYTES as MOST_LAYOUT_BYTES
+from lungrisk.files.layouts.loading import built_in_layouts
+from lungrisk.files.reading import has_sheets
+from lungrisk.scoring.request import Request as RunRequest
+from lungrisk.web.catalogue import ServerCatalogue
+from lungrisk.web.pages import page
+from lungrisk.web.workbench.matching_choices import Choice, ChosenLayout, read_document
+from lungrisk.web.workbench.matching_review import Review, document_to_save, review_table
+from lungrisk.web.workbench.matching_view import MatchingView, Obstacle, mark_new_columns, view_of
+from lungrisk.web.workbench.matching_words import label_of
+from lungrisk.web.workbench.problems import for_the_page, with_users_names
+from lungrisk.web.workbench.uploads import MOST_BYTES, in_turn, name_of, received, within_limit
+
+
+class ProgrammeSettings(BaseModel):
+    rule: str | None = None
+    as_of: str | None = None
+    assume: list[str] = []
+    model: str | None = None
+
+
+class MatchingState(BaseModel):
+    settings: ProgrammeSettings = ProgrammeSettings()
+    # The layout that was loaded, and each choice since, in order.
+    layout: str = ""
+    layout_name: str = ""
+    choices: list[Choice] = []
+    # The form fields for `reading_options`.
+    reading: dict[str, str] = {}
+    # The columns that are in view, which stay there so that none moves from under the user's hand.
+    in_view: list[str] = []
+
+
+def routes(catalogue: ServerCatalogue) -> APIRouter:
+    router = APIRouter(include_in_schema=False)
+
+    @router.post("/file/columns", max_body_size=MOST_BYTES)
+    async def review_columns(request: Request) -> Response:
+        async with request.form(max_files=1, max_part_size=4 * MOST_LAYOUT_BYTES) as form:
+            return await in_turn(partial(_answer, catalogue, form))
+
+    return router
+
+
+def reading_options(form_fields: Mapping[str, Any], folder: Path | str) -> dict[str, Any]:
+    """The keyword arguments for `lungrisk.select` that say how the file is read."""
+    texts = {name: text for name, text in form_fields.items() if isinstance(text, str) and text}
+    if texts.get("date_order") not in (None, "dmy", "mdy"):
+        raise InputError("Choose the order of dates from its list.")
+    options: dict[str, Any] = {
+        "sheet": texts.get("sheet"),
+        "date_order": texts.get("date_order"),
+        "allow_repeated_ids": "allow_repeated_ids" in texts,
+    }
+    if "layout" in texts:
+        read_document(texts["layout"])
+        options["layout"] = Path(folder, "layout.toml")
+        options["layout"].write_bytes(texts["layout"].encode())
+    return options
+
+
+def _answer(catalogue: ServerCatalogue, form: FormData) -> Response:
+    try:
+        state = MatchingState.model_validate_json(str(form.get("state", "{}")))
+    except ValidationError:
+        return JSONResponse({"error": "These choices could not be read. Reload the page."}, 422)
+    upload = form.get("file")
+    try:
+        with received(upload) as path:
+            name = name_of(upload) if isinstance(upload, UploadFile) else path.name
+            return _reviewed(catalogue, state, path, {path: name})
+    except LungriskError as error:
+        return _step(state, MatchingView(obstacles=[Obstacle(for_the_page(error, {}))]))
+
+
+def _reviewed(catalogue: ServerCatalogue, state: MatchingState, path: Path, names: dict[Path, str]) -> Response:
+    in_words = partial(for_the_page, names=names)
+    sheets: tuple[str, ...] = ()
+    try:
+        if has_sheets(path):
+            sheets = sheet_titles(path)
+        loaded = ChosenLayout.read(state.layout, catalogue.variables)
+        chosen = ChosenLayout.read(state.layout, catalogue.variables)
+        for choice in state.choices:
+            chosen.apply(choice)
+        review = _review(catalogue, state, path, chosen)
+    except LungriskError as error:
+        return _step(state, MatchingView(obstacles=[Obstacle(in_words(error))]), sheets=sheets)
+    view = view_of(review, chosen, in_words)
+    mark_new_columns(view, review, loaded, chosen)
+    if not state.settings.rule:
+        view.obstacles.append(Obstacle("Choose the programme, which says what is needed."))
+    remarks = [with_users_names(remark, names) for remark in review.table.remarks]
+    layout = layout_text(document_to_save(chosen, review))
+    return _step(state, view, sheets=sheets, rows=review.cells.height, remarks=remarks, layout=layout)
+
+
+def _review(catalogue: ServerCatalogue, state: MatchingState, path: Path, chosen: ChosenLayout) -> Review:
+    settings = state.settings
+    request = RunRequest(
+        models=(catalogue.model(settings.model),) if settings.model else (),
+        rules=(catalogue.rule(settings.rule).rule,) if settings.rule else (),
+        decides=True,
+    )
+    options = reading_options({**state.reading, "layout": layout_text(chosen.document)}, path.parent)
+    reading = Reading(as_of=settings.as_of or None, assume=settings.assume, **options)
+    with opened(path, request, reading) as (table, request):
+        within_limit(table.count(), len(table.columns))
+        return review_table(table, request)
+
+
+def _step(
+    state: MatchingState,
+    view: MatchingView,
+    *,
+    sheets: tuple[str, ...] = (),
+    rows: int = 0,
+    remarks: Sequence[str] = (),
+    layout: str = "",
+) -> Response:
+    drawn = page(
+        "matching.html",
+        (),
+        state=state,
+        view=view,
+        sheets=sheets,
+        rows=rows,
+        remarks=remarks,
+        layouts=built_in_layouts(),
+        label_of=label_of,
+    )
+    return JSONResponse({"html": bytes(drawn.body).decode(), "ready": view.is_ready, "layout": layout})

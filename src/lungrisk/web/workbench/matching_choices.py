@@ -1,0 +1,188 @@
+"""A layout as plain values, and what each choice on the page does to it."""
+
+import tomllib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field
+
+from lungrisk.errors import ErrorKind, InputError
+from lungrisk.files.cells import code_key, is_number
+from lungrisk.files.layouts.entries import as_names
+from lungrisk.files.layouts.file_format import check_layout
+from lungrisk.files.layouts.loading import MOST_BYTES, built_in_layouts
+from lungrisk.models.catalogue import known_variables
+from lungrisk.people.annotations import ANNOTATIONS
+from lungrisk.people.ranges import range_columns
+from lungrisk.people.variable import plain_name
+from lungrisk.scoring.header_checks import has_any_word
+
+NOT_USED, UNKNOWN = "not used", "unknown"
+_KEYS_THAT_NAME_FILES = ("join", "fixed_width")
+
+Document = dict[str, Any]
+
+
+class Match(BaseModel):
+    kind: Literal["match"] = "match"
+    column: str
+    # Or `id`, or NOT_USED.
+    variable: str
+
+
+class UnitChoice(BaseModel):
+    kind: Literal["unit"] = "unit"
+    column: str
+    variable: str
+    scale: float = Field(gt=0, allow_inf_nan=False)
+
+
+class Meanings(BaseModel):
+    kind: Literal["meanings"] = "meanings"
+    column: str
+    variable: str
+    # By code, as a layout spells it, or UNKNOWN. An empty one takes back what was said.
+    meanings: dict[str, str]
+
+
+class WordsForTheDead(BaseModel):
+    """For a column of notes, whose other cells are too many to list."""
+
+    kind: Literal["died"] = "died"
+    column: str
+    words: list[str]
+
+
+class DoWithout(BaseModel):
+    kind: Literal["without"] = "without"
+    variable: str
+
+
+Choice = Annotated[Match | UnitChoice | Meanings | WordsForTheDead | DoWithout, Field(discriminator="kind")]
+
+
+def read_document(text: str) -> Document:
+    """A layout from a browser, which must not make the server read a file."""
+    try:
+        document = tomllib.loads(text.removeprefix("\ufeff")) if len(text) <= MOST_BYTES else None
+    except (ValueError, RecursionError):
+        document = None
+    if document is None:
+        raise InputError("The layout is not TOML.", kind=ErrorKind.BAD_LAYOUT)
+    keys = [key for key in _KEYS_THAT_NAME_FILES if key in document]
+    if "based_on" in document and str(document["based_on"]).lower() not in built_in_layouts():
+        keys.append("based_on")
+    if keys:
+        raise InputError(
+            f"This layout names another file, in its setting “{keys[0]}”, and the page reads only the files that you "
+            "give it. Load another layout, or match the columns here."
+        )
+    return document
+
+
+@dataclass
+class ChosenLayout:
+    # The keys above the first table, and the tables that the page does not change.
+    settings: Document
+    # By variable. Each is a table, but for the id's names.
+    entries: dict[str, Any]
+    ignore: list[str]
+
+    @classmethod
+    def read(cls, text: str, variables: Iterable[str]) -> "ChosenLayout":
+        document = read_document(text)
+        try:
+            check_layout(document, {*variables, *range_columns(known_variables())})
+        except InputError as error:
+            raise InputError(error.problem, kind=ErrorKind.BAD_LAYOUT) from None
+        entries = {}
+        for name, entry in document.pop("columns", {}).items():
+            is_a_name = not isinstance(entry, dict) and plain_name(name) != "id"
+            entries[plain_name(name)] = {"from": entry} if is_a_name else entry
+        ignore = [*as_names(document.pop("ignore", []))]
+        return cls(document, entries, ignore)
+
+    @property
+    def document(self) -> Document:
+        entries = {name: entry["from"] if [*entry] == ["from"] else entry for name, entry in self.entries.items()}
+        ignore = {"ignore": self.ignore} if self.ignore else {}
+        return self.settings | ignore | {"columns": entries}
+
+    def columns_of(self, name: str) -> tuple[str, ...]:
+        """None for an expression."""
+        entry = self.entries[name]
+        if not isinstance(entry, dict):
+            return as_names(entry)
+        return () if "sql" in entry else as_names(entry.get("from", name))
+
+    def variables_of(self, column: str) -> list[str]:
+        return [name for name in self.entries if plain_name(column) in map(plain_name, self.columns_of(name))]
+
+    def ignores(self, column: str) -> bool:
+        return plain_name(column) in map(plain_name, self.ignore)
+
+    @property
+    def optional(self) -> tuple[str, ...]:
+        return as_names(self.settings.get("optional", []))
+
+    def mentions(self, column: str) -> bool:
+        return bool(self.variables_of(column)) or plain_name(column) in map(plain_name, (*self.ignore, *self.optional))
+
+    def apply(self, choice: Choice) -> None:
+        match choice:
+            case Match():
+                self._match(choice.column, choice.variable)
+            case UnitChoice():
+                self._set_unit(self._entry(choice.column, choice.variable), choice.scale)
+            case Meanings():
+                self._set_meanings(self._entry(choice.column, choice.variable), choice.meanings)
+            case WordsForTheDead():
+                self.entries["deceased"] = {"sql": has_any_word(choice.column, choice.words)}
+            case DoWithout():
+                self.entries.pop(choice.variable, None)
+                if "based_on" in self.settings:
+                    self.ignore.append(choice.variable)
+
+    def _match(self, column: str, variable: str) -> None:
+        for name in self.variables_of(column):
+            if name != variable:
+                del self.entries[name]
+        key = plain_name(column)
+        self.ignore = [name for name in self.ignore if plain_name(name) != key]
+        # A column under a variable's own name would otherwise be read as that too.
+        has_another_name = key != variable and key in ("id", *known_variables(), *ANNOTATIONS)
+        if variable == NOT_USED or has_another_name:
+            self.ignore.append(column)
+        if variable not in (NOT_USED, *ANNOTATIONS, *self.variables_of(column)):
+            self.entries[variable] = column if variable == "id" else {"from": column}
+
+    def _entry(self, column: str, variable: str) -> Document:
+        if variable not in self.variables_of(column):
+            self.entries[variable] = {"from": column}
+        entry: Document = self.entries[variable]
+        return entry
+
+    @staticmethod
+    def _set_unit(entry: Document, scale: float) -> None:
+        entry["scale"] = scale
+        # A code that was said to be a real amount is so in the earlier unit.
+        codes = {code: meaning for code, meaning in entry.pop("codes", {}).items() if not _is_an_amount(code, meaning)}
+        if codes:
+            entry["codes"] = codes
+
+    @staticmethod
+    def _set_meanings(entry: Document, meanings: dict[str, str]) -> None:
+        changed = set(map(code_key, meanings))
+        codes = {code: meaning for code, meaning in entry.pop("codes", {}).items() if code_key(code) not in changed}
+        codes |= {code: meaning for code, meaning in meanings.items() if meaning not in ("", UNKNOWN)}
+        missing = [code for code in entry.pop("missing", []) if code_key(str(code)) not in changed]
+        missing += [code for code, meaning in meanings.items() if meaning == UNKNOWN]
+        if codes:
+            entry["codes"] = codes
+        if missing:
+            entry["missing"] = missing
+
+
+def _is_an_amount(code: str, meaning: object) -> bool:
+    return is_number(code) and is_number(str(meaning))

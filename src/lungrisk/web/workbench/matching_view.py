@@ -1,0 +1,295 @@
+"""What the page shows of a review: each column with its reading, its problems and the lists that cure them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from lungrisk.checking.cell_readings import MOST_LISTED, filled_cells, read_column
+from lungrisk.errors import ErrorKind, LungriskError
+from lungrisk.files.cells import is_number
+from lungrisk.files.mapping import MappedColumn, ids_of
+from lungrisk.people.annotations import ANNOTATIONS, EXCLUSION
+from lungrisk.people.derivation import with_derivable
+from lungrisk.people.exclusions import EXCLUSIONS
+from lungrisk.people.ranges import variable_behind
+from lungrisk.people.variable import MISSING_WORDS, plain_name
+from lungrisk.people.vocabulary import OUTCOME_VARIABLES, VARIABLES
+from lungrisk.scoring.plan import Plan
+from lungrisk.scoring.problems import ColumnProblem, ProblemKind
+from lungrisk.scoring.unread_columns import is_written_by_lungrisk, second_columns, unread_columns
+from lungrisk.web.workbench.matching_choices import (
+    NOT_USED,
+    Choice,
+    ChosenLayout,
+    DoWithout,
+    Match,
+    Meanings,
+    WordsForTheDead,
+)
+from lungrisk.web.workbench.matching_codes import CodeChoice, Options, code_choices, unit_options
+from lungrisk.web.workbench.matching_review import Review
+from lungrisk.web.workbench.matching_words import (
+    label_of,
+    name_in_a_sentence,
+    reading_in_words,
+    units_of,
+)
+from lungrisk.web.workbench.problems import problem_for_the_page
+from lungrisk.wording import first_few, listed
+
+_SAMPLES = 4
+_ABOUT_DATES = (ErrorKind.DATE_ORDER_UNKNOWN, ErrorKind.DATE_ORDER_CONTRADICTED)
+
+
+@dataclass
+class Obstacle:
+    """Something that must be settled before going on."""
+
+    text: str
+    # By the words on its button.
+    cures: dict[str, Choice] = field(default_factory=dict)
+
+
+@dataclass
+class ColumnView:
+    name: str
+    empty_rows: int
+    # Each cell, with what it is read as if it is read.
+    samples: list[tuple[str, str]]
+    # A variable, `id` or NOT_USED; empty while that is in doubt, or where only formulas read it.
+    match: str = NOT_USED
+    is_needed: bool = False
+    unknown_rows: int = 0
+    unreadable_rows: int = 0
+    unit: Options | None = None
+    # The variable's, in which a band is given.
+    own_unit: str = ""
+    codes: list[CodeChoice] = field(default_factory=list)
+    # The variables that a formula of the layout works out from it.
+    formulas: dict[str, str] = field(default_factory=dict)
+    obstacles: list[Obstacle] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    asks_date_order: bool = False
+    asks_about_repeats: bool = False
+    is_new: bool = False
+
+    @property
+    def annotation(self) -> str:
+        """What only a column of this name can be read as."""
+        return plain_name(self.name) if plain_name(self.name) in ANNOTATIONS else ""
+
+    @property
+    def has_unexplained_codes(self) -> bool:
+        return any(code.is_unexplained for code in self.codes)
+
+
+@dataclass
+class MatchingView:
+    columns: dict[str, ColumnView] = field(default_factory=dict)
+    # Those that belong to no column of the file.
+    obstacles: list[Obstacle] = field(default_factory=list)
+    lacking: list[str] = field(default_factory=list)
+    # The labels of what a column can be read as, by variable: for this programme, and for others.
+    needed: dict[str, str] = field(default_factory=dict)
+    not_needed: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def is_ready(self) -> bool:
+        return not self.obstacles and not any(column.obstacles for column in self.columns.values())
+
+
+def view_of(review: Review, chosen: ChosenLayout, in_words: Callable[[LungriskError], str]) -> MatchingView:
+    view = MatchingView({name: _column_view(review, chosen, name) for name in review.table.columns})
+    for problem in review.problems:
+        _place_problem(view, review, problem)
+    if review.error is not None:
+        _place_error(view, review, review.error, in_words(review.error))
+    for name, column in review.absent.items():
+        text = (
+            f"The layout reads {name_in_a_sentence(name)} from “{column}”, which this file does not have. Say which "
+            "column holds it now, or go on without it."
+        )
+        view.obstacles.append(Obstacle(text, {f"Go on without “{column}”": DoWithout(variable=name)}))
+    if review.plan is not None:
+        _ask_about_second_columns(view, review, review.plan, chosen)
+        view.lacking = _lacking(review.plan)
+    _offer_variables(view, review)
+    return view
+
+
+def _column_view(review: Review, chosen: ChosenLayout, name: str) -> ColumnView:
+    mapping = review.mapping
+    filled = filled_cells(review.cells[name])
+    samples = [(cell, "") for cell in filled.head(1000).unique(maintain_order=True).head(_SAMPLES)]
+    column = ColumnView(name, review.cells.height - len(filled), samples)
+    sources = [source for source in mapping.sources.values() if name in source.columns]
+    direct = [source for source in sources if source.column]
+    column.is_needed = any(_is_needed(review, source) for source in sources)
+    column.formulas = {
+        source.variable.name: name_in_a_sentence(source.variable.name) for source in sources if not source.column
+    }
+    if name in mapping.id_columns:
+        column.match, column.is_needed = "id", True
+        column.asks_about_repeats = review.request.allow_repeated_ids
+    elif direct:
+        column.match = direct[0].variable.name
+        _add_reading(column, direct.pop(0), review, chosen)
+    elif column.formulas:
+        column.match = ""
+    elif name in mapping.annotations.values():
+        column.match = column.annotation
+        column.is_needed = column.match == EXCLUSION
+    elif is_written_by_lungrisk(name):
+        column.notes.append("A result of an earlier run. It is not used.")
+    if direct:
+        column.notes.append(f"Also read as {listed(name_in_a_sentence(source.variable.name) for source in direct)}.")
+    return column
+
+
+def _is_needed(review: Review, source: MappedColumn) -> bool:
+    if review.plan is None or not review.plan.rules:
+        return True
+    return variable_behind(source.variable) in review.plan.in_use or source.variable.name == "baseline_date"
+
+
+def _add_reading(column: ColumnView, source: MappedColumn, review: Review, chosen: ChosenLayout) -> None:
+    variable = source.variable
+    try:
+        reading = read_column(source, review.cells[column.name], review.mapping.styles)
+    except LungriskError:
+        # The review has met the same error, or will once the one before it is cured.
+        return
+    column.unknown_rows, column.unreadable_rows = reading.unknown_rows, reading.unreadable_rows
+    unit = next((unit for unit, worth in units_of(variable).items() if worth == source.scale != 1), "")
+    column.samples = [
+        (f"{cell.cell} {unit}" if unit and is_number(cell.cell) else cell.cell, reading_in_words(variable, cell))
+        for cell in reading.cells[:_SAMPLES]
+    ]
+    is_built_in = (
+        variable.name in review.request.layout.entries.keys() - chosen.entries.keys() - review.matched_by_name.keys()
+    )
+    if is_built_in:
+        column.notes.append("Its codes and unit are those of the built-in layout.")
+        return
+    finding = next(
+        (problem.finding for problem in review.problems if problem.variables == (variable.name,) and problem.finding),
+        None,
+    )
+    column.unit = unit_options(source, finding)
+    column.own_unit = variable.unit
+    column.codes = code_choices(source, chosen.entries.get(variable.name, {}), reading, finding)
+    if source.entry.closed and finding is None and column.is_needed and column.has_unexplained_codes:
+        codes = first_few([f"“{code.code}”" for code in column.codes if code.is_unexplained], _SAMPLES)
+        column.obstacles.append(
+            Obstacle(f"“{column.name}” has values with no meaning yet: {codes}. Say what they mean.")
+        )
+
+
+def _place_problem(view: MatchingView, review: Review, problem: ColumnProblem) -> None:
+    text = problem_for_the_page(problem)
+    if not problem.columns:
+        view.obstacles.append(Obstacle(text))
+    for name in problem.columns:
+        column = view.columns[name]
+        variable = problem.variables[0]
+        cures: dict[str, Choice] = {}
+        if problem.kind is ProblemKind.SAYS_DIED:
+            words = first_few([f"“{word}”" for word in problem.words], _SAMPLES)
+            cures[f"Exclude those with {words}"] = _excluding_the_dead(review, name, problem.words)
+            cures["It means something else"] = Match(column=name, variable=NOT_USED)
+        elif problem.kind is not ProblemKind.WRONG_AS_A_WHOLE:
+            cures[f"Read it as {name_in_a_sentence(variable)}"] = Match(column=name, variable=variable)
+        elif column.match == variable and review.mapping.sources[variable].variable.kind == "date":
+            column.notes.append("Dates need all four digits of the year. If these lack them, correct the file.")
+        if cures and column.match == NOT_USED:
+            column.match = ""
+        column.obstacles.append(Obstacle(text, cures))
+
+
+def _excluding_the_dead(review: Review, name: str, words: tuple[str, ...]) -> Choice:
+    """By codes where they are few, so that a new word next month is asked about."""
+    cells = filled_cells(review.cells[name]).str.to_lowercase().unique().sort()
+    if len(cells) > MOST_LISTED:
+        return WordsForTheDead(column=name, words=list(words))
+    meanings = {cell: "yes" if cell in words else "no" for cell in cells if cell not in MISSING_WORDS}
+    return Meanings(column=name, variable="deceased", meanings=meanings)
+
+
+def _place_error(view: MatchingView, review: Review, error: LungriskError, text: str) -> None:
+    if error.column not in view.columns:
+        view.obstacles.append(Obstacle(text))
+        return
+    column = view.columns[error.column]
+    column.obstacles.append(Obstacle(text))
+    column.asks_date_order = error.kind in _ABOUT_DATES
+    if error.kind is ErrorKind.REPEATED_IDS:
+        column.asks_about_repeats = True
+        ids = filled_cells(ids_of(review.cells, review.mapping.id_columns)).str.replace_all(" ", "", literal=True)
+        repeated = ids.filter(ids.is_duplicated()).unique(maintain_order=True).to_list()
+        column.notes.append(f"Repeated: {first_few(repeated, 10)}.")
+
+
+def _ask_about_second_columns(view: MatchingView, review: Review, plan: Plan, chosen: ChosenLayout) -> None:
+    """The command line only remarks on these, since it reads the column with the variable's own name."""
+    unread = unread_columns(review.table.columns, {*plan.columns, *plan.mapping.id_columns}, review.request.layout)
+    for alike in second_columns(unread, plan.in_use & plan.mapping.sources.keys()):
+        column, first = view.columns[alike.column], plan.mapping.sources[alike.variable].column
+        if first is None or alike.variable in chosen.entries or column.obstacles:
+            continue
+        variable = name_in_a_sentence(alike.variable)
+        cures: dict[str, Choice] = {
+            f"Read “{name}”": Match(column=name, variable=alike.variable) for name in (first, column.name)
+        }
+        column.match = ""
+        column.obstacles.append(
+            Obstacle(f"“{first}” and “{column.name}” could each hold {variable}. Choose which one to read.", cures)
+        )
+
+
+def mark_new_columns(view: MatchingView, review: Review, loaded: ChosenLayout, chosen: ChosenLayout) -> None:
+    """Those that a loaded layout does not know. One that would be read by its name must be agreed to."""
+    if not loaded.entries or "based_on" in loaded.settings or review.request.layout.knows_every_column:
+        return
+    for name, column in view.columns.items():
+        if loaded.mentions(name) or column.formulas or is_written_by_lungrisk(name):
+            continue
+        column.is_new = True
+        is_a_guess = column.is_needed and column.match not in (plain_name(name), "") and not chosen.mentions(name)
+        if is_a_guess:
+            variable = name_in_a_sentence(column.match)
+            cure = Match(column=name, variable=column.match)
+            text = f"“{name}” is not in the layout. By its name, it holds {variable}. Say whether it does."
+            column.obstacles.append(Obstacle(text, {f"Read it as {variable}": cure}))
+
+
+def _lacking(plan: Plan) -> list[str]:
+    """What the programme needs and no column gives, with what follows from that."""
+    if not plan.rules:
+        return []
+    assumed = {assumption.variable.name for assumption in plan.assumptions}
+    absent = plan.inputs - with_derivable(plan.available | assumed)
+    sentences = []
+    if absent:
+        in_order = sorted(absent, key=lambda name: [*VARIABLES, name].index(name))
+        sentences.append(
+            f"No column gives: {'; '.join(map(name_in_a_sentence, in_order))}. People whose decision depends on this "
+            "must be asked."
+        )
+    unchecked = [
+        exclusion.subject for exclusion in EXCLUSIONS if plan.in_file.isdisjoint((exclusion.flag, exclusion.date))
+    ]
+    if unchecked and EXCLUSION not in plan.mapping.annotations:
+        sentences.append(
+            f"No column shows {listed(unchecked, 'or')}, so nobody is excluded for that. Check before you invite."
+        )
+    if not plan.mapping.id_columns:
+        sentences.append("No column is the id, so there can be no call sheet, and no answers can be brought back.")
+    return sentences
+
+
+def _offer_variables(view: MatchingView, review: Review) -> None:
+    of_exclusions = {name for exclusion in EXCLUSIONS for name in (exclusion.flag, exclusion.date)}
+    needed = {"id", "baseline_date", *of_exclusions, *(review.plan.in_use if review.plan else ())}
+    unread = {*OUTCOME_VARIABLES, "synthetic"} - of_exclusions
+    for name in sorted({*VARIABLES, *needed} - unread, key=label_of):
+        group = view.needed if name in needed else view.not_needed
+        group[name] = label_of(name)
