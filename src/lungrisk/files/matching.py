@@ -60,6 +60,17 @@ def map_columns(names: ColumnNames, layout: Layout, variables: Mapping[str, Vari
     )
 
 
+def absent_columns(names: ColumnNames, layout: Layout, variables: Mapping[str, Variable]) -> dict[str, str]:
+    """By variable, or for the id, each column that the layout cannot do without and the table lacks."""
+    lenient = replace(layout, skippable=frozenset(layout.entries))
+    stated, skipped = _by_the_layout(names, lenient, {**variables, **range_columns(variables)})
+    absent = {name: column for name, column in skipped.items() if name not in stated}
+    for column in layout.id:
+        if not names.find(column) and plain_name(column) not in layout.optional:
+            absent["id"] = column
+    return {name: column for name, column in absent.items() if name not in layout.skippable}
+
+
 def _annotations(
     names: ColumnNames, layout: Layout, variables: Mapping[str, Variable], stated: Mapping[str, MappedColumn]
 ) -> dict[str, str]:

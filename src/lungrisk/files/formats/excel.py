@@ -54,9 +54,9 @@ def read_excel(path: Path, name: str, options: ReadOptions) -> Table:
     return table
 
 
-def sheet_titles(path: Path) -> tuple[str, ...]:
+def sheet_titles(path: Path) -> list[str]:
     with _refusing_damage(str(path)):
-        return tuple(sheet.title for sheet in _sheets(path, str(path)) if sheet.is_visible)
+        return [sheet.title for sheet in _sheets(path, str(path)) if sheet.is_visible]
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from lungrisk.errors import UsageError
+from lungrisk.errors import ErrorKind, UsageError
 from lungrisk.expressions.binding import Field, parse
 from lungrisk.expressions.syntax import MAX_DEPTH
 from lungrisk.expressions.tree import FILE_COLUMN, Call, Constant, Node, Type, depth_of, references, size_of
@@ -51,9 +51,16 @@ class LayoutScope:
         raise ColumnAbsent(name)
 
     def parse(self, sql: str, what: str, want: Type | None = None) -> Node:
-        node = parse(sql, self, what=what, want=want)
+        try:
+            node = parse(sql, self, what=what, want=want)
+        except UsageError as error:
+            error.kind = ErrorKind.BAD_LAYOUT
+            raise
         if size_of(node, MOST_PARTS) > MOST_PARTS or depth_of(node) > 2 * MAX_DEPTH:
-            raise UsageError(f"With its helpers, {what} is too large or too deep. Compute a column instead.")
+            raise UsageError(
+                f"With its helpers, {what} is too large or too deep. Compute a column instead.",
+                kind=ErrorKind.BAD_LAYOUT,
+            )
         return node
 
     def entry(self, sql: str, what: str, want: Type | None) -> Node:

@@ -4,6 +4,8 @@
 
 // Long enough to gather a run of key presses into one review.
 const PAUSE_MS = 200;
+// Before the slow review of a whole workbook, which would hold up the next choice.
+const PAUSE_BEFORE_WORKBOOK_MS = 1500;
 const MOST_LAYOUT_BYTES = 1_000_000;
 
 export function columnMatcher(container, { onChange }) {
@@ -19,8 +21,13 @@ export function columnMatcher(container, { onChange }) {
   let reading = {};
   let inView = [];
   let layout = "";
+  // A large workbook's cells as CSV, which are much quicker to review.
+  let copy = null;
+  let drawn = "";
   // Counts the changes, so that an answer to an earlier state is never shown.
   let version = 0;
+  // Counts those after which the workbook may give another table.
+  let sourceVersion = 0;
   let isReviewing = false;
   let timer;
 
@@ -33,32 +40,54 @@ export function columnMatcher(container, { onChange }) {
     clearTimeout(timer);
     step.setAttribute("aria-busy", Boolean(file));
     status.textContent = file ? "Checking the columns…" : "";
+    drawn = "";
     tell(false);
     if (file) timer = setTimeout(review, PAUSE_MS);
   }
 
   // One review at a time. The lists stay usable meanwhile, and all that is chosen goes into the next.
-  async function review() {
+  async function review({ ofCopy = copy } = {}) {
     if (isReviewing || !file) return;
     isReviewing = true;
     const reviewed = version;
-    const answer = await send();
+    const source = sourceVersion;
+    const answer = await send(ofCopy);
+    if (answer.copy && source === sourceVersion) {
+      copy = { file: new File([answer.copy.cells], "copy.csv"), facts: answer.copy.facts };
+    }
     while (hasOpenList(step)) await new Promise((resume) => setTimeout(resume, PAUSE_MS));
     isReviewing = false;
-    if (reviewed !== version) return review();
+    if (reviewed !== version) {
+      clearTimeout(timer);
+      return review();
+    }
     step.setAttribute("aria-busy", false);
     if (answer.error) return showFailure(answer.error);
     layout = answer.layout;
-    redraw(step, answer.html);
+    if (answer.html !== drawn) redraw(step, answer.html);
+    drawn = answer.html;
     inView = [...step.querySelectorAll("#matching-first .column")].map((card) => card.dataset.column);
+    if (answer.ready && ofCopy) {
+      // A layout can change which row is taken for the header, so only the file itself can be found ready.
+      step.setAttribute("aria-busy", true);
+      status.textContent = "Nothing is left to settle. Checking the workbook once more…";
+      timer = setTimeout(() => review({ ofCopy: null }), PAUSE_BEFORE_WORKBOOK_MS);
+      return;
+    }
     status.textContent = answer.ready ? "The columns are ready." : "Something above must be settled before you go on.";
     tell(answer.ready);
   }
 
-  async function send() {
+  function dropCopy() {
+    copy = null;
+    sourceVersion += 1;
+  }
+
+  async function send(ofCopy) {
+    const state = { settings, ...loaded, choices: [...choices.values()], reading, in_view: inView };
     const body = new FormData();
-    body.set("state", JSON.stringify({ settings, ...loaded, choices: [...choices.values()], reading, in_view: inView }));
-    body.set("file", file);
+    body.set("state", JSON.stringify({ ...state, copy_facts: ofCopy?.facts, wants_copy: !copy }));
+    body.set("file", ofCopy?.file ?? file);
     try {
       const response = await fetch("/file/columns", { method: "POST", body });
       if (response.status === 413) return { error: "This file is too large for the page. Split it into smaller files." };
@@ -91,6 +120,7 @@ export function columnMatcher(container, { onChange }) {
   function startFrom(text, name) {
     loaded = { layout: text, layout_name: name };
     choices.clear();
+    dropCopy();
     inView = [];
     changed();
   }
@@ -125,7 +155,10 @@ export function columnMatcher(container, { onChange }) {
       const value = control.type === "checkbox" && !control.checked ? "" : control.value;
       reading[control.dataset.field] = value;
       if (!value) delete reading[control.dataset.field];
-      if (control.dataset.field === "sheet") inView = [];
+      if (control.dataset.field === "sheet") {
+        inView = [];
+        dropCopy();
+      }
       changed();
     },
     async load(input) {
@@ -180,6 +213,7 @@ export function columnMatcher(container, { onChange }) {
       if (isAnotherFile) {
         // The choices stay, for a file that has been corrected. What was said of the old file's rows does not.
         reading = {};
+        dropCopy();
         step.replaceChildren();
       }
       file = given.file ?? null;

@@ -1,6 +1,8 @@
 """The step in which a user sees and corrects how each column is read. The browser holds the file and the choices."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from copy import deepcopy
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -21,11 +23,14 @@ from lungrisk.scoring.request import Request as RunRequest
 from lungrisk.web.catalogue import ServerCatalogue
 from lungrisk.web.pages import page
 from lungrisk.web.workbench.matching_choices import Choice, ChosenLayout, read_document
+from lungrisk.web.workbench.matching_copy import FEWEST_CELLS, CopyFacts
 from lungrisk.web.workbench.matching_review import Review, document_to_save, review_table
 from lungrisk.web.workbench.matching_view import MatchingView, Obstacle, mark_new_columns, view_of
 from lungrisk.web.workbench.matching_words import label_of
 from lungrisk.web.workbench.problems import for_the_page, with_users_names
 from lungrisk.web.workbench.uploads import MOST_BYTES, in_turn, name_of, received, within_limit
+
+_MOST_STATE_BYTES = 4 * MOST_LAYOUT_BYTES
 
 
 class ProgrammeSettings(BaseModel):
@@ -45,6 +50,19 @@ class MatchingState(BaseModel):
     reading: dict[str, str] = {}
     # The columns that are in view, which stay there so that none moves from under the user's hand.
     in_view: list[str] = []
+    # Given where the file that is sent is the working copy of a workbook.
+    copy_facts: CopyFacts | None = None
+    wants_copy: bool = False
+
+
+@dataclass
+class MatchingStep:
+    view: MatchingView = field(default_factory=MatchingView)
+    sheets: list[str] = field(default_factory=list)
+    rows: int = 0
+    remarks: list[str] = field(default_factory=list)
+    layout: str = ""
+    working_copy: dict[str, Any] | None = None
 
 
 def routes(catalogue: ServerCatalogue) -> APIRouter:
@@ -52,7 +70,7 @@ def routes(catalogue: ServerCatalogue) -> APIRouter:
 
     @router.post("/file/columns", max_body_size=MOST_BYTES)
     async def review_columns(request: Request) -> Response:
-        async with request.form(max_files=1, max_part_size=4 * MOST_LAYOUT_BYTES) as form:
+        async with request.form(max_files=1, max_part_size=_MOST_STATE_BYTES) as form:
             return await in_turn(partial(_answer, catalogue, form))
 
     return router
@@ -81,68 +99,56 @@ def _answer(catalogue: ServerCatalogue, form: FormData) -> Response:
     except ValidationError:
         return JSONResponse({"error": "These choices could not be read. Reload the page."}, 422)
     upload = form.get("file")
+    step = MatchingStep()
+    names: dict[Path, str] = {}
     try:
         with received(upload) as path:
-            name = name_of(upload) if isinstance(upload, UploadFile) else path.name
-            return _reviewed(catalogue, state, path, {path: name})
+            names[path] = name_of(upload) if isinstance(upload, UploadFile) else path.name
+            _fill_in(step, catalogue, state, path, names)
     except LungriskError as error:
-        return _step(state, MatchingView(obstacles=[Obstacle(for_the_page(error, {}))]))
+        step.view.obstacles.append(Obstacle(for_the_page(error, names)))
+    drawn = page("matching.html", (), 200, state=state, layouts=built_in_layouts(), label_of=label_of, **vars(step))
+    html = bytes(drawn.body).decode()
+    return JSONResponse({"html": html, "ready": step.view.is_ready, "layout": step.layout, "copy": step.working_copy})
 
 
-def _reviewed(catalogue: ServerCatalogue, state: MatchingState, path: Path, names: dict[Path, str]) -> Response:
-    in_words = partial(for_the_page, names=names)
-    sheets: tuple[str, ...] = ()
-    try:
-        if has_sheets(path):
-            sheets = sheet_titles(path)
-        loaded = ChosenLayout.read(state.layout, catalogue.variables)
-        chosen = ChosenLayout.read(state.layout, catalogue.variables)
-        for choice in state.choices:
-            chosen.apply(choice)
-        review = _review(catalogue, state, path, chosen)
-    except LungriskError as error:
-        return _step(state, MatchingView(obstacles=[Obstacle(in_words(error))]), sheets=sheets)
-    view = view_of(review, chosen, in_words)
-    mark_new_columns(view, review, loaded, chosen)
+def _fill_in(
+    step: MatchingStep, catalogue: ServerCatalogue, state: MatchingState, path: Path, names: dict[Path, str]
+) -> None:
+    """As far as the file can be read, so that an error is still shown with the list of sheets."""
+    if state.copy_facts:
+        step.sheets = state.copy_facts.sheets
+    elif has_sheets(path):
+        step.sheets = sheet_titles(path)
+    loaded = ChosenLayout.read(state.layout, catalogue.variables)
+    chosen = deepcopy(loaded)
+    for choice in state.choices:
+        chosen.apply(choice)
+    review = _review(catalogue, state, path, chosen)
+    step.view = view_of(review, chosen, partial(for_the_page, names=names))
+    mark_new_columns(step.view, review, loaded, chosen)
     if not state.settings.rule:
-        view.obstacles.append(Obstacle("Choose the programme, which says what is needed."))
-    remarks = [with_users_names(remark, names) for remark in review.table.remarks]
-    layout = layout_text(document_to_save(chosen, review))
-    return _step(state, view, sheets=sheets, rows=review.cells.height, remarks=remarks, layout=layout)
+        step.view.obstacles.append(Obstacle("Choose the programme, which says what is needed."))
+    step.rows = review.cells.height
+    step.remarks = [with_users_names(remark, names) for remark in review.table.remarks]
+    step.layout = layout_text(document_to_save(chosen, review))
+    is_large_workbook = has_sheets(path) and step.rows * review.cells.width >= FEWEST_CELLS
+    if state.wants_copy and is_large_workbook and not review.request.layout.positions:
+        cells = review.cells.write_csv(include_header=False)
+        facts = CopyFacts.of(review.table, names[path], step.remarks, step.sheets)
+        if len(cells.encode()) < MOST_BYTES - _MOST_STATE_BYTES:
+            step.working_copy = {"cells": cells, "facts": facts.model_dump()}
 
 
 def _review(catalogue: ServerCatalogue, state: MatchingState, path: Path, chosen: ChosenLayout) -> Review:
     settings = state.settings
-    request = RunRequest(
-        models=(catalogue.model(settings.model),) if settings.model else (),
-        rules=(catalogue.rule(settings.rule).rule,) if settings.rule else (),
-        decides=True,
-    )
+    rules = [catalogue.rule(settings.rule)] if settings.rule else []
+    models = [catalogue.model(settings.model)] if settings.model else []
+    models += [model for checked in rules for model in checked.models if model.model.file]
+    request = RunRequest(models=tuple(models), rules=tuple(checked.rule for checked in rules), decides=True)
     options = reading_options({**state.reading, "layout": layout_text(chosen.document)}, path.parent)
     reading = Reading(as_of=settings.as_of or None, assume=settings.assume, **options)
-    with opened(path, request, reading) as (table, request):
+    people = state.copy_facts.table_in(path) if state.copy_facts else path
+    with opened(people, request, reading) as (table, request):
         within_limit(table.count(), len(table.columns))
         return review_table(table, request)
-
-
-def _step(
-    state: MatchingState,
-    view: MatchingView,
-    *,
-    sheets: tuple[str, ...] = (),
-    rows: int = 0,
-    remarks: Sequence[str] = (),
-    layout: str = "",
-) -> Response:
-    drawn = page(
-        "matching.html",
-        (),
-        state=state,
-        view=view,
-        sheets=sheets,
-        rows=rows,
-        remarks=remarks,
-        layouts=built_in_layouts(),
-        label_of=label_of,
-    )
-    return JSONResponse({"html": bytes(drawn.body).decode(), "ready": view.is_ready, "layout": layout})

@@ -11,9 +11,11 @@ from lungrisk.errors import ErrorKind, InputError
 from lungrisk.files.cells import code_key, is_number
 from lungrisk.files.layouts.entries import as_names
 from lungrisk.files.layouts.file_format import check_layout
-from lungrisk.files.layouts.loading import MOST_BYTES, built_in_layouts
+from lungrisk.files.layouts.loading import MOST_BYTES, built_in_layouts, load_layout
+from lungrisk.files.names import SPELLINGS
 from lungrisk.models.catalogue import known_variables
 from lungrisk.people.annotations import ANNOTATIONS
+from lungrisk.people.headers import named_by
 from lungrisk.people.ranges import range_columns
 from lungrisk.people.variable import plain_name
 from lungrisk.scoring.header_checks import has_any_word
@@ -110,7 +112,7 @@ class ChosenLayout:
         return self.settings | ignore | {"columns": entries}
 
     def columns_of(self, name: str) -> tuple[str, ...]:
-        """None for an expression."""
+        """An expression has none."""
         entry = self.entries[name]
         if not isinstance(entry, dict):
             return as_names(entry)
@@ -138,27 +140,44 @@ class ChosenLayout:
             case Meanings():
                 self._set_meanings(self._entry(choice.column, choice.variable), choice.meanings)
             case WordsForTheDead():
+                self._require(choice.column)
                 self.entries["deceased"] = {"sql": has_any_word(choice.column, choice.words)}
             case DoWithout():
-                self.entries.pop(choice.variable, None)
-                if "based_on" in self.settings:
-                    self.ignore.append(choice.variable)
+                self._do_without(choice.variable)
 
     def _match(self, column: str, variable: str) -> None:
-        for name in self.variables_of(column):
+        now_gives = [*self.variables_of(column), *self._built_in_variables_of(column)]
+        for name in now_gives:
             if name != variable:
-                del self.entries[name]
-        key = plain_name(column)
-        self.ignore = [name for name in self.ignore if plain_name(name) != key]
-        # A column under a variable's own name would otherwise be read as that too.
-        has_another_name = key != variable and key in ("id", *known_variables(), *ANNOTATIONS)
-        if variable == NOT_USED or has_another_name:
+                self._do_without(name)
+        self._require(column)
+        self.ignore = _without(self.ignore, column)
+        if variable == NOT_USED or _is_also_read_by_its_name(column, variable):
             self.ignore.append(column)
-        if variable not in (NOT_USED, *ANNOTATIONS, *self.variables_of(column)):
+        if variable not in (NOT_USED, *ANNOTATIONS, *now_gives):
             self.entries[variable] = column if variable == "id" else {"from": column}
 
+    def _built_in_variables_of(self, column: str) -> list[str]:
+        if "based_on" not in self.settings:
+            return []
+        base = load_layout(self.settings["based_on"], known_variables())
+        key = SPELLINGS.get(base.spelling or "", str)(plain_name(column))
+        in_force = base.entries.keys() - self.entries.keys() - {*self.ignore}
+        return sorted(name for name in in_force if key in map(plain_name, base.entries[name].columns))
+
+    def _do_without(self, variable: str) -> None:
+        self.entries.pop(variable, None)
+        self.settings.get("extra", {}).pop(variable, None)
+        if "based_on" in self.settings:
+            self.ignore.append(variable)
+
+    def _require(self, column: str) -> None:
+        if self.optional:
+            self.settings["optional"] = _without(self.optional, column)
+
     def _entry(self, column: str, variable: str) -> Document:
-        if variable not in self.variables_of(column):
+        if variable not in self.variables_of(column) or not isinstance(self.entries[variable], dict):
+            self._require(column)
             self.entries[variable] = {"from": column}
         entry: Document = self.entries[variable]
         return entry
@@ -186,3 +205,14 @@ class ChosenLayout:
 
 def _is_an_amount(code: str, meaning: object) -> bool:
     return is_number(code) and is_number(str(meaning))
+
+
+def _without(columns: Iterable[str], column: str) -> list[str]:
+    return [other for other in columns if plain_name(other) != plain_name(column)]
+
+
+def _is_also_read_by_its_name(column: str, variable: str) -> bool:
+    """A variable's own name, and a usual name of the id, count whatever else the layout reads from the column."""
+    meaning = named_by(column)
+    name = "id" if meaning and meaning.variable == "id" else plain_name(column)
+    return name != variable and name in ("id", *known_variables(), *ANNOTATIONS)

@@ -5,14 +5,13 @@ from dataclasses import dataclass, field, replace
 import polars as pl
 
 from lungrisk.errors import LungriskError
-from lungrisk.files.layouts.layout import Entry, Layout
+from lungrisk.files.layouts.layout import Entry
 from lungrisk.files.mapping import ColumnMapping
-from lungrisk.files.matching import map_columns
+from lungrisk.files.matching import absent_columns, map_columns
 from lungrisk.files.names import ColumnNames
 from lungrisk.files.table import Table
 from lungrisk.models.catalogue import known_variables
 from lungrisk.people.ranges import variable_behind
-from lungrisk.people.variable import plain_name
 from lungrisk.people.vocabulary import VARIABLES
 from lungrisk.scoring.file_checks import column_problems, count_file, refuse_repeated_ids
 from lungrisk.scoring.plan import Plan
@@ -54,21 +53,14 @@ def review_table(table: Table, request: Request) -> Review:
     variables = {
         name: variable for name, variable in known_variables().items() if name in VARIABLES or name in stated.entries
     }
+    variables |= {variable.name: variable for variable in stated.extras}
     review = Review(table, cells, request, map_columns(names, request.layout, variables))
-    review.absent = _absent_columns(names, stated, review.mapping)
+    review.absent = absent_columns(names, stated, variables)
     try:
         _check(review)
     except LungriskError as error:
         review.error = error
     return review
-
-
-def _absent_columns(names: ColumnNames, layout: Layout, mapping: ColumnMapping) -> dict[str, str]:
-    absent = {name: column for name, column in mapping.skipped.items() if name not in mapping.sources}
-    for column in layout.id:
-        if not names.find(column) and plain_name(column) not in layout.optional:
-            absent["id"] = column
-    return {name: column for name, column in absent.items() if name not in layout.skippable}
 
 
 def _check(review: Review) -> None:

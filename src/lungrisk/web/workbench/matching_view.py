@@ -37,6 +37,12 @@ from lungrisk.web.workbench.problems import problem_for_the_page
 from lungrisk.wording import first_few, listed
 
 _SAMPLES = 4
+_OR_FROM = {
+    "age": " (or the date of birth)",
+    "bmi": " (or both height and weight)",
+    "pack_years": " (or both the amount and the time smoked)",
+    "smoking_years": " (or the age at starting)",
+}
 _ABOUT_DATES = (ErrorKind.DATE_ORDER_UNKNOWN, ErrorKind.DATE_ORDER_CONTRADICTED)
 
 
@@ -266,14 +272,13 @@ def _lacking(plan: Plan) -> list[str]:
     if not plan.rules:
         return []
     assumed = {assumption.variable.name for assumption in plan.assumptions}
-    absent = plan.inputs - with_derivable(plan.available | assumed)
+    given = plan.mapping.given | assumed | (plan.in_file & {"baseline_date"})
+    absent = plan.inputs - with_derivable(given, for_everyone=True)
     sentences = []
     if absent:
         in_order = sorted(absent, key=lambda name: [*VARIABLES, name].index(name))
-        sentences.append(
-            f"No column gives: {'; '.join(map(name_in_a_sentence, in_order))}. People whose decision depends on this "
-            "must be asked."
-        )
+        subjects = "; ".join(name_in_a_sentence(name) + _OR_FROM.get(name, "") for name in in_order)
+        sentences.append(f"No column gives: {subjects}. Where this could change a decision, the person must be asked.")
     unchecked = [
         exclusion.subject for exclusion in EXCLUSIONS if plan.in_file.isdisjoint((exclusion.flag, exclusion.date))
     ]
