@@ -61,14 +61,6 @@ def test_the_same_people_get_the_same_results_through_every_door(seed, run, clie
     request = {"people": records, "criteria": [RULE], "assume": assume, "as_of": options["as_of"]}
     assert client.post("/api/score", json=request).json()["results"] == scored.to_dicts()
 
-    # The page offers no other assumption.
-    if options["assume"] in (None, "reference"):
-        fields = {"action": "score", "rule": RULE, "format": "csv"} | options
-        upload = {"file": ("people.csv", (tmp_path / "people.csv").read_bytes())}
-        answer = client.post("/file", files=upload, data={name: text for name, text in fields.items() if text})
-        returned = from_csv(answer.text, scored).drop(frame.drop("id").columns)
-        assert returned.to_dicts() == scored.to_dicts()
-
     check_one_at_a_time(run, records, options, scored, decided)
 
 

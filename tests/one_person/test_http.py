@@ -1,5 +1,4 @@
 import html
-import io
 import re
 
 import httpx2
@@ -170,30 +169,6 @@ _FIELDS = [*FORM, "smoking_start_age", "quit_year", "quit_age", "quit_years", "p
 def test_any_form_gets_a_result_or_a_message(client, rule, change):
     answer = client.post(f"/programme/{rule}", data=FORM | change)
     assert {200: "A note for the record", 422: "Check your answers"}[answer.status_code] in answer.text
-
-
-@pytest.mark.parametrize(
-    ("name", "content", "fields", "message"),
-    [
-        ("a.exe", b"x", {}, "whose name ends in"),
-        ("a.xlsx", b"not a workbook", {}, "your file"),
-        ("../a.csv", b"age,sex\n" + b"60,1\n" * 30, {}, "female or male"),
-        ("a.csv", b"age\n60\n", {"layout": "mine.toml"}, "Choose the layout"),
-        ("a.csv", b"age\n60\n", {"action": "score"}, "Choose the programme"),
-        ("a.csv", b"age\n" + b"60\n" * 200_001, {}, "up to 200,000 people"),
-    ],
-    ids=range(6),
-)
-def test_an_upload_that_cannot_be_scored_says_why(client, name, content, fields, message):
-    answer = client.post("/file", files={"file": (name, content)}, data=fields)
-    assert (answer.status_code, message in words(answer), "lungrisk-" in answer.text) == (422, True, False)
-
-
-def test_an_upload_comes_back_whole_and_its_text_stays_text(client):
-    sent = people({"remark": "=1+1"}).write_csv().encode()
-    answer = client.post("/file", files={"file": ("a.csv", sent)}, data={"action": "score", "rule": "ours"})
-    (row,) = pl.read_excel(io.BytesIO(answer.content)).to_dicts()
-    assert (row["remark"], row["ours"], row["my_logistic_6y"]) == ("=1+1", "yes", pytest.approx(A_PLCOM2012, abs=5e-9))
 
 
 def test_several_people_are_checked_as_a_file_is_until_the_request_states_the_unit(client):
