@@ -19,12 +19,14 @@ from lungrisk.report.explanation import explanation_of
 from lungrisk.report.selection import Selection
 from lungrisk.results.disclosure import Disclosure
 from lungrisk.scoring.checked_exclusion import parse_exclusions
+from lungrisk.scoring.plan import Plan
 from lungrisk.scoring.planning import checked_plan
 from lungrisk.scoring.request import Request
-from lungrisk.scoring.results import choose_columns
+from lungrisk.scoring.results import ResultColumns, choose_columns
 from lungrisk.selection.call_sheet import CallSheet
 from lungrisk.selection.findings import selection_findings
 from lungrisk.selection.output import stream_decisions
+from lungrisk.selection.returned_output import not_to_keep, require_earlier_answers
 from lungrisk.selection.run import SelectionRun
 from lungrisk.selection.selector import Selector
 from lungrisk.selection.summary import start_summary
@@ -54,7 +56,14 @@ def selection_request(
 
 
 def selector_for(table: Table, request: Request) -> Selector:
-    return Selector.of(checked_plan(table, request, request.models or ()), asks_assumed=request.asks_assumed)
+    plan = checked_plan(table, request, request.models or ())
+    require_earlier_answers(table, plan.mapping.id_columns, plan.updates)
+    return Selector.of(plan, asks_assumed=request.asks_assumed)
+
+
+def leading_columns(table: Table, plan: Plan, request: Request, *, has_index: bool) -> ResultColumns:
+    outdated = not_to_keep(table, plan.mapping.id_columns)
+    return choose_columns(table, plan, request.keep, has_index=has_index, outdated=outdated)
 
 
 def selection_run(
@@ -129,7 +138,7 @@ def select(
         if sheet_target is not None:
             require_ids(table, plan)
         summary = start_summary(table, plan, split(by), request.layout.spelling, for_report=folder is not None)
-        columns = choose_columns(table, plan, request.keep, has_index=is_pandas(data) and target is None)
+        columns = leading_columns(table, plan, request, has_index=is_pandas(data) and target is None)
         learn_from = chances if chances_from is None else chances_from
         run = selection_run(selector, table, request, reading, capacity=capacity, chances=learn_from, since=since)
         if run.chance_model and run.chance_model.paths:

@@ -11,11 +11,13 @@ from lungrisk.files.table import Table
 from lungrisk.scoring.planning import sampled_plan
 from lungrisk.scoring.request import Request
 from lungrisk.selection.call_sheet import ANSWERED_ON, filled_in_column
+from lungrisk.selection.returned_output import with_id_of_output
 from lungrisk.selection.update_files import columns_to_add, read_update
 
 
 def with_updates(table: Table, request: Request, update: Joined, reading: Reading) -> tuple[Table, Request]:
     """Each update is read on its own, without the main file's layout, sheet, separator or encoding."""
+    request = replace(request, layout=with_id_of_output(request.layout, table))
     sources = several(update)
     if not sources:
         return table, request

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from functools import cache, partial
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from threading import Event
@@ -15,6 +15,7 @@ from polars.io.plugins import register_io_source
 
 from lungrisk.errors import InputError, UsageError
 from lungrisk.files.cells import as_text
+from lungrisk.files.excel_writing import ISO_DATE, write_excel
 from lungrisk.files.parts import PARQUET_ENDINGS
 from lungrisk.files.spreadsheet import as_inert
 from lungrisk.files.targets import check_file_target, check_stream_target
@@ -75,7 +76,7 @@ def write_table(
             _write_parquet(frame, draft, flags)
         elif draft.suffix == ".xlsx":
             table = _collected(frame, flags, "Excel", MOST_EXCEL_ROWS, MOST_EXCEL_COLUMNS, LONGEST_EXCEL_TEXT)
-            _write_excel(table, draft, ids_are_numbers=ids_are_numbers)
+            write_excel(table, draft, of_numbers=["id"] if ids_are_numbers else [], of_dates=_of_dates(table))
         elif draft.suffix == ".dta":
             _write_stata(
                 _collected(frame, flags, "Stata", MOST_STATA_ROWS, MOST_STATA_COLUMNS, LONGEST_STATA_TEXT), draft
@@ -159,46 +160,10 @@ def _typed(cells: pl.Series) -> pl.Series:
     return text.cast(pl.Float64) if is_numeric and not is_text_id else text
 
 
-def _write_excel(table: pl.DataFrame, path: Path, *, ids_are_numbers: bool) -> None:
-    from xlsxwriter import Workbook
-    from xlsxwriter.exceptions import FileCreateError
-
-    book = Workbook(
-        path,
-        {
-            "constant_memory": True,
-            "tmpdir": path.parent,
-            "default_date_format": "yyyy-mm-dd",
-            "nan_inf_to_errors": True,
-            "use_zip64": table.estimated_size() > 10**8,
-        },
-    )
-    sheet = book.add_worksheet()
-    bold = book.add_format({"bold": True})
-    sheet.freeze_panes(1, 0)
-    for column, name in enumerate(table.columns):
-        sheet.set_column(column, column, min(max(len(name) + 2, 11), 40))
-        sheet.write_string(0, column, name, bold)
-    # The general `write` would take some text for a formula or a link.
-    writers = [sheet.write_string if dtype == pl.String else sheet.write for dtype in table.dtypes]
-    padded = cache(lambda digits: book.add_format({"num_format": "0" * digits}))
-
-    def write_id(row: int, column: int, text: str) -> None:
-        if re.fullmatch("[0-9]{1,15}", text):
-            sheet.write_number(row, column, int(text), padded(len(text) if text.startswith("0") else 1))
-        else:
-            sheet.write_string(row, column, text)
-
-    if ids_are_numbers and table.schema.get("id") == pl.String:
-        writers[table.columns.index("id")] = write_id
-    for row, values in enumerate(table.fill_nan(None).iter_rows(), 1):
-        for column, value in enumerate(values):
-            if value is not None:
-                writers[column](row, column, value)
-    try:
-        book.close()
-    except FileCreateError as error:
-        raise error.args[0] from None
+def _of_dates(table: pl.DataFrame) -> list[str]:
+    """The columns of text that hold a date, as a workbook's dates are read. An id stays as it is."""
+    texts = table.select(pl.selectors.string())
+    return [cells.name for cells in texts if cells.name != "id" and cells.str.contains(ISO_DATE).any()]
 
 
 def _write_stata(table: pl.DataFrame, path: Path) -> None:

@@ -63,15 +63,24 @@ class ResultColumns:
 
 
 def choose_columns(
-    table: Table, plan: Plan, keep: Iterable[str], *, has_index: bool = False, given: Collection[str] | None = None
+    table: Table,
+    plan: Plan,
+    keep: Iterable[str],
+    *,
+    has_index: bool = False,
+    given: Collection[str] | None = None,
+    outdated: Collection[str] = (),
 ) -> ResultColumns:
-    """`given` are the columns that follow, where those are not the plan's results but the people themselves."""
+    """`given` are the columns that follow, where those are not the plan's results but the people themselves.
+
+    `--keep all` leaves out the `outdated` columns.
+    """
     if given is not None:
         # Without them, a later run on the saved table would invite the excluded.
         keep = [*keep, *plan.mapping.annotations.values()]
     ids = plan.mapping.id_columns
     numbers_rows = plan.where is not None and not ids and not has_index
-    columns = ResultColumns(ids, _kept_columns(table, plan, keep, given or ()), numbers_rows)
+    columns = ResultColumns(ids, _kept_columns(table, plan, keep, given or (), outdated), numbers_rows)
     names = ["id"] if ids else []
     names += columns.kept
     if numbers_rows:
@@ -90,7 +99,9 @@ def refuse_repeated_columns(names: Iterable[str]) -> None:
             raise UsageError(f"The output would have two columns named {name}. Rename one, or do not --keep it.")
 
 
-def _kept_columns(table: Table, plan: Plan, keep: Iterable[str], given: Collection[str]) -> dict[str, str | Variable]:
+def _kept_columns(
+    table: Table, plan: Plan, keep: Iterable[str], given: Collection[str], outdated: Collection[str]
+) -> dict[str, str | Variable]:
     columns, sources = ColumnNames(table), plan.mapping.sources
     assumed = {assumption.variable.name for assumption in plan.assumptions}
     variables = VARIABLES | plan.mapping.variables
@@ -103,7 +114,8 @@ def _kept_columns(table: Table, plan: Plan, keep: Iterable[str], given: Collecti
         # Under a variable's name a user expects its values, not the codes that a layout turns into them.
         is_recoded = (key in sources and sources[key].is_recoded) or key in plan.brought_up_to_date
         if name == "all" and not columns.find(name):
-            kept |= {column: column for column in _all_columns(table, plan) if plain_name(column) not in given}
+            current = [column for column in _all_columns(table, plan) if column not in outdated]
+            kept |= {column: column for column in current if plain_name(column) not in given}
             clashing = kept.keys() & table.clashes
             if clashing:
                 raise InputError(table.clashes[min(clashing)])

@@ -21,8 +21,8 @@ from lungrisk.selection.run import Selected
 from lungrisk.wording import listed
 
 QUESTIONS, ANSWERED_ON, TO_ASK = "questions", "answered_on", "?"
-# Starts the name of a column that `--keep` copies from the record.
-_FROM_THE_RECORD = "record_"
+# Starts the name of a column that is copied from the record.
+FROM_THE_RECORD = "record_"
 _CHANCE = "chance"
 # Few people know their BMI.
 _IN_PLACE_OF_BMI = ("height_cm", "weight_kg")
@@ -39,7 +39,7 @@ _HOW_TO_ANSWER = {
 def is_for_the_caller(column: str) -> bool:
     """Whether a column of a call sheet tells the caller something, and so holds no answers."""
     name = plain_name(column)
-    return name in (QUESTIONS, _CHANCE) or (name.startswith(_FROM_THE_RECORD) and name != "record_id")
+    return name in (QUESTIONS, _CHANCE) or (name.startswith(FROM_THE_RECORD) and name != "record_id")
 
 
 @dataclass
@@ -53,7 +53,7 @@ class CallSheet:
     def add(self, selected: Selected, decisions: pl.DataFrame) -> None:
         """`decisions` are the batch's rows of the output."""
         is_asked = selected.decided.decisions == ASK
-        kept = (pl.col(name).alias(_FROM_THE_RECORD + name) for name in self.columns.kept)
+        kept = (pl.col(name).alias(FROM_THE_RECORD + name) for name in self.columns.kept)
         chance = [] if selected.chances is None else [_CHANCE]
         batch = decisions.select(ROW, "id", *kept, pl.col("ask_about").alias(QUESTIONS), *chance)
         day = np.asarray(selected.scored.people["baseline_date"])
@@ -75,7 +75,7 @@ class CallSheet:
         of_exclusions = file_references(exclusion.as_written.condition for exclusion in self.plan.exclusions)
         asked.update(map(column_of, of_exclusions))
         # Two columns for one thing would invite an answer in the one that is not read.
-        sheet = sheet.drop(_FROM_THE_RECORD + name for name in self.columns.kept if name in asked)
+        sheet = sheet.drop(FROM_THE_RECORD + name for name in self.columns.kept if name in asked)
         cells = []
         for name in _in_the_order_of_a_call(asked):
             asking = [text for text, names in names_in.items() if name in names]

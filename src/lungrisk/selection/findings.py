@@ -10,7 +10,8 @@ from lungrisk.cohorts.groups import VariableOrColumn
 from lungrisk.criteria.rules import Rule
 from lungrisk.models.model import ModelAt
 from lungrisk.people.annotations import NOT_RECORDED
-from lungrisk.people.exclusions import DOUBTED
+from lungrisk.people.exclusions import DOUBTED, Exclusion
+from lungrisk.people.exclusions import EXCLUSIONS as EXCLUSIONS_ON_RECORD
 from lungrisk.people.reasons import Reason, ReasonKind
 from lungrisk.results import metrics
 from lungrisk.results.disclosure import Disclosure
@@ -36,6 +37,8 @@ EQUITY = ResultTable("equity", Holds.PEOPLE, keys=("variable", "level"))
 NOT_IN_RATES = ResultTable("not_in_rates", Holds.PEOPLE, keys=("variable", "level"), is_written=False)
 EXCLUSIONS = ResultTable("exclusions", Holds.PEOPLE, keys=("exclusion", "source"), extras=("in_words",))
 QUESTIONS = ResultTable("questions", Holds.PEOPLE, keys=("question",), extras=("has_column",))
+REASONS = ResultTable("reasons", Holds.PEOPLE, keys=("decision", "reason"), is_written=False)
+ASSUMED_BEHIND_NO = ResultTable("assumed_behind_no", Holds.PEOPLE, keys=("variable",), is_written=False)
 EXPECTED = ResultTable("expected", Holds.PEOPLE)
 ELIGIBLE_LATER = ResultTable("eligible_later", Holds.PEOPLE, keys=("years",))
 ASSUMPTIONS = ResultTable("assumptions_used", Holds.PEOPLE, keys=("assumption",), is_written=False)
@@ -85,6 +88,8 @@ class SelectionFindings:
     has_day_of_assessment: bool
     # Whether the file lists the flags that are 0 for want of a code.
     has_unrecorded: bool
+    # Those for which the file has neither a flag nor a date.
+    unchecked_exclusions: tuple[Exclusion, ...]
     remarks: tuple[str, ...]
     hints: tuple[str, ...]
     tables: Tables
@@ -149,6 +154,12 @@ def selection_findings(
         TOTALS: [_totals(summary)],
         EXCLUSIONS: list(_exclusions(selector, summary)),
         QUESTIONS: list(_questions(selector, summary)),
+        REASONS: list(_reasons(summary)),
+        ASSUMED_BEHIND_NO: [
+            row_about({metrics.PEOPLE: people}, variable=name)
+            for name, people in sorted(summary.assumed_behind_no.items())
+            if people
+        ],
         EXPECTED: [_expected_cases(summary, model.column) for model in plan.results if model.is_risk],
         ELIGIBLE_LATER: [
             row_about({metrics.PEOPLE: people}, years=years)
@@ -178,6 +189,9 @@ def selection_findings(
         has_updates=bool(plan.updates),
         has_day_of_assessment="baseline_date" in plan.in_file,
         has_unrecorded=NOT_RECORDED in plan.mapping.annotations,
+        unchecked_exclusions=tuple(
+            exclusion for exclusion in EXCLUSIONS_ON_RECORD if plan.in_file.isdisjoint((exclusion.flag, exclusion.date))
+        ),
         remarks=tuple(SentenceWithCounts(text) if text in table_remarks else text for text in plan.remarks),
         hints=plan.hints,
         tables=tables,
@@ -253,11 +267,18 @@ def _exclusions(selector: Selector, summary: Summary) -> Iterator[ResultRow]:
     """In a fixed order, which tells no withheld count. One of the user's own is listed even if it excludes nobody."""
     for name, kind in _BUILT_IN_EXCLUSIONS.items():
         reason = Reason(kind)
-        if people := summary.reasons_of_the_excluded[reason]:
+        if people := summary.reasons["excluded"][reason]:
             yield row_about({metrics.PEOPLE: people}, exclusion=name, source="record", in_words=str(reason))
     for exclusion in selector.plan.exclusions:
-        people = summary.reasons_of_the_excluded[Reason(ReasonKind.NAMED_EXCLUSION, value=exclusion.name)]
+        people = summary.reasons["excluded"][Reason(ReasonKind.NAMED_EXCLUSION, value=exclusion.name)]
         yield row_about({metrics.PEOPLE: people}, exclusion=exclusion.name, source="option", in_words=exclusion.name)
+
+
+def _reasons(summary: Summary) -> Iterator[ResultRow]:
+    """In a fixed order, which tells no withheld count."""
+    for decision, reasons in summary.reasons.items():
+        for reason in sorted(reasons, key=str):
+            yield row_about({metrics.PEOPLE: reasons[reason]}, decision=decision, reason=str(reason))
 
 
 def _questions(selector: Selector, summary: Summary) -> Iterator[ResultRow]:

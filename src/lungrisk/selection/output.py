@@ -18,13 +18,13 @@ from lungrisk.scoring.rule_bounds import ASK, DECISIONS
 from lungrisk.selection.call_sheet import CallSheet
 from lungrisk.selection.decisions import Decided
 from lungrisk.selection.reasons import in_words
+from lungrisk.selection.returned_output import ANSWERS_USED, OWN_COLUMNS
 from lungrisk.selection.run import Selected, SelectionRun
 from lungrisk.selection.selector import Selector
 from lungrisk.selection.summary import Summary
 from lungrisk.threads import thread_count
 from lungrisk.wording import listed
 
-OWN_COLUMNS = ("decision", "reason", "ask_about", "depends_on_assumption", "eligible_in_years")
 # Someone with gaps becomes dozens of regions, so the bounds of a whole batch would take most of the memory.
 _ROWS_AT_A_TIME = 32_768
 # These follow the risks, as the file has them.
@@ -37,7 +37,7 @@ def refuse_clashes(run: SelectionRun, columns: ResultColumns) -> None:
     options = {
         # Beside an exclusion, the file's own date says when that lapses, and gives way.
         (REVIEW_ON.name,): "baseline_date" in plan.in_file and not plan.mapping.lapse_column,
-        ("answers_used",): plan.updates,
+        (ANSWERS_USED,): plan.updates,
         ("rank",): run.selector.queue,
         ("chance",): run.chance_model,
         ("previous_decision", "change"): run.comparer,
@@ -102,7 +102,7 @@ def decision_frame(selector: Selector, columns: ResultColumns, selected: Selecte
         if name in _CARRIED and name not in out and column not in out:
             out[name] = scored.prepared.frame[column]
     if selector.plan.updates:
-        out["answers_used"] = _answers_used(scored)
+        out[ANSWERS_USED] = _answers_used(scored)
     if selected.ranks is not None:
         out["rank"] = pl.Series(selected.ranks, nan_to_null=True).cast(pl.Int64)
     if selected.chances is not None:

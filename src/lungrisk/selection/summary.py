@@ -17,7 +17,7 @@ from lungrisk.people.timing import years_between
 from lungrisk.scoring.coverage import count_notes
 from lungrisk.scoring.plan import Plan
 from lungrisk.scoring.planning import Planned
-from lungrisk.scoring.rule_bounds import ASK, EXCLUDED, INVITE
+from lungrisk.scoring.rule_bounds import ASK, DECISIONS, INVITE, NO
 from lungrisk.scoring.tally import Tally
 from lungrisk.selection.chances import ChanceCounts
 from lungrisk.selection.changes import ChangeCounts
@@ -60,8 +60,10 @@ class Summary:
     decisions_on_assumptions: Counter[str] = field(default_factory=Counter)
     # Of the people for whom an update gave an answer.
     decisions_on_updates: Counter[str] = field(default_factory=Counter)
-    # One person may have several.
-    reasons_of_the_excluded: Counter[Reason] = field(default_factory=Counter)
+    # By decision, but for a `no` that rests on an assumption. One person may have several.
+    reasons: defaultdict[str, Counter[Reason]] = field(default_factory=lambda: defaultdict(Counter))
+    # The people whose `no` rests on an assumption about each variable.
+    assumed_behind_no: Counter[str] = field(default_factory=Counter)
     with_review_date: int = 0
     due_within_a_year: int = 0
     questions: defaultdict[str, QuestionCounts] = field(default_factory=lambda: defaultdict(QuestionCounts))
@@ -84,6 +86,7 @@ class Summary:
             self.changes.add(selected.changes)
         self.tally.add(scored)
         self._add_decisions(scored.people, decided)
+        self._add_reasons(decided)
         self._add_later(scored.people, decided)
         self._add_questions(decided)
         self._add_risks(decided)
@@ -99,7 +102,15 @@ class Summary:
         self.decisions.update(count_decisions(decisions))
         self.decisions_on_assumptions.update(count_decisions(decisions[decided.rests_on_assumption]))
         self.decisions_on_updates.update(count_decisions(decisions[is_updated]))
-        self.reasons_of_the_excluded += count_notes(decided.reasons, among=decisions == EXCLUDED)
+
+    def _add_reasons(self, decided: Decided) -> None:
+        is_no_on_assumption = (decided.decisions == NO) & decided.rests_on_assumption
+        notes = [(reason, rows) for reason, rows in decided.reasons if rows.any()]
+        for code, decision in enumerate(DECISIONS):
+            self.reasons[decision] += count_notes(notes, among=(decided.decisions == code) & ~is_no_on_assumption)
+        if is_no_on_assumption.any():
+            for name, question in decided.questions.items():
+                self.assumed_behind_no[name] += int(np.count_nonzero(~np.isnan(question.rank[is_no_on_assumption])))
 
     def _add_later(self, people: People, decided: Decided) -> None:
         years = decided.eligible_in_years[~np.isnan(decided.eligible_in_years)]
