@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 from doors import as_frame, made_up_people
 from starlette.testclient import TestClient
+from workbench_files import downloaded
 
 import lungrisk
 from lungrisk.web.app import create_app
@@ -60,6 +61,13 @@ def test_the_same_people_get_the_same_results_through_every_door(seed, run, clie
     assume = [options["assume"]] if options["assume"] else []
     request = {"people": records, "criteria": [RULE], "assume": assume, "as_of": options["as_of"]}
     assert client.post("/api/score", json=request).json()["results"] == scored.to_dicts()
+
+    content = (tmp_path / "people.csv").read_bytes()
+    fields = {"rule": RULE, "assume": assume, "as_of": options["as_of"] or ""}
+    on_the_page = from_csv(downloaded(client, "csv", content, name="people.csv", **fields).decode(), decided)
+    results = [name for name in decided.columns if not name.startswith("lcrat") and name != "records_note"]
+    beside_own = [f"lungrisk_{name}" if f"lungrisk_{name}" in on_the_page else name for name in results]
+    assert on_the_page.select(beside_own).rows() == decided.select(results).rows()
 
     check_one_at_a_time(run, records, options, scored, decided)
 

@@ -108,7 +108,7 @@ function assumptions() {
   const fields = [...byId("stated").elements].filter((field) => !field.disabled && field.value && field.validity.valid);
   const stated = fields.map((field) => ({
     text: `${field.parentElement.dataset.variable}=${field.value}`,
-    words: `${field.dataset.label} ${field.selectedOptions?.[0].text ?? field.value}`,
+    words: `${field.dataset.label}: ${field.selectedOptions?.[0].text ?? field.value}`,
   }));
   const usesReference = byId("reference").checked && !byId("reference").disabled;
   return usesReference ? [{ text: "reference", words: "set values where there is no column" }, ...stated] : stated;

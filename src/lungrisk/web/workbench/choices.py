@@ -7,14 +7,18 @@ from typing import Any
 
 from starlette.datastructures import FormData
 
+from lungrisk.api.options import assumed
 from lungrisk.errors import UsageError
 from lungrisk.models.model import ModelAt
+from lungrisk.people.assumptions import parse_assumptions
+from lungrisk.people.dates import spell_date
 from lungrisk.people.variable import Variable
+from lungrisk.people.vocabulary import VARIABLES
 from lungrisk.scoring.checked_rule import CheckedRule
 from lungrisk.scoring.model_set import ModelSet
 from lungrisk.selection.decisions import Decider
-from lungrisk.selection.reasons import in_words
 from lungrisk.web.catalogue import ServerCatalogue
+from lungrisk.web.workbench.matching_words import classes_of, label_of, value_in_words
 
 _USUAL_RANKING = "plcom2012"
 # To assume these would be to invent the person.
@@ -77,33 +81,15 @@ def _rankers(catalogue: ServerCatalogue) -> dict[str, ModelAt]:
 
 
 def _assumable(variable: Variable) -> Assumable:
-    values: list[str] = []
-    if variable.kind == "flag":
-        values = ["0", "1"]
-    elif variable.levels:
-        values = list(variable.levels)
-    elif variable.whole and variable.spellings:
-        values = [str(number) for number in range(int(variable.low), int(variable.high) + 1)]
+    units = f" ({variable.unit})" if variable.unit else ""
     has_limits = math.isfinite(variable.low) and math.isfinite(variable.high)
     return Assumable(
         name=variable.name,
-        label=label_of(variable.name),
-        reference="" if variable.reference is None else value_in_words(variable, variable.reference),
-        choices={value: value_in_words(variable, value) for value in values},
+        label=label_of(variable.name) + units,
+        reference="" if variable.reference is None else value_in_words(variable, variable.read(variable.reference)),
+        choices=classes_of(variable),
         limits=(variable.low, variable.high) if has_limits else None,
     )
-
-
-def label_of(name: str) -> str:
-    words = in_words(name)
-    return words[0].upper() + words[1:]
-
-
-def value_in_words(variable: Variable, text: str) -> str:
-    value = variable.read(text)
-    if variable.kind == "flag":
-        return "yes" if value else "no"
-    return (variable.word_for(value) or text).replace("_", " ")
 
 
 def text_of(form: FormData, name: str) -> str:
@@ -132,14 +118,29 @@ def select_options(catalogue: ServerCatalogue, form: FormData) -> dict[str, Any]
         "criteria": rule.id if rule.year else f"{rule.name}: {rule.condition}",
         "models": list(dict.fromkeys(map(_as_option, models))) or None,
         "capacity": capacity,
-        "as_of": text_of(form, "as_of") or None,
-        "assume": texts_of(form, "assume"),
+        "as_of": _day(text_of(form, "as_of")),
+        "assume": _assumptions(texts_of(form, "assume"), catalogue),
         "ask_assumed": bool(text_of(form, "ask_assumed")),
     }
 
 
 def _as_option(chosen: ModelAt) -> str:
     return f"{chosen.model.file or chosen.model.id}@{chosen.horizon:g}"
+
+
+def _day(text: str) -> str | None:
+    day = VARIABLES["baseline_date"].value_of(text)
+    if text and day is None:
+        raise UsageError("Give the date in step 2 in full, with its day, month and year.")
+    return None if day is None else spell_date(day)
+
+
+def _assumptions(texts: list[str], catalogue: ServerCatalogue) -> list[str]:
+    try:
+        parse_assumptions(assumed(texts), catalogue.variables, (), ())
+    except UsageError:
+        raise UsageError("One of the assumptions in step 2 is not a possible value. Correct it, or empty it.") from None
+    return texts
 
 
 def _places(text: str) -> int | None:
