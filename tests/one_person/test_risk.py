@@ -54,7 +54,7 @@ def test_what_the_terminal_says(run):
     assert (
         "USPSTF 2021: NOT FOR SCREENING. Has had lung cancer." in run("risk", *options(), "--prior-lung-cancer").stdout
     )
-    assert "age outside the development range" in run("risk", *options(age=85)).stdout
+    assert "the model is meant for age 55 to 74" in run("risk", *options(age=85)).stdout
     assert "False alarm: 36.86% chance within 5 years" in run("risk", *options(), "--benefits").stdout
 
 
@@ -121,3 +121,22 @@ def test_a_risk_is_never_rounded_across_a_threshold():
 def test_it_starts_without_the_heavy_libraries():
     code = "import sys, lungrisk; lungrisk.risk(age=60); print({'polars', 'scipy', 'pydantic'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_the_terminal_has_the_calculators_words():
+    former = {"age": 60, "smoking_status": "former", "cigarettes_per_day": 15, "smoking_start_age": 27}
+    by_year = repr(lungrisk.risk(former, quit_date="2019", as_of="2026-01-05", criteria="uspstf2021"))
+    assert "IT DEPENDS. Depends on the month of stopping." in by_year
+    assert "Ask about the time of stopping." in repr(lungrisk.risk(former, criteria="uspstf2021"))
+    # 20 pack-years in 40 years is 10 a day.
+    assert "Eligible with 10 or more cigarettes a day." in repr(lungrisk.risk(A | {"cigarettes_per_day": None}))
+    both = repr(lungrisk.risk(A, asbestos=1, criteria="nhs_england"))
+    assert "asks for 1.51% or more: met." in both
+    assert "asks for 2.5% or more: met." in both
+    assert both.count("help to stop") == repr(lungrisk.risk(A)).count("help to stop") == 1
+
+
+def test_above_the_age_limit_the_terminal_gives_a_caution_and_no_other_models():
+    text = repr(lungrisk.risk(A | {"age": 85, "bmi": None}, criteria="uspstf2021"))
+    assert "the model is meant for age 55 to 74" in text
+    assert "Other models" not in text

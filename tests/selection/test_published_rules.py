@@ -127,8 +127,8 @@ def test_risk_answers_a_never_smoker_under_chinas_rule(run, options, headline):
 
 @pytest.mark.parametrize("ground", GROUNDS_BESIDES_SMOKING)
 def test_the_calculator_asks_a_never_smoker_what_china_needs(calculator, ground):
-    assert f'name="{ground}"' in calculator.get("/programme/china2024").text
     form = {"age": "60", "smoking_status": "never", "prior_lung_cancer": "0", "baseline_date": "2026-03-01"}
+    assert f'name="{ground}"' in calculator.post("/programme/china2024", data=form).text
     form |= dict.fromkeys(GROUNDS_BESIDES_SMOKING, "0")
     for answer, headline in (("1", "eligible"), ("0", "not eligible"), ("", "it depends")):
         page = calculator.post("/programme/china2024", data=form | {ground: answer}).text

@@ -1,7 +1,7 @@
 """What a consultation adds to a risk: what drives it, what screening would do, and what quitting would."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -54,7 +54,8 @@ def drivers(result: ModelResult, person: People) -> list[Driver]:
         risks = Scorer(other_person).apply(result.model)
         risk = float(risks.values[0])
         # A contrast that brings a new caution says more of the model than of the person.
-        is_trusted = all(reason in result.notes for reason, _ in risks.notes)
+        cautions = [caution for caution in result.model.model.cautions if caution(other_person)[0]]
+        is_trusted = all(caution in result.cautions for caution in cautions)
         if is_trusted and risk > 0 and not 1 / _LEAST_RATIO < result.low / risk < _LEAST_RATIO:
             large_enough.append(Driver(contrast, risk, result.low / risk))
     return sorted(large_enough, key=lambda driver: -abs(math.log(driver.ratio)))[:_MOST_DRIVERS]
@@ -91,13 +92,21 @@ def _contrasts(model: ModelAt, person: People) -> Iterator[tuple[str, float, str
             yield name, value, f"{in_words(name)}: {word.replace('_', ' ')}"
 
 
-def quitting(person: TypedPeople) -> tuple[ModelResult, ModelResult] | None:
-    """Bach's risk for a current smoker who goes on, and for one who stops today."""
+def quitting(person: TypedPeople, shown: Iterable[ModelResult]) -> tuple[ModelResult, ModelResult] | None:
+    """Bach's risk for a current smoker who goes on, and for one who stops today.
+
+    None unless it can stand beside the risks that are `shown`: a risk cannot be lower over a longer time.
+    """
     if person.people["smoking_status"][0] != CURRENT:
         return None
     bach = published("bach")
+    going_on = apply_model(bach, person)
+    shorter_risks = [result for result in shown if result.model.is_risk and result.model.horizon <= bach.horizon]
+    least_shown = [result.usual.low if result.usual else result.low or 0 for result in shorter_risks]
+    if going_on.cautions or not going_on.is_narrow or (going_on.high or 0) < max(least_shown, default=0):
+        return None
     stopped = replace(person, people=person.people.with_constants({"smoking_status": FORMER}))
-    return apply_model(bach, person), apply_model(bach, stopped)
+    return going_on, apply_model(bach, stopped)
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,11 @@ class Rule:
     also_qualify: str = ""
     not_asked: str = ""
     notes: tuple[str, ...] = ()
+    # Whether those other grounds are for people above the age limit, rather than within it.
+    also_qualify_if_older: bool = False
+    is_trial: bool = False
+    # Whether a long break in smoking can disqualify. No variable holds the breaks, but the calculator asks for them.
+    forbids_long_break: bool = False
 
     @property
     def source_line(self) -> str:

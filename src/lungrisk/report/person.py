@@ -1,41 +1,39 @@
 """One person's result in words, for a terminal and for the record."""
 
 import math
-from collections.abc import Collection, Iterable
-from dataclasses import replace
+import re
+from collections.abc import Iterable
 from typing import Any
 
 from lungrisk.consultation.assessment import Assessment, ModelResult, RuleResult
+from lungrisk.consultation.requirements import Condition
+from lungrisk.models.conditions import Outside
 from lungrisk.models.model import DAYS
 from lungrisk.models.published.screening import BENEFITS
 from lungrisk.people.batch import People
 from lungrisk.people.exclusions import anyone_excluded
 from lungrisk.people.reasons import ASSUMED, Reason, ReasonKind
 from lungrisk.people.variable import Variable
-from lungrisk.people.vocabulary import CURRENT, NEVER, outcome_name
+from lungrisk.people.vocabulary import CURRENT, NEVER, VARIABLES, outcome_name
+from lungrisk.report import verdict
+from lungrisk.report.rounding import nearly
+from lungrisk.report.rounding import rounded_beside as rounded_beside
 from lungrisk.scoring.typed import variables_for
 from lungrisk.selection.reasons import in_words
-from lungrisk.wording import listed, years
+from lungrisk.wording import counted, listed, years
 
 NOT_A_DEVICE = "lungrisk is a research and decision aid, not a certified medical device."
 HEADLINES = {"invite": "eligible", "no": "not eligible", "ask": "it depends", "excluded": "not for screening"}
-_NAMING_THE_RULE = (ReasonKind.MEETS, ReasonKind.MEETS_WHATEVER_IS_UNKNOWN)
+# The reason for the verdict says these in its own words, or names the question that they lead to.
+_SAID_PLAINLY = (
+    *(ReasonKind.MEETS, ReasonKind.MEETS_WHATEVER_IS_UNKNOWN, ReasonKind.NOT_ASKED),
+    *(ReasonKind.FAILS_CONDITION, ReasonKind.FAILS_WHATEVER_IS_UNKNOWN, ReasonKind.CONDITION_NOT_DEFINED),
+    *(ReasonKind.FROM_PARTIAL_DATE, ReasonKind.FROM_QUIT_AGE, ReasonKind.ONLY_A_RANGE),
+)
+_MOST_QUESTIONS_NAMED = 4
 _SMALLEST_RISK_SHOWN = 0.0001
 _WIDEST_RANGE_SHOWN = 0.5
 _SMOKING_HISTORY = ("cigarettes_per_day", "smoking_years", "pack_years", "quit_years")
-
-
-def _side(value: float, threshold: float) -> int:
-    return (value > threshold) - (value < threshold)
-
-
-def rounded_beside(value: float, thresholds: Collection[float], fewest_places: int) -> tuple[float, int]:
-    """Rounded, and to how many places: as many as it takes to stay on its own side of each threshold."""
-    for places in range(fewest_places, 17):
-        rounded = round(value, places)
-        if all(_side(rounded, threshold) == _side(value, threshold) for threshold in thresholds):
-            break
-    return rounded, places
 
 
 def per_cent(risk: float, thresholds: Iterable[float] = ()) -> str:
@@ -49,6 +47,13 @@ def per_cent(risk: float, thresholds: Iterable[float] = ()) -> str:
 
 def per_thousand(low: float, high: float) -> str:
     return _from_to(f"{1000 * low:,.0f}", f"{1000 * high:,.0f}") if high > 0.0005 else "under 1"
+
+
+def per_thousand_changed(risk: ModelResult, change: ModelResult, sign: int) -> str:
+    """From the rounded figures, so that a row of them adds up."""
+    low = round(1000 * (risk.low or 0)) + sign * round(1000 * (change.low or 0))
+    high = round(1000 * (risk.high or 0)) + sign * round(1000 * (change.high or 0))
+    return per_thousand(min(low, high) / 1000, max(low, high) / 1000)
 
 
 def _from_to(low: str, high: str) -> str:
@@ -80,6 +85,26 @@ def is_too_wide(result: ModelResult) -> bool:
     return result.model.is_risk and (result.high or 0) - (result.low or 0) > _WIDEST_RANGE_SHOWN
 
 
+def without_variable_names(text: str) -> str:
+    """For a message that was worded for the columns of a file."""
+    return re.sub(r"\w+", lambda word: in_words(word[0]) if word[0] in VARIABLES else word[0].replace("_", " "), text)
+
+
+def cautions(result: ModelResult) -> list[str]:
+    return [
+        f"the model is meant for {in_words(caution.variable)} {caution.low:g} to {caution.high:g}"
+        if isinstance(caution, Outside) and math.isfinite(caution.high - caution.low)
+        else without_variable_names(caution.text)
+        for caution in result.cautions
+    ]
+
+
+def notes(result: ModelResult) -> list[str]:
+    return [
+        str(note) if note.kind is ReasonKind.ASSUMED else without_variable_names(str(note)) for note in result.notes
+    ]
+
+
 def model_line(result: ModelResult, rules: Iterable[RuleResult] = ()) -> str:
     if is_too_wide(result):
         text = "too much is unknown to give a risk"
@@ -88,10 +113,43 @@ def model_line(result: ModelResult, rules: Iterable[RuleResult] = ()) -> str:
     else:
         text = f"{amount(result, rules)} {meaning(result)}"
     caveats = [f"not known: {listed(map(in_words, result.unknown))}"] if result.unknown else []
-    caveats += map(str, result.notes)
+    caveats += [*notes(result), *cautions(result)]
     if caveats:
         text += f" ({'; '.join(caveats)})"
     return f"{result.model.model.name}: {text}."
+
+
+def usual_answers(result: ModelResult) -> str:
+    if result.usual is None:
+        return ""
+    variables = variables_for([result.model])
+    return "; ".join(_fact(variables[name], result.usual.person) for name in result.usual.filled)
+
+
+def threshold_lines(result: ModelResult, rules: Iterable[RuleResult]) -> list[str]:
+    """What each rule asks of this model. Nothing where age or smoking has already ruled the person out."""
+    lines = []
+    for rule_result in rules:
+        if not all(_conditions_on(result, requirement.ways) for requirement in rule_result.unmet):
+            continue
+        ways = [way for requirement in rule_result.requirements for way in requirement.ways]
+        for condition in _conditions_on(result, ways):
+            outcome = {True: "met", False: "not met", None: "not yet known"}[condition.holds]
+            lines.append(f"{rule_result.rule.name} asks for {verdict.threshold_in_words(condition)}: {outcome}.")
+    return [*dict.fromkeys(lines)]
+
+
+def _conditions_on(result: ModelResult, ways: Iterable[Iterable[Condition]]) -> list[Condition]:
+    return [condition for way in ways for condition in way if condition.model_column == result.model.column]
+
+
+def model_lines(result: ModelResult, rules: list[RuleResult]) -> list[str]:
+    """The line of a model, with its thresholds and its risk for usual answers."""
+    details = threshold_lines(result, rules)
+    if result.usual:
+        risk = _from_to(per_cent(result.usual.low), per_cent(result.usual.high))
+        details.insert(0, f"For usual answers, {risk} ({usual_answers(result)}).")
+    return [model_line(result, rules), *(f"  {detail}" for detail in details)]
 
 
 def _reasons_in_words(result: RuleResult, reasons: list[Reason]) -> str:
@@ -105,38 +163,52 @@ def _reasons_in_words(result: RuleResult, reasons: list[Reason]) -> str:
 
 
 def why(result: RuleResult) -> str:
-    """For beside the rule's name, which it need not repeat."""
-    reasons = [
-        replace(reason, value="every condition") if reason.kind in _NAMING_THE_RULE else reason
-        for reason in result.reasons
-    ]
-    text = _reasons_in_words(result, reasons)
+    """For beside the rule's name, which it need not repeat. It has no full stop."""
+    if result.turns_on_a_break:
+        return (
+            "Every other condition is met, but the years of smoking must have had no long break, and yours had a break"
+        )
+    sentences = []
+    if result.decision == "invite":
+        sentences.append("Meets every condition")
+    elif result.decision == "no":
+        sentences.append(verdict.why_not(result))
+    elif result.to_ask:
+        sentences.append(f"Depends on {_questions_in_words(result)}")
+    further_reasons = [str(reason) for reason in result.reasons if reason.kind not in _SAID_PLAINLY]
+    text = "; ".join([*sentences, *further_reasons]) or "The answers do not settle it"
     return text[:1].upper() + text[1:]
 
 
-def when_eligible(result: RuleResult) -> str:
-    count = result.eligible_in_years or 0
-    return f"in {years(count)} at the latest" if result.has_gaps and count > 1 else f"in {years(count)}"
+def _questions_in_words(result: RuleResult) -> str:
+    questions = [verdict.question_in_words(name, result.person) for name in result.to_ask]
+    if len(questions) > _MOST_QUESTIONS_NAMED:
+        named = questions[: _MOST_QUESTIONS_NAMED - 1]
+        questions = [*named, counted(len(questions) - len(named), "other answer")]
+    return listed(questions)
 
 
 def rule_lines(result: RuleResult) -> list[str]:
-    explanation = why(result)
+    """The verdict with its reason; then, indented, what it rests on and the next steps."""
+    details = []
     if result.decision == "invite":
-        explanation += f": {'; '.join(condition for condition, _ in result.conditions)}"
-    lines = [f"{result.rule.name}: {HEADLINES[result.decision].upper()}. {explanation}."]
-    unmet = [condition for condition, holds in result.conditions if holds is False]
-    if result.decision == "no" and len(unmet) > 1:
-        lines.append(f"  It also needs: {'; '.join(unmet[1:])}.")
-    if result.questions:
-        ask = "Ask first" if len(result.questions) > 1 else "Ask"
-        lines.append(f"  {ask} about {in_words(result.questions[0])}.")
-    if result.eligible_in_years:
-        lines.append(f"  Eligible {when_eligible(result)}, if nothing changes.")
-    if result.rule.not_asked and result.decision in ("invite", "ask"):
-        lines.append(f"  Not asked: {result.rule.not_asked}.")
-    if result.rests_on_assumption:
-        lines.append("  Another value of an assumed input could change this.")
-    return lines
+        details.append(f"It is for people who {'; '.join(words for words, _ in verdict.checklist(result))}.")
+    details += map(verdict.tipping_point_in_words, result.tipping_points)
+    details += [*verdict.next_steps(result), *verdict.caveats(result)]
+    headline = f"{result.rule.name}: {HEADLINES[result.decision].upper()}. {why(result)}."
+    return [headline, *(f"  {detail}" for detail in details)]
+
+
+def risks_to_show(assessment: Assessment) -> list[ModelResult]:
+    """Above the age limit no model decides anything, and models disagree most, so one risk is enough."""
+    if not is_too_old_for_all(assessment):
+        return assessment.models
+    with_result = [result for result in assessment.models if result.low is not None]
+    return with_result[:1]
+
+
+def is_too_old_for_all(assessment: Assessment) -> bool:
+    return bool(assessment.rules) and all(result.is_too_old for result in assessment.rules)
 
 
 def value_in_words(variable: Variable, value: float) -> str:
@@ -162,6 +234,8 @@ def ends_in_words(variable: Variable, low: float, high: float) -> str:
     first, last = (value_in_words(variable, round(end, 1)) if math.isfinite(end) else "" for end in (low, high))
     if variable.levels:
         return f"{first} or {last}"
+    if first == last:
+        return f"about {first}"
     if first and last:
         return f"{first} to {last}"
     return f"{first} or more" if first else f"up to {last}"
@@ -179,29 +253,38 @@ def _going_without_saying(person: People) -> list[str]:
     return names
 
 
-def facts(person: People, results: Iterable[ModelResult]) -> list[str]:
+def _fact(variable: Variable, person: People) -> str:
+    name = variable.name
+    value = _range_in_words(variable, person)
+    if value is None:
+        number = float(person[name][0])
+        value = nearly(number) if name in (*_SMOKING_HISTORY, "smoking_start_age") else value_in_words(variable, number)
+    if person.marked(name, "assumed")[0]:
+        value = ASSUMED + value
+    return f"{in_words(name)} {value}"
+
+
+def facts(person: People, results: Iterable[ModelResult], *, but: Iterable[str] = ()) -> list[str]:
     """What is known or worked out, of the smoking history and the inputs of these models."""
     models = [result.model for result in results]
     names = ["age", "sex", "smoking_status", *_SMOKING_HISTORY]
     names += [name for chosen in models for name in chosen.model.inputs]
     names += ["smoking_start_age", "height", "weight", "ethnicity", "prior_lung_cancer"]
-    variables, unsaid = variables_for(models), _going_without_saying(person)
-    lines = []
-    for name in dict.fromkeys(names):
-        if name in unsaid or (person.unknown(name)[0] and not person.has_range(name)[0]):
-            continue
-        value = _range_in_words(variables[name], person) or value_in_words(variables[name], float(person[name][0]))
-        if person.marked(name, "assumed")[0]:
-            value = ASSUMED + value
-        lines.append(f"{in_words(name)} {value}")
-    return lines
+    variables, unsaid = variables_for(models), [*but, *_going_without_saying(person)]
+    known = [name for name in dict.fromkeys(names) if not person.unknown(name)[0] or person.has_range(name)[0]]
+    return [_fact(variables[name], person) for name in known if name not in unsaid]
 
 
 def as_text(assessment: Assessment, remarks: Iterable[str] = ()) -> str:
-    blocks = [[line for result in assessment.rules for line in rule_lines(result)]]
+    rule_blocks: list[list[str]] = []
+    for result in assessment.rules:
+        # Advice that two rules share is given once.
+        said = {line for lines in rule_blocks for line in lines if line.strip() in verdict.next_steps(result)[1:]}
+        rule_blocks.append([line for line in rule_lines(result) if line not in said])
+    blocks = [[line for lines in rule_blocks for line in lines]]
     if not anyone_excluded(assessment.people)[0]:
-        blocks.append([model_line(result, assessment.rules) for result in assessment.models])
-        if assessment.other_models:
+        blocks.append([line for result in assessment.models for line in model_lines(result, assessment.rules)])
+        if assessment.other_models and not is_too_old_for_all(assessment):
             blocks.append(["Other models:", *(f"  {model_line(result)}" for result in assessment.other_models)])
     blocks.append([f"From: {'; '.join(facts(assessment.people, assessment.models)) or 'nothing'}.", *remarks])
     blocks.append([f"{NOT_A_DEVICE} Symptoms need a doctor, not screening."])

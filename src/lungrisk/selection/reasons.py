@@ -80,8 +80,8 @@ def notes_on_decisions(checked: CheckedRule, results: RisksAndAnswers, decisions
 def checklist(bounds: RuleBounds, node: Node | None = None) -> list[tuple[str, bool | None]]:
     """For one person: each condition that must hold, and whether it does. None if that is open."""
     conditions = []
-    for part in _joined_by("and", node or bounds.rule.condition):
-        ways_met = [way for way in _joined_by("or", part) if _holds(bounds, way)]
+    for part in joined_by("and", node or bounds.rule.condition):
+        ways_met = [way for way in joined_by("or", part) if _holds(bounds, way)]
         if ways_met and ways_met[0] is not part:
             # Of several ways to qualify, one that this person has is the reason.
             conditions += checklist(bounds, ways_met[0])
@@ -97,16 +97,16 @@ def _holds(bounds: RuleBounds, node: Node) -> bool | None:
     return None if outcome.can_hold[0] else False
 
 
-def _joined_by(operator: str, node: Node) -> list[Node]:
+def joined_by(operator: str, node: Node) -> list[Node]:
     if isinstance(node, Call) and node.operator == operator:
-        return [part for argument in node.arguments for part in _joined_by(operator, argument)]
+        return [part for argument in node.arguments for part in joined_by(operator, argument)]
     return [node]
 
 
 def _requirement(bounds: RuleBounds, node: Node, *, is_inner: bool = False) -> str:
     if not (isinstance(node, Call) and node.operator in ("and", "or")):
         return _words_for(bounds, node).if_met
-    parts = [_requirement(bounds, part, is_inner=True) for part in _joined_by(node.operator, node)]
+    parts = [_requirement(bounds, part, is_inner=True) for part in joined_by(node.operator, node)]
     if node.operator == "and":
         return listed(parts)
     return f"({' or '.join(parts)})" if is_inner else "; or ".join(parts)

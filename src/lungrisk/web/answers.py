@@ -2,18 +2,23 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
+from datetime import date
 
+from lungrisk.consultation.breaks import with_stopping_bounded, years_less_breaks
 from lungrisk.people.dates import spell_date
 from lungrisk.people.variable import Variable
 from lungrisk.people.vocabulary import VARIABLES
+from lungrisk.report.person import without_variable_names
 from lungrisk.scoring.typed import TypedPeople, WrongValue, by_plain_name, read_people
-from lungrisk.selection.reasons import in_words
 from lungrisk.web.questions import NOT_ASKED_IF, FormField, FormQuestion
 
 DATE = "baseline_date"
 # Where a fault is shown, for a variable that has no question of its own.
 _QUESTION_FOR = {
     "birth_date": "age",
+    "quit_date": "quit_years",
+    "quit_age": "quit_years",
+    "race": "ethnicity",
     "smoking_start_age": "smoking_years",
     "pack_years": "smoking_years",
     "bmi": "weight",
@@ -36,9 +41,17 @@ class FormAnswers:
         self.errors: dict[str, str] = {}
         # The other tobacco that was counted as cigarettes.
         self.converted: list[str] = []
-        # Whether the years since quitting come from a year or an age, and so may be out by up to one.
-        self.is_quit_rough = False
-        self._break_years = 0.0
+        # By question: the answers in force, as they were given.
+        self.in_force: dict[str, str] = {}
+        # None if they are not known.
+        self.break_years: float | None = None
+
+    @property
+    def has_symptoms(self) -> bool:
+        return self.typed.get("symptoms") == "1"
+
+    def was_asked(self, question: FormQuestion) -> bool:
+        return any(name in self.typed for name in (*question.field_names, f"{question.name}_asked"))
 
     def read(self, questions: Sequence[FormQuestion]) -> TypedPeople | None:
         """None if there are errors."""
@@ -52,48 +65,92 @@ class FormAnswers:
             self.errors[DATE] = "Give the date of this assessment."
             return None
         self.record[DATE] = spell_date(day)
-        has_had_lung_cancer = self.typed.get("prior_lung_cancer") == "1"
-        for question in questions[:1] if has_had_lung_cancer else questions:
-            if self._is_hidden(question) or self.typed.get(f"{question.name}_unknown"):
+        if self.has_symptoms:
+            questions = questions[:1]
+        elif self.typed.get("prior_lung_cancer") == "1":
+            questions = questions[:2]
+        for question in questions:
+            if self.is_hidden(question) or not self.was_asked(question):
                 continue
             try:
                 self._read_answer(question)
             except _WrongAnswer as error:
                 self.errors[question.name] = str(error)
-        return None if self.errors else self._person({question.name for question in questions})
+        return None if self.errors else self._person()
 
-    def _is_hidden(self, question: FormQuestion) -> bool:
+    def is_hidden(self, question: FormQuestion) -> bool:
+        """Whether an earlier answer leaves nothing to ask."""
         if question.only_if not in NOT_ASKED_IF:
             return False
         earlier_question, hiding_answers = NOT_ASKED_IF[question.only_if]
         return self.record.get(earlier_question) in hiding_answers
 
-    def _person(self, asked: Collection[str]) -> TypedPeople | None:
+    def _person(self) -> TypedPeople | None:
+        person = self._checked(self.record)
+        if person is None or "smoking_start_age" not in self.record:
+            return person
         try:
-            person = read_people([self.record.items()], self.variables)
+            self._allow_for_breaks()
+        except _WrongAnswer as error:
+            self.errors["smoking_years"] = str(error)
+            return None
+        return self._checked(self.record)
+
+    def _checked(self, record: Mapping[str, float | str]) -> TypedPeople | None:
+        try:
+            person = read_people([record.items()], self.variables)
         except WrongValue as error:
-            fault = f"that comes to {self.record.get(error.name)}, but {error}"
-            self._report(fault.rstrip("."), [error.name], asked)
+            value = record.get(error.name)
+            shown = f"{value:.4g}" if isinstance(value, float) else value
+            self._report(f"that comes to {shown}, but {error}".rstrip("."), [error.name])
             return None
         for reason, names in person.faults.items():
-            self._report(str(reason), names, asked)
+            self._report(str(reason), names)
         return None if self.errors else person
 
-    def _report(self, fault: str, names: list[str], asked: Collection[str]) -> None:
+    def _report(self, fault: str, names: list[str]) -> None:
         """At the last question that gave one of these variables, and in the form's words for them."""
-        plain = " ".join(in_words(word) if word in self.variables else word for word in fault.split())
-        questions = [_QUESTION_FOR.get(name, name) for name in names]
-        last_asked = next((question for question in reversed(questions) if question in asked), "age")
-        self.errors.setdefault(last_asked, f"Check this: {plain}.")
+        questions = {name if name in self.in_force else _QUESTION_FOR.get(name) for name in names}
+        last_asked = next((question for question in reversed(self.in_force) if question in questions), "age")
+        self.errors.setdefault(last_asked, f"Check this: {without_variable_names(fault)}.")
+
+    def _allow_for_breaks(self) -> None:
+        without_total = {name: value for name, value in self.record.items() if name != "smoking_years"}
+        unbroken = read_people([with_stopping_bounded(without_total).items()], self.variables).people
+        shortest, longest = float(unbroken.low("smoking_years")[0]), float(unbroken.high("smoking_years")[0])
+        breaks = self.break_years or 0
+        if breaks > longest:
+            raise _WrongAnswer("The breaks are longer than the time between starting and stopping.")
+        if "smoking_years" in self.record:
+            total = float(self.record["smoking_years"])
+            if self.break_years is not None and (total + breaks < shortest - 1 or total + breaks > longest + 1):
+                years = longest - breaks if total + breaks > longest else shortest - breaks
+                raise _WrongAnswer(
+                    f"Those ages and breaks give {years:.0f} years of smoking, which is not the total given."
+                )
+        elif self.break_years is None:
+            # With breaks of an unknown length, the start gives only the most that the years could be.
+            del self.record["smoking_start_age"]
+            if not math.isnan(longest):
+                self.record["smoking_years_high"] = longest
+        elif breaks:
+            self.record |= years_less_breaks(unbroken, breaks)
 
     def _read_answer(self, question: FormQuestion) -> None:
+        self.in_force[question.name] = "not known"
         if question.choices is not None:
             self._read_choice(question.name, question.choices)
+            return
+        if self.typed.get(f"{question.name}_unknown"):
             return
         values = {field.name: self._value_in(field) for field in question.fields}
         given = {name: value for name, value in values.items() if value is not None}
         if not given:
             return
+        answered = [field for field in question.fields if field.name in given]
+        self.in_force[question.name] = ", ".join(
+            f"{field.label.lower()}: {self.typed[field.name].strip()}" for field in answered
+        )
         match question.name:
             case "age":
                 self._read_age(given)
@@ -108,13 +165,15 @@ class FormAnswers:
             case _:
                 self.record |= given
 
-    def _read_choice(self, name: str, choices: Collection[str]) -> None:
+    def _read_choice(self, name: str, choices: Mapping[str, str]) -> None:
         answer = self.typed.get(name)
         if not answer:
             return
         if answer not in choices:
             raise _WrongAnswer("Choose one of the answers.")
-        self.record[name] = answer
+        if name in self.variables:
+            self.record[name] = answer
+        self.in_force[name] = choices[answer]
 
     def _value_in(self, field: FormField) -> float | None:
         text = self.typed.get(field.name, "")
@@ -130,11 +189,9 @@ class FormAnswers:
         if "age" in given:
             self.record["age"] = given["age"]
             return
-        record = self.record | {"birth_date": spell_date(given["birth_date"])}
-        age = float(read_people([record.items()], self.variables).people["age"][0])
-        if math.isnan(age):
+        self.record["birth_date"] = spell_date(given["birth_date"])
+        if read_people([self.record.items()], self.variables).people.unknown("age")[0]:
             raise _WrongAnswer("That date gives no age from 0 to 120 on the date of this assessment.")
-        self.record["age"] = age
 
     def _read_amount(self, question: FormQuestion, given: dict[str, float]) -> None:
         for alternatives in (("cigarettes_per_day", "packs"), ("grams", "ounces")):
@@ -144,45 +201,26 @@ class FormAnswers:
         self.record[question.name] = _total(question, given)
 
     def _read_years_smoked(self, given: dict[str, float]) -> None:
-        if "smoking_years" in given:
-            if given.get("breaks") and "smoking_start_age" not in given:
-                raise _WrongAnswer("The total already leaves out any breaks. Set the breaks to 0.")
-            self.record["smoking_years"] = given["smoking_years"]
-        # With breaks of an unknown length, the start does not give the years.
-        if "smoking_start_age" in given and "breaks" in given:
-            self.record["smoking_start_age"] = given["smoking_start_age"]
-            self._break_years = given["breaks"]
-            if self.record.get("smoking_status") == "current":
-                self._work_out_years_smoked(quit_years=0)
-
-    def _work_out_years_smoked(self, quit_years: float) -> None:
-        if "age" not in self.record or "smoking_start_age" not in self.record:
-            return
-        age_at_stopping = float(self.record["age"]) - quit_years
-        years = round(age_at_stopping - float(self.record["smoking_start_age"]) - self._break_years, 6)
-        if years < 0:
-            raise _WrongAnswer(
-                "The age at starting, the breaks and the time since stopping add up to more than your age."
-            )
-        total = float(self.record.setdefault("smoking_years", years))
-        if abs(total - years) > 1:
-            raise _WrongAnswer(f"Those ages and breaks give {years:g} years of smoking, which is not the total given.")
+        self.break_years = given.pop("breaks", None)
+        self.record |= given
 
     def _read_time_since_quitting(self, given: dict[str, float]) -> None:
-        _require_one_way(given)
-        if "quit_years" in given:
-            years = given["quit_years"]
-        elif "quit_year" in given:
-            years = float(str(self.record[DATE])[:4]) - given["quit_year"]
-        elif "age" in self.record:
-            years = float(self.record["age"]) - given["quit_age"]
-        else:
+        parts_of_date = [given.pop(name, None) for name in ("quit_year", "quit_month", "quit_day")]
+        if not any(parts_of_date):
+            _require_one_way(given)
+            self.record |= given
             return
-        if years < 0:
+        _require_one_way([*given, "quit_date"])
+        parts = [int(part) for part in parts_of_date if part is not None]
+        if None in parts_of_date[: len(parts)]:
+            raise _WrongAnswer("A month needs its year, and a day needs its month.")
+        try:
+            first_day = date(*[*parts, 1, 1][:3])
+        except ValueError:
+            raise _WrongAnswer("That month has no such day.") from None
+        if first_day.isoformat() > str(self.record[DATE]):
             raise _WrongAnswer("That is in the future.")
-        self.is_quit_rough = "quit_years" not in given
-        self.record["quit_years"] = years = round(years, 6)
-        self._work_out_years_smoked(years)
+        self.record["quit_date"] = "-".join(f"{part:02}" for part in parts)
 
     def _read_measurement(self, question: FormQuestion, given: dict[str, float]) -> None:
         """In metric, or in a large and a small imperial unit."""

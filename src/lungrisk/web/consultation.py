@@ -1,45 +1,68 @@
-"""The pages of one consultation: the programme, the questions and the result."""
+"""The pages of one consultation: the programme, the questions in stages, and the result.
 
-from dataclasses import dataclass
+The result is a page of its own with nothing to edit, so it can never differ from the answers that it shows.
+"""
+
+import secrets
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from datetime import date
+from functools import cached_property
+from typing import Annotated, Any
+from urllib.parse import quote
 
-from fastapi import APIRouter, Request
-from fastapi.responses import HTMLResponse
+from fastapi import APIRouter, Path, Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
 
-from lungrisk.consultation.assessment import Assessment, ModelResult, apply_model, assess, published
+from lungrisk.consultation.assessment import Assessment, ModelResult, RuleResult, apply_model, assess, published
 from lungrisk.consultation.what_if import Driver, ScreeningEffects, drivers, quitting, screening_effects
+from lungrisk.models.model import ModelAt
+from lungrisk.people.vocabulary import NEVER
+from lungrisk.report.person import risks_to_show, threshold_lines
 from lungrisk.scoring.model_set import ModelSet
-from lungrisk.scoring.typed import TypedPeople, read_people
+from lungrisk.scoring.typed import TypedPeople
+from lungrisk.web import answers_cookie
 from lungrisk.web.answers import DATE, FormAnswers
+from lungrisk.web.answers_cookie import Fields
 from lungrisk.web.catalogue import ServerCatalogue
 from lungrisk.web.pages import page
-from lungrisk.web.questions import EQUIVALENTS_SOURCE, asked_as, questions_for
+from lungrisk.web.questions import (
+    EQUIVALENTS_SOURCE,
+    FIRST_QUESTIONS,
+    SMOKING_QUESTIONS,
+    FormQuestion,
+    asked_as,
+    questions_for,
+)
 
-_TRIALS = ("nlst", "nelson", "nelson1", "nelson2", "dlcst", "ukls", "hanse")
 _LONGEST_ANSWER = 60
-# A range whose ends are further apart than this factor says too little to weigh.
-_WIDEST_USEFUL = 2
-# How far years since quitting may be out, if they come from a year or an age.
-_NEARLY_A_YEAR = 0.9
+# The field that says which button was pressed.
+_BUTTON = "go"
+_Visit = Annotated[str, Path(pattern="^[0-9a-f]{16}$")]
 
 
 @dataclass(frozen=True)
 class ResultPage:
+    eligibility: RuleResult
     assessment: Assessment
     # The name of the question in the form that would settle most, if the decision is open.
     first_question: str | None
+    risks: list[ModelResult]
     # By result column.
     drivers: dict[str, list[Driver]]
-    screening: ScreeningEffects
-    can_weigh_screening: bool
+    # None where screening is not on offer, or too much is unknown.
+    screening: ScreeningEffects | None
     # The risk if the person goes on smoking, and if they stop.
     quitting: tuple[ModelResult, ModelResult] | None
-    turns_on_a_year: bool
+    other_models: list[ModelResult]
+    # Whether more answers could give a risk, or a closer one.
+    offers_more_questions: bool
 
     @property
     def further_results(self) -> list[ModelResult]:
         """Those shown besides the programme's own."""
-        return [*self.assessment.other_models, *(self.quitting or ()), *vars(self.screening).values()]
+        screening = vars(self.screening).values() if self.screening else ()
+        return [*self.other_models, *(self.quitting or ()), *screening]
 
 
 def routes(catalogue: ServerCatalogue) -> APIRouter:
@@ -50,89 +73,173 @@ def routes(catalogue: ServerCatalogue) -> APIRouter:
         return _start_page(catalogue)
 
     @router.get("/programme/{name}")
-    async def ask(name: str) -> HTMLResponse:
-        return _consultation(catalogue, name, None) if name in catalogue.rules else _start_page(catalogue, 404)
+    async def begin(name: str) -> Response:
+        return _new_visit(name) if name in catalogue.rules else _start_page(catalogue, 404)
+
+    @router.get("/programme/{name}/{visit}")
+    async def questions(name: str, visit: _Visit, request: Request) -> Response:
+        if name not in catalogue.rules:
+            return _start_page(catalogue, 404)
+        fields = answers_cookie.read(request) or [(DATE, date.today().isoformat())]
+        response = _Consultation(catalogue, name, _address(name, visit), fields).questions_page()
+        answers_cookie.write(request, response, _address(name, visit), fields)
+        return response
+
+    @router.get("/programme/{name}/{visit}/result")
+    async def result(name: str, visit: _Visit, request: Request) -> Response:
+        fields = answers_cookie.read(request)
+        if name not in catalogue.rules or not fields:
+            return RedirectResponse(_address(name, visit), 303)
+        return _Consultation(catalogue, name, _address(name, visit), fields).next_page()
 
     @router.post("/programme/{name}")
-    async def answer(name: str, request: Request) -> HTMLResponse:
-        async with request.form(max_files=0) as form:
-            sent = [(field, str(text)[:_LONGEST_ANSWER]) for field, text in form.multi_items()]
-        return _consultation(catalogue, name, sent) if name in catalogue.rules else _start_page(catalogue, 404)
+    async def answer_outside_a_visit(name: str, request: Request) -> Response:
+        return await _answer(catalogue, name, _address(name), request)
+
+    @router.post("/programme/{name}/{visit}")
+    async def answer(name: str, visit: _Visit, request: Request) -> Response:
+        return await _answer(catalogue, name, _address(name, visit), request)
 
     return router
+
+
+def _address(programme: str, visit: str = "") -> str:
+    return f"/programme/{quote(programme, safe='')}/{visit}".removesuffix("/")
+
+
+def _new_visit(programme: str) -> Response:
+    return RedirectResponse(_address(programme, secrets.token_hex(8)), 303)
+
+
+async def _answer(catalogue: ServerCatalogue, programme: str, address: str, request: Request) -> Response:
+    if programme not in catalogue.rules:
+        return _start_page(catalogue, 404)
+    async with request.form(max_files=0) as form:
+        button = form.get(_BUTTON)
+        fields = [(name, str(text)[:_LONGEST_ANSWER]) for name, text in form.multi_items() if name != _BUTTON]
+    if button == "next_person":
+        response = _new_visit(programme)
+    elif answers_cookie.is_accepted(request) and answers_cookie.can_hold(fields):
+        response = RedirectResponse(address if button == "questions" else f"{address}/result", 303)
+        answers_cookie.write(request, response, address, fields)
+        return response
+    else:
+        consultation = _Consultation(catalogue, programme, address, fields)
+        response = consultation.questions_page() if button == "questions" else consultation.next_page()
+    answers_cookie.delete(response, address)
+    return response
 
 
 def _start_page(catalogue: ServerCatalogue, status: int = 200) -> HTMLResponse:
     rules = [checked.rule for checked in catalogue.rules.values()]
     groups = {
-        "Programmes and guidelines": [rule for rule in rules if rule.id not in _TRIALS],
-        "Entry to a trial": [rule for rule in rules if rule.id in _TRIALS],
+        "Programmes and guidelines": [rule for rule in rules if not rule.is_trial],
+        "Entry to a trial": [rule for rule in rules if rule.is_trial],
     }
     models = [model for name in catalogue.rules for model in catalogue.programme(name).results]
     return page("start.html", models, status, groups=groups)
 
 
-def _consultation(catalogue: ServerCatalogue, programme: str, sent: list[tuple[str, str]] | None) -> HTMLResponse:
-    """The questions; and once the form has been `sent`, the result or what is wrong."""
-    model_set = catalogue.programme(programme)
-    (checked,) = model_set.rules
-    models = model_set.results
-    needed = ["prior_lung_cancer", "age", "smoking_status", *checked.variables]
-    needed += [name for chosen in models for name in chosen.model.inputs]
-    further_models = (published("lcrat"), published("bach"), *catalogue.own_models)
-    further_inputs = [name for chosen in further_models for name in chosen.model.inputs]
-    questions = questions_for(needed, programme, catalogue.variables)
-    all_questions = questions_for(needed + further_inputs, programme, catalogue.variables)
+class _Consultation:
+    def __init__(self, catalogue: ServerCatalogue, programme: str, address: str, fields: Fields) -> None:
+        self._catalogue = catalogue
+        self._programme = programme
+        self._address = address
+        self._answers = FormAnswers(fields, catalogue.variables)
+        self._model_set: ModelSet = catalogue.programme(programme)
 
-    answers = FormAnswers([(DATE, date.today().isoformat())] if sent is None else sent, catalogue.variables)
-    person = None if sent is None else answers.read(all_questions)
-    result = None if person is None else _result_page(catalogue, model_set, person, answers)
-    if result is not None:
-        models += [shown.model for shown in result.further_results if shown.model.model.id in catalogue.models]
-    return page(
-        "consultation.html",
-        models,
-        422 if answers.errors else 200,
-        rule=checked.rule,
-        questions=questions,
-        optional=[] if sent is None else [question for question in all_questions if question not in questions],
-        answers=answers,
-        result=result,
-        equivalents_source=EQUIVALENTS_SOURCE,
-    )
+    def _questions(self, names: Iterable[str]) -> list[FormQuestion]:
+        return questions_for(names, self._programme, self._catalogue.variables)
+
+    @cached_property
+    def _all_questions(self) -> list[FormQuestion]:
+        (checked,) = self._model_set.rules
+        models = (*self._model_set.results, published("lcrat"), published("bach"), *self._catalogue.own_models)
+        inputs = [name for chosen in models for name in chosen.model.inputs]
+        return self._questions([*FIRST_QUESTIONS, *checked.variables, *inputs])
+
+    @property
+    def _asked(self) -> list[FormQuestion]:
+        return [
+            question
+            for question in self._all_questions
+            if question.name in FIRST_QUESTIONS or self._answers.was_asked(question)
+        ]
+
+    def _page(self, template: str, further_models: Iterable[ModelAt] = (), **facts: Any) -> HTMLResponse:
+        return page(
+            template,
+            [*self._model_set.results, *further_models],
+            422 if self._answers.errors else 200,
+            rule=self._model_set.rules[0].rule,
+            address=self._address,
+            answers=self._answers,
+            all_questions=self._all_questions,
+            equivalents_source=EQUIVALENTS_SOURCE,
+            **facts,
+        )
+
+    def questions_page(self, new_questions: list[FormQuestion] | None = None) -> HTMLResponse:
+        """Every question that has been put. The rest are added only if the person asks for a closer risk."""
+        questions = self._all_questions if self._answers.typed.get("all_questions") else self._asked
+        return self._page("consultation.html", questions=questions, new_questions=new_questions or [])
+
+    def next_page(self) -> HTMLResponse:
+        """What is wrong; or the next questions that could change the verdict; or else the result."""
+        person = self._answers.read(self._all_questions)
+        if self._answers.has_symptoms and person is not None:
+            return self._page("symptoms.html")
+        if person is None:
+            return self.questions_page()
+        assessment = assess(self._model_set, person, with_defaults=True)
+        if new_questions := self._next_stage(assessment.rules[0]):
+            return self.questions_page(new_questions)
+        result = self._result(assessment, person)
+        further = [shown.model for shown in result.further_results if shown.model.model.id in self._catalogue.models]
+        return self._page("result.html", further, result=result)
+
+    def _next_stage(self, eligibility: RuleResult) -> list[FormQuestion]:
+        wanted = {question.name for question in self._questions(eligibility.to_ask)}
+        unasked = [question for question in self._all_questions if question not in self._asked]
+        useful = [question for question in unasked if question.name in wanted and not self._answers.is_hidden(question)]
+        return [question for question in useful if question.name in SMOKING_QUESTIONS] or useful
+
+    def _result(self, assessment: Assessment, person: TypedPeople) -> ResultPage:
+        eligibility = assessment.rules[0].knowing_breaks(self._answers.break_years)
+        is_excluded = eligibility.decision == "excluded"
+        may_be_screened = eligibility.decision in ("invite", "ask")
+        candidates = [] if is_excluded else risks_to_show(assessment)
+        risks = [risk for risk in candidates if _is_worth_showing(risk, eligibility)]
+        screening = screening_effects(person) if may_be_screened else None
+        if screening and not (screening.deaths.is_narrow and screening.diagnoses.is_narrow):
+            screening = None
+        has_more_to_learn = any(risk.unknown for risk in candidates) or (may_be_screened and screening is None)
+        is_at_some_risk = person.people["smoking_status"][0] != NEVER or bool(risks)
+        shows_one_risk = is_excluded or eligibility.is_too_old or not risks
+        return ResultPage(
+            eligibility=eligibility,
+            assessment=replace(assessment, rules=[eligibility]),
+            first_question=asked_as(eligibility.to_ask[0], self._programme)[0] if eligibility.to_ask else None,
+            risks=risks,
+            drivers={risk.model.column: drivers(risk, person.people) for risk in risks},
+            screening=screening,
+            quitting=None if shows_one_risk else quitting(person, risks),
+            other_models=[] if shows_one_risk else self._other_models(assessment, person),
+            offers_more_questions=has_more_to_learn and is_at_some_risk,
+        )
+
+    def _other_models(self, assessment: Assessment, person: TypedPeople) -> list[ModelResult]:
+        shown = {result.model.column for result in (*assessment.models, *assessment.other_models)}
+        own_models = [model for model in self._catalogue.own_models if model.column not in shown]
+        return [*assessment.other_models, *(apply_model(model, person) for model in own_models)]
 
 
-def _result_page(
-    catalogue: ServerCatalogue, model_set: ModelSet, person: TypedPeople, answers: FormAnswers
-) -> ResultPage:
-    assessment = assess(model_set, person, with_defaults=True)
-    shown = {result.model.column for result in (*assessment.models, *assessment.other_models)}
-    for model in catalogue.own_models:
-        if model.column not in shown:
-            assessment.other_models.append(apply_model(model, person))
-    (eligibility,) = assessment.rules
-    screening = screening_effects(person)
-    with_and_without = quitting(person)
-    return ResultPage(
-        assessment=assessment,
-        first_question=asked_as(eligibility.questions[0], eligibility.rule.id)[0] if eligibility.questions else None,
-        drivers={result.model.column: drivers(result, person.people) for result in assessment.models},
-        screening=screening,
-        can_weigh_screening=_is_useful(screening.deaths) and _is_useful(screening.diagnoses),
-        quitting=with_and_without if with_and_without and _is_useful(with_and_without[0]) else None,
-        turns_on_a_year=answers.is_quit_rough and _turns_on_a_year(model_set, answers, eligibility.decision),
-    )
-
-
-def _is_useful(result: ModelResult) -> bool:
-    return bool(result.low and result.high and result.high <= _WIDEST_USEFUL * result.low)
-
-
-def _turns_on_a_year(model_set: ModelSet, answers: FormAnswers, decision: str) -> bool:
-    """Whether having quit a little earlier or later would change the decision."""
-    for shift in (-_NEARLY_A_YEAR, _NEARLY_A_YEAR):
-        record = answers.record | {"quit_years": max(float(answers.record["quit_years"]) + shift, 0)}
-        person = read_people([record.items()], answers.variables)
-        if not person.faults and assess(model_set, person, with_defaults=False).rules[0].decision != decision:
-            return True
-    return False
+def _is_worth_showing(risk: ModelResult, eligibility: RuleResult) -> bool:
+    """Unless the verdict rests on its threshold, it is left out for a never-smoker, or if it could be anything."""
+    if risk.low is None:
+        return False
+    if threshold_lines(risk, [eligibility]):
+        return True
+    if eligibility.decision == "no" and eligibility.person["smoking_status"][0] == NEVER:
+        return False
+    return risk.is_exact or risk.is_narrow or risk.usual is not None

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from lungrisk.people.variable import Variable
 from lungrisk.people.vocabulary import VARIABLES
+from lungrisk.report.verdict import SYMPTOMS
 
 EQUIVALENTS_SOURCE = "NHS Education for Scotland, “Working out cigarette equivalents”"
 
@@ -33,6 +34,13 @@ class FormQuestion:
     # A key of NOT_ASKED_IF.
     only_if: str = ""
 
+    @property
+    def field_names(self) -> list[str]:
+        """All that the form can send as an answer to it."""
+        if self.choices is not None:
+            return [self.name]
+        return [*(field.name for field in self.fields), f"{self.name}_unknown"]
+
 
 # The stylesheet hides the same questions.
 NOT_ASKED_IF = {
@@ -52,6 +60,10 @@ def _number(
     )
 
 
+def _whole_number(name: str, label: str, low: int, high: int) -> FormField:
+    return FormField(name, label, Variable(name, "number", label, low=low, high=high, whole=True))
+
+
 def _flag(name: str, text: str, hint: str = "", only_if: str = "") -> FormQuestion:
     return FormQuestion(name, text, hint, YES_OR_NO, only_if=only_if)
 
@@ -61,6 +73,7 @@ def _levels(name: str, **labels: str) -> dict[str, str]:
 
 
 _WORDED = (
+    _flag("symptoms", "Do you have any of these symptoms now?", f"{SYMPTOMS.capitalize()}."),
     _flag("prior_lung_cancer", "Have you ever had lung cancer?"),
     FormQuestion(
         "age",
@@ -95,7 +108,7 @@ _WORDED = (
     FormQuestion(
         "smoking_years",
         "For how long have you smoked?",
-        "Give the age at which you started and the years of any breaks, or the total.",
+        "Give your age at starting and the years of any breaks, or the total. Empty the breaks if you do not know.",
         fields=(
             _number("smoking_start_age", "Started at age", 120, low=1),
             FormField("breaks", "Years of breaks", VARIABLES["smoking_years"], initial="0", conjunction="and"),
@@ -106,8 +119,11 @@ _WORDED = (
     FormQuestion(
         "quit_years",
         "When did you last stop?",
+        "The year is usually enough. You will be asked for the month if it matters.",
         fields=(
-            _number("quit_year", "In the year", 2200, low=1900),
+            _whole_number("quit_year", "In the year", 1900, 2200),
+            _whole_number("quit_month", "Month (1 to 12)", 1, 12),
+            _whole_number("quit_day", "Day", 1, 31),
             _number("quit_age", "At age", 120, conjunction="or", low=1),
             _number("quit_years", "Years ago", 120, conjunction="or"),
         ),
@@ -178,6 +194,9 @@ _ASKED_THROUGH = {
     "emphysema": ("copd", "emphysema"),
     **{name: ("family_lung_cancer", name) for name in ("family_lung_cancer_early", "family_lung_cancer_count")},
 }
+# The first page asks these of everyone, and the smoking history comes before the rest.
+FIRST_QUESTIONS = ("symptoms", "prior_lung_cancer", "age", "smoking_status")
+SMOKING_QUESTIONS = ("cigarettes_per_day", "smoking_years", "quit_years")
 _BRITISH = ("nhs_england", "ukls")
 
 

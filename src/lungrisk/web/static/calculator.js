@@ -14,3 +14,10 @@ if (byId("note")) {
     }
   };
 }
+
+// So that a reload keeps what has been typed but not yet sent. The server reads and writes the same cookie.
+byId("answers")?.addEventListener("input", ({ currentTarget: form }) => {
+  const answers = encodeURIComponent(new URLSearchParams(new FormData(form)));
+  const secure = location.protocol === "https:" ? "; Secure" : "";
+  document.cookie = `answers=${answers}; Path=${form.getAttribute("action")}; SameSite=Lax${secure}`;
+});
