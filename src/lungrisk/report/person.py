@@ -275,6 +275,11 @@ def facts(person: People, results: Iterable[ModelResult], *, but: Iterable[str] 
     return [_fact(variables[name], person) for name in known if name not in unsaid]
 
 
+def smoking_facts(person: People) -> list[str]:
+    known = [name for name in _SMOKING_HISTORY if not person.unknown(name)[0] or person.has_range(name)[0]]
+    return [_fact(VARIABLES[name], person) for name in known if name not in _going_without_saying(person)]
+
+
 def as_text(assessment: Assessment, remarks: Iterable[str] = ()) -> str:
     rule_blocks: list[list[str]] = []
     for result in assessment.rules:
