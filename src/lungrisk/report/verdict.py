@@ -20,7 +20,7 @@ SEE_A_DOCTOR = (
     "Symptoms need tests to find their cause, and screening is only for people who have none. "
     "Most such symptoms are not cancer, but do not wait for a screening scan."
 )
-_HELP_TO_STOP = "Stopping smoking lowers your risk at any age. Ask your doctor, nurse or pharmacist for help to stop."
+_HELP_TO_STOP = "Stopping smoking lowers the risk at any age. A doctor, nurse or pharmacist can give help to stop."
 
 _LIMITS = {
     ">=": "{} or more",
@@ -268,8 +268,8 @@ def _step_for_decision(result: RuleResult) -> str:
         return "This is the entry rule of a trial, not an offer of screening. Check the programme where you live."
     if result.decision == "invite":
         return (
-            "Ask to be referred for screening, a low-dose CT scan of the chest. "
-            "Your general health, and any other cancer, will be considered first."
+            "The next step is to be referred for screening, a low-dose CT scan of the chest. "
+            "General health, and any other cancer, will be considered first."
         )
     return _when_to_come_back(result) or _why_not_offered(result)
 
