@@ -1,11 +1,25 @@
-"""Reports in real Firefox."""
+"""Every kind of report in real Firefox, on a phone and on paper."""
+
+import pytest
+from report_pages import COMMANDS, MARK_PLACES, SCREEN_FAULTS, paper_faults, write_report
 
 
-def test_a_report_opens_at_a_phones_width_and_prints(firefox, run, tmp_path):
-    run("simulate", "--preset", "ukb", "-n", 300, "-o", "people.csv")
-    run("select", "people.csv", "-c", "uspstf2021", "--report", "selected", "-o", "out.csv")
-    firefox.set_viewport(320)
-    firefox.get(next((tmp_path / "selected").glob("*.html")).as_uri())
-    assert firefox.execute_script("return innerWidth") == 320
-    assert firefox.find_element("tag name", "h1").is_displayed()
-    assert firefox.pdf("A4").startswith(b"%PDF")
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("reports")
+
+
+@pytest.mark.parametrize("kind", COMMANDS)
+def test_nothing_is_clipped_on_a_phone(firefox, folder, kind):
+    firefox.get(write_report(folder, kind))
+    for width in (320, 390):
+        firefox.set_viewport(width)
+        assert firefox.execute_script("return innerWidth") == width
+        assert firefox.execute_script(f"return ({SCREEN_FAULTS})()") == []
+
+
+@pytest.mark.parametrize("kind", COMMANDS)
+def test_nothing_is_cut_or_parted_on_paper(firefox, folder, kind):
+    firefox.get(write_report(folder, kind))
+    pairs = firefox.execute_script(f"return ({MARK_PLACES})()")
+    assert {paper: paper_faults(firefox.pdf(paper), pairs) for paper in ("A4", "Letter")} == {"A4": [], "Letter": []}

@@ -216,7 +216,7 @@ class DevelopmentReport:
 
     def files(self) -> dict[str, bytes]:
         """Each output, by its path in the folder."""
-        from lungrisk.report.drawing import house_style, notices_for, to_bytes, to_svg
+        from lungrisk.report.drawing import house_style, in_page, notices_for, to_bytes, to_svg
         from lungrisk.report.page import REPORT_FILE, report_files
 
         developed = self.developed
@@ -225,17 +225,18 @@ class DevelopmentReport:
         files |= {f"tables/{name}.csv": as_csv(table).encode() for name, table in self.own_tables.items()}
         files[MODEL_FILE_NAME] = as_text(developed.content).encode()
         notice = paragraph(notices_for((), synthetic=developed.synthetic), self.formatter.notice)
-        svgs = {}
+        drawings = {}
         with house_style():
             for name, figure in self._figures():
-                svgs[name] = to_svg(figure, name, notice)
-                files[f"figures/{name}.svg"] = svgs[name].encode()
+                svg = to_svg(figure, name, notice)
+                drawings[name] = in_page(figure, svg)
+                files[f"figures/{name}.svg"] = svg.encode()
                 files |= {f"figures/{name}.{ending}": to_bytes(figure, ending, notice) for ending in self.run.figures}
-        files[REPORT_FILE] = self._page(svgs).encode()
+        files[REPORT_FILE] = self._page(drawings).encode()
         record = common_record(self.run, files, self._record())
         return files | {RECORD_FILE: json.dumps(record, indent=2, ensure_ascii=False).encode() + b"\n"}
 
-    def _page(self, svgs: dict[str, str]) -> str:
+    def _page(self, drawings: dict[str, str]) -> str:
         from lungrisk.report.templating import templates
 
         developed, study = self.developed, self.developed.study
@@ -247,7 +248,7 @@ class DevelopmentReport:
         return template.render(
             report=self,
             developed=developed,
-            figures=svgs,
+            figures=drawings,
             headline=headline,
             run=self.run,
             not_compared=NOT_COMPARED,

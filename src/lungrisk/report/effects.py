@@ -17,7 +17,7 @@ _MOST_PANELS = 12
 
 
 def hazard_ratios(coefficients: pl.DataFrame) -> Figure:
-    rows = {term: SeriesStyle(shortened(term), _COLOURS["all"], "o") for term in coefficients["term"]}
+    rows = {term: SeriesStyle(term, _COLOURS["all"], "o") for term in coefficients["term"]}
     parts = coefficients.partition_by("sex") if "sex" in coefficients.columns else [coefficients]
     panels = [
         ForestPanel(

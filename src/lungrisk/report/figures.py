@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from lungrisk.report import formats, plots
 from lungrisk.report.calibration_verdict import within_ranges
-from lungrisk.report.drawing import INK, SeriesStyle, shortened
+from lungrisk.report.drawing import INK, PHONE_INCHES, WIDTH_INCHES, SeriesStyle, shortened
 from lungrisk.report.forest import ForestPanel, forest
 from lungrisk.report.formats import ResultFormatter
 from lungrisk.report.gains import Matching, matchings
@@ -66,14 +66,12 @@ class StudyFigures:
 
     def draw(self, analysis: Analysis) -> Iterator[tuple[FigureKind, Figure]]:
         """A figure with nothing to show is absent."""
-        rules = {rule: shortened(name) for rule, name in self.rule_names.items()}
+        yield FigureKind.SUMMARY, self.summary(analysis)
         if analysis.outcome is None:
-            yield FigureKind.SUMMARY, self._selection(analysis, rules)
             return
-        models = {model.column: self.styles[model.column] for model in analysis.models}
+        rules, models = self._rules(), self._models(analysis)
         leading = dict(islice(models.items(), 2 * MOST_SIDE_BY_SIDE))
-        matched_rules = {rule: name for rule, name in rules.items() if analysis.rows(SCREENING, versus=rule)}
-        yield FigureKind.SUMMARY, self._summary(analysis, models, matched_rules)
+        matched_rules = self._matched_rules(analysis)
         yield FigureKind.AUC, self._ranking(analysis, models)
         if len({row.horizon for row in analysis.rows(AUC_BY_YEAR) if row.has(metrics.AUC_BY_YEAR)}) > 1:
             yield FigureKind.AUC_BY_YEAR, plots.auc_by_year(analysis, leading)
@@ -101,7 +99,7 @@ class StudyFigures:
             for cohort, analysis in analyses.items():
                 key = f"{column} {cohort}"
                 if analysis.rows(RANKING, model=column):
-                    rows[key] = replace(style, label=f"{style.label}: {shortened(cohort)}")
+                    rows[key] = replace(style, label=f"{style.label}: {cohort}")
                     aucs[key] = analysis.row(RANKING, model=column)[metrics.AUC]
                 if analysis.rows(CALIBRATION, model=column):
                     ratios[key] = analysis.row(CALIBRATION, model=column)[metrics.EO]
@@ -110,6 +108,15 @@ class StudyFigures:
             panel = self._panel(metrics.EO, ratios, "Size of the risks", "Predicted / observed")
             panels.append(replace(panel, remarks=dict.fromkeys(rows, "not judged")))
         return forest(rows, panels, across=len(panels), with_limits=True)
+
+    def _models(self, analysis: Analysis) -> dict[str, SeriesStyle]:
+        return {model.column: self.styles[model.column] for model in analysis.models}
+
+    def _rules(self) -> dict[str, str]:
+        return {rule: shortened(name) for rule, name in self.rule_names.items()}
+
+    def _matched_rules(self, analysis: Analysis) -> dict[str, str]:
+        return {rule: name for rule, name in self._rules().items() if analysis.rows(SCREENING, versus=rule)}
 
     def _panel(self, metric: Metric, results: Mapping[str, Result], title: str, axis: str = "") -> ForestPanel:
         """The dashed line is at the metric's null: the ideal of calibration, or no difference."""
@@ -129,7 +136,11 @@ class StudyFigures:
         gains = matching.by_model(metrics.EXTRA_CASES)
         return self._panel(metrics.EXTRA_CASES, gains, title, f"More cases than {rule_name}")
 
-    def _summary(self, analysis: Analysis, models: Mapping[str, SeriesStyle], rules: Mapping[str, str]) -> Figure:
+    def summary(self, analysis: Analysis, *, for_phones: bool = False) -> Figure:
+        """For phones, the panels stand one above another."""
+        if analysis.outcome is None:
+            return self._selection(analysis, for_phones=for_phones)
+        models, rules = self._models(analysis), self._matched_rules(analysis)
         aucs = _by_model(analysis.rows(RANKING), metrics.AUC)
         panels = [self._panel(metrics.AUC, aucs, "Ranking", "AUC (higher is better)")]
         if ratios := _by_model(analysis.rows(CALIBRATION), metrics.EO):
@@ -141,6 +152,8 @@ class StudyFigures:
         for rule, name in islice(rules.items(), 1):
             fair = matchings(analysis, rule)[0]
             panels.append(self._extra_cases(fair, f"Same number screened\n{fair.ages}".strip(), name))
+        if for_phones:
+            return forest(models, panels, across=1, with_limits=False, width=PHONE_INCHES)
         return forest(models, panels, across=len(panels), with_limits=len(panels) < 3)
 
     def _ranking(self, analysis: Analysis, models: Mapping[str, SeriesStyle]) -> Figure:
@@ -182,7 +195,7 @@ class StudyFigures:
         """The leading model that is calibrated, if any is; at the common threshold, beside the first rule."""
         column = analysis.row(CALIBRATION).model or analysis.models[0].column
         sizes, style = subgroup_sizes(analysis, rules), self.styles[column]
-        groups = {row.subgroup: replace(style, label=formats.subgroup(row.subgroup)[:40]) for row in sizes}
+        groups = {row.subgroup: replace(style, label=formats.subgroup(row.subgroup)) for row in sizes}
 
         def by_subgroup(table: ResultTable, metric: Metric, **wanted: object) -> dict[str, Result]:
             return {row.subgroup: row[metric] for row in reversed(analysis.rows(table, model=column, **wanted))}
@@ -200,7 +213,7 @@ class StudyFigures:
         panels = [replace(panel, remarks=remarks) for panel in panels]
         return forest(groups, panels, across=len(panels), with_limits=False)
 
-    def _selection(self, analysis: Analysis, rules: Mapping[str, str]) -> Figure:
+    def _selection(self, analysis: Analysis, *, for_phones: bool) -> Figure:
         """A model matched to a rule selects the rule's share, so only rules and published thresholds are drawn."""
         rows, styles = analysis.rows(SELECTION, versus=None), {}
         for row in rows:
@@ -208,7 +221,8 @@ class StudyFigures:
                 style, threshold = self.styles[row.details["of"]], formats.exact_per_cent(row.details["at_least"])
                 styles[str(row.model)] = replace(style, label=f"{style.label} ≥ {threshold}")
             else:
-                styles[str(row.model)] = SeriesStyle(rules[str(row.model)], INK, "o")
+                styles[str(row.model)] = SeriesStyle(self.rule_names[str(row.model)], INK, "o")
         shares = _by_model(rows, metrics.SHARE_SELECTED)
         panel = self._panel(metrics.SHARE_SELECTED, shares, "Who is selected", "Share of everyone")
-        return forest(styles, [replace(panel, reach=(0,))], across=1, with_limits=True)
+        width = PHONE_INCHES if for_phones else WIDTH_INCHES
+        return forest(styles, [replace(panel, reach=(0,))], across=1, with_limits=not for_phones, width=width)

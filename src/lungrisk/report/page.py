@@ -11,7 +11,7 @@ from lungrisk.cohorts.flow import LeftOut, Stage
 from lungrisk.cohorts.imputation.chain import CYCLES, MOST_FITTED
 from lungrisk.people.dates import spell_date
 from lungrisk.report import calibration_verdict, page_tables
-from lungrisk.report.drawing import house_style, model_styles, notices_for, to_bytes, to_svg
+from lungrisk.report.drawing import house_style, in_page, model_styles, notices_for, to_bytes, to_svg
 from lungrisk.report.figures import MOST_SIDE_BY_SIDE, FigureKind, StudyFigures
 from lungrisk.report.formats import ResultFormatter
 from lungrisk.report.gains import matchings
@@ -70,7 +70,7 @@ class Section:
     analysis: Analysis
     overview: Overview
     notices: str
-    # SVG.
+    # HTML.
     figures: dict[FigureKind, str] = field(default_factory=dict)
 
 
@@ -81,8 +81,13 @@ def report_files(study: Study, run: Run, page_name: str = REPORT_FILE) -> dict[s
 
     def keep(section: Section, kind: FigureKind, figure: Figure) -> None:
         name = f"{kind}_{section.name}"
-        section.figures[kind] = to_svg(figure, name, section.notices)
-        files[f"figures/{name}.svg"] = section.figures[kind].encode()
+        svg = to_svg(figure, name, section.notices)
+        for_phones = ""
+        # Drawing is most of a small study's time, so only the figure that gives the answer is drawn twice.
+        if kind is FigureKind.SUMMARY:
+            for_phones = to_svg(figures.summary(section.analysis, for_phones=True), f"{name}-phone", "")
+        section.figures[kind] = in_page(figure, svg, for_phones)
+        files[f"figures/{name}.svg"] = svg.encode()
         for ending in run.figures:
             files[f"figures/{name}.{ending}"] = to_bytes(figure, ending, section.notices)
 

@@ -48,7 +48,9 @@ def grid(panels: int, across: int, height: float | None = None, below: float = 0
     width = min(WIDTH_INCHES / across - left - 0.16, 2.4 if height is None else 4.5)
     step_across, step_down = WIDTH_INCHES / across, above + (height or width) + below
     figure = new_figure(0.15 + step_down * math.ceil(panels / across))
-    margin = (step_across - width - left) / 2 + left
+    figure.page_breaks = [0.15 + row * step_down for row in range(1, math.ceil(panels / across))]
+    # Half of the last tick's label lies beyond the panel.
+    margin = (step_across - width - left) / 2 + left - 0.04
     places = []
     for number in range(panels):
         row, column = divmod(number, across)

@@ -38,7 +38,7 @@ class Selection:
 
 def selection_files(findings: SelectionFindings, run: Run, conditions: Mapping[str, str | None]) -> dict[str, bytes]:
     """Each file of the report, by its path in the folder. `conditions` are the rule's and `--where`'s."""
-    from lungrisk.report.drawing import house_style, to_svg
+    from lungrisk.report.drawing import PHONE_INCHES, house_style, in_page, to_svg
     from lungrisk.report.page import REPORT_FILE
     from lungrisk.report.selection_figure import decisions_and_rates
     from lungrisk.report.templating import templates
@@ -46,7 +46,9 @@ def selection_files(findings: SelectionFindings, run: Run, conditions: Mapping[s
     rates = _labelled(findings.of_screening_age, findings.tables[tables.EQUITY])
     notices = ["Synthetic data." if findings.is_synthetic else "", words.rounding_note(findings)]
     with house_style():
-        svg = to_svg(decisions_and_rates(findings, rates), "decisions", " ".join(filter(None, notices)))
+        figure = decisions_and_rates(findings, rates)
+        svg = to_svg(figure, "decisions", " ".join(filter(None, notices)))
+        for_phones = to_svg(decisions_and_rates(findings, rates, PHONE_INCHES), "decisions-phone", "")
     files = {f"tables/{name}.csv": text.encode() for name, text in _csv_tables(findings).items()}
     files["figures/decisions.svg"] = svg.encode()
     sections = []
@@ -63,7 +65,7 @@ def selection_files(findings: SelectionFindings, run: Run, conditions: Mapping[s
         groups=_labelled(findings.everyone, findings.tables[tables.BY_GROUP]),
         of_a_question=_OF_A_QUESTION,
         has_risks=bool(findings.tables[tables.EXPECTED]),
-        svg=svg,
+        drawing=in_page(figure, svg, for_phones),
         sections=sections,
         record=record,
         in_words=in_words,

@@ -75,20 +75,23 @@ def chances_files(findings: SelectionFindings) -> tuple[dict[str, str], str]:
     if not calls:
         return {}, ""
     from lungrisk.report.calls_figure import calls_against_people_found
-    from lungrisk.report.drawing import house_style, to_svg
+    from lungrisk.report.drawing import PHONE_INCHES, house_style, in_page, to_svg
     from lungrisk.report.templating import templates
 
     cells = {key: [row.details[key] for row in calls] for key in chances.CALLS.keys}
     cells |= {metric.column: [_cell(metric, row[metric]) for row in calls] for metric in _OF_CALLS}
     files = {f"tables/{chances.CALLS.name}.csv": as_csv(pl.DataFrame(cells, strict=False))}
-    svg = ""
+    drawing = ""
     if any(row.has(metrics.SHARE_FOUND) for row in calls):
         notices = ["Synthetic data."] if findings.is_synthetic else []
         if findings.min_cell is not None:
             notices.append("From rounded counts; small ones are left out.")
         with house_style():
-            svg = files["figures/calls.svg"] = to_svg(calls_against_people_found(calls), "calls", " ".join(notices))
-    return files, templates().get_template("select_chances.html").render(svg=svg, calls=calls)
+            figure = calls_against_people_found(calls)
+            files["figures/calls.svg"] = to_svg(figure, "calls", " ".join(notices))
+            for_phones = to_svg(calls_against_people_found(calls, PHONE_INCHES), "calls-phone", "")
+        drawing = in_page(figure, files["figures/calls.svg"], for_phones)
+    return files, templates().get_template("select_chances.html").render(drawing=drawing, calls=calls)
 
 
 def _cell(metric: Metric, result: Result) -> str | float | None:
