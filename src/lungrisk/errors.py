@@ -16,6 +16,7 @@ class ErrorKind(Enum):
     UNREADABLE_FILE = auto()
     NO_ROOM = auto()
     RAGGED_ROW = auto()
+    STRAY_QUOTE = auto()
     SEVERAL_SHEETS = auto()
     SEVERAL_SHEETS_OF_ANSWERS = auto()
     DATE_ORDER_UNKNOWN = auto()

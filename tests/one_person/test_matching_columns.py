@@ -168,6 +168,24 @@ def test_the_button_for_a_status_excludes_the_dead(review, notes):
     assert review(table, exclude)["decisions"] == ["excluded", *(DECISIONS * 10)[1:]]
 
 
+def test_yes_is_not_taken_for_dead_in_a_column_named_alive(review):
+    table = people(Alive=["Y", "Y", "Y", "N"])
+    matched = review(table)["cures"][0]
+    assert "no meaning yet: “N”, “Y”" in review(table, matched)["obstacles"]
+    assert not review(table, matched, meanings("Alive", "deceased", {"Y": "no", "N": ""}))["ready"]
+    explained = meanings("Alive", "deceased", {"Y": "no", "N": "yes"})
+    assert review(table, matched, explained)["decisions"] == [*DECISIONS[:3], "excluded"]
+
+
+def test_a_date_that_stands_for_none_is_asked_about(review):
+    assert "31/12/9999 → did not happen" in review(people(DOD=["31/12/9999"] * 4))["text"]
+    cell, code = "01/01/1900", "1900-01-01"
+    table = people(DOD=[cell, cell, cell, "25/01/2020"])
+    assert f"“{code}” means" in review(table)["text"]
+    answer = review(table, meanings("DOD", "death_date", {code: "unknown"}))
+    assert answer["decisions"] == [*DECISIONS[:3], "excluded"]
+
+
 def test_the_order_of_dates_is_asked(review):
     table = people("age", DOB=["02/04/1976"] * 4)
     assert "Choose the order of dates" in review(table)["obstacles"]
@@ -220,7 +238,10 @@ def test_a_built_in_layout_is_read_and_can_be_overruled(review):
     table = pl.DataFrame({"_AGE80": [79], "_SMOKER3": [3], "LCSFIRST": [18], "LCSLAST": [75], "LCSNUMCG": [20]})
     assert review(table, layout='based_on = "brfss"')["decisions"] == ["invite"]
     assert review(table, match("LCSNUMCG", "not used"), layout='based_on = "brfss"')["decisions"] == ["ask"]
-    assert "for files with other columns" in review(pl.DataFrame({"p": [1], "q": [2]}), layout='based_on = "brfss"')["obstacles"]
+    assert (
+        "for files with other columns"
+        in review(pl.DataFrame({"p": [1], "q": [2]}), layout='based_on = "brfss"')["obstacles"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -258,6 +279,8 @@ def test_a_layout_is_written_back_with_all_its_entries(name):
         ("a.csv", b"age,sex\n60,f,1,2\n61,m\n", "", "correct that row"),
         ("a.csv", bytes(range(256)) * 4, "", "The letters of a.csv cannot be read"),
         ("a.xlsx", b"PK not a workbook", "", "Cannot read a.xlsx as a workbook"),
+        ("a.csv", b'age,height,sex\n60,"170,f\n61,180,m\n', "", "save it as an Excel workbook"),
+        ("a.xlsx", b"", "", "a.xlsx is empty"),
         ("a.pdf", b"x", "", "Choose a file"),
         ("a.csv", b"age,DOD\n" + b"60,2020-06-01T23:00:00Z\n" * 30, "", "plain dates"),
         ("a.csv", b"DOB\n25/01/1960\n01/25/1960\n", "", "mixes the two orders"),
@@ -314,4 +337,4 @@ def test_a_workbooks_working_copy_is_reviewed_as_the_workbook_is(client, tmp_pat
     whole = post("list.xlsx", (tmp_path / "list.xlsx").read_bytes(), wants_copy=True)
     of_copy = post("copy.csv", whole["copy"]["cells"].encode(), copy_facts=whole["copy"]["facts"])
     assert of_copy == whole | {"copy": None}
-    assert all(f"<b>{shown}</b>" in of_copy["html"] for shown in ("1960-01-01", "1960-02-01", "69.9 kg"))
+    assert all(f"<b>{shown}</b>" in of_copy["html"] for shown in ("1 Jan 1960", "1 Feb 1960", "69.9 kg"))

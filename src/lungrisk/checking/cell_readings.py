@@ -47,6 +47,9 @@ def read_column(source: MappedColumn, cells: pl.Series, styles: Styles) -> Colum
     people = People(counts.height)
     source.read_into(people, counts.select(pl.col("cell").alias(cells.name)), styles)
     values, has_band = people[name], people.has_range(name)
+    if source.variable.is_event:
+        # A date far ahead can only mean that there was no event.
+        values = np.where(np.isfinite(values) & (values > source.variable.high), np.nan, values)
     is_unreadable = source.variable.disallows(values)
     lows, highs = people.ranges.get(name, (values, values))
     rows = counts["len"].to_numpy()

@@ -50,7 +50,7 @@ class LookAlike:
         variable = VARIABLES.get(self.variable)
         entry = f"{{ from = {column} }}"
         cure = f"rename it {self.variable}, or put"
-        if variable and variable.kind in ("flag", "category") and _MAY_BE_REVERSED.search(self.column):
+        if variable and may_be_reversed(self.column, variable):
             entry = f'{{ from = {column}, codes = {{ Yes = "...", No = "..." }} }}'
             entry += f"  # for each value of the column, {variable.allowed}: {variable.description.lower()}"
             cure = "put"
@@ -62,6 +62,10 @@ class LookAlike:
             f"  [columns]\n  {self.variable} = {entry}\n"
             f"If it holds something else, remove it, or start that file with: ignore = [{column}]"
         )
+
+
+def may_be_reversed(column: str, variable: Variable) -> bool:
+    return variable.kind in ("flag", "category") and bool(_MAY_BE_REVERSED.search(column))
 
 
 def unread_columns(columns: Iterable[str], read: Collection[str], layout: Layout) -> list[str]:

@@ -2,12 +2,12 @@
 
 import re
 import struct
-from collections.abc import Container, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import zlib
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
-from zipfile import ZipFile, is_zipfile
+from zipfile import BadZipFile, ZipFile, is_zipfile
 
 import numpy as np
 import polars as pl
@@ -45,24 +45,9 @@ class _LoadedSheet:
 
 
 def read_excel(path: Path, name: str, options: ReadOptions) -> Table:
-    with _refusing_damage(name):
+    try:
         sheets = _sheets(path, name)
         loaded = _sheet_of_people(sheets, name, options)
-    table = _table(loaded, name, options)
-    if len(sheets) > 1 and options.sheet is None:
-        return replace(table, remarks=(f"Read the sheet {loaded.sheet.title} of {name}.", *table.remarks))
-    return table
-
-
-def sheet_titles(path: Path) -> list[str]:
-    with _refusing_damage(str(path)):
-        return [sheet.title for sheet in _sheets(path, str(path)) if sheet.is_visible]
-
-
-@contextmanager
-def _refusing_damage(name: str) -> Iterator[None]:
-    try:
-        yield
     except LungriskError:
         raise
     except _DAMAGE as error:
@@ -70,6 +55,20 @@ def _refusing_damage(name: str) -> Iterator[None]:
             f"Cannot read {name} as a workbook. Open it in a spreadsheet, remove any password, and save it again as "
             ".xlsx."
         ) from error
+    table = _table(loaded, name, options)
+    if len(sheets) > 1 and options.sheet is None:
+        return replace(table, remarks=(f"Read the sheet {loaded.sheet.title} of {name}.", *table.remarks))
+    return table
+
+
+def sheet_titles(path: Path) -> list[str]:
+    """Empty for an empty or damaged workbook, which is explained when it is opened."""
+    if not path.stat().st_size:
+        return []
+    try:
+        return [sheet.title for sheet in _sheets(path, str(path)) if sheet.is_visible]
+    except (*_DAMAGE, BadZipFile, zlib.error, EOFError, OSError):
+        return []
 
 
 def _sheets(path: Path, name: str) -> list[Sheet]:

@@ -256,6 +256,7 @@ def stray_quote(path: Path, name: str, number: int | None = None) -> InputError:
         number = number or next((number for number, line in enumerate(text, 1) if line.count('"') % 2), None)
         name = f"{name}, perhaps on line {number:,}," if number else name
     return InputError(
-        f'{name} has a stray or unclosed quote ("). Put quotes around a value that holds one, and double the one '
-        'inside: "5\'10""".'
+        f'{name} has a stray or unclosed quote (").',
+        'Put quotes around a value that holds one, and double the one inside: "5\'10""".',
+        kind=ErrorKind.STRAY_QUOTE,
     )

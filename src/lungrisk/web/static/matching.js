@@ -14,10 +14,12 @@ export function columnMatcher(container, { onChange }) {
   status.setAttribute("role", "status");
   container.replaceChildren(step, status);
 
-  const choices = new Map();
+  let choices = new Map();
   let file = null;
   let settings = {};
   let loaded = { layout: "", layout_name: "" };
+  // What a layout replaced, in case the wrong one was loaded.
+  let replaced = null;
   let reading = {};
   let inView = [];
   let layout = "";
@@ -85,6 +87,7 @@ export function columnMatcher(container, { onChange }) {
 
   async function send(ofCopy) {
     const state = { settings, ...loaded, choices: [...choices.values()], reading, in_view: inView };
+    state.can_go_back = replaced !== null;
     const body = new FormData();
     body.set("state", JSON.stringify({ ...state, copy_facts: ofCopy?.facts, wants_copy: !copy }));
     body.set("file", ofCopy?.file ?? file);
@@ -117,9 +120,11 @@ export function columnMatcher(container, { onChange }) {
     changed();
   }
 
-  function startFrom(text, name) {
+  function startFrom(text, name, earlierChoices) {
+    if (choices.size) replaced = { loaded, choices };
+    if (earlierChoices) replaced = null;
     loaded = { layout: text, layout_name: name };
-    choices.clear();
+    choices = earlierChoices ?? new Map();
     dropCopy();
     inView = [];
     changed();
@@ -194,6 +199,7 @@ export function columnMatcher(container, { onChange }) {
       else download(layout, "layout.toml");
     },
     reset: () => startFrom("", ""),
+    back: () => replaced && startFrom(replaced.loaded.layout, replaced.loaded.layout_name, replaced.choices),
   };
 
   step.addEventListener("change", ({ target }) => onChoosing[target.dataset.control]?.(target));
@@ -233,13 +239,18 @@ function subjectOf(control) {
 function typedBand(fields) {
   const [from, to] = fields.querySelectorAll("input");
   const [low, high] = [from, to].map((input) => input.value.trim().replace(",", "."));
-  const isNumber = (text) => /^\d+(\.\d+)?$/.test(text);
-  from.setCustomValidity(isNumber(low) ? "" : "Give a number.");
-  to.setCustomValidity(!high || (isNumber(high) && Number(high) >= Number(low)) ? "" : "Give a number that is no lower.");
+  const { least, most } = fields.dataset;
+  const faultOf = (text, lowest) => {
+    const isAllowed = /^\d+(\.\d+)?$/.test(text) && Number(text) >= Number(lowest) && Number(text) <= Number(most);
+    return isAllowed ? "" : `Give a number from ${lowest} to ${most}.`;
+  };
+  from.setCustomValidity(faultOf(low, least));
+  to.setCustomValidity(high && faultOf(high, low));
   const isValid = from.reportValidity() && to.reportValidity();
-  // Or a form around this step could not be sent.
-  for (const input of [from, to]) input.addEventListener("blur", () => input.setCustomValidity(""), { once: true });
+  // The complaint must not outlast a correction.
+  for (const input of [from, to]) input.addEventListener("input", () => input.setCustomValidity(""), { once: true });
   if (!isValid) return "";
+  if (high && Number(high) === Number(low)) return low;
   return high ? `${low}-${high}` : `${low}+`;
 }
 
@@ -260,7 +271,7 @@ function redraw(step, html) {
   fillLists(step);
   showFound(step);
   if (!focused) return;
-  const places = [focused.id, `${cardId}-match`, cardId, "matching-to-settle", "matching-order"];
+  const places = [focused.id, `${cardId}-match`, cardId, "matching-to-settle", "matching-load"];
   const again = places.map((id) => id && document.getElementById(id)).find(Boolean);
   for (let fold = again?.parentElement.closest("details"); fold; fold = fold.parentElement.closest("details")) {
     if (again.parentElement !== fold) fold.open = true;

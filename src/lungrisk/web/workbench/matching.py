@@ -19,6 +19,7 @@ from lungrisk.files.formats.excel import sheet_titles
 from lungrisk.files.layouts.loading import MOST_BYTES as MOST_LAYOUT_BYTES
 from lungrisk.files.layouts.loading import built_in_layouts
 from lungrisk.files.reading import has_sheets
+from lungrisk.people.vocabulary import VARIABLES
 from lungrisk.scoring.request import Request as RunRequest
 from lungrisk.web.catalogue import ServerCatalogue
 from lungrisk.web.pages import page
@@ -26,7 +27,7 @@ from lungrisk.web.workbench.matching_choices import Choice, ChosenLayout, read_d
 from lungrisk.web.workbench.matching_copy import FEWEST_CELLS, CopyFacts
 from lungrisk.web.workbench.matching_review import Review, document_to_save, review_table
 from lungrisk.web.workbench.matching_view import MatchingView, Obstacle, mark_new_columns, view_of
-from lungrisk.web.workbench.matching_words import label_of
+from lungrisk.web.workbench.matching_words import label_of, name_in_a_sentence
 from lungrisk.web.workbench.problems import for_the_page, with_users_names
 from lungrisk.web.workbench.uploads import MOST_BYTES, in_turn, name_of, received, within_limit
 
@@ -46,6 +47,8 @@ class MatchingState(BaseModel):
     layout: str = ""
     layout_name: str = ""
     choices: list[Choice] = []
+    # Whether the browser still has the choices that this layout replaced.
+    can_go_back: bool = False
     # The form fields for `reading_options`.
     reading: dict[str, str] = {}
     # The columns that are in view, which stay there so that none moves from under the user's hand.
@@ -142,6 +145,7 @@ def _fill_in(
 
 def _review(catalogue: ServerCatalogue, state: MatchingState, path: Path, chosen: ChosenLayout) -> Review:
     settings = state.settings
+    _check_settings(catalogue, settings)
     rules = [catalogue.rule(settings.rule)] if settings.rule else []
     models = [catalogue.model(settings.model)] if settings.model else []
     models += [model for checked in rules for model in checked.models if model.model.file]
@@ -152,3 +156,14 @@ def _review(catalogue: ServerCatalogue, state: MatchingState, path: Path, chosen
     with opened(people, request, reading) as (table, request):
         within_limit(table.count(), len(table.columns))
         return review_table(table, request)
+
+
+def _check_settings(catalogue: ServerCatalogue, settings: ProgrammeSettings) -> None:
+    """They arrive while they are still being typed, and `select` would name its options."""
+    if settings.as_of and VARIABLES["baseline_date"].value_of(settings.as_of) is None:
+        raise InputError("Give the date to decide as of in full, with all four digits of its year.")
+    for assumption in settings.assume:
+        name, _, value = assumption.partition("=")
+        variable = catalogue.variables.get(name)
+        if variable and variable.value_of(value) is None:
+            raise InputError(f"What is assumed for {name_in_a_sentence(name)} must be {variable.allowed}. Correct it.")

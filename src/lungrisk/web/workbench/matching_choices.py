@@ -121,15 +121,15 @@ class ChosenLayout:
     def variables_of(self, column: str) -> list[str]:
         return [name for name in self.entries if plain_name(column) in map(plain_name, self.columns_of(name))]
 
-    def ignores(self, column: str) -> bool:
-        return plain_name(column) in map(plain_name, self.ignore)
-
     @property
     def optional(self) -> tuple[str, ...]:
         return as_names(self.settings.get("optional", []))
 
-    def mentions(self, column: str) -> bool:
-        return bool(self.variables_of(column)) or plain_name(column) in map(plain_name, (*self.ignore, *self.optional))
+    @property
+    def mentioned(self) -> set[str]:
+        """The plain names of the columns that it reads, ignores or lists as optional."""
+        read = (column for name in self.entries for column in self.columns_of(name))
+        return set(map(plain_name, (*read, *self.ignore, *self.optional)))
 
     def apply(self, choice: Choice) -> None:
         match choice:

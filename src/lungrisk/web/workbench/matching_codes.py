@@ -8,7 +8,10 @@ from lungrisk.files.cells import code_key, is_number
 from lungrisk.files.mapping import MappedColumn
 from lungrisk.people.column_checks import Finding
 from lungrisk.people.dates import spell_date
+from lungrisk.people.headers import named_by
 from lungrisk.people.ranges import takes_a_range
+from lungrisk.people.variable import flag, plain_name
+from lungrisk.scoring.unread_columns import may_be_reversed
 from lungrisk.web.workbench.matching_choices import UNKNOWN, Document
 from lungrisk.web.workbench.matching_words import (
     band_in_words,
@@ -21,6 +24,7 @@ from lungrisk.web.workbench.matching_words import (
 )
 
 UNCHOSEN = "Choose…"
+_YES_OR_NO = flag("answer", "Yes or no")
 
 
 @dataclass(frozen=True)
@@ -67,8 +71,7 @@ def code_choices(
     for cell in _one_spelling_each(reading.cells):
         key = code_key(cell.cell)
         if has_classes:
-            # Where the codes are in doubt, even 1 may not mean yes.
-            is_in_doubt = finding is not None and is_number(cell.cell) and key not in stated
+            is_in_doubt = key not in stated and _is_in_doubt(source, cell, finding)
             choices[key] = _class_choice(source, cell, is_in_doubt=is_in_doubt)
         elif lists_all or cell.is_unreadable or key in stated:
             meaning = stated[key][1] if key in stated else ""
@@ -79,6 +82,22 @@ def code_choices(
         heaps = {code_key(code): _heap_choice(source, code, value) for code, value in _heaps(source, finding).items()}
         choices = heaps | {key: choice for key, choice in choices.items() if key not in heaps}
     return sorted(choices.values(), key=lambda choice: _numbers_first(choice.code))
+
+
+def _is_in_doubt(source: MappedColumn, cell: CellReading, finding: Finding | None) -> bool:
+    """Whether a class that can be read may still be misread: 1 need not mean yes, nor yes under "Alive" dead."""
+    if finding is not None and finding.code is not None:
+        return cell.value == finding.code
+    if finding is not None and is_number(cell.cell):
+        return True
+    return has_doubtful_header(source) and _YES_OR_NO.value_of(cell.cell) is not None
+
+
+def has_doubtful_header(source: MappedColumn) -> bool:
+    column = str(source.column)
+    meaning = named_by(column)
+    is_usual_name = meaning is not None and meaning.variable == source.variable.name
+    return not is_usual_name and plain_name(column) != source.variable.name and may_be_reversed(column, source.variable)
 
 
 def _numbers_first(code: str) -> tuple[float, str]:

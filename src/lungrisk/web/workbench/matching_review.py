@@ -12,6 +12,7 @@ from lungrisk.files.names import ColumnNames
 from lungrisk.files.table import Table
 from lungrisk.models.catalogue import known_variables
 from lungrisk.people.ranges import variable_behind
+from lungrisk.people.variable import plain_name
 from lungrisk.people.vocabulary import VARIABLES
 from lungrisk.scoring.file_checks import column_problems, count_file, refuse_repeated_ids
 from lungrisk.scoring.plan import Plan
@@ -107,8 +108,7 @@ def document_to_save(chosen: ChosenLayout, review: Review) -> Document:
         return chosen.document
     matches = {name: column if name == "id" else {"from": column} for name, column in review.matched_by_name.items()}
     complete = replace(chosen, entries=matches | chosen.entries)
-    others = [
-        column for column in review.table.columns if not complete.mentions(column) and column not in review.in_formulas
-    ]
+    known = complete.mentioned | set(map(plain_name, review.in_formulas))
+    others = [column for column in review.table.columns if plain_name(column) not in known]
     optional = {"optional": [*chosen.optional, *others]} if others else {}
     return replace(complete, settings=chosen.settings | optional).document

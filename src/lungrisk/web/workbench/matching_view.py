@@ -7,11 +7,12 @@ from lungrisk.checking.cell_readings import MOST_LISTED, filled_cells, read_colu
 from lungrisk.errors import ErrorKind, LungriskError
 from lungrisk.files.cells import is_number
 from lungrisk.files.mapping import MappedColumn, ids_of
+from lungrisk.models.catalogue import own_variables
 from lungrisk.people.annotations import ANNOTATIONS, EXCLUSION
 from lungrisk.people.derivation import with_derivable
 from lungrisk.people.exclusions import EXCLUSIONS
 from lungrisk.people.ranges import variable_behind
-from lungrisk.people.variable import MISSING_WORDS, plain_name
+from lungrisk.people.variable import MISSING_WORDS, Variable, plain_name
 from lungrisk.people.vocabulary import OUTCOME_VARIABLES, VARIABLES
 from lungrisk.scoring.plan import Plan
 from lungrisk.scoring.problems import ColumnProblem, ProblemKind
@@ -25,9 +26,10 @@ from lungrisk.web.workbench.matching_choices import (
     Meanings,
     WordsForTheDead,
 )
-from lungrisk.web.workbench.matching_codes import CodeChoice, Options, code_choices, unit_options
+from lungrisk.web.workbench.matching_codes import CodeChoice, Options, code_choices, has_doubtful_header, unit_options
 from lungrisk.web.workbench.matching_review import Review
 from lungrisk.web.workbench.matching_words import (
+    classes_of,
     label_of,
     name_in_a_sentence,
     reading_in_words,
@@ -67,8 +69,7 @@ class ColumnView:
     unknown_rows: int = 0
     unreadable_rows: int = 0
     unit: Options | None = None
-    # The variable's, in which a band is given.
-    own_unit: str = ""
+    variable: Variable | None = None
     codes: list[CodeChoice] = field(default_factory=list)
     # The variables that a formula of the layout works out from it.
     formulas: dict[str, str] = field(default_factory=dict)
@@ -181,12 +182,18 @@ def _add_reading(column: ColumnView, source: MappedColumn, review: Review, chose
         None,
     )
     column.unit = unit_options(source, finding)
-    column.own_unit = variable.unit
+    column.variable = variable
     column.codes = code_choices(source, chosen.entries.get(variable.name, {}), reading, finding)
-    if source.entry.closed and finding is None and column.is_needed and column.has_unexplained_codes:
+    needs_every_meaning = source.entry.closed or has_doubtful_header(source)
+    if needs_every_meaning and finding is None and column.is_needed and column.has_unexplained_codes:
         codes = first_few([f"“{code.code}”" for code in column.codes if code.is_unexplained], _SAMPLES)
         column.obstacles.append(
             Obstacle(f"“{column.name}” has values with no meaning yet: {codes}. Say what they mean.")
+        )
+    if len(source.entry.bands) > 1 and not classes_of(variable) and column.has_unexplained_codes:
+        column.notes.append(
+            "With two bands or more, every value is taken for a code. If the numbers here are amounts, keep one band, "
+            "and give each other word a single amount or “unknown”."
         )
 
 
@@ -255,11 +262,14 @@ def mark_new_columns(view: MatchingView, review: Review, loaded: ChosenLayout, c
     """Those that a loaded layout does not know. One that would be read by its name must be agreed to."""
     if not loaded.entries or "based_on" in loaded.settings or review.request.layout.knows_every_column:
         return
+    in_loaded, in_chosen = loaded.mentioned, chosen.mentioned
     for name, column in view.columns.items():
-        if loaded.mentions(name) or column.formulas or is_written_by_lungrisk(name):
+        if plain_name(name) in in_loaded or column.formulas or is_written_by_lungrisk(name):
             continue
         column.is_new = True
-        is_a_guess = column.is_needed and column.match not in (plain_name(name), "") and not chosen.mentions(name)
+        is_a_guess = (
+            column.is_needed and column.match not in (plain_name(name), "") and plain_name(name) not in in_chosen
+        )
         if is_a_guess:
             variable = name_in_a_sentence(column.match)
             cure = Match(column=name, variable=column.match)
@@ -294,6 +304,7 @@ def _lacking(plan: Plan) -> list[str]:
 def _offer_variables(view: MatchingView, review: Review) -> None:
     of_exclusions = {name for exclusion in EXCLUSIONS for name in (exclusion.flag, exclusion.date)}
     needed = {"id", "baseline_date", *of_exclusions, *(review.plan.in_use if review.plan else ())}
+    needed.update(own_variables(chosen.model for chosen in review.request.models or ()))
     unread = {*OUTCOME_VARIABLES, "synthetic"} - of_exclusions
     for name in sorted({*VARIABLES, *needed} - unread, key=label_of):
         group = view.needed if name in needed else view.not_needed

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from datetime import date
 
 from lungrisk.checking.cell_readings import CellReading
 from lungrisk.models.catalogue import known_variables
@@ -53,7 +54,7 @@ _OTHER_UNITS = {
     "kg/m²": {"kg/m² × 100": 0.01},
     "mg/dL": {"mmol/L (glucose)": 18.016},
 }
-_MOST_CLASSES = 10
+_MOST_CLASSES = 21
 
 
 def label_of(name: str) -> str:
@@ -95,7 +96,7 @@ def vague_classes_of(variable: Variable) -> dict[Range, str]:
 
 def value_in_words(variable: Variable, value: float) -> str:
     if variable.kind == "date":
-        return spell_date(value)
+        return _date_in_words(value)
     if variable.kind == "flag":
         return "yes" if value else "no"
     if variable.name == "alcohol":
@@ -126,6 +127,12 @@ def reading_in_words(variable: Variable, reading: CellReading) -> str:
     if reading.band is not None:
         return band_in_words(variable, reading.band)
     return gap_in_words(variable) if math.isnan(reading.value) else value_in_words(variable, reading.value)
+
+
+def _date_in_words(day: float) -> str:
+    """With the month's name, so that a wrong order of day and month shows."""
+    when = date.fromisoformat(spell_date(day))
+    return f"{when.day} {when:%b} {when.year}"
 
 
 def _rounded(number: float) -> str:

@@ -18,6 +18,7 @@ _CURES = {
         "A cell may hold a comma, or the file may have been cut short. Open it in a spreadsheet, correct that row, "
         "and save it as an Excel workbook (.xlsx)."
     ),
+    ErrorKind.STRAY_QUOTE: _SAVE_AGAIN,
     ErrorKind.SEVERAL_SHEETS: "Choose the sheet.",
     ErrorKind.SEVERAL_SHEETS_OF_ANSWERS: "Save the one with the answers as a file of its own.",
     ErrorKind.DATE_ORDER_UNKNOWN: "Choose the order of dates.",
@@ -95,7 +96,7 @@ def problem_for_the_page(problem: ColumnProblem) -> str:
         case ProblemKind.SAYS_DIED:
             return f"{columns} says that some people have died. Say whether they have."
         case ProblemKind.NEEDS_A_DAY:
-            return f"A day is needed on which to work out {variable}. Give the date of assessment."
+            return f"A day is needed on which to work out {variable}. Give the date to decide as of."
         case ProblemKind.WRONG_AS_A_WHOLE:
             return _wrong_values(problem, f"{columns} is read as {variable}")
 
@@ -106,7 +107,7 @@ def _wrong_values(problem: ColumnProblem, read_as: str) -> str:
         return f"{read_as}, but {finding.text}. Say what it means."
     if finding is not None and finding.cure == "unit":
         return f"{read_as}, but {finding.text}. Choose its unit. If the rows differ in their unit, correct the file."
-    return f"{read_as}, but its values are not understood. Say what they mean, or what else the column is."
+    return f"{read_as}, but its values are not understood. Correct their meanings or unit, or what it is read as."
 
 
 def _problem_of_answers(problem: ColumnProblem) -> str:
