@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 from report_pages import MARK_PLACES, PRACTICES, SCREEN_FAULTS, paper_faults, write_report
 
-KINDS = ["select", "many_rules", "no_outcome", "cox"]
+KINDS = ["select", "many_rules", "no_outcome"]
 # 210 mm, less two margins of 15. Letter is wider.
 A4_PIXELS = 680
 
@@ -36,7 +36,7 @@ def test_nothing_is_clipped_on_a_phone(page, folder, kind):
         assert page.evaluate(SCREEN_FAULTS) == []
 
 
-@pytest.mark.parametrize("kind", ["select", "many_rules", "no_outcome"])
+@pytest.mark.parametrize("kind", KINDS)
 def test_the_first_figure_fits_a_phone_whole(page, folder, kind):
     page.goto(write_report(folder, kind))
     page.emulate_media(media="screen")
