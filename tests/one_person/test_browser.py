@@ -155,6 +155,12 @@ def test_the_fullest_result_prints_on_one_page(page):
     expect(page.get_by_role("table")).to_have_count(3)
     check_access(page)
     check_one_page(page)
+    # With lower risks, the gain from stopping is shown too.
+    submit(page, "Change an answer")
+    answer(page, {"another cancer": "No", "under 60": "No"}, Years=62, Packs_of_20=2, Body_mass_index=30)
+    submit(page)
+    expect(page.get_by_text("if they go on")).to_be_visible()
+    check_one_page(page)
 
 
 def test_symptoms_take_the_place_of_the_questions_and_the_verdict(page):

@@ -209,3 +209,11 @@ def test_two_consultations_keep_their_answers_apart_and_next_person_forgets(clie
         assert f"you are {age}" in client.get(f"{address}/result").text
     client.post(addresses["35"], data={"go": "next_person"})
     assert 'name="age" value=""' in client.get(f"{addresses['35']}/result").text
+
+
+def test_without_cookies_the_pages_carry_the_answers(client):
+    address = client.get("/programme/uspstf2021").url.path
+    form = {"age": "35", "baseline_date": DAY}
+    client.cookies.clear()
+    assert 'type="hidden" name="age" value="35"' in client.post(address, data=form).text
+    assert 'id="answers"' in client.post(address, data=form | {"go": "questions"}).text
