@@ -157,7 +157,7 @@ def test_the_fullest_result_prints_on_one_page(page):
     check_one_page(page)
     # With lower risks, the gain from stopping is shown too.
     submit(page, "Change an answer")
-    answer(page, {"another cancer": "No", "under 60": "No"}, Years=62, Packs_of_20=2, Body_mass_index=30)
+    answer(page, {"under 60": "No", "another cancer": "No", "COPD": "No"}, Years=62, Packs_of_20=2, Body_mass_index=30)
     submit(page)
     expect(page.get_by_text("if they go on")).to_be_visible()
     check_one_page(page)

@@ -217,3 +217,9 @@ def test_without_cookies_the_pages_carry_the_answers(client):
     client.cookies.clear()
     assert 'type="hidden" name="age" value="35"' in client.post(address, data=form).text
     assert 'id="answers"' in client.post(address, data=form | {"go": "questions"}).text
+
+
+def test_a_usual_range_may_close_to_one_number(client):
+    # From 20 to 45 allows 25 years at most, and 25 is the least of the usual answers.
+    person = FORMER | {"age": 45, "smoking_start_age": 20, "breaks": ""}
+    assert "years smoked 25;" in words(everything_answered(client, "korea", person | {"copd": ""}))

@@ -257,7 +257,7 @@ def _fact(variable: Variable, person: People) -> str:
     name = variable.name
     value = _range_in_words(variable, person)
     if value is None:
-        number = float(person[name][0])
+        number = float(person.low(name)[0])
         value = nearly(number) if name in (*_SMOKING_HISTORY, "smoking_start_age") else value_in_words(variable, number)
     if person.marked(name, "assumed")[0]:
         value = ASSUMED + value
