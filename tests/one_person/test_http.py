@@ -126,11 +126,11 @@ def test_schemathesis_finds_no_server_error(server):
         # 70 g a week is 20 a day; 2 bowls are 5, and a large cigar 4.
         ({"cigarettes_per_day": "1", "grams": "70", "pipes": "2", "large_cigars": "1"}, "cigarettes a day 30;"),
         ({"bmi": "", "height": "200", "pounds": "220.462"}, "BMI 25;"),
-        ({"smoking_status": "former", "smoking_years": "30", "quit_year": "2011"}, "turns on less than a year"),
-        ({"smoking_status": "former", "smoking_years": "30", "quit_age": "42"}, "Years since quitting over 15"),
-        ({"age": "", "birth_date": "1976-03-02", "smoking_years": "30"}, "eligible in 1 year"),
+        ({"smoking_status": "former", "smoking_years": "30", "quit_year": "2011"}, "Ask about the month of stopping"),
+        ({"smoking_status": "former", "smoking_years": "30", "quit_age": "42"}, "you stopped at least 19"),
+        ({"age": "", "birth_date": "1976-03-02", "smoking_years": "30"}, "Check again on 2 March 2026"),
         ({"age": "", "birth_date": "1976-03-01", "smoking_years": "30"}, "USPSTF 2021: eligible"),
-        ({"smoking_status": "never"}, "Never smoked"),
+        ({"smoking_status": "never"}, "you have never smoked"),
         ({"prior_lung_cancer": "1", "age": "x"}, "USPSTF 2021: not for screening"),
         ({"bmi": "", "feet": "5.10"}, "Give whole feet"),
         ({"cigarettes_per_day": "1"}, "Take this figure with care"),
@@ -154,7 +154,7 @@ def test_benefits_are_those_of_ncis_software(client):
     row = pl.read_csv(GOLDEN / "screening_outcomes.csv").row(0, named=True)
     form = {name: str(it) for name, it in row.items()} | {"baseline_date": "2026-03-01"}
     form |= {"copd": form["emphysema"], "family_lung_cancer": str(min(row["family_lung_cancer_count"], 1))}
-    text = words(client.post("/programme/uspstf2021", data=form))
+    text = words(client.post("/programme/nccn", data=form))
     for column, label in (("deaths_averted", "averted"), ("extra_diagnoses", "extra"), ("fp_any", "more")):
         assert f"{1000 * row[f'expected_{column}']:.0f} {label}" in text
 

@@ -140,3 +140,10 @@ def test_above_the_age_limit_the_terminal_gives_a_caution_and_no_other_models():
     text = repr(lungrisk.risk(A | {"age": 85, "bmi": None}, criteria="uspstf2021"))
     assert "the model is meant for age 55 to 74" in text
     assert "Other models" not in text
+
+
+def test_a_break_is_taken_from_both_ends_of_a_year_of_stopping():
+    # From 27 to some day of 2020 is 27 to 28 years. Less 1, at 15 a day, is 19.5 to 20.25 pack-years.
+    former = {"age": 60, "smoking_status": "former", "cigarettes_per_day": 15, "smoking_start_age": 27}
+    result = lungrisk.risk(former, quit_date="2020", as_of="2026-01-05", break_years=1)
+    assert result["uspstf2021_decision"] == "ask"

@@ -21,6 +21,7 @@ from lungrisk.api.options import (
     each_path,
 )
 from lungrisk.consultation.assessment import Assessment, assess, with_some_model
+from lungrisk.consultation.breaks import years_less_breaks
 from lungrisk.errors import InputError, UsageError
 from lungrisk.models.catalogue import at_usual_horizon, default_models
 from lungrisk.models.model import ModelAt
@@ -114,8 +115,9 @@ def _assessment(
     person = read([values.items()])
     remarks = []
     if break_years is not None:
-        values = {**values, "smoking_years": _years_less_breaks(person.people, values, break_years)}
+        values = {**values, **_years_less_breaks(person.people, values, break_years)}
         person = read([values.items()])
+        remarks.append(f"Years of breaks, taken from the years smoked: {break_years:g}.")
     elif _years_are_from_the_start_age(person.people, values):
         remarks.append(_NO_BREAK)
     _refuse_contradictions(person.faults, faults_of_record)
@@ -180,11 +182,11 @@ def _years_are_from_the_start_age(person: People, values: Mapping[str, Any]) -> 
     return person.has("smoking_start_age") and not person.unknown("smoking_years")[0] and not has_a_total
 
 
-def _years_less_breaks(person: People, values: Mapping[str, Any], break_years: float) -> float:
+def _years_less_breaks(person: People, values: Mapping[str, Any], break_years: float) -> dict[str, float]:
     years = float(person["smoking_years"][0])
     if not (_years_are_from_the_start_age(person, values) and 0 <= break_years <= years):
         raise UsageError(
             "--break-years is taken from the time between starting and stopping, so it needs the age, the start "
             "age and any --quit-years, and no total. It cannot exceed that time."
         )
-    return round(years - break_years, 6)
+    return years_less_breaks(person, break_years)
