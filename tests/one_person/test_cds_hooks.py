@@ -126,6 +126,7 @@ def card_for(hook_call, rule="uspstf2021", assume=None):
     (card,) = answer.json()["cards"]
     assert has_no_empty_value(card)
     assert len(card["summary"]) < 140
+    assert not re.search(r"(?i)\byour?\b", card["detail"]), "the reader is not the patient"
     return card
 
 
@@ -239,6 +240,10 @@ def test_a_gap_that_could_hide_an_exclusion_is_in_the_summary(key, gap):
 )
 def test_a_gap_is_silent_only_where_it_cannot_matter(rule, parts, summary):
     assert_summary(card_for(call(**parts), rule), summary)
+
+
+def test_a_card_says_what_of_the_rule_no_record_can_show():
+    assert "without a long break" in card_for(call(), "germany2024")["detail"]
 
 
 def test_what_was_assumed_is_on_the_card():

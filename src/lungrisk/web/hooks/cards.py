@@ -5,7 +5,7 @@ import textwrap
 from typing import Any
 
 from lungrisk.report.health_record import reading_lines
-from lungrisk.report.person import NOT_A_DEVICE, model_line, rule_lines, value_in_words
+from lungrisk.report.person import HEADLINES, NOT_A_DEVICE, as_flat, model_line, value_in_words
 from lungrisk.selection.reasons import in_words
 from lungrisk.web.hooks.prefetch import ChartPart
 from lungrisk.web.hooks.screening import ChartResult
@@ -53,8 +53,7 @@ def _headline(result: ChartResult) -> str:
 
 
 def _paragraphs(result: ChartResult) -> list[str]:
-    verdict = " ".join(rule_lines(result.rule_result))
-    lines = [f"On what was read, by {verdict}" if result.gaps_matter else verdict]
+    lines = _verdict_lines(result)
     lines += [model_line(model, result.assessment.rules) for model in result.assessment.models]
     if result.assumptions:
         values = [
@@ -68,6 +67,17 @@ def _paragraphs(result: ChartResult) -> list[str]:
         lines.append(f"Not understood: {entries} in coding systems for which this service has no list.")
     lines.append(f"{NOT_A_DEVICE} Symptoms need diagnosis, not screening.")
     return [*(f"**{escaped(line)}**" for line in _gap_lines(result)), *map(escaped, lines)]
+
+
+def _verdict_lines(result: ChartResult) -> list[str]:
+    """With the reason that `select` gives. The calculator's is addressed to the patient."""
+    rule, decision = result.rule_result.rule, result.rule_result.decision
+    reason = as_flat(result.assessment)[f"{rule.id}_reason"]
+    subject = f"{rule.name}, on what was read" if result.gaps_matter else rule.name
+    lines = [f"{subject}: {HEADLINES[decision]} ({reason})."]
+    if rule.not_asked and decision != "no":
+        lines.append(f"The rule also needs what was not checked: {rule.not_asked}.")
+    return lines
 
 
 def _gap_lines(result: ChartResult) -> list[str]:
