@@ -8,15 +8,15 @@ import tomllib
 import polars as pl
 import pytest
 import xlsxwriter
-from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
 import lungrisk
 from lungrisk.checking.draft import layout_text
 from lungrisk.errors import ErrorKind, InputError, LungriskError
 from lungrisk.files.layouts.loading import built_in_layouts
+from lungrisk.web.app import create_app
 from lungrisk.web.catalogue import ServerCatalogue
-from lungrisk.web.workbench.matching import reading_options, routes
+from lungrisk.web.workbench.matching import reading_options
 from lungrisk.web.workbench.problems import for_the_page
 
 FOR_A_TERMINAL = re.compile(r"--\w|toml|lungrisk-|/tmp|`|TMPDIR|Parquet|pandas|row\.names", re.IGNORECASE)
@@ -33,9 +33,7 @@ DECISIONS = ["invite", "no", "no", "invite"]
 
 @pytest.fixture(scope="module")
 def client():
-    app = FastAPI()
-    app.include_router(routes(ServerCatalogue.of()))
-    return TestClient(app)
+    return TestClient(create_app(ServerCatalogue.of()), base_url="http://localhost")
 
 
 def people(*without, **columns):
@@ -225,6 +223,16 @@ def test_next_months_changes_are_shown_and_not_guessed(review):
     assert "“Patient age” is not in the layout" in changed["obstacles"]
     assert not review(renamed, changed["cures"][0], layout=layout)["ready"]
     assert review(renamed, changed["cures"][1], layout=layout)["decisions"] == DECISIONS
+
+
+def test_an_output_comes_back_with_its_layout(review, tmp_path):
+    table = people().rename({"id": "Ref"})
+    layout = review(table, match("Ref", "id"))["layout"]
+    output = lungrisk.select(table, criteria="uspstf2021", keep="all", **reading_options({"layout": layout}, tmp_path))
+    answer = review(output.drop("Ref", strict=False), layout=layout)
+    assert answer["decisions"] == DECISIONS
+    assert "A result of an earlier run" in answer["text"]
+    assert not re.search("eligible_in_years +Not in the layout", answer["text"])
 
 
 def test_a_formula_is_kept(review):

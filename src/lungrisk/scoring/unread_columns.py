@@ -73,16 +73,12 @@ def unread_columns(columns: Iterable[str], read: Collection[str], layout: Layout
     if layout.knows_every_column:
         return []
     known = {*known_variables(), *range_columns(known_variables()), *layout.ignore}
+    keys = {column: plain_name(column) for column in columns if column not in read}
     return [
         column
-        for column in columns
-        if column not in read and plain_name(column) not in known and not is_written_by_lungrisk(column)
+        for column, key in keys.items()
+        if key not in known and not _KNOWN_NAME.fullmatch(key) and not RESULT_COLUMN.fullmatch(key)
     ]
-
-
-def is_written_by_lungrisk(column: str) -> bool:
-    key = plain_name(column)
-    return bool(_KNOWN_NAME.fullmatch(key) or RESULT_COLUMN.fullmatch(key))
 
 
 def look_alikes(

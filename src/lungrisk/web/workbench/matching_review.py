@@ -1,6 +1,7 @@
 """Go through a table as `select` would, and gather all that stands in its way."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import polars as pl
 
@@ -19,6 +20,7 @@ from lungrisk.scoring.plan import Plan
 from lungrisk.scoring.planning import refuse_saturated_models, sampled_plan
 from lungrisk.scoring.problems import ColumnProblem
 from lungrisk.scoring.request import Request
+from lungrisk.selection.returned_output import old_results, with_id_of_output
 from lungrisk.web.workbench.matching_choices import ChosenLayout, Document
 
 
@@ -37,6 +39,10 @@ class Review:
     # The columns that were matched by their names alone, and that the layout now names, by variable.
     matched_by_name: dict[str, str] = field(default_factory=dict)
 
+    @cached_property
+    def earlier_results(self) -> set[str]:
+        return set(old_results(self.table.columns).values())
+
     @property
     def in_formulas(self) -> set[str]:
         """The columns that the layout's expressions read."""
@@ -47,7 +53,7 @@ class Review:
 def review_table(table: Table, request: Request) -> Review:
     cells = table.frame.collect(optimizations=table.optimizations)
     table = replace(table, frame=cells.lazy(), reads_every_field=False)
-    stated = request.layout
+    stated = with_id_of_output(request.layout, table)
     # An absent column is one problem among others here, so it must not end the review.
     request = replace(request, layout=replace(stated, skippable=frozenset({"id", *stated.entries})))
     names = ColumnNames(table, stated.spelling)

@@ -16,7 +16,7 @@ from lungrisk.people.variable import MISSING_WORDS, Variable, plain_name
 from lungrisk.people.vocabulary import OUTCOME_VARIABLES, VARIABLES
 from lungrisk.scoring.plan import Plan
 from lungrisk.scoring.problems import ColumnProblem, ProblemKind
-from lungrisk.scoring.unread_columns import is_written_by_lungrisk, second_columns, unread_columns
+from lungrisk.scoring.unread_columns import second_columns, unread_columns
 from lungrisk.web.workbench.matching_choices import (
     NOT_USED,
     Choice,
@@ -142,11 +142,11 @@ def _column_view(review: Review, chosen: ChosenLayout, name: str) -> ColumnView:
         _add_reading(column, direct.pop(0), review, chosen)
     elif column.formulas:
         column.match = ""
+    elif name in review.earlier_results and name != mapping.lapse_column:
+        column.notes.append("A result of an earlier run. It is not used.")
     elif name in mapping.annotations.values():
         column.match = column.annotation
         column.is_needed = column.match == EXCLUSION
-    elif is_written_by_lungrisk(name):
-        column.notes.append("A result of an earlier run. It is not used.")
     if direct:
         column.notes.append(f"Also read as {listed(name_in_a_sentence(source.variable.name) for source in direct)}.")
     return column
@@ -264,7 +264,7 @@ def mark_new_columns(view: MatchingView, review: Review, loaded: ChosenLayout, c
         return
     in_loaded, in_chosen = loaded.mentioned, chosen.mentioned
     for name, column in view.columns.items():
-        if plain_name(name) in in_loaded or column.formulas or is_written_by_lungrisk(name):
+        if plain_name(name) in in_loaded or column.formulas or name in review.earlier_results:
             continue
         column.is_new = True
         is_a_guess = (
