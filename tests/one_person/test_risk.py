@@ -147,3 +147,11 @@ def test_a_break_is_taken_from_both_ends_of_a_year_of_stopping():
     former = {"age": 60, "smoking_status": "former", "cigarettes_per_day": 15, "smoking_start_age": 27}
     result = lungrisk.risk(former, quit_date="2020", as_of="2026-01-05", break_years=1)
     assert result["uspstf2021_decision"] == "ask"
+
+
+@pytest.mark.parametrize(("break_years", "decision"), [(0, "invite"), (3, "ask")])
+def test_a_break_leaves_germanys_rule_open_as_it_does_in_the_calculator(break_years, decision):
+    smoker = {"age": 62, "smoking_status": "current", "cigarettes_per_day": 20, "smoking_start_age": 16}
+    result = lungrisk.risk(**smoker, break_years=break_years, criteria="germany2024")
+    assert result["germany2024_decision"] == decision
+    assert ("break" in result["germany2024_reason"]) == (decision == "ask")

@@ -126,7 +126,8 @@ def _assessment(
         candidates = default_models(None)[0] if with_defaults else ()
         inputs = replace(model_set, models=(*model_set.models, *candidates)).inputs
         person = read([values.items()], inputs=inputs, assume=assumptions)
-    return assess(model_set, person, with_defaults=with_defaults), remarks
+    assessment = assess(model_set, person, with_defaults=with_defaults)
+    return replace(assessment, rules=[result.knowing_breaks(break_years) for result in assessment.rules]), remarks
 
 
 def _health_record(fhir: FhirInput, day: float | None, codes: Names, typed: Mapping[str, Any]) -> "HealthRecord":

@@ -305,7 +305,7 @@ def as_flat(assessment: Assessment) -> dict[str, Any]:
     for result in assessment.rules:
         columns = {
             "decision": result.decision,
-            "reason": _reasons_in_words(result, result.reasons),
+            "reason": why(result) if result.turns_on_a_break else _reasons_in_words(result, result.reasons),
             "ask_about": ", ".join(result.questions) or None,
             "depends_on_assumption": int(result.rests_on_assumption),
             "eligible_in_years": result.eligible_in_years,

@@ -6,6 +6,7 @@ from typing import Any
 
 from lungrisk.report.health_record import reading_lines
 from lungrisk.report.person import HEADLINES, NOT_A_DEVICE, as_flat, model_line, value_in_words
+from lungrisk.report.verdict import question_in_words
 from lungrisk.selection.reasons import in_words
 from lungrisk.web.hooks.prefetch import ChartPart
 from lungrisk.web.hooks.screening import ChartResult
@@ -35,8 +36,9 @@ def card_of(result: ChartResult) -> dict[str, Any]:
 
 def _headline(result: ChartResult) -> str:
     """Some health records show nothing else until the card is opened."""
-    decision, questions = result.rule_result.decision, result.rule_result.questions
-    next_step = f"ask about {in_words(questions[0])}" if questions else "check the record"
+    rule_result = result.rule_result
+    decision, questions = rule_result.decision, rule_result.to_ask or rule_result.questions
+    next_step = f"ask about {question_in_words(questions[0], rule_result.person)}" if questions else "check the record"
     if result.gaps_matter and decision == "invite":
         return "May be eligible for lung cancer screening: part of the chart was not read, so check for exclusions"
     if result.gaps_matter and decision == "no":
