@@ -263,6 +263,8 @@ const matcher = columnMatcher(byId("columns"), {
 });
 
 byId("file").addEventListener("change", takeFile);
+// Choosing the same file again, after editing it, counts as a cancel.
+byId("file").addEventListener("cancel", () => byId("file").files[0] !== file && takeFile());
 byId("answers").addEventListener("change", () => addAnswerFiles([...byId("answers").files]));
 document.addEventListener("dragover", (event) => event.preventDefault());
 document.addEventListener("drop", takeDroppedFiles);
