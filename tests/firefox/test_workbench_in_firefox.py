@@ -35,7 +35,7 @@ def test_from_a_list_to_calls_and_back(firefox, server, tmp_path):
     assert firefox.execute_script("return document.documentElement.scrollWidth <= innerWidth")
 
     (tmp_path / "calls.xlsx").write_bytes(filled_in(download("calls", "calls"), "quit_years", {1: 21}))
-    find("#answers").send_keys(str(tmp_path / "calls.xlsx"))
+    find("#call-sheets").send_keys(str(tmp_path / "calls.xlsx"))
     assert decide() == ["1 to invite", "1 to ask first", "2 not eligible", "1 excluded"]
     output = columns_of(download("xlsx", "decisions"))
     assert (output["NHS number"][0], output["decision"]) == ("000123", ["invite", "ask", "no", "excluded", "no"])

@@ -102,7 +102,7 @@ def test_from_a_list_to_calls_and_back_by_keyboard_alone(page):
     people = page.locator("#preview table:visible tbody th").all_inner_texts()
     assert people == ["000124 Zoë <b>Made-up</b>", "000127 Eve Made-up"]
 
-    tab_to(page, "#answers", "Shift+Tab")
+    tab_to(page, "#call-sheets", "Shift+Tab")
     choose_by_keyboard(page, "calls.xlsx", filled_in(calls, "cigarettes_per_day", {0: 15}))
     expect(page.locator("#result-area")).to_be_empty()
     tab_to(page, "#decide")
@@ -155,7 +155,7 @@ def test_each_choice_withdraws_the_result_and_only_those_in_view_apply(page):
     for change, expected in (
         (page.locator("#reference").check, "1 not eligible on an assumption"),
         (lambda: page.locator("#stated [data-variable=copd] select").select_option("yes"), "1 to invite"),
-        (lambda: page.get_by_label("Places").fill("1"), "0 waiting for a place"),
+        (lambda: page.locator("#capacity").fill("1"), "0 waiting for a place"),
     ):
         change()
         expect(page.locator("#result-area")).to_be_empty()
@@ -163,7 +163,7 @@ def test_each_choice_withdraws_the_result_and_only_those_in_view_apply(page):
         assert expected in counts(page)
     expect(page.get_by_label("Give the places by")).to_have_value("plcom2012")
     check_access(page)
-    page.get_by_label("Places").fill("")
+    page.locator("#capacity").fill("")
     page.locator("#rule").select_option("uspstf2021")
     expect(page.locator("#assumed")).to_have_text("none")
 

@@ -43,7 +43,7 @@ function addAnswerFiles(chosenFiles) {
     const isSame = (earlier) => earlier.name === chosen.name && earlier.lastModified === chosen.lastModified;
     answerFiles = [...answerFiles.filter((earlier) => !isSame(earlier)), chosen];
   }
-  byId("answers").value = "";
+  byId("call-sheets").value = "";
   listAnswerFiles();
 }
 
@@ -54,7 +54,7 @@ function listAnswerFiles() {
     remove.onclick = () => {
       answerFiles = answerFiles.filter((other) => other !== answers);
       listAnswerFiles();
-      byId("answers").focus();
+      byId("call-sheets").focus();
     };
     const line = element("li");
     line.append(`${answers.name} `, remove);
@@ -265,7 +265,7 @@ const matcher = columnMatcher(byId("columns"), {
 byId("file").addEventListener("change", takeFile);
 // Choosing the same file again, after editing it, counts as a cancel.
 byId("file").addEventListener("cancel", () => byId("file").files[0] !== file && takeFile());
-byId("answers").addEventListener("change", () => addAnswerFiles([...byId("answers").files]));
+byId("call-sheets").addEventListener("change", () => addAnswerFiles([...byId("call-sheets").files]));
 document.addEventListener("dragover", (event) => event.preventDefault());
 document.addEventListener("drop", takeDroppedFiles);
 byId("choices").addEventListener("input", choicesChanged);

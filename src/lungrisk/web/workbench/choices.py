@@ -45,6 +45,7 @@ class RankingModel:
 class Assumable:
     name: str
     label: str
+    unit: str
     # In words. Empty if it has none.
     reference: str
     # The words for each value; or for a measurement, its least and its most.
@@ -81,11 +82,11 @@ def _rankers(catalogue: ServerCatalogue) -> dict[str, ModelAt]:
 
 
 def _assumable(variable: Variable) -> Assumable:
-    units = f" ({variable.unit})" if variable.unit else ""
     has_limits = math.isfinite(variable.low) and math.isfinite(variable.high)
     return Assumable(
         name=variable.name,
-        label=label_of(variable.name) + units,
+        label=label_of(variable.name),
+        unit=variable.unit,
         reference="" if variable.reference is None else value_in_words(variable, variable.read(variable.reference)),
         choices=classes_of(variable),
         limits=(variable.low, variable.high) if has_limits else None,

@@ -21,7 +21,7 @@ from lungrisk.wording import listed
 
 Result = TypeVar("Result")
 
-# Of one request. They leave room for the largest list to come back with its decisions.
+# Of one request. They leave room for the largest list to come back with its decisions, as a workbook.
 MOST_BYTES = 80_000_000
 MOST_ROWS = 200_000
 MOST_CELLS = 8_000_000
