@@ -74,7 +74,7 @@ def test_the_result_counts_each_decision_and_says_why(client):
     assert all(f"depends on {question} (1)" in text for question in ("cigarettes a day", "years since quitting"))
     assert "1 not eligible age under 50 (1) 1 excluded has died (1)" in text
     assert ("read as an earlier lung cancer" in text, "read as death" in text) == (True, False)
-    assert "000124 Zoë <b>Made-up</b> to ask first" in text
+    assert "000124 Zoë <b>Made-up</b> To ask first:" in text
 
 
 def test_a_no_on_an_assumption_is_counted_apart_or_asked(client):
@@ -184,7 +184,7 @@ def test_answers_come_back_on_call_sheets_or_in_the_output_and_none_is_lost(clie
 
 def test_a_list_with_no_id_is_decided_and_told_what_a_call_sheet_needs(client):
     text = shown(client, f"{OF_A_SMOKER}\n{SMOKER}\n62,current,\n".encode(), name="list.csv")
-    assert ("Person 2 to ask first" in text, "A call sheet needs a column" in text) == (True, True)
+    assert ("Person 2 To ask first:" in text, "A call sheet needs a column" in text) == (True, True)
 
 
 def test_the_summary_page_names_nobody(client):
