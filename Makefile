@@ -2,15 +2,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-firefox test-spark check bench bench-national docs
+.PHONY: demo test test-browsers test-spark check bench bench-national docs
 
 demo: .venv/product
 	$(BIN)/lungrisk demo
 
 test: .venv/tools
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -m "not browser" --numprocesses auto --maxprocesses 4
 
-test-firefox: .venv/tools
+test-browsers: .venv/tools
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -m browser
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest tests/firefox
 
 test-spark: .venv-spark/tools

@@ -1,11 +1,8 @@
-"""Reports in real Chromium, on a phone and on paper. `make test-firefox` takes every kind through the same checks."""
+"""Reports in real Chromium, on a phone and on paper. Firefox takes every kind through the same checks."""
 
-import os
-import shutil
 from xml.etree import ElementTree
 
 import pytest
-from playwright.sync_api import sync_playwright
 from report_pages import MARK_PLACES, PRACTICES, SCREEN_FAULTS, paper_faults, write_report
 
 KINDS = ["select", "many_rules", "no_outcome"]
@@ -19,12 +16,8 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def page():
-    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if path is None or shutil.which("pdftotext") is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("install Chromium and pdftotext, and put them on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path).new_page()
+def page(browser):
+    return browser.new_page()
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -1,4 +1,4 @@
-"""Real Firefox, driven by Selenium. `make test-firefox` runs this folder, and `make test` leaves it out."""
+"""Real Firefox, driven by Selenium. `make test-browsers` runs this folder, and `make test` leaves it out."""
 
 import base64
 import os

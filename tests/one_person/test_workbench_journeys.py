@@ -1,26 +1,15 @@
 """The spreadsheet page in real Chromium, at a phone's width."""
 
 import io
-import os
-import shutil
 from datetime import UTC, datetime
 
 import polars as pl
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from workbench_files import DAY, DECISIONS, clinic_list, columns_of, filled_in
 
 WITH_CODES = "Chart,Name,Age,Smoking status,Pack years,Years quit\n01,Ann,62,C,40,\n02,Bo,62,X,40,\n03,Cy,62,X,40,20\n"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("no browser: install Chromium, and put it on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture

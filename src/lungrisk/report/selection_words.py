@@ -1,6 +1,6 @@
 """What `select` found, in words: the summary for a terminal, whose sentences the page has too."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from lungrisk.people.vocabulary import outcome_name
 from lungrisk.report import formats
@@ -32,9 +32,21 @@ _IN_A_RATE = {"invite": "are invited", "wait": "wait", "ask": "must be asked"}
 
 def summary_text(findings: SelectionFindings) -> str:
     lines = [_opening(findings), rounding_note(findings), *findings.remarks, *answers(findings).values()]
-    lines += [findings.rule.source_line, *findings.hints]
+    lines += [*_options_to_try(findings), findings.rule.source_line, *findings.hints]
     lines += [_table_by_group(findings), small_groups_note(findings, findings.by)]
     return "\n".join(filter(None, lines))
+
+
+def _options_to_try(findings: SelectionFindings) -> Iterator[str]:
+    """Not for the page, whose reader may have no terminal."""
+    if not findings.has_day_of_assessment and _is_anyone(findings.everyone[metrics.DECIDED["no"]]):
+        yield "Give --as-of for review_on, the date on which to look at a no again."
+    if not all(row.details["has_column"] for row in findings.questions):
+        yield "For a question with no column, add one, or see --assume."
+    if _is_anyone(findings.totals[metrics.NO_ON_ASSUMPTION]):
+        yield "--ask-assumed turns each no on an assumption into ask."
+    if set(findings.by) - {row.details["variable"] for row in findings.tables[tables.BY_GROUP]}:
+        yield "To see each person's value beside their decision, use --keep."
 
 
 def headline(findings: SelectionFindings) -> list[str]:
@@ -165,8 +177,7 @@ def _about_later(findings: SelectionFindings) -> str:
 
 def _about_review(findings: SelectionFindings) -> str:
     if not findings.has_day_of_assessment:
-        is_anyone_refused = _is_anyone(findings.everyone[metrics.DECIDED["no"]])
-        return "Give --as-of for review_on, the date on which to look at a no again." if is_anyone_refused else ""
+        return ""
     dated, due = findings.totals[metrics.WITH_REVIEW_DATE], findings.totals[metrics.DUE_WITHIN_A_YEAR]
     if not _is_anyone(dated):
         return ""
@@ -200,7 +211,7 @@ def _about_questions(findings: SelectionFindings) -> str:
         clauses.append(f"{in_words(row.details['question'])} would settle {how_many}{out_of}")
     text = f"Asking about {'; '.join(clauses)}."
     if absent := sorted(row.details["question"] for row in findings.questions if not row.details["has_column"]):
-        text += f" The file has no column for {listed(absent)}: add one, or see --assume."
+        text += f" The file has no column for {listed(absent)}."
     return text
 
 
@@ -236,8 +247,6 @@ def _about_assumptions(findings: SelectionFindings) -> str:
     sentences = [f"Assumed: {', '.join(used)}."] if used else []
     which = f" ({_each_decision(findings, changed)})" if people.estimate > 0 else ""
     sentences.append(f"Another value would change {count_in_a_sentence(people)} of the decisions{which}.")
-    if _is_anyone(findings.totals[metrics.NO_ON_ASSUMPTION]):
-        sentences.append("--ask-assumed turns each such no into ask.")
     return " ".join(sentences)
 
 
@@ -268,8 +277,5 @@ def small_groups_note(findings: SelectionFindings, names: Collection[str]) -> st
     if any((name, OTHER_VALUES) in groups for name in names):
         sentences.append(f'Groups of fewer than {SMALLEST_GROUP} people are counted together as "{OTHER_VALUES}".')
     if hidden := [name for name in findings.groupings if name in names and name not in shown]:
-        sentences.append(
-            f"There are no counts by {listed(hidden, 'or')}, since no group has {SMALLEST_GROUP} people. "
-            "To see each person's value beside their decision, use --keep."
-        )
+        sentences.append(f"There are no counts by {listed(hidden, 'or')}, since no group has {SMALLEST_GROUP} people.")
     return " ".join(sentences)

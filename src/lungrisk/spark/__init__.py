@@ -14,7 +14,7 @@ from lungrisk.api.extraction import Files, code_lists_of, names_of_event_frames,
 from lungrisk.api.opening import Data, Joined, Reading, opened, several
 from lungrisk.api.options import Assume, Day, FilePath, Models, Names, split
 from lungrisk.api.scoring import log_plan, scoring_request
-from lungrisk.api.selection import selection_request, selection_run, selector_for
+from lungrisk.api.selection import leading_columns, selection_request, selection_run, selector_for
 from lungrisk.api.selection_updates import with_updates
 from lungrisk.api.study_options import Shares
 from lungrisk.cohorts.design import DEFAULT_SEED
@@ -142,7 +142,7 @@ def select(
     with opened(ClusterTable.of(data), wanted, reading) as (records, request):
         table, request = with_updates(records, request, update, reading)
         selector = selector_for(table, request)
-        columns = choose_columns(table, selector.plan, request.keep, has_index=True)
+        columns = leading_columns(table, selector.plan, request, has_index=True)
         learn_from = chances if chances_from is None else chances_from
         run = selection_run(selector, table, request, reading, capacity=capacity, chances=learn_from, since=since)
         refuse_clashes(run, columns)
