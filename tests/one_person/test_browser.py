@@ -135,10 +135,14 @@ def test_back_and_reload_lose_nothing_and_a_result_never_sits_beside_other_answe
     expect(heading(page)).to_have_text("USPSTF 2021: not eligible")
 
 
-def test_a_reload_keeps_what_was_typed_but_not_sent(page):
+def test_a_reload_keeps_what_was_typed_but_not_sent_and_back_finds_the_first_answers(page):
     page.goto("/programme/uspstf2021")
     answer(page, A_SMOKES, Years=62)
+    submit(page)
+    answer(page, {}, Packs_of_20=1)
     page.reload()
+    expect(page.get_by_label("Packs of 20")).to_have_value("1")
+    page.go_back()
     expect(page.get_by_label("Years", exact=True)).to_have_value("62")
     expect(page.get_by_label("Yes, I smoke")).to_be_checked()
 

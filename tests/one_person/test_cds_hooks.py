@@ -195,6 +195,34 @@ def test_a_whole_chart_gets_the_decision_of_risk(rule, parts, decision, summary)
     assert lungrisk.risk(fhir=record, as_of=TODAY, criteria=criteria, models=[])[f"{rule}_decision"] == decision
 
 
+def pack_years(value, day="2026-01-10"):
+    fields = {"id": day, "code": concept(SNOMED, "401201003"), "effectiveDateTime": day}
+    return observation("", valueQuantity={"value": value}) | fields
+
+
+def test_a_light_reading_rules_out_only_those_plainly_outside_screening():
+    social = bundle(CURRENT, observation("8663-7", valueQuantity={"value": 0.25}))
+    assert_summary(card_for(call(social=social)), "Not eligible.* as recorded, but ask about the amount smoked over")
+    assert card_for(call(social=social, patient=patient("1990-01-01"))) is None
+
+
+@pytest.mark.parametrize("day", [None, "2026-09-01"])
+@pytest.mark.parametrize(("code", "words"), [("169069000", "a chest CT"), ("103735009", "palliative care")])
+def test_an_exclusion_without_a_usable_date_is_in_the_summary(code, words, day):
+    event = {name: value for name, value in procedure(code, day).items() if value}
+    assert_summary(card_for(call(procedures=bundle(event))), f"May be eligible.*check the date of {words}")
+
+
+def test_a_cards_figures_do_not_mislead():
+    def detail(*readings, rule="uspstf2021"):
+        return card_for(call(social=bundle(CURRENT, *readings)), rule)["detail"]
+
+    assert "says 5, which conflicts" in detail(pack_years(40, "2020-01-01"), pack_years(5))
+    assert "pack-years 19.96" in detail(pack_years(19.96, "2026-03-01"))
+    assert "For usual answers" in detail(FORTY_YEARS, rule="nhs_england")
+    assert "% to" not in detail(rule="nhs_england")
+
+
 GAPS = {
     "absent": ABSENT,
     "an outcome": SERVER_ERROR,

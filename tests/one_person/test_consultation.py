@@ -48,6 +48,8 @@ def test_people_at_the_edges_get_few_questions_one_verdict_and_a_next_step(clien
     person, verdict, expected_words = EDGES[edge]
     if (programme, edge) == ("nccn", "too old"):
         verdict, expected_words = "eligible", "aged 50 or over"
+    if edge == "too young" and not (programme != "ours" and published_rules()[programme].is_trial):
+        verdict = "not eligible yet"
     visit = Visit(client, programme, person)
     assert (visit.verdict, visit.markup.count("<h1")) == (verdict, 1)
     assert re.search(expected_words, visit.advice)
@@ -200,9 +202,56 @@ def test_an_error_is_under_its_own_question(client, change, question, message):
     assert "_" not in errors[question]
 
 
+def new_address(client):
+    first_form = client.get("/programme/uspstf2021")
+    assert first_form.url.path == "/programme/uspstf2021"
+    assert 'name="age" value=""' in first_form.text
+    return re.search(r'action="([^"]+)"', first_form.text)[1]
+
+
+def test_back_from_the_result_shows_the_answers_and_a_bookmark_does_not(client):
+    address = new_address(client)
+    form = {"age": "62", "smoking_status": "current", "baseline_date": DAY}
+    second_stage = client.post(address, data=form).url
+    assert "more questions" in client.get(second_stage).text
+    assert "eligible</h1>" in client.post(address, data=form | {"packs": "1", "smoking_years": "40"}).text
+    assert 'name="packs" value="1"' in client.get(second_stage).text.split('id="answers"')[1]
+    assert new_address(client) != address
+
+
+@pytest.mark.parametrize("tobacco", [{"grams": 50}, {"ounces": 2}])
+@pytest.mark.parametrize(("programme", "age", "start"), [("uspstf2021", 50, 22), ("korea", 60, 18)])
+def test_exactly_enough_rolling_tobacco_is_enough(client, programme, age, start, tobacco):
+    # 100 / 7 a day is 20 pack-years in 28 years, and 30 in 42.
+    person = WELL | {"age": age, "smoking_status": "current", "smoking_start_age": start}
+    assert Visit(client, programme, person | tobacco).verdict == "eligible"
+
+
+def test_breaks_that_nobody_gave_are_no_answer(client):
+    person = WELL | {"age": 70, "smoking_status": "current", "cigarettes_per_day": 20, "smoking_years": 26}
+    assert "breaks: 0" not in Visit(client, "uspstf2021", person).text
+    assert (
+        'name="breaks" value=""'
+        in client.post(
+            "/programme/germany2024", data={"age": "70", "smoking_status": "current", "baseline_date": DAY}
+        ).text
+    )
+    assert "break" in Visit(client, "germany2024", person | {"breaks": ""}).advice
+
+
+def test_advice_does_not_mislead(client):
+    assert "Eligible with 60" not in Visit(client, "nhs_england", WELL | {"age": 60, "smoking_status": "former"}).advice
+    smoker = OTHERWISE_WELL | {"smoking_status": "current", "cigarettes_per_day": 20, "smoking_start_age": 18}
+    assert "Check again when you are 55." in Visit(client, "poland", smoker | {"age": 52}).advice
+    assert Visit(client, "uspstf2021", smoker | {"age": 49}).verdict == "not eligible yet"
+    both_met = words(everything_answered(client, "nhs_england", A | {"asbestos": 1}))
+    assert "1.51% or more in 6 years; or have" in both_met
+    assert "This or LLPv2's threshold is enough" in both_met
+
+
 def test_two_consultations_keep_their_answers_apart_and_next_person_forgets(client):
     client.cookies.clear()
-    addresses = {age: client.get("/programme/uspstf2021").url.path for age in ("35", "85")}
+    addresses = {age: new_address(client) for age in ("35", "85")}
     for age, address in addresses.items():
         assert client.post(address, data={"age": age, "baseline_date": DAY}).url.path == f"{address}/result"
     for age, address in addresses.items():
@@ -212,7 +261,7 @@ def test_two_consultations_keep_their_answers_apart_and_next_person_forgets(clie
 
 
 def test_without_cookies_the_pages_carry_the_answers(client):
-    address = client.get("/programme/uspstf2021").url.path
+    address = new_address(client)
     form = {"age": "35", "baseline_date": DAY}
     client.cookies.clear()
     assert 'type="hidden" name="age" value="35"' in client.post(address, data=form).text

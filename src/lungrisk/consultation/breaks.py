@@ -6,7 +6,8 @@ from typing import Any
 
 from lungrisk.people.batch import People
 
-_DECIMALS = 6
+# Enough to drop float noise, and no more, since the years are then multiplied.
+_DECIMALS = 12
 
 
 def with_stopping_bounded(record: Mapping[str, Any]) -> dict[str, Any]:

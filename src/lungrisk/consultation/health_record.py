@@ -78,6 +78,19 @@ class HealthRecord:
     def skipped(self) -> Counter[str]:
         return self.records.skipped + self._extracted.skipped + Counter({WITHOUT_PATIENT: self.facts.without_patient})
 
+    @property
+    def exclusions_without_a_date(self) -> list[str]:
+        """The variables with a record that could exclude, but whose date is absent, in the future or not its own."""
+        is_future = pl.col("day") > self.settings.as_of
+        is_undated = pl.col("day").is_null() | pl.col("meaning").eq_missing("history")
+        # An undated lung cancer excludes as it is.
+        needs_a_date = pl.col("variable") != "prior_lung_cancer"
+        doubtful = self.facts.rows.filter(
+            pl.col("meaning").ne_missing("ended"), is_future | (is_undated & needs_a_date)
+        )
+        variables = set(doubtful["variable"])
+        return [name for name in ("prior_lung_cancer", "palliative", "chest_ct") if name in variables]
+
     def with_typed(self, typed: Mapping[str, Any]) -> dict[str, Any]:
         """The typed values, and those of the record that they leave standing."""
         values = self._under(typed).values

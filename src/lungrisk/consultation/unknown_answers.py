@@ -16,6 +16,9 @@ from lungrisk.scoring.typed import variables_for
 
 # The least whole answer to each question that can have a tipping point.
 _LEAST_ANSWERS = {"cigarettes_per_day": 1, "smoking_years": 1, "quit_years": 0}
+# A tipping point beyond these is one that next to nobody reaches.
+_EARLIEST_LIKELY_START = 10
+_HEAVIEST_LIKELY_SMOKING = 80
 # These are our own choice, so they are always shown beside the risk.
 _USUAL_RANGES = {"quit_years": (5, 15), "cigarettes_per_day": (10, 20), "bmi": (22, 30), "smoking_years": (25, 40)}
 
@@ -48,9 +51,18 @@ def tipping_point(bounds: RuleBounds, person: People, given: Collection[str], na
     is_one_stretch = eligible.size and eligible[-1] - eligible[0] + 1 == eligible.size
     if not is_one_stretch or eligible.size == answers.size:
         return None
+    if eligible[0] > _most_that_is_likely(name, person):
+        return None
     least = int(eligible[0]) if eligible[0] > answers[0] else None
     most = int(eligible[-1]) if eligible[-1] < answers[-1] else None
     return TippingPoint(name, least, most)
+
+
+def _most_that_is_likely(name: str, person: People) -> float:
+    if name == "cigarettes_per_day":
+        return _HEAVIEST_LIKELY_SMOKING
+    other_span = "quit_years" if name == "smoking_years" else "smoking_years"
+    return float(person["age"][0] - _EARLIEST_LIKELY_START - np.nan_to_num(person.low(other_span)[0]))
 
 
 def with_usual_answers(model: ModelAt, person: People, given: Collection[str]) -> tuple[People, list[str]] | None:

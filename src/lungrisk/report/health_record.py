@@ -1,5 +1,6 @@
 """What `risk --fhir` and a card say of the record: what was read, what was typed, and what to be wary of."""
 
+import math
 from collections.abc import Collection, Mapping
 from datetime import date
 from typing import Any
@@ -8,7 +9,7 @@ from lungrisk.consultation.health_record import HealthRecord, variable_of
 from lungrisk.people.annotations import NOT_RECORDED, RECORDS_NOTE
 from lungrisk.people.vocabulary import CANCER_SITES, VARIABLES
 from lungrisk.records.sources.fhir.skips import FhirSkip
-from lungrisk.report.person import ends_in_words, value_in_words
+from lungrisk.report.person import ends_in_words, rounded_in_words, value_in_words
 from lungrisk.selection.reasons import in_words
 from lungrisk.wording import listed
 
@@ -22,12 +23,15 @@ def _value_or_range(values: Mapping[str, Any], name: str) -> str | None:
         return None if value is None else str(value).replace("_", " ")
     variable = VARIABLES[name]
     low, high = values.get(f"{name}_low"), values.get(f"{name}_high")
-    if value is not None and variable.kind == "number" and name not in ("height", "weight"):
-        value = round(value, 1)
-    shown = None if value is None else value_in_words(variable, value)
+    is_rounded = variable.kind == "number" and name not in ("height", "weight")
+    spell = rounded_in_words if is_rounded else value_in_words
+    shown = None if value is None else spell(variable, value)
     if low == high:
-        return shown or (None if low is None else value_in_words(variable, round(low, 1)))
-    ends = ends_in_words(variable, float("-inf") if low is None else low, float("inf") if high is None else high)
+        return shown or (None if low is None else rounded_in_words(variable, low))
+    low, high = -math.inf if low is None else low, math.inf if high is None else high
+    ends = ends_in_words(variable, low, high)
+    if value is not None and not round(low, 1) <= round(value, 1) <= round(high, 1):
+        return f"{ends} (the latest record says {shown}, which conflicts with the others)"
     return f"{shown} ({ends})" if shown else ends
 
 

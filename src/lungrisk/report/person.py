@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from lungrisk.consultation.assessment import Assessment, ModelResult, RuleResult
-from lungrisk.consultation.requirements import Condition
+from lungrisk.consultation.requirements import Condition, Way
 from lungrisk.models.conditions import Outside
-from lungrisk.models.model import DAYS
+from lungrisk.models.model import DAYS, ModelAt
 from lungrisk.models.published.screening import BENEFITS
 from lungrisk.people.batch import People
 from lungrisk.people.exclusions import anyone_excluded
@@ -33,7 +33,8 @@ _SAID_PLAINLY = (
 _MOST_QUESTIONS_NAMED = 4
 _SMALLEST_RISK_SHOWN = 0.0001
 _WIDEST_RANGE_SHOWN = 0.5
-_SMOKING_HISTORY = ("cigarettes_per_day", "smoking_years", "pack_years", "quit_years")
+_AMOUNTS_SMOKED = ("cigarettes_per_day", "smoking_years", "pack_years")
+_SMOKING_HISTORY = (*_AMOUNTS_SMOKED, "quit_years")
 
 
 def per_cent(risk: float, thresholds: Iterable[float] = ()) -> str:
@@ -126,17 +127,32 @@ def usual_answers(result: ModelResult) -> str:
     return "; ".join(_fact(variables[name], result.usual.person) for name in result.usual.filled)
 
 
+def usual_line(result: ModelResult) -> str:
+    assert result.usual is not None
+    risk = _from_to(per_cent(result.usual.low), per_cent(result.usual.high))
+    return f"For usual answers, {risk} ({usual_answers(result)})."
+
+
 def threshold_lines(result: ModelResult, rules: Iterable[RuleResult]) -> list[str]:
     """What each rule asks of this model. Nothing where age or smoking has already ruled the person out."""
     lines = []
     for rule_result in rules:
         if not all(_conditions_on(result, requirement.ways) for requirement in rule_result.unmet):
             continue
-        ways = [way for requirement in rule_result.requirements for way in requirement.ways]
-        for condition in _conditions_on(result, ways):
-            outcome = {True: "met", False: "not met", None: "not yet known"}[condition.holds]
-            lines.append(f"{rule_result.rule.name} asks for {verdict.threshold_in_words(condition)}: {outcome}.")
+        for requirement in rule_result.requirements:
+            for condition in _conditions_on(result, requirement.ways):
+                outcome = {True: "met", False: "not met", None: "not yet known"}[condition.holds]
+                line = f"{rule_result.rule.name} asks for {verdict.threshold_in_words(condition)}: {outcome}."
+                other_ways = [way for way in requirement.ways if not _conditions_on(result, [way])]
+                lines.append(f"{line} This or {_alternative(other_ways)} is enough." if other_ways else line)
     return [*dict.fromkeys(lines)]
+
+
+def _alternative(ways: list[Way]) -> str:
+    subjects = [condition.subject for way in ways for condition in way]
+    if len(subjects) == 1 and isinstance(subjects[0], ModelAt):
+        return f"{subjects[0].model.name}'s threshold"
+    return "another ground"
 
 
 def _conditions_on(result: ModelResult, ways: Iterable[Iterable[Condition]]) -> list[Condition]:
@@ -147,8 +163,7 @@ def model_lines(result: ModelResult, rules: list[RuleResult]) -> list[str]:
     """The line of a model, with its thresholds and its risk for usual answers."""
     details = threshold_lines(result, rules)
     if result.usual:
-        risk = _from_to(per_cent(result.usual.low), per_cent(result.usual.high))
-        details.insert(0, f"For usual answers, {risk} ({usual_answers(result)}).")
+        details.insert(0, usual_line(result))
     return [model_line(result, rules), *(f"  {detail}" for detail in details)]
 
 
@@ -160,6 +175,10 @@ def _reasons_in_words(result: RuleResult, reasons: list[Reason]) -> str:
         else []
     )
     return "; ".join([*parts, *map(str, reasons)])
+
+
+def headline(result: RuleResult) -> str:
+    return "not eligible yet" if verdict.may_qualify_later(result) else HEADLINES[result.decision]
 
 
 def why(result: RuleResult) -> str:
@@ -195,8 +214,8 @@ def rule_lines(result: RuleResult) -> list[str]:
         details.append(f"It is for people who {'; '.join(words for words, _ in verdict.checklist(result))}.")
     details += map(verdict.tipping_point_in_words, result.tipping_points)
     details += [*verdict.next_steps(result), *verdict.caveats(result)]
-    headline = f"{result.rule.name}: {HEADLINES[result.decision].upper()}. {why(result)}."
-    return [headline, *(f"  {detail}" for detail in details)]
+    first_line = f"{result.rule.name}: {headline(result).upper()}. {why(result)}."
+    return [first_line, *(f"  {detail}" for detail in details)]
 
 
 def risks_to_show(assessment: Assessment) -> list[ModelResult]:
@@ -230,8 +249,13 @@ def _range_in_words(variable: Variable, person: People) -> str | None:
     return ends_in_words(variable, low, high)
 
 
+def rounded_in_words(variable: Variable, value: float) -> str:
+    """To one decimal, but an amount smoked is never rounded onto a whole number, which may be a rule's limit."""
+    return nearly(value) if variable.name in _AMOUNTS_SMOKED else value_in_words(variable, round(value, 1))
+
+
 def ends_in_words(variable: Variable, low: float, high: float) -> str:
-    first, last = (value_in_words(variable, round(end, 1)) if math.isfinite(end) else "" for end in (low, high))
+    first, last = (rounded_in_words(variable, end) if math.isfinite(end) else "" for end in (low, high))
     if variable.levels:
         return f"{first} or {last}"
     if first == last:

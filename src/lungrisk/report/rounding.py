@@ -18,6 +18,6 @@ def rounded_beside(value: float, thresholds: Collection[float], fewest_places: i
 
 def nearly(value: float) -> str:
     """To one decimal, or to more where that would give a whole number, since rules compare with those."""
-    value = round(value, 6)
+    value = round(value, 10)
     rounded, places = rounded_beside(value, [round(value)], 1)
     return f"{rounded:.{places}f}".removesuffix(".0")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from datetime import date
 from decimal import Decimal
 
 from lungrisk.consultation.assessment import RuleResult
@@ -151,10 +152,7 @@ def checklist(result: RuleResult) -> list[tuple[str, bool | None]]:
             lines[_band_in_words(band)] = way_holds(tuple(band.values()))
             continue
         ways = [way for way in requirement.ways if way_holds(way) is requirement.holds]
-        if requirement.holds:
-            lines |= dict.fromkeys(map(_way_in_words, ways), True)
-        else:
-            lines[_any_of(ways)] = requirement.holds
+        lines[_any_of(ways)] = requirement.holds
     return [*lines.items()]
 
 
@@ -219,24 +217,49 @@ def when_eligible(result: RuleResult) -> str:
     return f"in {years(count)} at the latest" if result.has_gaps and count > 1 else f"in {years(count)}"
 
 
+def _least_age(limit: Condition) -> int:
+    return math.floor(limit.limit) + (limit.operator == ">")
+
+
+def _age_of_qualifying(result: RuleResult) -> int | None:
+    """If it is a limit on age that the person is waiting for, and nothing unknown could bring the day forward."""
+    person, years_to_wait = result.person, result.eligible_in_years
+    if not years_to_wait or person.unknown("age")[0]:
+        return None
+    if result.review_on is not None:
+        days_to_wait = (result.review_on - date(1970, 1, 1)).days - person["baseline_date"][0]
+        if days_to_wait < 365 * (years_to_wait - 1):
+            return None
+    age = math.floor(person["age"][0]) + years_to_wait
+    conditions = [condition for requirement in result.unmet for way in requirement.ways for condition in way]
+    limits = [condition for condition in conditions if condition.variable == "age" and condition.is_lower_limit]
+    return age if age in map(_least_age, limits) else None
+
+
+def may_qualify_later(result: RuleResult) -> bool:
+    return result.decision == "no" and not result.rule.is_trial and _when_to_come_back(result) is not None
+
+
 def _when_to_come_back(result: RuleResult) -> str | None:
     day, person = result.review_on, result.person
     has_birth_date = not person.unknown("birth_date")[0]
     too_young = result.failed_age_limit if result.is_too_young else None
-    date = "" if day is None else f"{day.day} {day:%B %Y}"
+    day_in_words = "" if day is None else f"{day.day} {day:%B %Y}"
     if day is None and not result.eligible_in_years:
         # Without a day of assessment nothing was searched for.
         is_only_too_young = too_young and len(result.unmet) == 1 and person.unknown("baseline_date")[0]
         if not is_only_too_young:
             return None
     if too_young and not has_birth_date and len(result.unmet) == 1:
-        advice = f"Check again when you are {math.floor(too_young.limit) + (too_young.operator == '>')}."
+        advice = f"Check again when you are {_least_age(too_young)}."
+    elif not has_birth_date and (age := _age_of_qualifying(result)):
+        advice = f"Check again when you are {age}."
     elif day is None:
         advice = f"Check again in {years(result.eligible_in_years or 1)}."
     elif result.may_qualify_on_next_birthday:
         advice = "Check again after your next birthday."
     else:
-        advice = f"Check again on {date}, the first day on which you could qualify."
+        advice = f"Check again on {day_in_words}, the first day on which you could qualify."
     if result.eligible_in_years:
         advice += f" Eligible {when_eligible(result)}, if nothing changes."
     return advice
@@ -278,9 +301,9 @@ def next_steps(result: RuleResult) -> list[str]:
     """The first is that of the decision."""
     steps = [_step_for_decision(result)]
     if result.person["smoking_status"][0] == CURRENT and result.person["deceased"][0] != 1:
-        may_qualify_later = result.decision == "no" and (result.review_on or result.eligible_in_years)
+        could_smoke_to_qualify = result.decision == "no" and (result.review_on or result.eligible_in_years)
         steps.append(
-            f"Do not go on smoking in order to qualify. {_HELP_TO_STOP}" if may_qualify_later else _HELP_TO_STOP
+            f"Do not go on smoking in order to qualify. {_HELP_TO_STOP}" if could_smoke_to_qualify else _HELP_TO_STOP
         )
     return steps
 

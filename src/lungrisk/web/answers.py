@@ -145,6 +145,10 @@ class FormAnswers:
             return
         values = {field.name: self._value_in(field) for field in question.fields}
         given = {name: value for name, value in values.items() if value is not None}
+        if "smoking_start_age" not in given:
+            # The 0 that the form offers for breaks goes with a start age. Without one, nobody has said it.
+            untouched = [field.name for field in question.fields if self.typed.get(field.name) == field.initial]
+            given = {name: value for name, value in given.items() if name not in untouched}
         if not given:
             return
         answered = [field for field in question.fields if field.name in given]
@@ -240,4 +244,6 @@ def _require_one_way(ways_used: Collection[str]) -> None:
 
 
 def _total(question: FormQuestion, given: Mapping[str, float]) -> float:
-    return round(sum(field.worth * given.get(field.name, 0) for field in question.fields), 6)
+    total = sum(field.worth * given.get(field.name, 0) for field in question.fields)
+    # Only float noise goes: 100 / 7 a day for 28 years must still come to 20 pack-years.
+    return float(f"{total:.15g}")

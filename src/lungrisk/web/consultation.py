@@ -4,7 +4,7 @@ The result is a page of its own with nothing to edit, so it can never differ fro
 """
 
 import secrets
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
@@ -73,24 +73,33 @@ def routes(catalogue: ServerCatalogue) -> APIRouter:
         return _start_page(catalogue)
 
     @router.get("/programme/{name}")
-    async def begin(name: str) -> Response:
-        return _new_visit(name) if name in catalogue.rules else _start_page(catalogue, 404)
+    async def begin(name: str, request: Request) -> Response:
+        """Only the form's action has the new address, so a bookmark of this page leads to nobody's answers."""
+        if name not in catalogue.rules:
+            return _start_page(catalogue, 404)
+        address = _address(name, secrets.token_hex(8))
+        fields = [(DATE, date.today().isoformat())]
+        response = _Consultation(catalogue, name, address, fields).questions_page()
+        answers_cookie.write(request, response, address, fields)
+        return response
+
+    def resume(name: str, visit: str, request: Request, show: Callable[[_Consultation], Response]) -> Response:
+        fields = answers_cookie.read(request)
+        if name not in catalogue.rules or not fields:
+            return RedirectResponse(_address(name), 303)
+        return show(_Consultation(catalogue, name, _address(name, visit), fields))
 
     @router.get("/programme/{name}/{visit}")
     async def questions(name: str, visit: _Visit, request: Request) -> Response:
-        if name not in catalogue.rules:
-            return _start_page(catalogue, 404)
-        fields = answers_cookie.read(request) or [(DATE, date.today().isoformat())]
-        response = _Consultation(catalogue, name, _address(name, visit), fields).questions_page()
-        answers_cookie.write(request, response, _address(name, visit), fields)
-        return response
+        return resume(name, visit, request, _Consultation.questions_page)
+
+    @router.get("/programme/{name}/{visit}/after/{questions_asked}")
+    async def stage(name: str, visit: _Visit, questions_asked: int, request: Request) -> Response:
+        return resume(name, visit, request, lambda consultation: consultation.stage_page(questions_asked))
 
     @router.get("/programme/{name}/{visit}/result")
     async def result(name: str, visit: _Visit, request: Request) -> Response:
-        fields = answers_cookie.read(request)
-        if name not in catalogue.rules or not fields:
-            return RedirectResponse(_address(name, visit), 303)
-        return _Consultation(catalogue, name, _address(name, visit), fields).next_page()
+        return resume(name, visit, request, _Consultation.next_page)
 
     @router.post("/programme/{name}")
     async def answer_outside_a_visit(name: str, request: Request) -> Response:
@@ -107,24 +116,21 @@ def _address(programme: str, visit: str = "") -> str:
     return f"/programme/{quote(programme, safe='')}/{visit}".removesuffix("/")
 
 
-def _new_visit(programme: str) -> Response:
-    return RedirectResponse(_address(programme, secrets.token_hex(8)), 303)
-
-
 async def _answer(catalogue: ServerCatalogue, programme: str, address: str, request: Request) -> Response:
     if programme not in catalogue.rules:
         return _start_page(catalogue, 404)
     async with request.form(max_files=0) as form:
         button = form.get(_BUTTON)
         fields = [(name, str(text)[:_LONGEST_ANSWER]) for name, text in form.multi_items() if name != _BUTTON]
+    consultation = _Consultation(catalogue, programme, address, fields)
+    response: Response
     if button == "next_person":
-        response = _new_visit(programme)
+        response = RedirectResponse(_address(programme), 303)
     elif answers_cookie.is_accepted(request) and answers_cookie.can_hold(fields):
-        response = RedirectResponse(address if button == "questions" else f"{address}/result", 303)
+        response = RedirectResponse(address if button == "questions" else consultation.next_address(), 303)
         answers_cookie.write(request, response, address, fields)
         return response
     else:
-        consultation = _Consultation(catalogue, programme, address, fields)
         response = consultation.questions_page() if button == "questions" else consultation.next_page()
     answers_cookie.delete(response, address)
     return response
@@ -149,7 +155,11 @@ class _Consultation:
         self._model_set: ModelSet = catalogue.programme(programme)
 
     def _questions(self, names: Iterable[str]) -> list[FormQuestion]:
-        return questions_for(names, self._programme, self._catalogue.variables)
+        questions = questions_for(names, self._programme, self._catalogue.variables)
+        if self._model_set.rules[0].rule.forbids_long_break:
+            # The verdict turns on the breaks, so they must be the person's own answer.
+            return [question.with_empty_fields() for question in questions]
+        return questions
 
     @cached_property
     def _all_questions(self) -> list[FormQuestion]:
@@ -184,17 +194,41 @@ class _Consultation:
         questions = self._all_questions if self._answers.typed.get("all_questions") else self._asked
         return self._page("consultation.html", questions=questions, new_questions=new_questions or [])
 
+    @cached_property
+    def _person(self) -> TypedPeople | None:
+        """None if an answer is wrong."""
+        return self._answers.read(self._all_questions)
+
+    @cached_property
+    def _assessment(self) -> Assessment:
+        assert self._person is not None
+        return assess(self._model_set, self._person, with_defaults=True)
+
+    @property
+    def _is_finished(self) -> bool:
+        if self._person is None:
+            return False
+        return self._answers.has_symptoms or not self._next_stage(self._assessment.rules[0])
+
+    def next_address(self) -> str:
+        """Each stage has its own, so that Back leads to the one before."""
+        return f"{self._address}/result" if self._is_finished else f"{self._address}/after/{len(self._asked)}"
+
+    def stage_page(self, questions_asked: int) -> HTMLResponse:
+        """A stage that has since been answered shows the answers."""
+        if questions_asked != len(self._asked) or self._is_finished:
+            return self.questions_page()
+        return self.next_page()
+
     def next_page(self) -> HTMLResponse:
         """What is wrong; or the next questions that could change the verdict; or else the result."""
-        person = self._answers.read(self._all_questions)
-        if self._answers.has_symptoms and person is not None:
-            return self._page("symptoms.html")
-        if person is None:
+        if self._person is None:
             return self.questions_page()
-        assessment = assess(self._model_set, person, with_defaults=True)
-        if new_questions := self._next_stage(assessment.rules[0]):
+        if self._answers.has_symptoms:
+            return self._page("symptoms.html")
+        if new_questions := self._next_stage(self._assessment.rules[0]):
             return self.questions_page(new_questions)
-        result = self._result(assessment, person)
+        result = self._result(self._assessment, self._person)
         further = [shown.model for shown in result.further_results if shown.model.model.id in self._catalogue.models]
         return self._page("result.html", further, result=result)
 

@@ -1,7 +1,7 @@
 """How the calculator asks for each variable. One that has no wording here is asked as it is declared."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lungrisk.people.variable import Variable
 from lungrisk.people.vocabulary import VARIABLES
@@ -33,6 +33,9 @@ class FormQuestion:
     fields: tuple[FormField, ...] = ()
     # A key of NOT_ASKED_IF.
     only_if: str = ""
+
+    def with_empty_fields(self) -> "FormQuestion":
+        return replace(self, fields=tuple(replace(field, initial="") for field in self.fields))
 
     @property
     def field_names(self) -> list[str]:
@@ -108,7 +111,7 @@ _WORDED = (
     FormQuestion(
         "smoking_years",
         "For how long have you smoked?",
-        "Give your age at starting and the years of any breaks, or the total. Empty the breaks if you do not know.",
+        "Give your age at starting and the years of breaks (0 for none, empty if not known), or the total.",
         fields=(
             _number("smoking_start_age", "Started at age", 120, low=1),
             FormField("breaks", "Years of breaks", VARIABLES["smoking_years"], initial="0", conjunction="and"),

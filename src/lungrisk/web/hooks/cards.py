@@ -4,16 +4,18 @@ import re
 import textwrap
 from typing import Any
 
+from lungrisk.consultation.assessment import ModelResult, RuleResult
 from lungrisk.report.health_record import reading_lines
-from lungrisk.report.person import HEADLINES, NOT_A_DEVICE, as_flat, model_line, value_in_words
+from lungrisk.report.person import HEADLINES, NOT_A_DEVICE, as_flat, model_line, usual_line, value_in_words
 from lungrisk.report.verdict import question_in_words
 from lungrisk.selection.reasons import in_words
 from lungrisk.web.hooks.prefetch import ChartPart
 from lungrisk.web.hooks.screening import ChartResult
-from lungrisk.wording import counted
+from lungrisk.wording import counted, listed
 
 _LONGEST_SUMMARY = 139
 _MARKDOWN_MARKS = re.compile(r"[\\`*_\[\]<>&|~#$]")
+_EXCLUSIONS_IN_WORDS = {"prior_lung_cancer": "a lung cancer", "palliative": "palliative care", "chest_ct": "a chest CT"}
 # Each part's name, and what may lie in it.
 _PARTS_IN_WORDS = {
     ChartPart.SOCIAL: ("social history", "smoking"),
@@ -45,8 +47,13 @@ def _headline(result: ChartResult) -> str:
         return "Lung cancer screening cannot be ruled out: part of the chart was not read"
     if result.gaps_matter:
         return f"May be eligible for lung cancer screening: {next_step}; part of the chart was not read"
+    if undated := _undated_exclusions(result):
+        further_step = f"; {next_step}" if decision == "ask" else ""
+        return f"May be eligible for lung cancer screening: check the date of {undated}{further_step}"
     if decision == "ask":
         return f"May be eligible for lung cancer screening: {next_step}"
+    if result.may_have_smoked_more:
+        return "Not eligible for lung cancer screening as recorded, but ask about the amount smoked over their life"
     if decision == "no":
         return f"Not eligible for lung cancer screening as recorded, but {next_step}"
     if result.rule_result.rests_on_assumption:
@@ -54,9 +61,26 @@ def _headline(result: ChartResult) -> str:
     return "Eligible for lung cancer screening"
 
 
+def _undated_exclusions(result: ChartResult) -> str:
+    if result.rule_result.decision == "no":
+        return ""
+    return listed(_EXCLUSIONS_IN_WORDS[name] for name in result.record.exclusions_without_a_date)
+
+
+def _risk_line(risk: ModelResult, rules: list[RuleResult]) -> str:
+    """A wide range is given only with the one for usual answers beside it."""
+    if risk.model.is_risk and risk.low is not None and not (risk.is_exact or risk.is_narrow or risk.usual):
+        return f"{risk.model.model.name}: too much is unknown to give a risk."
+    return f"{model_line(risk, rules)} {usual_line(risk)}" if risk.usual else model_line(risk, rules)
+
+
 def _paragraphs(result: ChartResult) -> list[str]:
     lines = _verdict_lines(result)
-    lines += [model_line(model, result.assessment.rules) for model in result.assessment.models]
+    if result.may_have_smoked_more:
+        lines.append("Records often understate smoking, as when someone has cut down. More could meet the rule.")
+    if undated := _undated_exclusions(result):
+        lines.append(f"The record has no usable date for {undated}, which could rule out screening now.")
+    lines += [_risk_line(model, result.assessment.rules) for model in result.assessment.models]
     if result.assumptions:
         values = [
             f"{in_words(assumption.variable.name)} {value_in_words(assumption.variable, assumption.value)}"

@@ -35,6 +35,8 @@ class ChartResult:
     gaps: Mapping[ChartPart, ChartGap]
     # Whether what the gaps hold could change the decision.
     gaps_matter: bool
+    # Whether a `no` would be open if the patient had smoked more than the record shows.
+    may_have_smoked_more: bool
     events_in_unlisted_systems: int
 
     @property
@@ -46,7 +48,7 @@ class ChartResult:
         """The hook fires whenever a chart opens, so it is silent on those who are plainly outside screening."""
         if self.rule_result.decision == "excluded":
             return False
-        return self.gaps_matter or not _is_a_plain_no(self.rule_result)
+        return self.gaps_matter or self.may_have_smoked_more or not _is_a_plain_no(self.rule_result)
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,7 @@ class ChartScreener:
             ],
             gaps=chart.gaps,
             gaps_matter=gaps_matter,
+            may_have_smoked_more=not gaps_matter and self._could_qualify_by_amount(assessment.rules[0], record, day),
             events_in_unlisted_systems=sum(
                 events
                 for coding, events in record.facts.unmatched.items()
@@ -113,6 +116,16 @@ class ChartScreener:
     def _person(self, values: Mapping[str, Any], day: float, assume: Collection[str] = ()) -> TypedPeople:
         inputs = self.model_set.inputs
         return read_people([values.items()], self.variables, inputs=inputs, as_of=day, assume=assume, recorded=values)
+
+    def _could_qualify_by_amount(self, result: RuleResult, record: HealthRecord, day: float) -> bool:
+        """Records understate smoking: a reading may be from after the patient cut down."""
+        if result.decision != "no" or result.failed_age_limit is not None:
+            return False
+        open_values = replace(record, settings=replace(record.settings, open_ranges=True)).values
+        if open_values == record.values:
+            return False
+        person = self._person(open_values, day, self.assume)
+        return assess(self.model_set, person, with_defaults=False).rules[0].decision != "no"
 
     def _could_qualify_by(self, gaps: Collection[ChartPart], values: Mapping[str, Any], day: float) -> bool:
         """Whether a `no` is open once all is forgotten that those parts could correct. Procedures only exclude."""

@@ -15,9 +15,17 @@ if (byId("note")) {
   };
 }
 
-// So that a reload keeps what has been typed but not yet sent. The server reads and writes the same cookie.
-byId("answers")?.addEventListener("input", ({ currentTarget: form }) => {
-  const answers = encodeURIComponent(new URLSearchParams(new FormData(form)));
-  const secure = location.protocol === "https:" ? "; Secure" : "";
-  document.cookie = `answers=${answers}; Path=${form.getAttribute("action")}; SameSite=Lax${secure}`;
-});
+const form = byId("answers");
+const address = form?.getAttribute("action");
+
+if (form && location.pathname.startsWith(address)) {
+  // So that a reload keeps what has been typed but not yet sent. The server reads and writes the same cookie.
+  form.addEventListener("input", () => {
+    const answers = encodeURIComponent(new URLSearchParams(new FormData(form)));
+    const secure = location.protocol === "https:" ? "; Secure" : "";
+    document.cookie = `answers=${answers}; Path=${address}; SameSite=Lax${secure}`;
+  });
+} else if (form) {
+  // The first form's own address always opens empty, so Back must lead to the consultation's.
+  form.addEventListener("submit", () => history.replaceState(null, "", address));
+}
