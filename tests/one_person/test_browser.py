@@ -1,13 +1,11 @@
 """The calculator in real Chromium."""
 
-import os
 import re
-import shutil
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from examples import A_PLCOM2012
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 A_SMOKES = {"symptoms": "No", "ever had lung cancer": "No", "Do you smoke": "Yes, I smoke"}
 A_OTHERWISE = {
@@ -19,15 +17,6 @@ A_OTHERWISE = {
     "another cancer": "No",
     "child of yours": "No",
 }
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("no browser: install Chromium, and put it on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture

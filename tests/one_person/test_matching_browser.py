@@ -6,7 +6,7 @@ import sys
 import polars as pl
 import pytest
 from playwright.sync_api import expect
-from test_browser import browser, check_access, page  # noqa: F401
+from test_browser import check_access, page  # noqa: F401
 
 LIST = """\
 Patient ID,DOB,Smoking,Cigs/day,Years smoked,Age last birthday,Status
