@@ -64,7 +64,7 @@ def test_a_list_is_matched_by_keyboard_and_the_command_line_takes_the_layout(tab
     choose(tab, column(tab, "Cigs/day").get_by_label("Unit"), "packs")
     expect(column(tab, "Cigs/day")).to_contain_text("0.5 packs a day → 10 cigarettes a day")
     expect(tab.locator(".matching-status")).to_contain_text("must be settled")
-    column(tab, "Status").get_by_role("button", name="Exclude those").press("Enter")
+    column(tab, "Status").get_by_role("button", name="Read it as a reason not to invite").press("Enter")
     expect(tab.locator(".matching-status")).to_contain_text("ready")
     expect(column(tab, "Status").get_by_label("Read as")).to_be_focused()
     check_access(tab)

@@ -163,7 +163,32 @@ def test_the_button_for_a_status_excludes_the_dead(review, notes):
         pl.Series("Patient's status", ["Deceased", *(f"seen {row}" if row < notes else "Active" for row in range(39))])
     )
     exclude = review(table)["cures"][0]
-    assert review(table, exclude)["decisions"] == ["excluded", *(DECISIONS * 10)[1:]]
+    assert review(table, exclude)["ready"] == (not notes)
+    others = meanings("Patient's status", "exclusion", {"(any other)": "none"})
+    answer = review(table, exclude, others)
+    assert answer["decisions"] == ["excluded", *(DECISIONS * 10)[1:]]
+    assert "seen" not in answer["layout"]
+    later = table.with_columns(pl.col("Patient's status").replace("Deceased", "has moved away"))
+    assert "no meaning yet: “has moved away”" in review(later, layout=answer["layout"])["obstacles"]
+
+
+def test_a_status_and_an_opt_out_block_until_they_are_explained(review):
+    table = people(Status=["Moved away", "deceased", "GA", "active"], **{"Opted out": [None, None, None, "Y"]})
+    assert "“Opted out” seems to say" in review(table)["obstacles"]
+    choices = [match("Status", "exclusion"), match("Opted out", "exclusion")]
+    assert "no meaning yet: “GA”." in review(table, *choices)["obstacles"]
+    answer = review(table, *choices, meanings("Status", "exclusion", {"GA": "none"}))
+    assert answer["decisions"] == ["excluded", "excluded", "no", "excluded"]
+    assert review(table, layout=answer["layout"])["decisions"] == answer["decisions"]
+    assert review(table, match("Status", "not used"), match("Opted out", "not used"))["decisions"] == DECISIONS
+    lacking = review(table.drop("Opted out"), layout=answer["layout"])
+    without = review(table.drop("Opted out"), *lacking["cures"], layout=answer["layout"])
+    assert without["decisions"] == ["excluded", "excluded", "no", "invite"]
+
+
+def test_a_status_that_is_read_only_for_deaths_is_asked_about(review):
+    layout = '[columns]\ndeceased = { from = "Status", codes = { dead = "yes", moved = "no" } }'
+    assert "not to be invited: “moved”" in review(people(Status=["dead", *["moved"] * 3]), layout=layout)["obstacles"]
 
 
 def test_yes_is_not_taken_for_dead_in_a_column_named_alive(review):

@@ -7,13 +7,15 @@ import numpy as np
 import polars as pl
 
 from lungrisk.arrays import Bools
-from lungrisk.files.mapping import APPROXIMATE, EMPTIED
+from lungrisk.files.exclusion_columns import never_lapses
+from lungrisk.files.mapping import APPROXIMATE, EMPTIED, ColumnMapping
 from lungrisk.files.table import Table
 from lungrisk.models.catalogue import known_variables
+from lungrisk.people.annotations import EXCLUSION, REVIEW_ON
 from lungrisk.people.batch import People
 from lungrisk.people.ranges import RangeColumn, range_columns
 from lungrisk.people.reasons import Note, Reason
-from lungrisk.people.variable import Variable
+from lungrisk.people.variable import Variable, plain_name
 from lungrisk.people.vocabulary import VARIABLES
 from lungrisk.scoring.plan import Plan
 from lungrisk.scoring.results import ResultColumns, spell_notes, variable_column
@@ -63,6 +65,8 @@ def stream_canonical(table: Table, plan: Plan, columns: ResultColumns, names: li
         people = prepared.people
         as_read = plan.mapping.read(prepared.frame)
         out = columns.leading(plan, prepared)
+        if plan.mapping.exclusion_columns:
+            out = _with_exclusion(out, plan.mapping, prepared.frame)
         emptied = []
         for name, variable in variables.items():
             cells, is_emptied = _value_cells(variable, as_read, people)
@@ -80,6 +84,16 @@ def stream_canonical(table: Table, plan: Plan, columns: ResultColumns, names: li
 
     schema = convert(pl.DataFrame(schema=source.collect_schema())).schema
     return source.map_batches(convert, schema=schema, streamable=True)
+
+
+def _with_exclusion(kept: dict[str, pl.Series], mapping: ColumnMapping, frame: pl.DataFrame) -> dict[str, pl.Series]:
+    """What the layout's columns come to, so that the saved table excludes the same people without the layout."""
+    out = {name: cells for name, cells in kept.items() if plain_name(name) != EXCLUSION}
+    lasting = np.flatnonzero(never_lapses(mapping.exclusion_columns, frame))
+    for name in out:
+        if plain_name(name) == REVIEW_ON.name:
+            out[name] = out[name].clone().scatter(lasting, None)
+    return out | {EXCLUSION: mapping.annotation(EXCLUSION, frame)}
 
 
 def _value_cells(variable: Variable, as_read: People, people: People) -> tuple[pl.Series, Bools]:

@@ -21,6 +21,7 @@ from lungrisk.files.cells import (
     read_values,
     without_special_labels,
 )
+from lungrisk.files.exclusion_columns import ExclusionColumn, exclusion_words, never_lapses
 from lungrisk.files.layouts.layout import Entry, Layout
 from lungrisk.files.names import ColumnNames
 from lungrisk.files.table import PLAIN, ROW, Style
@@ -205,11 +206,24 @@ class ColumnMapping:
     approximate: str | None = None
     # The column for each of the ANNOTATIONS that the table has.
     annotations: Mapping[str, str] = field(default_factory=dict)
+    # All that give `exclusion`, if the layout names any. `annotations` then has the first.
+    exclusion_columns: tuple[ExclusionColumn, ...] = ()
+
+    @property
+    def exclusion_column_names(self) -> list[str]:
+        if self.exclusion_columns:
+            return [source.column for source in self.exclusion_columns]
+        return [self.annotations[EXCLUSION]] if EXCLUSION in self.annotations else []
+
+    @property
+    def annotation_columns(self) -> list[str]:
+        return list(dict.fromkeys([*self.annotations.values(), *self.exclusion_column_names]))
 
     @property
     def lapse_column(self) -> str | None:
-        """That of `review_on`, which is read only beside an exclusion."""
-        return self.annotations.get(REVIEW_ON.name) if EXCLUSION in self.annotations else None
+        """That of `review_on`, which is read only beside a column named `exclusion`."""
+        can_lapse = EXCLUSION in map(plain_name, self.exclusion_column_names)
+        return self.annotations.get(REVIEW_ON.name) if can_lapse else None
 
     @property
     def variables(self) -> dict[str, Variable]:
@@ -248,11 +262,14 @@ class ColumnMapping:
             people.remark(name, "not_joined", Reason(ReasonKind.MISSING, name), rows[frame[ROW].to_numpy()])
         read_annotations(people, self.annotations, lambda name, read: read_each(self.annotation(name, frame), read))
         if self.lapse_column:
-            people.values[LAPSES_ON] = MappedColumn(REVIEW_ON, self.lapse_column).read(frame, self.styles)
+            days = MappedColumn(REVIEW_ON, self.lapse_column).read(frame, self.styles)
+            people.values[LAPSES_ON] = np.where(never_lapses(self.exclusion_columns, frame), np.nan, days)
         return people
 
     def annotation(self, name: str, frame: pl.DataFrame) -> pl.Series:
         """Its cells as text, with a code's label in place of the code."""
+        if name == EXCLUSION and self.exclusion_columns:
+            return exclusion_words(self.exclusion_columns, frame)
         column = self.annotations[name]
         return as_text(by_labels(frame[column], without_special_labels(self.styles.get(column, PLAIN))))
 

@@ -7,13 +7,14 @@ from dataclasses import replace
 from lungrisk.errors import ErrorKind, InputError, UsageError
 from lungrisk.expressions.tree import Type
 from lungrisk.files.cells import as_words, code_key
+from lungrisk.files.exclusion_columns import ExclusionColumn
 from lungrisk.files.labels import through_labels, top_code
 from lungrisk.files.layouts.layout import Entry, Layout
 from lungrisk.files.layouts.scope import ColumnAbsent, LayoutScope
 from lungrisk.files.mapping import APPROXIMATE, EMPTIED, ColumnMapping, MappedColumn, id_columns
 from lungrisk.files.names import ColumnNames
 from lungrisk.files.table import PLAIN, Table
-from lungrisk.people.annotations import ANNOTATIONS
+from lungrisk.people.annotations import ANNOTATIONS, EXCLUSION
 from lungrisk.people.derivation import with_derivable
 from lungrisk.people.exclusions import is_cohort
 from lungrisk.people.headers import named_by
@@ -31,6 +32,18 @@ _TYPE_OF_SQL: dict[str, Type] = {"category": "text", "date": "number"}
 def map_columns(names: ColumnNames, layout: Layout, variables: Mapping[str, Variable]) -> ColumnMapping:
     variables = {**variables, **range_columns(variables)}
     stated, skipped = _by_the_layout(names, layout, variables)
+    annotations = _annotations(names, layout, variables, stated)
+    exclusion_columns = _exclusion_columns(names, layout, annotations.get(EXCLUSION))
+    if exclusion_columns:
+        annotations[EXCLUSION] = exclusion_columns[0].column
+        # So that none is also read by a usual name, as "Vital status" would be.
+        layout = replace(layout, ignore=(*layout.ignore, *(plain_name(source.column) for source in exclusion_columns)))
+    if absent := _absent_exclusions(names, layout):
+        skipped[EXCLUSION] = absent[0]
+        if EXCLUSION not in layout.skippable:
+            raise UsageError(
+                f"The layout cannot give exclusion: {names.lacks(absent[0])}", kind=ErrorKind.LAYOUT_DOES_NOT_FIT
+            )
     sources = stated | _by_own_name(names, layout, variables, stated)
     if layout.needs_one_of and not sources.keys() & layout.needs_one_of:
         lacking = listed(dict.fromkeys(skipped.get(name, name) for name in layout.needs_one_of), "or")
@@ -56,7 +69,8 @@ def map_columns(names: ColumnNames, layout: Layout, variables: Mapping[str, Vari
         ambiguous={name: columns for name, columns in candidates.items() if name not in sources},
         emptied=names.find(EMPTIED),
         approximate=names.find(APPROXIMATE),
-        annotations=_annotations(names, layout, variables, stated),
+        annotations=annotations,
+        exclusion_columns=exclusion_columns,
     )
 
 
@@ -65,10 +79,28 @@ def absent_columns(names: ColumnNames, layout: Layout, variables: Mapping[str, V
     lenient = replace(layout, skippable=frozenset(layout.entries))
     stated, skipped = _by_the_layout(names, lenient, {**variables, **range_columns(variables)})
     absent = {name: column for name, column in skipped.items() if name not in stated}
+    for column in _absent_exclusions(names, layout):
+        absent[EXCLUSION] = column
     for column in layout.id:
         if not names.find(column) and plain_name(column) not in layout.optional:
             absent["id"] = column
     return {name: column for name, column in absent.items() if name not in layout.skippable}
+
+
+def _exclusion_columns(names: ColumnNames, layout: Layout, own_column: str | None) -> tuple[ExclusionColumn, ...]:
+    """Those that the layout names, after the file's own column `exclusion`, which still counts."""
+    codes_by_column = {}
+    for entry in layout.exclusions:
+        if column := next(filter(None, map(names.find, entry.columns)), None):
+            codes_by_column[column] = entry.codes
+    if codes_by_column and own_column:
+        codes_by_column = {own_column: None} | codes_by_column
+    styles = names.table.styles
+    return tuple(ExclusionColumn(column, codes, styles.get(column, PLAIN)) for column, codes in codes_by_column.items())
+
+
+def _absent_exclusions(names: ColumnNames, layout: Layout) -> list[str]:
+    return ["/".join(entry.columns) for entry in layout.exclusions if not any(map(names.find, entry.columns))]
 
 
 def _annotations(

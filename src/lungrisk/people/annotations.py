@@ -35,7 +35,13 @@ STATED_KINDS = (
     ReasonKind.OTHER_EXCLUSION,
     ReasonKind.UNREADABLE_EXCLUSION,
 )
+# Stands for a value that a layout's codes do not list.
+UNEXPLAINED = "unexplained_code"
 _KIND_OF_WORD = {
+    UNEXPLAINED: ReasonKind.UNREADABLE_EXCLUSION,
+    # In any other column, these would be gaps.
+    "declined": ReasonKind.OTHER_EXCLUSION,
+    "refused": ReasonKind.OTHER_EXCLUSION,
     "deceased": ReasonKind.DIED,
     "lung_cancer": ReasonKind.HAD_LUNG_CANCER,
     "left": ReasonKind.LEFT,
@@ -65,14 +71,25 @@ def read_annotations(people: People, given: Collection[str], read_each: ReadEach
 
 
 def _read_exclusion(text: str) -> float:
-    """Another file's column of this name may be a flag, or may say in words that there is none."""
+    kind = stated_kind(text)
+    return np.nan if kind is None else STATED_KINDS.index(kind)
+
+
+def stated_kind(text: str) -> ReasonKind | None:
+    """Of a cell of `exclusion`. Another file's column of this name may be a flag, or say that there is none."""
     word = plain_name(text)
+    if word in _KIND_OF_WORD:
+        return _KIND_OF_WORD[word]
     number = _AS_A_FLAG.read(text)
     if number == 0 or word in _NOT_EXCLUDED or np.isnan(number):
-        return np.nan
+        return None
     is_unexplained_code = np.isfinite(number) and number != 1
-    otherwise = ReasonKind.UNREADABLE_EXCLUSION if is_unexplained_code else ReasonKind.OTHER_EXCLUSION
-    return STATED_KINDS.index(_KIND_OF_WORD.get(word, otherwise))
+    return ReasonKind.UNREADABLE_EXCLUSION if is_unexplained_code else ReasonKind.OTHER_EXCLUSION
+
+
+def is_bare_yes(text: str) -> bool:
+    """Whether it excludes, and gives no reason."""
+    return _AS_A_FLAG.read(text) == 1
 
 
 def _mark_unrecorded(people: People, read_each: ReadEach) -> None:

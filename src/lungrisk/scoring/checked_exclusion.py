@@ -14,7 +14,8 @@ import numpy as np
 from lungrisk.criteria.rules import LONGEST_NAME, Rule
 from lungrisk.errors import UsageError
 from lungrisk.expressions.evaluation import STRICT, Column
-from lungrisk.expressions.tree import FILE_COLUMN, Call, Constant, Node, Reference
+from lungrisk.expressions.tree import FILE_COLUMN, Call, Constant, Node, Reference, column_of
+from lungrisk.files.mapping import file_references
 from lungrisk.scoring.checked_rule import Cells, CheckedRule
 from lungrisk.scoring.scope import RuleScope
 
@@ -53,6 +54,11 @@ class CheckedExclusion:
     @property
     def name(self) -> str:
         return self.as_written.rule.name
+
+    @property
+    def columns(self) -> list[str]:
+        """Those of the file that it reads."""
+        return [column_of(reference) for reference in file_references([self.as_written.condition])]
 
 
 def with_emptiness(cells: Cells) -> Cells:

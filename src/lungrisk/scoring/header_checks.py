@@ -16,8 +16,8 @@ from lungrisk.expressions.tree import column_of
 from lungrisk.files.cells import as_words
 from lungrisk.files.mapping import ColumnMapping, Styles, file_references
 from lungrisk.files.table import PLAIN, Table
-from lungrisk.people.annotations import EXCLUSION
 from lungrisk.people.derivation import with_derivable, with_sources
+from lungrisk.people.exclusion_words import DEAD
 from lungrisk.people.exclusions import EXCLUSIONS, is_cohort
 from lungrisk.people.variable import Variable, plain_name
 from lungrisk.people.vocabulary import OUTCOME_VARIABLES
@@ -28,6 +28,7 @@ from lungrisk.scoring.prepare import dates_without_a_day
 from lungrisk.scoring.problems import ColumnProblem, ProblemKind
 from lungrisk.scoring.request import Request
 from lungrisk.scoring.unread_columns import LookAlike
+from lungrisk.scoring.unread_exclusions import hints_of_exclusions
 from lungrisk.wording import listed
 
 _SAYS_A_STATUS = re.compile(r"stat|outcome|note|comment|remark|flag|reason|active", re.IGNORECASE)
@@ -35,7 +36,6 @@ _TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum)
 _OF_SOMETHING_ELSE = re.compile(
     r"spouse|partner|mother|father|parent|famil|marital|insur|consent|cover|order|refer", re.IGNORECASE
 )
-_DEAD = "deceased|dead|died|death|expired|rip"
 _MOST_WORDS = 50
 _LEAST_LIKENESS = 0.8
 
@@ -69,7 +69,8 @@ def with_remarks(
     hints += _dates_that_need_a_day(plan, request, unread)
     hints += _columns_named_as_rules(plan)
     if request.decides:
-        hints += _unchecked_exclusions(given, has_exclusion=EXCLUSION in mapping.annotations)
+        hints += hints_of_exclusions(table, plan, request.layout)
+        hints += _unchecked_exclusions(given, mapping.exclusion_column_names)
     remarks = [*table.remarks, columns.columns_read(mapping), *columns.columns_absent(mapping, request.layout)]
     if not request.reads_everything:
         remarks += columns.columns_not_read(unread)
@@ -185,13 +186,13 @@ def _statuses_of_the_dead(table: Table, plan: Plan, request: Request) -> dict[st
     message = (
         f"Column {column} is not read, but says that someone has died. To exclude them, put these "
         "lines in a file such as my.toml and add --layout my.toml:\n"
-        f"  [columns]\n  deceased = {{ sql = {json.dumps(has_any_word(column, words[:_MOST_WORDS]))} }}\n"
+        f"  [columns]\n  deceased = {{ sql = {json.dumps(_has_any_word(column, words[:_MOST_WORDS]))} }}\n"
         f"If it means something else, remove it, or start that file with: ignore = [{json.dumps(column)}]"
     )
-    return {"deceased": ColumnProblem(ProblemKind.SAYS_DIED, message, ("deceased",), (column,), words=words)}
+    return {"deceased": ColumnProblem(ProblemKind.SAYS_DIED, message, ("deceased",), (column,))}
 
 
-def has_any_word(column: str, words: Collection[str]) -> str:
+def _has_any_word(column: str, words: Collection[str]) -> str:
     """As a layout's expression."""
     literals = ", ".join("'" + word.replace("'", "''") + "'" for word in words)
     return f"HAS({quoted(column)}, {literals})"
@@ -207,7 +208,7 @@ def _words_in_a_batch(columns: list[str], styles: Styles, plan: Plan, frame: pl.
     pairs = []
     for column in columns:
         words = as_words(frame[column], styles.get(column, PLAIN)).drop_nulls().unique().str.to_lowercase()
-        pattern = rf"\b({_DEAD})\b" if "stat" in column.lower() else rf"^(patient )?({_DEAD})$"
+        pattern = rf"\b({DEAD})\b" if "stat" in column.lower() else rf"^(patient )?({DEAD})$"
         pairs += [(column, word) for word in words.filter(words.str.contains(pattern))]
     return pairs
 
@@ -230,8 +231,10 @@ def _dates_that_need_a_day(plan: Plan, request: Request, unread: Collection[str]
     return hints
 
 
-def _unchecked_exclusions(given: Collection[str], *, has_exclusion: bool) -> list[str]:
-    who = "Only the column exclusion could exclude anyone" if has_exclusion else "Nobody could be excluded"
+def _unchecked_exclusions(given: Collection[str], exclusion_columns: list[str]) -> list[str]:
+    who = "Nobody could be excluded"
+    if exclusion_columns:
+        who = f"Only the column {listed(exclusion_columns, 'or')} could exclude anyone"
     return [
         f"{who} for {exclusion.subject}: the file has no {exclusion.flag} or {exclusion.date}."
         for exclusion in EXCLUSIONS

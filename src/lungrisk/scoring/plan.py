@@ -120,7 +120,7 @@ class Plan(ModelSet):
         """The file's columns that the steps read."""
         direct = [source.column for source in self.mapping.sources.values() if source.column is not None]
         direct += filter(None, [self.mapping.emptied, self.mapping.approximate])
-        direct += self.mapping.annotations.values()
+        direct += self.mapping.annotation_columns
         if self.updates:
             direct += self.mapping.id_columns
         return list(dict.fromkeys(direct + [column_of(reference) for reference in self.file_references]))

@@ -25,8 +25,6 @@ class ColumnProblem:
     variables: tuple[str, ...] = ()
     columns: tuple[str, ...] = ()
     finding: Finding | None = None
-    # The cells that say that someone has died, in lower case.
-    words: tuple[str, ...] = ()
     # The file of answers that it is about; empty for the main file.
     answers: str = ""
 

@@ -57,6 +57,7 @@ class Request:
         """The names by which a file's header is recognised."""
         layout = self.layout
         mapped = [*layout.id, *layout.positions, *(name for entry in layout.entries.values() for name in entry.columns)]
+        mapped += [name for entry in layout.exclusions for name in entry.columns]
         expressions = [entry.sql or "" for entry in layout.entries.values()]
         expressions += [helper.sql for helper in layout.helpers.values()]
         without_quoted_text = re.sub("'[^']*'", "", " ".join(expressions))

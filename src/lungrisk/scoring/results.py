@@ -15,6 +15,7 @@ from lungrisk.files.mapping import ids_of
 from lungrisk.files.names import ColumnNames
 from lungrisk.files.table import PLAIN, ROW, Table
 from lungrisk.memory import reuse_freed_memory
+from lungrisk.people.annotations import EXCLUSION
 from lungrisk.people.derivation import with_derivable
 from lungrisk.people.reasons import Reason
 from lungrisk.people.variable import Variable, plain_name
@@ -76,8 +77,9 @@ def choose_columns(
     `--keep all` leaves out the `outdated` columns.
     """
     if given is not None:
+        worked_out = [EXCLUSION] if plan.mapping.exclusion_columns else []
         # Without them, a later run on the saved table would invite the excluded.
-        keep = [*keep, *plan.mapping.annotations.values()]
+        keep = [*keep, *(column for name, column in plan.mapping.annotations.items() if name not in worked_out)]
     ids = plan.mapping.id_columns
     numbers_rows = plan.where is not None and not ids and not has_index
     columns = ResultColumns(ids, _kept_columns(table, plan, keep, given or (), outdated), numbers_rows)

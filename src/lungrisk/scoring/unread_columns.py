@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from lungrisk.files.layouts.layout import Layout
 from lungrisk.files.mapping import ColumnMapping, MappedColumn
 from lungrisk.models.catalogue import RESULT_COLUMN, known_variables
+from lungrisk.people.annotations import EXCLUSION
 from lungrisk.people.derivation import with_derivable, with_sources
 from lungrisk.people.exclusions import EXCLUSIONS, Exclusion, is_cohort
 from lungrisk.people.headers import named_by, resembles
@@ -166,7 +167,9 @@ def ambiguity(name: str, columns: list[str]) -> str:
 
 def columns_read(mapping: ColumnMapping) -> str:
     parts = [_read_as(source) for source in mapping.sources.values()]
-    parts += mapping.annotations
+    parts += [name for name in mapping.annotations if name != EXCLUSION or not mapping.exclusion_columns]
+    if mapping.exclusion_columns:
+        parts.append(f"{listed(mapping.exclusion_column_names)} as {EXCLUSION}")
     ids = mapping.id_columns
     if ids:
         parts.insert(0, "id" if [*map(plain_name, ids)] == ["id"] else f"{listed(ids)} as id")

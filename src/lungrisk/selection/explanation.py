@@ -158,7 +158,8 @@ def explain_row(frame: pl.DataFrame, selector: Selector) -> ExplainedRow:
     own_columns = [*map(column_of, file_references(rule.condition for rule in plan.conditions))]
     annotations = plan.mapping.annotations
     cells = [*map(tracer.cell_with_answer, own_columns)]
-    of_exclusion = map(tracer.cell_with_answer, filter(None, [_exclusion_column(tracer), plan.mapping.lapse_column]))
+    exclusion_columns = [_exclusion_column(tracer), *plan.mapping.exclusion_column_names, plan.mapping.lapse_column]
+    of_exclusion = map(tracer.cell_with_answer, filter(None, exclusion_columns))
     cells += [cell for cell in of_exclusion if cell.text or cell.answer]
     inputs = _traced_inputs(tracer, _names_of_inputs(tracer))
     cutoff = selector.cutoff

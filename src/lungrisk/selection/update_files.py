@@ -162,6 +162,14 @@ def _exclusion_columns(mapping: ColumnMapping) -> dict[str, str]:
 def _refuse_columns_of_the_layout(answers: Table, mapping: ColumnMapping, plan: Plan, *, is_call_sheet: bool) -> None:
     """The main file's layout does not apply to an update, so a column that needs it would be lost or misread."""
     in_update = {plain_name(column) for column in answers.columns}
+    for column in plan.mapping.exclusion_column_names:
+        if plain_name(column) in in_update - {EXCLUSION}:
+            raise InputError(
+                f"{answers.name} has the column {column}, from which the layout gives {EXCLUSION}.",
+                f"If it is written as in the main file, add a layout that reads it: --update {answers.name}::my.toml. "
+                "If it holds something else, rename it notes.",
+                kind=ErrorKind.ANSWERS_NEED_THE_LAYOUT,
+            )
     for name, source in plan.mapping.sources.items():
         is_lost = name not in mapping.sources and name not in _NOT_ANSWERS
         is_misread = (source.expression is not None or source.entry.scale is not None) and not is_call_sheet
@@ -178,7 +186,7 @@ def _refuse_columns_of_the_layout(answers: Table, mapping: ColumnMapping, plan: 
 
 def _held(answers: Table, mapping: ColumnMapping, own_columns: list[str]) -> Update:
     read = [column for source in mapping.sources.values() for column in source.columns]
-    read += mapping.annotations.values()
+    read += mapping.annotation_columns
     columns = list(dict.fromkeys([*mapping.id_columns, *read, *own_columns]))
     frame = answers.numbered(columns).collect(optimizations=answers.optimizations)
     as_read = mapping.read(frame)

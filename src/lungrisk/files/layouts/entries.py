@@ -5,7 +5,8 @@ from typing import Any
 
 from lungrisk.errors import InputError
 from lungrisk.files.cells import code_key
-from lungrisk.files.layouts.layout import Entry
+from lungrisk.files.layouts.layout import Entry, ExclusionEntry
+from lungrisk.people.annotations import EXCLUSION
 from lungrisk.people.range_cells import Range, read_range
 from lungrisk.people.ranges import takes_a_range
 from lungrisk.people.variable import UNREADABLE, Variable
@@ -34,6 +35,28 @@ def read_entry(variable: Variable, entry: str | list[str] | dict[str, Any]) -> E
     is_closed = bool(meanings) and (not is_measurement or len(bands) > 1)
     columns = as_names(entry.get("from", variable.name))
     return Entry(columns, codes=values, closed=is_closed, scale=entry.get("scale"), bands=bands)
+
+
+def exclusion_tables(entry: str | list[Any] | dict[str, Any]) -> list[dict[str, Any]]:
+    """One for each column that gives `exclusion`."""
+    if isinstance(entry, dict):
+        return [entry]
+    if isinstance(entry, list) and all(isinstance(part, dict) for part in entry):
+        return entry
+    return [{"from": entry}]
+
+
+def read_exclusion_entry(table: dict[str, Any]) -> ExclusionEntry:
+    columns = as_names(table.get("from", EXCLUSION))
+    if "codes" not in table:
+        return ExclusionEntry(columns)
+    codes: dict[str, str] = {}
+    for code, meaning in table["codes"].items():
+        if not isinstance(meaning, str | int) or not str(meaning).strip():
+            raise InputError(f'code {code} of exclusion must be given a word in quotes, such as "none" or "left".')
+        if codes.setdefault(code_key(code), str(meaning)) != str(meaning):
+            raise InputError(f"code {code} of exclusion is given two meanings. Keep one.")
+    return ExclusionEntry(columns, codes)
 
 
 def _band(variable: Variable, meaning: object) -> Range | None:

@@ -8,6 +8,8 @@ from pydantic import AfterValidator, Field, ValidationError, ValidationInfo
 from pydantic_core import ErrorDetails
 
 from lungrisk.errors import InputError
+from lungrisk.files.layouts.entries import exclusion_tables
+from lungrisk.people.annotations import EXCLUSION
 from lungrisk.people.variable import plain_name
 from lungrisk.people.vocabulary import OTHER_FORMS, VARIABLES
 from lungrisk.wording import listed, suggestion
@@ -89,6 +91,11 @@ class EntryTable(_TomlTable):
         return entry
 
 
+class ExclusionTable(_TomlTable):
+    from_: Names = Field([], alias="from")
+    codes: Annotated[dict[str, Any], _must_be('a table such as { active = "none" }')] = {}
+
+
 class FixedWidthTable(_TomlTable):
     files: str
     columns: Annotated[dict[str, Span], Field(min_length=1)]
@@ -127,12 +134,28 @@ class LayoutFile(_TomlTable):
 
 def check_layout(document: dict[str, Any], variables: Collection[str]) -> None:
     """`variables` are those that it may map."""
+    if EXCLUSION not in variables and isinstance(document.get("columns"), dict):
+        others = {name: entry for name, entry in document["columns"].items() if plain_name(name) != EXCLUSION}
+        for name in document["columns"].keys() - others.keys():
+            _check_exclusion(document["columns"][name])
+        document = document | {"columns": others}
     try:
         LayoutFile.model_validate(document, context=variables)
     except ValidationError as error:
         # A misspelt key may be the cause of the other faults.
         first = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
         raise InputError(_in_words(first)) from None
+
+
+def _check_exclusion(entry: Any) -> None:
+    try:
+        for table in exclusion_tables(entry) if entry and isinstance(entry, str | list | dict) else [entry]:
+            ExclusionTable.model_validate(table)
+    except ValidationError:
+        raise InputError(
+            "`columns.exclusion` must be a column's name in quotes, a table with only `from` and `codes`, or a list "
+            'of such tables: { from = "Status", codes = { active = "none", moved = "left" } }.'
+        ) from None
 
 
 def _in_words(fault: ErrorDetails) -> str:

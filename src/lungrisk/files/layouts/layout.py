@@ -24,6 +24,15 @@ class Entry:
 
 
 @dataclass(frozen=True)
+class ExclusionEntry:
+    """One source of `exclusion`: the first of some columns that the file has."""
+
+    columns: tuple[str, ...]
+    # What each value means, by `code_key`. None where the cells are taken as they are written.
+    codes: Mapping[str, str] | None = None
+
+
+@dataclass(frozen=True)
 class Helper:
     """A named expression for later ones to use."""
 
@@ -49,6 +58,7 @@ class Layout:
     choices: tuple[str, ...] = ()
 
     entries: Mapping[str, Entry] = field(default_factory=dict)
+    exclusions: tuple[ExclusionEntry, ...] = ()
     # Several columns are joined by hyphens.
     id: tuple[str, ...] = ()
     helpers: Mapping[str, Helper] = field(default_factory=dict)

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from lungrisk.errors import ErrorKind, InputError, UsageError
-from lungrisk.files.layouts.entries import as_names, read_entry
+from lungrisk.files.layouts.entries import as_names, exclusion_tables, read_entry, read_exclusion_entry
 from lungrisk.files.layouts.layout import FixedWidth, Helper, Layout
+from lungrisk.people.annotations import EXCLUSION
 from lungrisk.people.ranges import RangeColumn, range_columns
 from lungrisk.people.variable import Variable, plain_name
 from lungrisk.people.vocabulary import OTHER_FORMS, VARIABLES
@@ -106,6 +107,10 @@ def _with_entries(base: Layout, document: dict[str, Any], variables: Mapping[str
     if isinstance(id_columns, dict):
         raise InputError('`columns.id` must be text in quotes, as in id = "name", or a list of such.')
 
+    # A model may have taken the name for a variable of its own.
+    if EXCLUSION in columns and EXCLUSION not in variables:
+        base = replace(base, exclusions=tuple(map(read_exclusion_entry, exclusion_tables(columns.pop(EXCLUSION)))))
+
     # The layout with which a model was developed must also serve when that model declares the variable.
     of_models = {name for name in variables.keys() - VARIABLES.keys() if not isinstance(variables[name], RangeColumn)}
     extras = {variable.name: variable for variable in base.extras}
@@ -115,7 +120,9 @@ def _with_entries(base: Layout, document: dict[str, Any], variables: Mapping[str
 
     replaced = {*entries, *base.ignore}
     kept = {name: entry for name, entry in base.entries.items() if not replaced & {name, _subject(name, variables)}}
-    skippable = base.skippable.union(entries, ["id"]) if document.get("skip_absent") else base.skippable - {*entries}
+    skippable = (
+        base.skippable.union(entries, ["id", EXCLUSION]) if document.get("skip_absent") else base.skippable - {*entries}
+    )
     return replace(
         base, entries=kept | entries, id=as_names(id_columns), extras=tuple(extras.values()), skippable=skippable
     )

@@ -110,7 +110,7 @@ export function columnMatcher(container, { onChange }) {
     const keyOf = (kind) => JSON.stringify([kind, choice.column ?? choice.variable]);
     const earlier = choices.get(keyOf(choice.kind));
     if (choice.kind === "match") {
-      for (const kind of ["unit", "meanings", "died"]) choices.delete(keyOf(kind));
+      for (const kind of ["unit", "meanings"]) choices.delete(keyOf(kind));
     } else if (choice.kind === "meanings" && earlier?.variable === choice.variable) {
       choice.meanings = { ...earlier.meanings, ...choice.meanings };
     }

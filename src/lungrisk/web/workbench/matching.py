@@ -25,6 +25,7 @@ from lungrisk.web.catalogue import ServerCatalogue
 from lungrisk.web.pages import page
 from lungrisk.web.workbench.matching_choices import Choice, ChosenLayout, read_document
 from lungrisk.web.workbench.matching_copy import FEWEST_CELLS, CopyFacts
+from lungrisk.web.workbench.matching_exclusions import fill_in_plain_meanings
 from lungrisk.web.workbench.matching_review import Review, document_to_save, review_table
 from lungrisk.web.workbench.matching_view import MatchingView, Obstacle, mark_new_columns, view_of
 from lungrisk.web.workbench.matching_words import label_of, name_in_a_sentence
@@ -128,6 +129,7 @@ def _fill_in(
     for choice in state.choices:
         chosen.apply(choice)
     review = _review(catalogue, state, path, chosen)
+    fill_in_plain_meanings(chosen, review)
     step.view = view_of(review, chosen, partial(for_the_page, names=names))
     mark_new_columns(step.view, review, loaded, chosen)
     if not state.settings.rule:

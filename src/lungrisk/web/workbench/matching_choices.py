@@ -1,24 +1,23 @@
 """A layout as plain values, and what each choice on the page does to it."""
 
 import tomllib
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
 from lungrisk.errors import ErrorKind, InputError
 from lungrisk.files.cells import code_key, is_number
-from lungrisk.files.layouts.entries import as_names
+from lungrisk.files.layouts.entries import as_names, exclusion_tables
 from lungrisk.files.layouts.file_format import check_layout
 from lungrisk.files.layouts.loading import MOST_BYTES, built_in_layouts, load_layout
 from lungrisk.files.names import SPELLINGS
 from lungrisk.models.catalogue import known_variables
-from lungrisk.people.annotations import ANNOTATIONS
+from lungrisk.people.annotations import ANNOTATIONS, EXCLUSION
 from lungrisk.people.headers import named_by
 from lungrisk.people.ranges import range_columns
 from lungrisk.people.variable import plain_name
-from lungrisk.scoring.header_checks import has_any_word
 
 NOT_USED, UNKNOWN = "not used", "unknown"
 _KEYS_THAT_NAME_FILES = ("join", "fixed_width")
@@ -48,20 +47,14 @@ class Meanings(BaseModel):
     meanings: dict[str, str]
 
 
-class WordsForTheDead(BaseModel):
-    """For a column of notes, whose other cells are too many to list."""
-
-    kind: Literal["died"] = "died"
-    column: str
-    words: list[str]
-
-
 class DoWithout(BaseModel):
     kind: Literal["without"] = "without"
     variable: str
+    # Which one, for `exclusion`, which may have several.
+    column: str | None = None
 
 
-Choice = Annotated[Match | UnitChoice | Meanings | WordsForTheDead | DoWithout, Field(discriminator="kind")]
+Choice = Annotated[Match | UnitChoice | Meanings | DoWithout, Field(discriminator="kind")]
 
 
 def read_document(text: str) -> Document:
@@ -90,24 +83,32 @@ class ChosenLayout:
     # By variable. Each is a table, but for the id's names.
     entries: dict[str, Any]
     ignore: list[str]
+    # A table for each column that gives reasons not to invite; and those of them that no loaded layout had.
+    exclusions: list[Document] = field(default_factory=list)
+    newly_excluding: list[str] = field(default_factory=list)
 
     @classmethod
-    def read(cls, text: str, variables: Iterable[str]) -> "ChosenLayout":
+    def read(cls, text: str, variables: Collection[str]) -> "ChosenLayout":
         document = read_document(text)
         try:
             check_layout(document, {*variables, *range_columns(known_variables())})
         except InputError as error:
             raise InputError(error.problem, kind=ErrorKind.BAD_LAYOUT) from None
-        entries = {}
+        entries, exclusions = {}, []
         for name, entry in document.pop("columns", {}).items():
+            if plain_name(name) == EXCLUSION and EXCLUSION not in variables:
+                exclusions = exclusion_tables(entry)
+                continue
             is_a_name = not isinstance(entry, dict) and plain_name(name) != "id"
             entries[plain_name(name)] = {"from": entry} if is_a_name else entry
         ignore = [*as_names(document.pop("ignore", []))]
-        return cls(document, entries, ignore)
+        return cls(document, entries, ignore, exclusions)
 
     @property
     def document(self) -> Document:
         entries = {name: entry["from"] if [*entry] == ["from"] else entry for name, entry in self.entries.items()}
+        if self.exclusions:
+            entries[EXCLUSION] = self.exclusions if len(self.exclusions) > 1 else self.exclusions[0]
         ignore = {"ignore": self.ignore} if self.ignore else {}
         return self.settings | ignore | {"columns": entries}
 
@@ -117,6 +118,13 @@ class ChosenLayout:
         if not isinstance(entry, dict):
             return as_names(entry)
         return () if "sql" in entry else as_names(entry.get("from", name))
+
+    def exclusion_entry(self, column: str) -> Document | None:
+        for entry in self.exclusions:
+            names = as_names(entry.get("from", EXCLUSION))
+            if plain_name(column) in map(plain_name, (*names, "/".join(names))):
+                return entry
+        return None
 
     def variables_of(self, column: str) -> list[str]:
         return [name for name in self.entries if plain_name(column) in map(plain_name, self.columns_of(name))]
@@ -128,7 +136,8 @@ class ChosenLayout:
     @property
     def mentioned(self) -> set[str]:
         """The plain names of the columns that it reads, ignores or lists as optional."""
-        read = (column for name in self.entries for column in self.columns_of(name))
+        read = [column for name in self.entries for column in self.columns_of(name)]
+        read += [column for entry in self.exclusions for column in as_names(entry.get("from", EXCLUSION))]
         return set(map(plain_name, (*read, *self.ignore, *self.optional)))
 
     def apply(self, choice: Choice) -> None:
@@ -137,11 +146,15 @@ class ChosenLayout:
                 self._match(choice.column, choice.variable)
             case UnitChoice():
                 self._set_unit(self._entry(choice.column, choice.variable), choice.scale)
+            case Meanings(variable="exclusion"):
+                entry = self.exclusion_entry(choice.column) or self._exclude_by(choice.column)
+                self._set_meanings(entry, choice.meanings)
+                # Without `codes`, any text would exclude.
+                entry.setdefault("codes", {})
             case Meanings():
                 self._set_meanings(self._entry(choice.column, choice.variable), choice.meanings)
-            case WordsForTheDead():
-                self._require(choice.column)
-                self.entries["deceased"] = {"sql": has_any_word(choice.column, choice.words)}
+            case DoWithout(variable="exclusion", column=str(column)):
+                self._stop_excluding_by(column)
             case DoWithout():
                 self._do_without(choice.variable)
 
@@ -152,10 +165,24 @@ class ChosenLayout:
                 self._do_without(name)
         self._require(column)
         self.ignore = _without(self.ignore, column)
+        if variable != EXCLUSION:
+            self._stop_excluding_by(column)
+        elif plain_name(column) != EXCLUSION and self.exclusion_entry(column) is None:
+            self._exclude_by(column)
+            self.newly_excluding.append(column)
         if variable == NOT_USED or _is_also_read_by_its_name(column, variable):
             self.ignore.append(column)
         if variable not in (NOT_USED, *ANNOTATIONS, *now_gives):
             self.entries[variable] = column if variable == "id" else {"from": column}
+
+    def _exclude_by(self, column: str) -> Document:
+        self._require(column)
+        self.exclusions.append({"from": column, "codes": {}})
+        return self.exclusions[-1]
+
+    def _stop_excluding_by(self, column: str) -> None:
+        dropped = self.exclusion_entry(column)
+        self.exclusions = [entry for entry in self.exclusions if entry is not dropped]
 
     def _built_in_variables_of(self, column: str) -> list[str]:
         if "based_on" not in self.settings:

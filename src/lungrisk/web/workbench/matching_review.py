@@ -12,6 +12,7 @@ from lungrisk.files.matching import absent_columns, map_columns
 from lungrisk.files.names import ColumnNames
 from lungrisk.files.table import Table
 from lungrisk.models.catalogue import known_variables
+from lungrisk.people.annotations import EXCLUSION
 from lungrisk.people.ranges import variable_behind
 from lungrisk.people.variable import plain_name
 from lungrisk.people.vocabulary import VARIABLES
@@ -55,7 +56,7 @@ def review_table(table: Table, request: Request) -> Review:
     table = replace(table, frame=cells.lazy(), reads_every_field=False)
     stated = with_id_of_output(request.layout, table)
     # An absent column is one problem among others here, so it must not end the review.
-    request = replace(request, layout=replace(stated, skippable=frozenset({"id", *stated.entries})))
+    request = replace(request, layout=replace(stated, skippable=frozenset({"id", EXCLUSION, *stated.entries})))
     names = ColumnNames(table, stated.spelling)
     variables = {
         name: variable for name, variable in known_variables().items() if name in VARIABLES or name in stated.entries

@@ -3,30 +3,31 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from lungrisk.checking.cell_readings import MOST_LISTED, filled_cells, read_column
+from lungrisk.checking.cell_readings import filled_cells, read_column
 from lungrisk.errors import ErrorKind, LungriskError
 from lungrisk.files.cells import is_number
 from lungrisk.files.mapping import MappedColumn, ids_of
 from lungrisk.models.catalogue import own_variables
 from lungrisk.people.annotations import ANNOTATIONS, EXCLUSION
 from lungrisk.people.derivation import with_derivable
+from lungrisk.people.exclusion_words import header_excludes
 from lungrisk.people.exclusions import EXCLUSIONS
 from lungrisk.people.ranges import variable_behind
-from lungrisk.people.variable import MISSING_WORDS, Variable, plain_name
+from lungrisk.people.variable import Variable, plain_name
 from lungrisk.people.vocabulary import OUTCOME_VARIABLES, VARIABLES
 from lungrisk.scoring.plan import Plan
 from lungrisk.scoring.problems import ColumnProblem, ProblemKind
 from lungrisk.scoring.unread_columns import second_columns, unread_columns
+from lungrisk.scoring.unread_exclusions import cells_that_exclude, columns_to_search, read_only_for_deaths
 from lungrisk.web.workbench.matching_choices import (
     NOT_USED,
     Choice,
     ChosenLayout,
     DoWithout,
     Match,
-    Meanings,
-    WordsForTheDead,
 )
 from lungrisk.web.workbench.matching_codes import CodeChoice, Options, code_choices, has_doubtful_header, unit_options
+from lungrisk.web.workbench.matching_exclusions import exclusion_choices
 from lungrisk.web.workbench.matching_review import Review
 from lungrisk.web.workbench.matching_words import (
     classes_of,
@@ -115,9 +116,11 @@ def view_of(review: Review, chosen: ChosenLayout, in_words: Callable[[LungriskEr
             f"The layout reads {name_in_a_sentence(name)} from “{column}”, which this file does not have. Say which "
             "column holds it now, or go on without it."
         )
-        view.obstacles.append(Obstacle(text, {f"Go on without “{column}”": DoWithout(variable=name)}))
+        cure = DoWithout(variable=name, column=column if name == EXCLUSION else None)
+        view.obstacles.append(Obstacle(text, {f"Go on without “{column}”": cure}))
     if review.plan is not None:
         _ask_about_second_columns(view, review, review.plan, chosen)
+        _ask_about_exclusions(view, review, review.plan)
         view.lacking = _lacking(review.plan)
     _offer_variables(view, review)
     return view
@@ -137,6 +140,8 @@ def _column_view(review: Review, chosen: ChosenLayout, name: str) -> ColumnView:
     if name in mapping.id_columns:
         column.match, column.is_needed = "id", True
         column.asks_about_repeats = review.request.allow_repeated_ids
+    elif name in mapping.exclusion_column_names:
+        _add_exclusions(column, review, chosen)
     elif direct:
         column.match = direct[0].variable.name
         _add_reading(column, direct.pop(0), review, chosen)
@@ -146,7 +151,6 @@ def _column_view(review: Review, chosen: ChosenLayout, name: str) -> ColumnView:
         column.notes.append("A result of an earlier run. It is not used.")
     elif name in mapping.annotations.values():
         column.match = column.annotation
-        column.is_needed = column.match == EXCLUSION
     if direct:
         column.notes.append(f"Also read as {listed(name_in_a_sentence(source.variable.name) for source in direct)}.")
     return column
@@ -186,15 +190,54 @@ def _add_reading(column: ColumnView, source: MappedColumn, review: Review, chose
     column.codes = code_choices(source, chosen.entries.get(variable.name, {}), reading, finding)
     needs_every_meaning = source.entry.closed or has_doubtful_header(source)
     if needs_every_meaning and finding is None and column.is_needed and column.has_unexplained_codes:
-        codes = first_few([f"“{code.code}”" for code in column.codes if code.is_unexplained], _SAMPLES)
-        column.obstacles.append(
-            Obstacle(f"“{column.name}” has values with no meaning yet: {codes}. Say what they mean.")
-        )
+        _ask_for_meanings(column)
     if len(source.entry.bands) > 1 and not classes_of(variable) and column.has_unexplained_codes:
         column.notes.append(
             "With two bands or more, every value is taken for a code. If the numbers here are amounts, keep one band, "
             "and give each other word a single amount or “unknown”."
         )
+
+
+def _ask_for_meanings(column: ColumnView) -> None:
+    codes = first_few([f"“{code.code}”" for code in column.codes if code.is_unexplained], _SAMPLES)
+    column.obstacles.append(Obstacle(f"“{column.name}” has values with no meaning yet: {codes}. Say what they mean."))
+
+
+def _add_exclusions(column: ColumnView, review: Review, chosen: ChosenLayout) -> None:
+    entry = chosen.exclusion_entry(column.name)
+    column.match, column.is_needed = EXCLUSION, True
+    column.codes = exclusion_choices(review, column.name, entry or {})
+    readings = [
+        (code.code, code.options.labels[code.options.selected]) for code in column.codes if code.options.selected
+    ]
+    column.samples = readings[:_SAMPLES] or column.samples
+    column.notes.append("An empty cell excludes nobody.")
+    if entry is not None and column.has_unexplained_codes:
+        _ask_for_meanings(column)
+
+
+def _ask_about_exclusions(view: MatchingView, review: Review, plan: Plan) -> None:
+    """The command line only remarks on these."""
+    of_deaths = read_only_for_deaths(plan)
+    for name in (*columns_to_search(review.table, plan, review.request.layout), *of_deaths):
+        column = view.columns[name]
+        if column.obstacles or name in review.earlier_results:
+            continue
+        cells = cells_that_exclude(review.cells[name], review.table.styles, but_for_deaths=name in of_deaths)
+        if not cells and not header_excludes(name):
+            continue
+        quoted = ": " + first_few([f"“{cell[:40]}”" for cell in cells], _SAMPLES) if cells else ""
+        text = f"“{name}” seems to say that some people are not to be invited{quoted}. Say what it means."
+        if name not in of_deaths:
+            column.match = ""
+        column.obstacles.append(Obstacle(text, _cures_for_an_exclusion(name, is_read=name in of_deaths)))
+
+
+def _cures_for_an_exclusion(name: str, *, is_read: bool = False) -> dict[str, Choice]:
+    cures: dict[str, Choice] = {f"Read it as {name_in_a_sentence(EXCLUSION)}": Match(column=name, variable=EXCLUSION)}
+    if not is_read:
+        cures["It means something else"] = Match(column=name, variable=NOT_USED)
+    return cures
 
 
 def _place_problem(view: MatchingView, review: Review, problem: ColumnProblem) -> None:
@@ -206,9 +249,7 @@ def _place_problem(view: MatchingView, review: Review, problem: ColumnProblem) -
         variable = problem.variables[0]
         cures: dict[str, Choice] = {}
         if problem.kind is ProblemKind.SAYS_DIED:
-            words = first_few([f"“{word}”" for word in problem.words], _SAMPLES)
-            cures[f"Exclude those with {words}"] = _excluding_the_dead(review, name, problem.words)
-            cures["It means something else"] = Match(column=name, variable=NOT_USED)
+            cures = _cures_for_an_exclusion(name)
         elif problem.kind is not ProblemKind.WRONG_AS_A_WHOLE:
             cures[f"Read it as {name_in_a_sentence(variable)}"] = Match(column=name, variable=variable)
         elif column.match == variable and review.mapping.sources[variable].variable.kind == "date":
@@ -216,15 +257,6 @@ def _place_problem(view: MatchingView, review: Review, problem: ColumnProblem) -
         if cures and column.match == NOT_USED:
             column.match = ""
         column.obstacles.append(Obstacle(text, cures))
-
-
-def _excluding_the_dead(review: Review, name: str, words: tuple[str, ...]) -> Choice:
-    """By codes where they are few, so that a new word next month is asked about."""
-    cells = filled_cells(review.cells[name]).str.to_lowercase().unique().sort()
-    if len(cells) > MOST_LISTED:
-        return WordsForTheDead(column=name, words=list(words))
-    meanings = {cell: "yes" if cell in words else "no" for cell in cells if cell not in MISSING_WORDS}
-    return Meanings(column=name, variable="deceased", meanings=meanings)
 
 
 def _place_error(view: MatchingView, review: Review, error: LungriskError, text: str) -> None:
@@ -260,7 +292,11 @@ def _ask_about_second_columns(view: MatchingView, review: Review, plan: Plan, ch
 
 def mark_new_columns(view: MatchingView, review: Review, loaded: ChosenLayout, chosen: ChosenLayout) -> None:
     """Those that a loaded layout does not know. One that would be read by its name must be agreed to."""
-    if not loaded.entries or "based_on" in loaded.settings or review.request.layout.knows_every_column:
+    if (
+        not (loaded.entries or loaded.exclusions)
+        or "based_on" in loaded.settings
+        or review.request.layout.knows_every_column
+    ):
         return
     in_loaded, in_chosen = loaded.mentioned, chosen.mentioned
     for name, column in view.columns.items():
@@ -303,7 +339,7 @@ def _lacking(plan: Plan) -> list[str]:
 
 def _offer_variables(view: MatchingView, review: Review) -> None:
     of_exclusions = {name for exclusion in EXCLUSIONS for name in (exclusion.flag, exclusion.date)}
-    needed = {"id", "baseline_date", *of_exclusions, *(review.plan.in_use if review.plan else ())}
+    needed = {"id", "baseline_date", EXCLUSION, *of_exclusions, *(review.plan.in_use if review.plan else ())}
     needed.update(own_variables(chosen.model for chosen in review.request.models or ()))
     unread = {*OUTCOME_VARIABLES, "synthetic"} - of_exclusions
     for name in sorted({*VARIABLES, *needed} - unread, key=label_of):

@@ -37,7 +37,7 @@ _LABELS = {
     "deceased": "Whether they have died",
     "lung_cancer_date": "Date of lung cancer",
     "death_date": "Date of death",
-    "exclusion": "Reason for exclusion",
+    "exclusion": "A reason not to invite",
     "review_on": "Date on which an exclusion ends",
     "chest_ct_date": "Date of a chest CT",
     "not_recorded": "What the record does not say",
