@@ -179,6 +179,7 @@ def test_a_status_and_an_opt_out_block_until_they_are_explained(review):
     assert "no meaning yet: “GA”." in review(table, *choices)["obstacles"]
     answer = review(table, *choices, meanings("Status", "exclusion", {"GA": "none"}))
     assert answer["decisions"] == ["excluded", "excluded", "no", "excluded"]
+    assert "No column shows an earlier lung cancer," in answer["text"]
     assert review(table, layout=answer["layout"])["decisions"] == answer["decisions"]
     assert review(table, match("Status", "not used"), match("Opted out", "not used"))["decisions"] == DECISIONS
     lacking = review(table.drop("Opted out"), layout=answer["layout"])

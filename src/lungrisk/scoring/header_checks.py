@@ -70,7 +70,7 @@ def with_remarks(
     hints += _columns_named_as_rules(plan)
     if request.decides:
         hints += hints_of_exclusions(table, plan, request.layout)
-        hints += _unchecked_exclusions(given, mapping.exclusion_column_names)
+        hints += _unchecked_exclusions(plan, given)
     remarks = [*table.remarks, columns.columns_read(mapping), *columns.columns_absent(mapping, request.layout)]
     if not request.reads_everything:
         remarks += columns.columns_not_read(unread)
@@ -231,13 +231,14 @@ def _dates_that_need_a_day(plan: Plan, request: Request, unread: Collection[str]
     return hints
 
 
-def _unchecked_exclusions(given: Collection[str], exclusion_columns: list[str]) -> list[str]:
+def _unchecked_exclusions(plan: Plan, given: Collection[str]) -> list[str]:
+    exclusion_columns = plan.mapping.exclusion_column_names
     who = "Nobody could be excluded"
     if exclusion_columns:
         who = f"Only the column {listed(exclusion_columns, 'or')} could exclude anyone"
     return [
         f"{who} for {exclusion.subject}: the file has no {exclusion.flag} or {exclusion.date}."
-        for exclusion in EXCLUSIONS
+        for exclusion in plan.unchecked_exclusions
         if exclusion.flag not in given and exclusion.date not in given
     ]
 

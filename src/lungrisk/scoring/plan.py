@@ -14,9 +14,10 @@ from lungrisk.arrays import Floats
 from lungrisk.expressions.evaluation import Column
 from lungrisk.expressions.tree import Node, Reference, column_of
 from lungrisk.files.mapping import ColumnMapping, file_references, read_reference
+from lungrisk.people.annotations import stated_kind
 from lungrisk.people.batch import People
 from lungrisk.people.derivation import with_derivable, with_sources
-from lungrisk.people.exclusions import PastEvents, is_cohort, undated_outcomes
+from lungrisk.people.exclusions import EXCLUSIONS, Exclusion, PastEvents, is_cohort, undated_outcomes
 from lungrisk.people.ranges import variable_behind
 from lungrisk.people.vocabulary import OTHER_FORMS, VARIABLES
 from lungrisk.scoring.checked_rule import Cells
@@ -114,6 +115,17 @@ class Plan(ModelSet):
     def file_references(self) -> list[Reference]:
         computed = (source.expression for source in self.mapping.sources.values())
         return file_references([self.where, *(rule.condition for rule in self.conditions), *computed])
+
+    @property
+    def unchecked_exclusions(self) -> tuple[Exclusion, ...]:
+        """Those for which the file has no flag, no date, and no code that the layout explains."""
+        meanings = (meaning for source in self.mapping.exclusion_columns for meaning in (source.codes or {}).values())
+        coded = set(map(stated_kind, meanings))
+        return tuple(
+            exclusion
+            for exclusion in EXCLUSIONS
+            if self.in_file.isdisjoint((exclusion.flag, exclusion.date)) and exclusion.reason.kind not in coded
+        )
 
     @property
     def columns(self) -> list[str]:

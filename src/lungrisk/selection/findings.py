@@ -11,7 +11,6 @@ from lungrisk.criteria.rules import Rule
 from lungrisk.models.model import ModelAt
 from lungrisk.people.annotations import NOT_RECORDED
 from lungrisk.people.exclusions import DOUBTED, Exclusion
-from lungrisk.people.exclusions import EXCLUSIONS as EXCLUSIONS_ON_RECORD
 from lungrisk.people.reasons import Reason, ReasonKind
 from lungrisk.results import metrics
 from lungrisk.results.disclosure import Disclosure
@@ -88,7 +87,7 @@ class SelectionFindings:
     has_day_of_assessment: bool
     # Whether the file lists the flags that are 0 for want of a code.
     has_unrecorded: bool
-    # Those for which the file has neither a flag nor a date.
+    # Those for which the file has no flag, date or code.
     unchecked_exclusions: tuple[Exclusion, ...]
     remarks: tuple[str, ...]
     hints: tuple[str, ...]
@@ -189,9 +188,7 @@ def selection_findings(
         has_updates=bool(plan.updates),
         has_day_of_assessment="baseline_date" in plan.in_file,
         has_unrecorded=NOT_RECORDED in plan.mapping.annotations,
-        unchecked_exclusions=tuple(
-            exclusion for exclusion in EXCLUSIONS_ON_RECORD if plan.in_file.isdisjoint((exclusion.flag, exclusion.date))
-        ),
+        unchecked_exclusions=plan.unchecked_exclusions,
         remarks=tuple(SentenceWithCounts(text) if text in table_remarks else text for text in plan.remarks),
         hints=plan.hints,
         tables=tables,

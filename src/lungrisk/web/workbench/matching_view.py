@@ -8,7 +8,7 @@ from lungrisk.errors import ErrorKind, LungriskError
 from lungrisk.files.cells import is_number
 from lungrisk.files.mapping import MappedColumn, ids_of
 from lungrisk.models.catalogue import own_variables
-from lungrisk.people.annotations import ANNOTATIONS, EXCLUSION
+from lungrisk.people.annotations import ANNOTATIONS, EXCLUSION, stated_kind
 from lungrisk.people.derivation import with_derivable
 from lungrisk.people.exclusion_words import header_excludes
 from lungrisk.people.exclusions import EXCLUSIONS
@@ -121,7 +121,7 @@ def view_of(review: Review, chosen: ChosenLayout, in_words: Callable[[LungriskEr
     if review.plan is not None:
         _ask_about_second_columns(view, review, review.plan, chosen)
         _ask_about_exclusions(view, review, review.plan)
-        view.lacking = _lacking(review.plan)
+        view.lacking = _lacking(review.plan, chosen)
     _offer_variables(view, review)
     return view
 
@@ -313,7 +313,7 @@ def mark_new_columns(view: MatchingView, review: Review, loaded: ChosenLayout, c
             column.obstacles.append(Obstacle(text, {f"Read it as {variable}": cure}))
 
 
-def _lacking(plan: Plan) -> list[str]:
+def _lacking(plan: Plan, chosen: ChosenLayout) -> list[str]:
     """What the programme needs and no column gives, with what follows from that."""
     if not plan.rules:
         return []
@@ -325,10 +325,10 @@ def _lacking(plan: Plan) -> list[str]:
         in_order = sorted(absent, key=lambda name: [*VARIABLES, name].index(name))
         subjects = "; ".join(name_in_a_sentence(name) + _OR_FROM.get(name, "") for name in in_order)
         sentences.append(f"No column gives: {subjects}. Where this could change a decision, the person must be asked.")
-    unchecked = [
-        exclusion.subject for exclusion in EXCLUSIONS if plan.in_file.isdisjoint((exclusion.flag, exclusion.date))
-    ]
-    if unchecked and EXCLUSION not in plan.mapping.annotations:
+    # The plain meanings are filled in after the plan is made.
+    coded = {stated_kind(str(meaning)) for entry in chosen.exclusions for meaning in entry.get("codes", {}).values()}
+    unchecked = [exclusion.subject for exclusion in plan.unchecked_exclusions if exclusion.reason.kind not in coded]
+    if unchecked and EXCLUSION not in map(plain_name, plan.mapping.exclusion_column_names):
         sentences.append(
             f"No column shows {listed(unchecked, 'or')}, so nobody is excluded for that. Check before you invite."
         )
