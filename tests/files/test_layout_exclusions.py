@@ -93,3 +93,19 @@ def test_a_faulty_entry_is_refused(layout, entry):
 def test_an_unread_column_that_excludes_gets_a_hint(caplog, column, cell, exclude, is_hinted):
     select(eligible({column: [cell, None]}), exclude=exclude)
     assert ("not to be invited" in caplog.text) == is_hinted
+
+
+@pytest.mark.parametrize("death", ["passed away", "Dec'd", "decd", "R.I.P.", "DOD", "died 3/12/26"])
+def test_the_layout_that_a_refusal_suggests_invites_only_the_plainly_alive(layout, death):
+    people = eligible({"Status": [death, "gone", "Active"]})
+    with pytest.raises(LungriskError, match="someone has died") as refusal:
+        select(people)
+    layout.write_text("\n".join(line for line in str(refusal.value).splitlines() if line.startswith("  ")))
+    assert select(people, layout=layout)["decision"].to_list() == ["excluded", "ask", "invite"]
+
+
+def test_notes_of_a_death_or_lung_cancer_are_counted_and_not_quoted(caplog):
+    notes = ["husband died", "husband died", "NSCLC 2024", "wants lung cancer screening", "studied law", None]
+    assert set(select(eligible({"Notes": notes}))["decision"]) == {"invite"}
+    assert "Notes mentions a death or lung cancer in 3 rows" in caplog.text
+    assert "husband" not in caplog.text

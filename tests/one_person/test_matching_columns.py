@@ -172,6 +172,34 @@ def test_the_button_for_a_status_excludes_the_dead(review, notes):
     assert "no meaning yet: “has moved away”" in review(later, layout=answer["layout"])["obstacles"]
 
 
+def test_no_way_of_writing_a_death_is_taken_for_alive(review):
+    table = people(Status=["passed away", "gone", "dead", "Dec'd"])
+    exclude = review(table)["cures"][0]
+    assert "no meaning yet: “gone”." in review(table, exclude)["obstacles"]
+    assert review(table, exclude, meanings("Status", "exclusion", {"gone": "left"}))["decisions"] == ["excluded"] * 4
+    assert not review(table, match("Status", "deceased"))["ready"]
+    for entry in (
+        """deceased = { sql = "HAS(Status, 'dead')" }""",
+        'exclusion = { from = "Status", codes = { "(any other)" = "none" } }',
+    ):
+        assert "“gone”" in review(table, exclude, layout=f"[columns]\n{entry}")["obstacles"]
+        assert not review(table, layout=f"[columns]\n{entry}")["ready"]
+
+
+def test_notes_of_a_death_or_lung_cancer_are_shown_and_settled(review):
+    table = people(Notes=["husband died", None, None, "lung cancer 2024, under oncology"])
+    asked = review(table)
+    assert "in 2 rows" in asked["obstacles"]
+    assert "Id a: “husband died”" in asked["text"]
+    settle, go_on = asked["cures"]
+    assert not review(table, settle)["ready"]
+    said = meanings("Notes", "exclusion", {"husband died": "none", table["Notes"][3]: "lung_cancer"})
+    assert review(table, settle, said)["decisions"] == [*DECISIONS[:3], "excluded"]
+    gone_on = review(table, go_on)
+    assert gone_on["decisions"] == DECISIONS
+    assert "in 2 rows" in review(table, layout=gone_on["layout"])["obstacles"]
+
+
 def test_a_status_and_an_opt_out_block_until_they_are_explained(review):
     table = people(Status=["Moved away", "deceased", "GA", "active"], **{"Opted out": [None, None, None, "Y"]})
     assert "“Opted out” seems to say" in review(table)["obstacles"]

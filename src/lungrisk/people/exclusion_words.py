@@ -4,7 +4,11 @@ import re
 
 from lungrisk.people.variable import plain_name
 
-DEAD = "deceased|dead|died|death|expired|rip"
+DEAD = "deceased|dead|died|death|expired|passed ?away|dec ?d|r ?i ?p|d ?o ?d"
+_LUNG_CANCER = (
+    "(lung|bronchial) (cancer|ca|carcinoma|adenocarcinoma|malignancy|tumou?r)|(ca|cancer|carcinoma) (of )?(the )?lung"
+    "|n?sclc"
+)
 _PLACE = "(the |our )?(practice|area|surgery|country|list|programme|program|gp|clinic|uk)"
 _OFFER = "(the |a |an )?(screen\\w*|invit\\w*|lhc|lung|ct|ldct|scan|contact|programme|program)"
 _LEFT = (
@@ -20,6 +24,9 @@ _ALONE = "(patient |pt |has )?({})"
 
 # These are for Polars too, and for text that `in_plain_words` has been through.
 SAYS_SO_ANYWHERE = rf"\b({_LEFT}|{_PALLIATIVE}|{_UNWILLING})\b|^{_ALONE.format('moved')}$"
+# In a note, these may be said of anyone.
+DEATH_OR_LUNG_CANCER = rf"\b({DEAD}|{_LUNG_CANCER})\b"
+NAME_OF_THE_SCREENING = "lung (cancer|ca) (screen|risk|check)"
 # Under another header, "left" may be a side, and "declined" an answer that was not given.
 SAYS_SO_AS_A_STATUS = (
     rf"{SAYS_SO_ANYWHERE}|^{_ALONE.format('left|declined|refused|withdrawn|withdrew|inactive|excluded|' + DEAD)}"
@@ -31,6 +38,7 @@ _HEADER_SAYS_SO = re.compile(
 )
 _HEADER_OF_A_STATUS = re.compile(
     r"stat|outcome|note|comment|remark|flag|reason|active|response|invit|contact|regist|consent|screen"
+    r"|memo\b|info\b|free text|diagnos[ie]s|problem"
 )
 _HEADER_OF_ANOTHER_SUBJECT = re.compile(
     r"smok|\bcig|tobacco|cessation|quit|nrt|vacc|\bflu\b|\brace\b|ethnic|alcohol|marital|employ|insur|statin|spiro"
@@ -39,7 +47,7 @@ _HEADER_OF_ANOTHER_SUBJECT = re.compile(
 # The meanings that need no asking, for a whole cell.
 _PLAIN_MEANINGS = {
     "none": "active|alive|living|registered|current|currently registered|eligible|ok|none",
-    "deceased": _ALONE.format(DEAD),
+    "deceased": "(inactive )?" + _ALONE.format(DEAD),
     "left": _ALONE.format(f"moved|left|{_LEFT}"),
     "palliative": f"({_PALLIATIVE})( care)?",
     "yes": _ALONE.format(f"declined|refused|withdrawn|excluded|{_UNWILLING}"),
@@ -69,7 +77,12 @@ def header_excludes(column: str) -> bool:
 
 def cell_excludes(cell: str) -> bool:
     """In a column that is known to give reasons not to invite."""
-    return bool(re.search(rf"{SAYS_SO_AS_A_STATUS}|\b({DEAD})\b", in_plain_words(cell)))
+    words = re.sub(NAME_OF_THE_SCREENING, "screen", in_plain_words(cell))
+    return bool(re.search(f"{SAYS_SO_AS_A_STATUS}|{DEATH_OR_LUNG_CANCER}", words))
+
+
+def is_a_dated_death(cell: str) -> bool:
+    return bool(re.fullmatch(rf"{_ALONE.format(DEAD)} (on |in )?\d[\d ]*", in_plain_words(cell)))
 
 
 def plain_meaning(column: str, cell: str) -> str | None:

@@ -10,14 +10,15 @@ from itertools import chain
 
 import polars as pl
 
-from lungrisk.criteria.rules import published_rules, quoted
+from lungrisk.criteria.rules import published_rules
 from lungrisk.expressions.evaluation import evaluate
 from lungrisk.expressions.tree import column_of
-from lungrisk.files.cells import as_words
+from lungrisk.files.cells import as_text, by_labels, code_key
+from lungrisk.files.exclusion_columns import ANY_OTHER
 from lungrisk.files.mapping import ColumnMapping, Styles, file_references
 from lungrisk.files.table import PLAIN, Table
 from lungrisk.people.derivation import with_derivable, with_sources
-from lungrisk.people.exclusion_words import DEAD
+from lungrisk.people.exclusion_words import DEAD, is_a_dated_death, plain_meaning
 from lungrisk.people.exclusions import EXCLUSIONS, is_cohort
 from lungrisk.people.variable import Variable, plain_name
 from lungrisk.people.vocabulary import OUTCOME_VARIABLES
@@ -28,7 +29,7 @@ from lungrisk.scoring.prepare import dates_without_a_day
 from lungrisk.scoring.problems import ColumnProblem, ProblemKind
 from lungrisk.scoring.request import Request
 from lungrisk.scoring.unread_columns import LookAlike
-from lungrisk.scoring.unread_exclusions import hints_of_exclusions
+from lungrisk.scoring.unread_exclusions import as_plain_words, hints_of_exclusions
 from lungrisk.wording import listed
 
 _SAYS_A_STATUS = re.compile(r"stat|outcome|note|comment|remark|flag|reason|active", re.IGNORECASE)
@@ -182,20 +183,32 @@ def _statuses_of_the_dead(table: Table, plan: Plan, request: Request) -> dict[st
     if not pairs:
         return {}
     column = pairs[0][0]
-    words = tuple(word for name, word in pairs if name == column)
+    codes = ", ".join(
+        f'{json.dumps(word, ensure_ascii=False)} = "{meaning}"' for word, meaning in _plain_codes(table, column).items()
+    )
+    name = json.dumps(column, ensure_ascii=False)
     message = (
         f"Column {column} is not read, but says that someone has died. To exclude them, put these "
         "lines in a file such as my.toml and add --layout my.toml:\n"
-        f"  [columns]\n  deceased = {{ sql = {json.dumps(_has_any_word(column, words[:_MOST_WORDS]))} }}\n"
-        f"If it means something else, remove it, or start that file with: ignore = [{json.dumps(column)}]"
+        f"  [columns]\n  exclusion = {{ from = {name}, codes = {{ {codes} }} }}\n"
+        'Nobody with another value is invited until you add it, as "deceased", "left", "yes" (another reason) or '
+        f'"none" (may be invited). In a column of notes, "{ANY_OTHER}" stands for the rest.\n'
+        f"If it means something else, remove it, or start that file with: ignore = [{name}]"
     )
     return {"deceased": ColumnProblem(ProblemKind.SAYS_DIED, message, ("deceased",), (column,))}
 
 
-def _has_any_word(column: str, words: Collection[str]) -> str:
-    """As a layout's expression."""
-    literals = ", ".join("'" + word.replace("'", "''") + "'" for word in words)
-    return f"HAS({quoted(column)}, {literals})"
+def _plain_codes(table: Table, column: str) -> dict[str, str]:
+    """The meaning of each value that needs no asking, as a layout spells it."""
+    by_batch = table.mapped([column], lambda frame: _distinct_words(frame[column], table.styles).to_list())
+    words = sorted(set(map(code_key, chain.from_iterable(by_batch))))
+    codes = {word: meaning for word in words if (meaning := plain_meaning(column, word))}
+    dated = [word for word in words if is_a_dated_death(word)]
+    return codes | dict.fromkeys(dated[:_MOST_WORDS], "deceased")
+
+
+def _distinct_words(cells: pl.Series, styles: Styles) -> pl.Series:
+    return as_text(by_labels(cells, styles.get(cells.name, PLAIN))).drop_nulls().unique()
 
 
 def _words_in_a_batch(columns: list[str], styles: Styles, plan: Plan, frame: pl.DataFrame) -> list[tuple[str, str]]:
@@ -207,7 +220,7 @@ def _words_in_a_batch(columns: list[str], styles: Styles, plan: Plan, frame: pl.
             frame = frame.filter(pl.Series(holds != 1))
     pairs = []
     for column in columns:
-        words = as_words(frame[column], styles.get(column, PLAIN)).drop_nulls().unique().str.to_lowercase()
+        words = as_plain_words(_distinct_words(frame[column], styles))
         pattern = rf"\b({DEAD})\b" if "stat" in column.lower() else rf"^(patient )?({DEAD})$"
         pairs += [(column, word) for word in words.filter(words.str.contains(pattern))]
     return pairs

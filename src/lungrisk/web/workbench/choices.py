@@ -83,10 +83,11 @@ def _rankers(catalogue: ServerCatalogue) -> dict[str, ModelAt]:
 
 def _assumable(variable: Variable) -> Assumable:
     has_limits = math.isfinite(variable.low) and math.isfinite(variable.high)
+    label = label_of(variable.name)
     return Assumable(
         name=variable.name,
-        label=label_of(variable.name),
-        unit=variable.unit,
+        label=label,
+        unit="" if variable.unit == label.lower() else variable.unit,
         reference="" if variable.reference is None else value_in_words(variable, variable.read(variable.reference)),
         choices=classes_of(variable),
         limits=(variable.low, variable.high) if has_limits else None,

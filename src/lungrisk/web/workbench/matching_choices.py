@@ -86,6 +86,8 @@ class ChosenLayout:
     # A table for each column that gives reasons not to invite; and those of them that no loaded layout had.
     exclusions: list[Document] = field(default_factory=list)
     newly_excluding: list[str] = field(default_factory=list)
+    # The columns that were set aside for this file, and not only by a loaded layout.
+    newly_unused: list[str] = field(default_factory=list)
 
     @classmethod
     def read(cls, text: str, variables: Collection[str]) -> "ChosenLayout":
@@ -170,6 +172,8 @@ class ChosenLayout:
         elif plain_name(column) != EXCLUSION and self.exclusion_entry(column) is None:
             self._exclude_by(column)
             self.newly_excluding.append(column)
+        if variable == NOT_USED:
+            self.newly_unused.append(column)
         if variable == NOT_USED or _is_also_read_by_its_name(column, variable):
             self.ignore.append(column)
         if variable not in (NOT_USED, *ANNOTATIONS, *now_gives):

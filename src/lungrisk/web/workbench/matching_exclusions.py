@@ -1,5 +1,7 @@
 """The meanings of the values in a column that gives reasons not to invite."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from lungrisk.checking.cell_readings import MOST_LISTED, filled_cells
@@ -45,9 +47,12 @@ def exclusion_choices(review: Review, name: str, entry: Document) -> list[CodeCh
     """The commonest value first. `entry` is what the layout says of the column."""
     column = _column(review, name, entry)
     rows_by_cell = _rows_by_listed_cell(column, review.cells[name])
-    choices = [_choice(cell, rows, column.meaning_of(cell)) for cell, rows in rows_by_cell.items()]
     cells = filled_cells(review.cells[name])
     other_rows = int((~cells.str.to_lowercase().is_in(list(BLANK_WORDS))).sum()) - sum(rows_by_cell.values())
+    # What is listed must be settled itself, whatever was said of the rest of another file.
+    listed_codes = column.codes and {code: meaning for code, meaning in column.codes.items() if code != ANY_OTHER}
+    as_listed = replace(column, codes=listed_codes)
+    choices = [_choice(cell, rows, as_listed.meaning_of(cell)) for cell, rows in rows_by_cell.items()]
     if other_rows and column.codes is None:
         # Once one value had a meaning, all those that are not listed would be left without.
         return []
@@ -61,7 +66,7 @@ def _column(review: Review, name: str, entry: Document) -> ExclusionColumn:
 
 
 def _rows_by_listed_cell(column: ExclusionColumn, cells: pl.Series) -> dict[str, int]:
-    """One spelling of each value. Of very many, as in notes, only those that have a meaning or seem to exclude."""
+    """One spelling of each value. Of very many, those with a meaning, or that recur or seem to exclude."""
     counts = filled_cells(cells).rename("cell").to_frame().group_by("cell", maintain_order=True).len()
     spellings: dict[str, str] = {}
     rows_by_cell: dict[str, int] = {}
@@ -72,10 +77,12 @@ def _rows_by_listed_cell(column: ExclusionColumn, cells: pl.Series) -> dict[str,
     if len(rows_by_cell) <= MOST_LISTED:
         return rows_by_cell
     codes = column.codes or {}
+    # A status recurs, and a note seldom does.
+    recurring = [cell for cell, rows in rows_by_cell.items() if rows > 1][:MOST_LISTED]
     return {
         cell: rows
         for cell, rows in rows_by_cell.items()
-        if code_key(cell) in codes or cell_excludes(column.label_of(cell))
+        if code_key(cell) in codes or cell in recurring or cell_excludes(column.label_of(cell))
     }
 
 

@@ -10,15 +10,20 @@ from lungrisk.files.mapping import MappedColumn, ids_of
 from lungrisk.models.catalogue import own_variables
 from lungrisk.people.annotations import ANNOTATIONS, EXCLUSION, stated_kind
 from lungrisk.people.derivation import with_derivable
-from lungrisk.people.exclusion_words import header_excludes
-from lungrisk.people.exclusions import EXCLUSIONS
+from lungrisk.people.exclusion_words import header_excludes, is_a_status, is_of_another_subject
+from lungrisk.people.exclusions import EXCLUSIONS, is_cohort
 from lungrisk.people.ranges import variable_behind
 from lungrisk.people.variable import Variable, plain_name
 from lungrisk.people.vocabulary import OUTCOME_VARIABLES, VARIABLES
 from lungrisk.scoring.plan import Plan
 from lungrisk.scoring.problems import ColumnProblem, ProblemKind
 from lungrisk.scoring.unread_columns import second_columns, unread_columns
-from lungrisk.scoring.unread_exclusions import cells_that_exclude, columns_to_search, read_only_for_deaths
+from lungrisk.scoring.unread_exclusions import (
+    cells_that_exclude,
+    columns_to_search,
+    mentions_death_or_lung_cancer,
+    read_only_for_deaths,
+)
 from lungrisk.web.workbench.matching_choices import (
     NOT_USED,
     Choice,
@@ -40,6 +45,7 @@ from lungrisk.web.workbench.problems import problem_for_the_page
 from lungrisk.wording import first_few, listed
 
 _SAMPLES = 4
+_MOST_NOTES_SHOWN = 30
 _OR_FROM = {
     "age": " (or the date of birth)",
     "bmi": " (or both height and weight)",
@@ -121,6 +127,7 @@ def view_of(review: Review, chosen: ChosenLayout, in_words: Callable[[LungriskEr
     if review.plan is not None:
         _ask_about_second_columns(view, review, review.plan, chosen)
         _ask_about_exclusions(view, review, review.plan)
+        _ask_about_notes(view, review, review.plan, chosen)
         view.lacking = _lacking(review.plan, chosen)
     _offer_variables(view, review)
     return view
@@ -188,7 +195,7 @@ def _add_reading(column: ColumnView, source: MappedColumn, review: Review, chose
     column.unit = unit_options(source, finding)
     column.variable = variable
     column.codes = code_choices(source, chosen.entries.get(variable.name, {}), reading, finding)
-    needs_every_meaning = source.entry.closed or has_doubtful_header(source)
+    needs_every_meaning = source.entry.closed or has_doubtful_header(source) or variable.name == "deceased"
     if needs_every_meaning and finding is None and column.is_needed and column.has_unexplained_codes:
         _ask_for_meanings(column)
     if len(source.entry.bands) > 1 and not classes_of(variable) and column.has_unexplained_codes:
@@ -223,7 +230,9 @@ def _ask_about_exclusions(view: MatchingView, review: Review, plan: Plan) -> Non
         column = view.columns[name]
         if column.obstacles or name in review.earlier_results:
             continue
-        cells = cells_that_exclude(review.cells[name], review.table.styles, but_for_deaths=name in of_deaths)
+        # Other deaths are asked about elsewhere, but a formula takes every word that it does not name for alive.
+        may_miss_deaths = name in of_deaths and name in review.in_formulas
+        cells = cells_that_exclude(review.cells[name], review.table.styles, but_for_deaths=not may_miss_deaths)
         if not cells and not header_excludes(name):
             continue
         quoted = ": " + first_few([f"“{cell[:40]}”" for cell in cells], _SAMPLES) if cells else ""
@@ -231,6 +240,47 @@ def _ask_about_exclusions(view: MatchingView, review: Review, plan: Plan) -> Non
         if name not in of_deaths:
             column.match = ""
         column.obstacles.append(Obstacle(text, _cures_for_an_exclusion(name, is_read=name in of_deaths)))
+
+
+def _ask_about_notes(view: MatchingView, review: Review, plan: Plan, chosen: ChosenLayout) -> None:
+    """Even where a loaded layout ignores them, since this file's notes are new."""
+    if is_cohort(plan.in_file):
+        return
+    ignored = [name for name in view.columns if plain_name(name) in map(plain_name, chosen.ignore)]
+    unread = {*columns_to_search(review.table, plan, review.request.layout), *ignored} - {*plan.columns}
+    for name, column in view.columns.items():
+        is_of_notes = is_a_status(name) and not is_of_another_subject(name) and name not in review.earlier_results
+        if not is_of_notes or not (name in unread or column.match == EXCLUSION):
+            continue
+        mentions = _mentions_by_person(review, name)
+        if not mentions:
+            continue
+        column.notes += mentions[:_MOST_NOTES_SHOWN]
+        if len(mentions) > _MOST_NOTES_SHOWN:
+            column.notes.append(f"And {len(mentions) - _MOST_NOTES_SHOWN:,} more.")
+        if name not in unread or name in chosen.newly_unused or column.obstacles:
+            continue
+        rows = "1 row" if len(mentions) == 1 else f"{len(mentions):,} rows"
+        text = (
+            f"“{name}” mentions a death or lung cancer in {rows}, shown at that column. It may be someone else’s, so "
+            "nobody is excluded for it unless you say so."
+        )
+        cures: dict[str, Choice] = {
+            "Say what each note means": Match(column=name, variable=EXCLUSION),
+            "Go on, and exclude nobody for these notes": Match(column=name, variable=NOT_USED),
+        }
+        column.match = ""
+        column.obstacles.append(Obstacle(text, cures))
+
+
+def _mentions_by_person(review: Review, name: str) -> list[str]:
+    """Each cell that mentions a death or lung cancer, with the id, or else the place in the list."""
+    rows = mentions_death_or_lung_cancer(review.cells[name], review.table.styles).arg_true()
+    people = [f"Person {row + 1:,} in the list" for row in rows]
+    if review.mapping.id_columns:
+        ids = ids_of(review.cells[rows], review.mapping.id_columns)
+        people = [f"Id {person_id}" if person_id else place for person_id, place in zip(ids, people, strict=True)]
+    return [f"{person}: “{cell}”" for person, cell in zip(people, review.cells[name][rows], strict=True)]
 
 
 def _cures_for_an_exclusion(name: str, *, is_read: bool = False) -> dict[str, Choice]:

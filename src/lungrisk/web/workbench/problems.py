@@ -94,7 +94,10 @@ def problem_for_the_page(problem: ColumnProblem) -> str:
         case ProblemKind.SEVERAL_COLUMNS:
             return f"{columns} could each hold {variable}. Choose which one to read."
         case ProblemKind.SAYS_DIED:
-            return f"{columns} says that some people have died. Say whether they have."
+            return (
+                f"{columns} seems to mark some people as dead. So that they are not invited, read it as a reason not "
+                "to invite, then check what each of its values means."
+            )
         case ProblemKind.NEEDS_A_DAY:
             return f"A day is needed on which to work out {variable}. Give the date to decide as of."
         case ProblemKind.WRONG_AS_A_WHOLE:
