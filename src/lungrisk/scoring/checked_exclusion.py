@@ -14,8 +14,7 @@ import numpy as np
 from lungrisk.criteria.rules import LONGEST_NAME, Rule
 from lungrisk.errors import UsageError
 from lungrisk.expressions.evaluation import STRICT, Column
-from lungrisk.expressions.tree import FILE_COLUMN, Call, Constant, Node, Reference, column_of
-from lungrisk.files.mapping import file_references
+from lungrisk.expressions.tree import FILE_COLUMN, Call, Constant, Node, Reference, column_of, references
 from lungrisk.scoring.checked_rule import Cells, CheckedRule
 from lungrisk.scoring.scope import RuleScope
 
@@ -58,7 +57,9 @@ class CheckedExclusion:
     @property
     def columns(self) -> list[str]:
         """Those of the file that it reads."""
-        return [column_of(reference) for reference in file_references([self.as_written.condition])]
+        return [
+            column_of(reference) for reference in references(self.as_written.condition) if _is_file_column(reference)
+        ]
 
 
 def with_emptiness(cells: Cells) -> Cells:
