@@ -107,8 +107,9 @@ def test_the_source_is_recorded_and_an_impossible_answer_is_asked_again(run):
     assert rows["decision"].to_list() == ["invite", "ask", "no", "ask"]
     assert "cigarettes_per_day is not a number from 0 to 200" in rows["reason"][1]
     assert rows["answers_used"].to_list() == [
-        "calls.csv: cigarettes_per_day; letters.csv: copd, smoking_years",
-        *["calls.csv: cigarettes_per_day"] * 2,
+        "calls.csv: cigarettes_per_day=20 (Cigs/day); letters.csv: copd=yes, smoking_years=41",
+        "calls.csv: cigarettes_per_day=500 (Cigs/day)",
+        "calls.csv: cigarettes_per_day=5 (Cigs/day)",
         None,
     ]
     assert "calls.csv has answers for 6 people. Not used: 1 id that people.csv does not have." in result.stderr
@@ -178,7 +179,7 @@ HEAVY = {"smoking_status": "current", "pack_years": 40}
         ({}, {"deceased": "yes"}, "excluded", "has died"),
         ({}, {"death_date": "2026-05-20"}, "excluded", "has died"),
         ({}, {"prior_lung_cancer": 1}, "excluded", "has had lung cancer"),
-        ({}, {"exclusion": "moved abroad"}, "excluded", "has an exclusion on record: moved abroad"),
+        ({}, {"exclusion": "moved abroad"}, "excluded", "has left the practice"),
         ({}, {"exclusion": "deceased"}, "excluded", "has died"),
         ({}, {"exclusion": "recent_ct", "review_on": "2026-03-01"}, "invite", "meets USPSTF 2021"),
         ({"deceased": 1}, {"deceased": "no"}, "excluded", "has died"),
@@ -284,9 +285,9 @@ c,Cy,70,former,20,30,
     select = ["select", "people.csv", "-c", "uspstf2021", "--as-of", "2026-04-01", "-o", "out.csv"]
     assert run(*select, "--keep", "name,age", "--call-sheet", "calls.csv").exit_code == 0
     assert Path("calls.csv").read_text().splitlines() == [
-        "id,record_name,record_age,questions,answered_on,smoking_status,cigarettes_per_day,quit_years",
-        "'-a,'=Ann,62,\"cigarettes a day (on average, while smoking)\",2026-04-01,,?,",
-        "c,Cy,70,years since quitting,2026-04-01,,,?",
+        "id,record_name,record_age,questions,answered_on,smoking_status,cigarettes_per_day,quit_years,exclusion,notes",
+        "'-a,'=Ann,62,\"cigarettes a day (on average, while smoking)\",2026-04-01,,?,,,",
+        "c,Cy,70,years since quitting,2026-04-01,,,?,,",
     ]
     assert run(*select, "--call-sheet", "calls.csv", "--keep", "name,age").exit_code == 0
     filled = Path("calls.csv").read_text().replace(",62,", ",40,").replace("?", "12", 1)

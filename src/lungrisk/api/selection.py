@@ -23,7 +23,7 @@ from lungrisk.scoring.plan import Plan
 from lungrisk.scoring.planning import checked_plan
 from lungrisk.scoring.request import Request
 from lungrisk.scoring.results import ResultColumns, choose_columns
-from lungrisk.selection.call_sheet import CallSheet
+from lungrisk.selection.call_sheet import DROP_DOWNS, CallSheet
 from lungrisk.selection.findings import selection_findings
 from lungrisk.selection.output import stream_decisions
 from lungrisk.selection.returned_output import not_to_keep, require_earlier_answers
@@ -147,7 +147,8 @@ def select(
         decisions = stream_decisions(table, run, columns, summary, on_progress, calls)
         frame = deliver(decisions, columns, table, data, target)
         if calls is not None and sheet_target is not None:
-            write_table(calls.frame(), sheet_target, ids_are_numbers=table.stores_as_numbers(columns.ids))
+            ids_are_numbers = table.stores_as_numbers(columns.ids)
+            write_table(calls.frame(), sheet_target, ids_are_numbers=ids_are_numbers, drop_downs=DROP_DOWNS)
         findings = selection_findings(run, summary, capacity, table.remarks)
         if disclosure is not None:
             findings = findings.disclosed(disclosure)

@@ -1,11 +1,11 @@
 """Write a table as an Excel workbook, in which text is never a formula, and numbers and dates are real ones."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from datetime import datetime
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -20,12 +20,21 @@ _CELLS_REMEMBERED = 2**16
 _CellWriter = Callable[[int, int, Any], object]
 
 
+class DropDown(NamedTuple):
+    """Other text may be typed too."""
+
+    choices: tuple[str, ...]
+    # Shown while a cell of the column is selected.
+    prompt: str
+
+
 def write_excel(
     table: pl.DataFrame,
     path: Path,
     *,
     of_numbers: Collection[str] = (),
     of_dates: Collection[str] = (),
+    drop_downs: Mapping[str, DropDown] | None = None,
     on_progress: Callable[[int], None] = lambda rows: None,
 ) -> None:
     """In the columns of text that are named, each cell that spells a number, or a date year first, becomes one."""
@@ -44,6 +53,9 @@ def write_excel(
     )
     sheet = _SheetWriter(book)
     sheet.write_header(table.columns)
+    for name, drop_down in (drop_downs or {}).items():
+        if name in table.columns and table.height:
+            sheet.add_drop_down(table.columns.index(name), table.height, drop_down)
     writers = [sheet.writer_for(cells, of_numbers, of_dates) for cells in table]
     try:
         for row, values in enumerate(table.fill_nan(None).iter_rows(), 1):
@@ -72,6 +84,10 @@ class _SheetWriter:
         for column, name in enumerate(names):
             self.cells.set_column(column, column, min(max(len(name) + 2, 11), 40))
             self.cells.write_string(0, column, name, bold)
+
+    def add_drop_down(self, column: int, rows: int, drop_down: DropDown) -> None:
+        choices = {"validate": "list", "source": list(drop_down.choices), "show_error": False}
+        self.cells.data_validation(1, column, rows, column, choices | {"input_message": drop_down.prompt})
 
     def writer_for(self, cells: pl.Series, of_numbers: Collection[str], of_dates: Collection[str]) -> _CellWriter:
         writer: _CellWriter = self.cells.write

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from functools import partial
 from itertools import chain
@@ -15,7 +15,7 @@ from polars.io.plugins import register_io_source
 
 from lungrisk.errors import InputError, UsageError
 from lungrisk.files.cells import as_text
-from lungrisk.files.excel_writing import ISO_DATE, write_excel
+from lungrisk.files.excel_writing import ISO_DATE, DropDown, write_excel
 from lungrisk.files.parts import PARQUET_ENDINGS
 from lungrisk.files.spreadsheet import as_inert
 from lungrisk.files.targets import check_file_target, check_stream_target
@@ -58,6 +58,7 @@ def write_table(
     optimizations: pl.QueryOptFlags | None = None,
     *,
     ids_are_numbers: bool = False,
+    drop_downs: Mapping[str, DropDown] | None = None,
 ) -> None:
     """To a file, or as CSV to an open stream. Text and Parquet are streamed.
 
@@ -76,7 +77,8 @@ def write_table(
             _write_parquet(frame, draft, flags)
         elif draft.suffix == ".xlsx":
             table = _collected(frame, flags, "Excel", MOST_EXCEL_ROWS, MOST_EXCEL_COLUMNS, LONGEST_EXCEL_TEXT)
-            write_excel(table, draft, of_numbers=["id"] if ids_are_numbers else [], of_dates=_of_dates(table))
+            of_numbers = ["id"] if ids_are_numbers else []
+            write_excel(table, draft, of_numbers=of_numbers, of_dates=_of_dates(table), drop_downs=drop_downs)
         elif draft.suffix == ".dta":
             _write_stata(
                 _collected(frame, flags, "Stata", MOST_STATA_ROWS, MOST_STATA_COLUMNS, LONGEST_STATA_TEXT), draft

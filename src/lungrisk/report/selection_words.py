@@ -206,10 +206,11 @@ def _about_questions(findings: SelectionFindings) -> str:
     clauses = []
     for row in findings.questions[:_MOST_QUESTIONS]:
         settled, asked = row[metrics.SETTLES_ABOUT], row[metrics.ASKED]
-        how_many = count_in_a_sentence(settled) if settled.is_withheld else f"about {count_in_a_cell(settled)}"
-        out_of = "" if asked.is_withheld else f" of {count_in_a_cell(asked)}"
-        clauses.append(f"{in_words(row.details['question'])} would settle {how_many}{out_of}")
-    text = f"Asking about {'; '.join(clauses)}."
+        clause = f"{in_words(row.details['question'])} ({people_in_a_sentence(asked)}"
+        if not settled.is_withheld and round(settled.estimate):
+            clause += f", of whom about {count_in_a_cell(settled)} should need no other question"
+        clauses.append(f"{clause})")
+    text = f"Ask first about {'; '.join(clauses)}."
     if absent := sorted(row.details["question"] for row in findings.questions if not row.details["has_column"]):
         text += f" The file has no column for {listed(absent)}."
     return text

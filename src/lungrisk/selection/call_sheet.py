@@ -7,9 +7,11 @@ import polars as pl
 
 from lungrisk.expressions.tree import column_of
 from lungrisk.files.cells import as_text
+from lungrisk.files.excel_writing import DropDown
 from lungrisk.files.mapping import file_references
 from lungrisk.files.table import ROW, Table
 from lungrisk.models.catalogue import known_variables
+from lungrisk.people.annotations import EXCLUSION
 from lungrisk.people.variable import plain_name
 from lungrisk.people.vocabulary import VARIABLES
 from lungrisk.scoring.input_bounds import AMOUNTS
@@ -21,6 +23,13 @@ from lungrisk.selection.run import Selected
 from lungrisk.wording import listed
 
 QUESTIONS, ANSWERED_ON, TO_ASK = "questions", "answered_on", "?"
+NOTES = "notes"
+DROP_DOWNS = {
+    EXCLUSION: DropDown(
+        ("declined", "died", "moved away", "lung cancer", "palliative care", "no"),
+        "Only if this person is not to be invited: choose or type the reason. Put anything else under notes.",
+    )
+}
 # Starts the name of a column that is copied from the record.
 FROM_THE_RECORD = "record_"
 _CHANCE = "chance"
@@ -82,6 +91,8 @@ class CallSheet:
             cells.append(pl.when(pl.col(QUESTIONS).is_in(asking)).then(pl.lit(TO_ASK)).alias(name))
             if name == "bmi":
                 cells += [pl.lit(None, pl.String).alias(column) for column in _IN_PLACE_OF_BMI]
+        present = set(map(plain_name, asked))
+        cells += [pl.lit(None, pl.String).alias(name) for name in (EXCLUSION, NOTES) if name not in present]
         words = {text: "; ".join(map(_question_in_words, names)) for text, names in names_in.items()}
         return sheet.with_columns(*cells, pl.col(QUESTIONS).replace(words))
 

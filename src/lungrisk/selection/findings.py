@@ -19,6 +19,7 @@ from lungrisk.results.result import Result, describing, of_share
 from lungrisk.results.table import Estimates, Holds, ResultRow, ResultTable, Tables, row_about
 from lungrisk.selection.equity import ANY_AGE, UNCERTAIN_AGE, asked_more_than_others
 from lungrisk.selection.group_counts import GroupCounts
+from lungrisk.selection.plain_reasons import plainly
 from lungrisk.selection.run import SelectionRun
 from lungrisk.selection.selector import Selector
 from lungrisk.selection.summary import Summary
@@ -91,6 +92,8 @@ class SelectionFindings:
     unchecked_exclusions: tuple[Exclusion, ...]
     remarks: tuple[str, ...]
     hints: tuple[str, ...]
+    # For each sentence in the column `reason`, the same without the names of variables.
+    plain_reasons: dict[str, str]
     tables: Tables
     min_cell: int | None = None
 
@@ -191,6 +194,7 @@ def selection_findings(
         unchecked_exclusions=plan.unchecked_exclusions,
         remarks=tuple(SentenceWithCounts(text) if text in table_remarks else text for text in plan.remarks),
         hints=plan.hints,
+        plain_reasons={str(reason): plainly(reason) for reason in summary.reasons_given},
         tables=tables,
     )
 
@@ -275,7 +279,7 @@ def _reasons(summary: Summary) -> Iterator[ResultRow]:
     """In a fixed order, which tells no withheld count."""
     for decision, reasons in summary.reasons.items():
         for reason in sorted(reasons, key=str):
-            yield row_about({metrics.PEOPLE: reasons[reason]}, decision=decision, reason=str(reason))
+            yield row_about({metrics.PEOPLE: reasons[reason]}, decision=decision, reason=plainly(reason))
 
 
 def _questions(selector: Selector, summary: Summary) -> Iterator[ResultRow]:

@@ -7,7 +7,6 @@ from threading import Lock
 import numpy as np
 import polars as pl
 
-from lungrisk.arrays import Bools
 from lungrisk.files.table import Table
 from lungrisk.people.annotations import EXCLUSION, RECORDS_NOTE, REVIEW_ON
 from lungrisk.people.exclusions import stated_as
@@ -15,6 +14,7 @@ from lungrisk.people.reasons import ReasonKind
 from lungrisk.scoring.plan import Plan, Scored
 from lungrisk.scoring.results import ResultColumns, refuse_repeated_columns, spell_notes, variable_column
 from lungrisk.scoring.rule_bounds import ASK, DECISIONS
+from lungrisk.selection.answers_used import answers_used
 from lungrisk.selection.call_sheet import CallSheet
 from lungrisk.selection.decisions import Decided
 from lungrisk.selection.reasons import in_words
@@ -102,7 +102,7 @@ def decision_frame(selector: Selector, columns: ResultColumns, selected: Selecte
         if name in _CARRIED and name not in out and column not in out:
             out[name] = scored.prepared.frame[column]
     if selector.plan.updates:
-        out[ANSWERS_USED] = _answers_used(scored)
+        out[ANSWERS_USED] = answers_used(selector.plan, scored)
     if selected.ranks is not None:
         out["rank"] = pl.Series(selected.ranks, nan_to_null=True).cast(pl.Int64)
     if selected.chances is not None:
@@ -120,23 +120,6 @@ def _without_lapsed_exclusions(plan: Plan, scored: Scored, out: dict[str, pl.Ser
     has_date = scored.prepared.frame[lapse_column].is_not_null()
     has_lapsed = has_date & pl.Series(~scored.people.marked(EXCLUSION, "excluded", "doubtful"))
     return {column: out[column].clone().scatter(has_lapsed.arg_true(), None)}
-
-
-def _answers_used(scored: Scored) -> pl.Series:
-    """As "calls.csv: bmi, copd; letters.csv: asbestos"."""
-    people = scored.people
-    by_file: dict[str, list[tuple[str, Bools]]] = {}
-    for name in sorted(people.remarks):
-        for reason, rows in people.notes_on(name, "answered"):
-            by_file.setdefault(str(reason.value), []).append((name, rows))
-    lists = [
-        pl.Series(file, f"{file}: " + spell_notes(notes, people.size).str.replace_all("; ", ", ", literal=True))
-        for file, notes in sorted(by_file.items())
-    ]
-    if not lists:
-        return spell_notes([], people.size)
-    joined = pl.DataFrame(lists).select(pl.concat_str(pl.all(), separator="; ", ignore_nulls=True)).to_series()
-    return joined.replace("", None)
 
 
 def _own_exclusions(selector: Selector, scored: Scored) -> pl.Series | None:

@@ -19,6 +19,7 @@ from lungrisk.models.catalogue import RESULT_COLUMN, known_variables
 from lungrisk.people.annotations import EXCLUSION, REVIEW_ON
 from lungrisk.people.derivation import is_stated
 from lungrisk.scoring.updates import Update
+from lungrisk.selection.answers_used import names_by_file
 from lungrisk.wording import listed, people_count
 
 OWN_COLUMNS = ("decision", "reason", "ask_about", "depends_on_assumption", "eligible_in_years")
@@ -92,10 +93,9 @@ def _count_lost_answers(
     people_by_file = Counter[str]()
     for cell in cells.drop_nulls().unique():
         their_ids = ids.filter(cells == cell)
-        # As in "calls.csv: bmi, copd; letters.csv: asbestos".
-        for file, _, names in (part.rpartition(": ") for part in cell.split("; ") if ": " in part):
+        for file, names in names_by_file(cell):
             is_lost = np.zeros(len(their_ids), dtype=bool)
-            for name in names.split(", "):
+            for name in names:
                 # An answer in a column of the user's own was written into the output.
                 if name in known_variables() or name == EXCLUSION or name not in in_table:
                     is_lost |= ~_has_answer(name, their_ids, updates)

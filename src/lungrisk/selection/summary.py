@@ -61,6 +61,8 @@ class Summary:
     # Of the people for whom an update gave an answer.
     decisions_on_updates: Counter[str] = field(default_factory=Counter)
     # By decision, but for a `no` that rests on an assumption. One person may have several.
+    # Also those of a no on an assumption, which are not counted.
+    reasons_given: set[Reason] = field(default_factory=set)
     reasons: defaultdict[str, Counter[Reason]] = field(default_factory=lambda: defaultdict(Counter))
     # The people whose `no` rests on an assumption about each variable.
     assumed_behind_no: Counter[str] = field(default_factory=Counter)
@@ -106,6 +108,7 @@ class Summary:
     def _add_reasons(self, decided: Decided) -> None:
         is_no_on_assumption = (decided.decisions == NO) & decided.rests_on_assumption
         notes = [(reason, rows) for reason, rows in decided.reasons if rows.any()]
+        self.reasons_given.update(reason for reason, _ in notes)
         for code, decision in enumerate(DECISIONS):
             self.reasons[decision] += count_notes(notes, among=(decided.decisions == code) & ~is_no_on_assumption)
         if is_no_on_assumption.any():

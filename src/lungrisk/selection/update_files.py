@@ -30,7 +30,9 @@ from lungrisk.scoring.problems import refuse_problems
 from lungrisk.scoring.request import Request
 from lungrisk.scoring.unread_columns import columns_not_read, columns_read
 from lungrisk.scoring.updates import Update
-from lungrisk.selection.call_sheet import ANSWERED_ON, QUESTIONS, TO_ASK, is_for_the_caller
+from lungrisk.selection.answers_used import UpdateAsTyped, typed_answers
+from lungrisk.selection.call_outcomes import refuse_misplaced_exclusions, with_exclusions_understood
+from lungrisk.selection.call_sheet import ANSWERED_ON, NOTES, QUESTIONS, TO_ASK, is_for_the_caller
 from lungrisk.wording import SentenceWithCounts, counted, people_count
 
 # In a column such as `status`, "declined" is an answer.
@@ -61,12 +63,17 @@ def read_update(answers: Table, layout: Layout, table: Table, plan: Plan, reques
     is_call_sheet = QUESTIONS in map(plain_name, answers.columns)
     own_columns = _own_columns(answers, table, plan, request)
     answers = _with_years_of_quitting(_without_prompts(answers, own_columns))
+    if is_call_sheet or not layout.name:
+        answers = with_exclusions_understood(answers)
     layout = _with_id_and_date(layout, answers, plan, table.name)
     variables = known_variables() | plan.mapping.variables | own_variables(chosen.model for chosen in plan.results)
     mapping = map_columns(ColumnNames(answers, layout.spelling), layout, variables).without(_NOT_ANSWERS)
     mapping = replace(mapping, annotations=_exclusion_columns(mapping))
     if not layout.name:
         _refuse_columns_of_the_layout(answers, mapping, plan, is_call_sheet=is_call_sheet)
+    if is_call_sheet or not layout.name:
+        _refuse_lost_exclusions(answers, mapping, plan, is_call_sheet=is_call_sheet)
+    answers = _without_notes(answers, mapping, list(own_columns.values()))
 
     its_request = replace(request, layout=layout)
     its_plan = replace(plan, mapping=mapping, in_file=frozenset(mapping.given), where=None, assumptions=())
@@ -79,7 +86,9 @@ def read_update(answers: Table, layout: Layout, table: Table, plan: Plan, reques
         refuse_problems({name: replace(problem, answers=answers.name) for name, problem in problems.items()}, cure)
     update = _held(answers, its_plan.mapping, list(own_columns.values()))
     unread = [column for column in answers.columns if column not in {*its_plan.columns, *mapping.id_columns}]
-    remarks = [columns_read(mapping), *columns_not_read([name for name in unread if name not in update.cells.columns])]
+    # The sheet's own date needs no explaining.
+    shown = mapping.without({"baseline_date"}) if ANSWERED_ON in answers.columns else mapping
+    remarks = [columns_read(shown), *columns_not_read([name for name in unread if name not in update.cells.columns])]
     return update, [_account(update, table, plan), *(f"  {remark}" for remark in remarks)]
 
 
@@ -161,7 +170,9 @@ def _exclusion_columns(mapping: ColumnMapping) -> dict[str, str]:
 
 def _refuse_columns_of_the_layout(answers: Table, mapping: ColumnMapping, plan: Plan, *, is_call_sheet: bool) -> None:
     """The main file's layout does not apply to an update, so a column that needs it would be lost or misread."""
-    in_update = {plain_name(column) for column in answers.columns}
+    in_update = {plain_name(column) for column in answers.columns} - {NOTES}
+    if is_call_sheet:
+        in_update.discard(EXCLUSION)
     for column in plan.mapping.exclusion_column_names:
         if plain_name(column) in in_update - {EXCLUSION}:
             raise InputError(
@@ -184,6 +195,27 @@ def _refuse_columns_of_the_layout(answers: Table, mapping: ColumnMapping, plan: 
                 )
 
 
+def _refuse_lost_exclusions(answers: Table, mapping: ColumnMapping, plan: Plan, *, is_call_sheet: bool) -> None:
+    of_events = {name for exclusion in EXCLUSIONS for name in (exclusion.flag, exclusion.date)}
+    conditions = file_references(exclusion.as_written.condition for exclusion in plan.exclusions)
+    read = [column for column in map(column_of, conditions) if column in answers.columns]
+    read += mapping.exclusion_column_names
+    questions: list[str] = []
+    for name, source in mapping.sources.items():
+        (read if name in of_events else questions).extend(source.columns)
+    of_the_rule = map(column_of, plan.file_references)
+    known = {*read, *questions, *of_the_rule, *mapping.id_columns}
+    notes = [name for name in answers.columns if name not in known and (is_call_sheet or plain_name(name) == NOTES)]
+    refuse_misplaced_exclusions(answers, mapping.id_columns, questions=questions, notes=notes, read=read)
+
+
+def _without_notes(answers: Table, mapping: ColumnMapping, own_columns: list[str]) -> Table:
+    read = {*own_columns, *mapping.annotation_columns}
+    read.update(column for source in mapping.sources.values() for column in source.columns)
+    notes = [column for column in answers.columns if plain_name(column) == NOTES and column not in read]
+    return replace(answers, frame=answers.frame.drop(notes))
+
+
 def _held(answers: Table, mapping: ColumnMapping, own_columns: list[str]) -> Update:
     read = [column for source in mapping.sources.values() for column in source.columns]
     read += mapping.annotation_columns
@@ -195,7 +227,8 @@ def _held(answers: Table, mapping: ColumnMapping, own_columns: list[str]) -> Upd
         words = mapping.annotation(EXCLUSION, frame)
         is_stated = ~as_read.unknown(STATED_EXCLUSION)
         as_read.values[SAYS_NOT_EXCLUDED] = (words.is_not_null().to_numpy() & ~is_stated).astype(float)
-        cells.append(words.alias(EXCLUSION))
+        # `--keep` or a condition may have named it too.
+        cells = [*(column for column in cells if column.name != EXCLUSION), words.alias(EXCLUSION)]
     ids = ids_as_text(frame, mapping.id_columns)
     has_answers = _has_answers(as_read, mapping, cells)
     undated = frame[ROW].filter(pl.Series(has_answers & VARIABLES["baseline_date"].disallows(as_read["baseline_date"])))
@@ -209,7 +242,8 @@ def _held(answers: Table, mapping: ColumnMapping, own_columns: list[str]) -> Upd
         raise InputError(
             f"Row {without_id[0] + 1:,} of {answers.name} has answers but no id. Add it, or remove the row."
         )
-    return Update(
+    return UpdateAsTyped(
+        typed=typed_answers(frame, mapping, cells),
         name=answers.paths[0].name if answers.paths else answers.name,
         sha256=hashlib.sha256(frame.drop(ROW).write_csv().encode()).hexdigest(),
         paths=answers.paths,

@@ -79,8 +79,15 @@ def decided(
             report=folder / _REPORT if with_summary else None,
             on_progress=partial(progress.tell, "Deciding", rows=own_rows.cells.height),
         )
-        decisions = pl.read_parquet(folder / _DECISIONS)
+        decisions = _with_plain_reasons(pl.read_parquet(folder / _DECISIONS), selection.findings)
         yield DecidedFile(names[path], names, options, own_rows, decisions, selection.findings, folder)
+
+
+def _with_plain_reasons(decisions: pl.DataFrame, findings: SelectionFindings) -> pl.DataFrame:
+    plain = findings.plain_reasons
+    cells = decisions["reason"].drop_nulls().unique()
+    reworded = {cell: "; ".join(plain.get(reason, reason) for reason in cell.split("; ")) for cell in cells}
+    return decisions.with_columns(pl.col("reason").replace(reworded))
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from lungrisk.files.table_writing import LONGEST_EXCEL_TEXT
 from lungrisk.people.annotations import EXCLUSION, RECORDS_NOTE, REVIEW_ON
 from lungrisk.people.headers import named_by
 from lungrisk.people.variable import Variable, plain_name
-from lungrisk.selection.call_sheet import FROM_THE_RECORD
+from lungrisk.selection.call_sheet import DROP_DOWNS, FROM_THE_RECORD
 from lungrisk.selection.returned_output import IN_A_CLASH, old_results
 
 _ANY_DATE = Variable("date", "date", "")
@@ -79,7 +79,10 @@ class OwnRows:
         numbers_in_sheet = [copy for name, copy in shown.items() if name in of_numbers]
         if set(self.id_columns).issubset(of_numbers):
             numbers_in_sheet.append("id")
-        write_excel(rows, path, of_numbers=numbers_in_sheet, of_dates=self._of_dates(copies), on_progress=on_progress)
+        dates = self._of_dates(copies)
+        write_excel(
+            rows, path, of_numbers=numbers_in_sheet, of_dates=dates, drop_downs=DROP_DOWNS, on_progress=on_progress
+        )
 
     @property
     def other_columns(self) -> list[str]:
