@@ -51,8 +51,9 @@ def with_exclusions_understood(answers: Table) -> Table:
     for row, cell in cells.unique(column, keep="first", maintain_order=True).select(ROW, column).iter_rows():
         if _is_about_the_call(cell) and _note_excludes(cell):
             raise InputError(
-                f"In row {row + 1:,} of {answers.name}, the column {column} has both a reason not to invite and a "
-                "remark on the call. Keep only the reason there, if it is one, and move the rest to the column notes."
+                f"In row {row + 1:,} below the headings of {answers.name}, the column {column} has both a reason not "
+                "to invite and a remark on the call. Keep only the reason there, if it is one, and move the rest to "
+                "the column notes."
             )
         meanings[cell] = _meaning(cell)
     return replace(answers, frame=answers.frame.with_columns(pl.col(column).replace(meanings))) if meanings else answers
@@ -119,9 +120,9 @@ def refuse_misplaced_exclusions(
             others = f" Rows like it: {rows.height - 1:,} more." if rows.height > 1 else ""
             where = f"the column {exclusion}" if exclusion else f"a new column named {EXCLUSION}"
             raise InputError(
-                f"In row {rows[ROW][0] + 1:,} of {answers.name} (id {person}), the column {column} seems to say that "
-                f"this person is not to be invited, but that column excludes nobody. Type the reason, such as died or "
-                f"declined, in {where}, {cure}.{others}"
+                f"In row {rows[ROW][0] + 1:,} below the headings of {answers.name} (id {person}), the column "
+                f"{column} seems to say that this person is not to be invited, but that column excludes nobody. "
+                f"Type the reason, such as died or declined, in {where}, {cure}.{others}"
             )
 
 
