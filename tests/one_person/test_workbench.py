@@ -260,3 +260,10 @@ def test_work_stops_and_its_files_go_when_the_browser_leaves(scratch):
     with ThreadPoolExecutor(1) as pool:
         pool.submit(asyncio.run, leave_midway()).result()
     assert stages == ["first"]
+
+
+def test_reasons_are_in_plain_words(client):
+    content = b"id,DOB,smoking_status,pack_years\n1,1960-01-01,current,40\n2,1960-13-45,current,40\n"
+    text = shown(client, content, name="list.csv")
+    assert text.count("date of birth cannot be read") == 3
+    assert "birth_date" not in text
