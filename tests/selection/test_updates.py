@@ -1,5 +1,6 @@
 """`--update` and the call sheet. Expected values are worked by hand, or come from a file that had the answers in it."""
 
+import gc
 import io
 import random
 from pathlib import Path
@@ -12,6 +13,7 @@ from doors import as_frame, made_up_people
 from polars.testing import assert_frame_equal
 
 import lungrisk
+from lungrisk.people.batch import People
 
 HISTORY = ["smoking_status", "cigarettes_per_day", "smoking_years", "quit_years", "pack_years"]
 
@@ -402,3 +404,16 @@ def test_the_likeliest_to_qualify_head_the_call_sheet(tmp_path):
     chances = pl.read_csv(tmp_path / "calls.csv")["chance"]
     assert chances.n_unique() > 20
     assert chances.is_sorted(descending=True)
+
+
+def test_no_batch_waits_for_the_garbage_collector():
+    """The command seldom runs it, so people in a cycle of references would fill the memory."""
+    gc.collect()
+    gc.set_debug(gc.DEBUG_SAVEALL)
+    try:
+        one(SMOKER, {"cigarettes_per_day": 20}, criteria="nhs_england", as_of="2026-04-01", capacity=1)
+        gc.collect()
+        assert [garbage for garbage in gc.garbage if isinstance(garbage, People)] == []
+    finally:
+        gc.set_debug(0)
+        gc.garbage.clear()

@@ -39,13 +39,11 @@ class _Merge:
         self.record = record
         self.old = record.copy()
         self.as_read = as_read
+        nobody = np.zeros(record.size, dtype=bool)
         # By variable: who has an answer; one that says something new; and one that the record had ruled out.
-        self.answered: defaultdict[str, Bools] = defaultdict(self.nobody)
-        self.changed: defaultdict[str, Bools] = defaultdict(self.nobody)
-        self.disagrees: defaultdict[str, Bools] = defaultdict(self.nobody)
-
-    def nobody(self) -> Bools:
-        return np.zeros(self.record.size, dtype=bool)
+        self.answered: defaultdict[str, Bools] = defaultdict(nobody.copy)
+        self.changed: defaultdict[str, Bools] = defaultdict(nobody.copy)
+        self.disagrees: defaultdict[str, Bools] = defaultdict(nobody.copy)
 
     def take_answer(self, name: str, told: People) -> None:
         old = self.old
