@@ -107,6 +107,7 @@ def develop(
     shrink: bool | None = None,
     fp_alpha: float | None = None,
     tune: bool | None = None,
+    leave_out: str | None = None,
     output: FilePath | None = None,
     id: str | None = None,
     holdout: float | None = None,
@@ -146,6 +147,7 @@ def develop(
     The options are those of `lungrisk develop`. With `output`, the result is also saved to that folder. `on_step`
     is told in words what a long fit is doing.
     """
+    horizon = _one_horizon(horizon)
     arguments = dict(locals())
     if recipe not in RECIPES:
         raise UsageError(f"--recipe must be {listed(RECIPES, 'or')}, not {recipe}.")
@@ -205,6 +207,7 @@ def recalibrate(
 
     The options are those of `lungrisk recalibrate`.
     """
+    horizon = _one_horizon(horizon)
     arguments = dict(locals())
     added, bases = split_predictors(each(add)), chosen_models(models or [], horizon) or ()
     if len(bases) != 1:
@@ -224,6 +227,15 @@ def recalibrate(
     )
     # Any further model would narrow the comparison to the people whom it can score too.
     return _run(UpdateRecipe(bases[0], settings), settings, Request(models=bases), arguments)
+
+
+def _one_horizon(horizon: float | str | None) -> float | None:
+    try:
+        return None if horizon is None else float(horizon)
+    except (TypeError, ValueError):
+        raise UsageError(
+            "A new model takes one --horizon, in years. `validate` can then judge it at several."
+        ) from None
 
 
 def _verb_of(recipe: Recipe) -> str:

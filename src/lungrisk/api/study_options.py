@@ -19,17 +19,21 @@ def design_among(arguments: Mapping[str, Any]) -> StudyDesign:
     given = {
         field.name: arguments[field.name] for field in fields(StudyDesign) if arguments.get(field.name) is not None
     }
-    sensitivity = given.get("sensitivity", ())
-    if isinstance(sensitivity, str | float | int):
-        sensitivity = [sensitivity]
     try:
-        given["sensitivity"] = tuple(dict.fromkeys(map(float, split(map(str, sensitivity)))))
-        given["horizon"] = float(given.get("horizon", DEFAULT_HORIZON))
+        given["sensitivity"] = _numbers(given.get("sensitivity", ()))
+        horizons = _numbers(given.get("horizon", DEFAULT_HORIZON)) or (DEFAULT_HORIZON,)
     except ValueError:
         raise UsageError("--horizon takes years, and --sensitivity shares such as 0.8,0.9.") from None
-    given["by"] = tuple({plain_name(name): name for name in split(given.get("by"))}.values())
+    given["horizon"], given["other_horizons"] = horizons[0], horizons[1:]
+    for option in ("by", "censoring_by"):
+        given[option] = tuple({plain_name(name): name for name in split(given.get(option))}.values())
     outcomes = (plain_name(name.removeprefix("column:")) for name in split(arguments["outcome"]))
     return StudyDesign(outcomes=tuple(dict.fromkeys(outcomes)), **given)
+
+
+def _numbers(given: Shares) -> tuple[float, ...]:
+    several = [given] if isinstance(given, str | float | int) else given or []
+    return tuple(dict.fromkeys(map(float, split(map(str, several)))))
 
 
 def for_a_study(request: Request, design: StudyDesign) -> Request:

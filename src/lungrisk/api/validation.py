@@ -19,6 +19,7 @@ from lungrisk.api.options import (
     chosen_models,
     chosen_rules,
     figure_formats,
+    split,
 )
 from lungrisk.api.output import as_callers_tables, as_notebook_view
 from lungrisk.api.study_options import Shares, design_among, for_a_study
@@ -92,7 +93,7 @@ def validate(
     criteria: Names = None,
     output: FilePath | None = None,
     outcome: Names = None,
-    horizon: float | None = None,
+    horizon: Shares = None,
     method: Method = "aj",
     missing: str = "impute",
     imputations: int | None = None,
@@ -115,6 +116,13 @@ def validate(
     risk_groups: int | None = None,
     eo_interval: Interval | None = None,
     whole_follow_up: bool = False,
+    subcohort: str | None = None,
+    cohort_size: int | None = None,
+    matched_set: str | None = None,
+    lag: float | None = None,
+    censoring_by: Names = None,
+    tables: Names = None,
+    save_sets: bool = False,
     layout: FilePath | None = None,
     join: Joined = None,
     where: str | None = None,
@@ -161,7 +169,7 @@ def validate(
         "assume": list(assumed(assume)),
         **{name: arguments[name] for name in ("separator", "encoding", "sheet", "date_order")},
     }
-    result = Validation(study, Run(inputs, asked, formats), as_pandas=is_pandas(cohorts[0]))
+    result = Validation(study, Run(inputs, asked, formats, tuple(split(tables))), as_pandas=is_pandas(cohorts[0]))
     if output is not None:
         result.save(output)
     return result

@@ -61,6 +61,9 @@ def _shared(command: Command) -> Command:
     "--fp-alpha", type=float, metavar="P", help="canpredict: simplify a curve at this level. Default: 1, never."
 )
 @click.option("--tune/--no-tune", default=None, help="owl: search 12 settings, or take the paper's. Default: search.")
+@click.option(
+    "--leave-out", metavar="COLUMN", help="Fit without each of its values in turn, judge on that one, and pool."
+)
 @models_option("those that can score most ever-smokers. They are compared with the new one.")
 @_shared
 def develop(data: str, **options: Any) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import lungrisk
-from lungrisk.cli.options import criteria_option, models_option, reads_people, study_options
+from lungrisk.cli.options import criteria_option, models_option, reads_people, repeatable, study_options
 from lungrisk.cli.progress import progress
 
 
@@ -48,6 +48,15 @@ def demo(output: str) -> None:
 @click.option(
     "--resamples", type=int, metavar="N", help="Add bootstrap intervals and permutation tests; 1000 is usual."
 )
+@click.option("--subcohort", metavar="COLUMN", help="Of a case-cohort study: 1 for those in the random subcohort.")
+@click.option("--cohort-size", type=int, metavar="N", help="With --subcohort: the people in the whole cohort.")
+@click.option("--matched-set", metavar="COLUMN", help="Of a nested case-control study: each case with its controls.")
+@click.option(
+    "--lag", type=float, metavar="YEARS", help="Study those still followed, and free of the outcome, by then."
+)
+@repeatable("--censoring-by", metavar="VARIABLES", help="Estimate censoring within the groups of these variables.")
+@repeatable("--tables", metavar="docx", help="Also save the tables, captions and Methods as a Word file.")
+@click.option("--save-sets", is_flag=True, help="Also save the results of each imputed set, to audit their pooling.")
 def validate(data: tuple[str, ...], output: str, **options: Any) -> None:
     """Compare models and rules on a cohort with outcomes.
 

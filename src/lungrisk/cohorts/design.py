@@ -33,6 +33,17 @@ class Design:
     cluster: str | None = None
     # Whether to pass over a file's `survey_` columns, which otherwise fill those three.
     unweighted: bool = False
+    # Of a case-cohort study: the column that marks the subcohort, and the people in the whole cohort.
+    subcohort: str | None = None
+    cohort_size: int | None = None
+    # Of a nested case-control study.
+    matched_set: str | None = None
+    # The years of follow-up that are left out at its start.
+    lag: float = 0
+    # The variables within whose groups censoring is estimated.
+    censoring_by: tuple[str, ...] = ()
+    # The column whose values a new model is fitted without, in turn.
+    leave_out: str | None = None
 
     def __post_init__(self) -> None:
         if self.imputations not in range(2, MOST_IMPUTATIONS + 1):

@@ -11,11 +11,14 @@ from lungrisk.models.model import UNVERIFIED
 from lungrisk.people.vocabulary import CANCER_SITES, outcome_name
 from lungrisk.report import formats
 from lungrisk.report.calibration_verdict import calibration_verdict
+from lungrisk.report.censoring_verdict import about_censoring
 from lungrisk.report.formats import ResultFormatter
 from lungrisk.report.gains import against_the_rule
 from lungrisk.report.losses import left_out, loss_warnings
 from lungrisk.report.phrases import TOO_FEW_EVENTS, is_anyone, model_names, paragraph, rule_is_withheld
 from lungrisk.report.ranking_verdict import ranking_verdict
+from lungrisk.report.sampling_verdict import about_sampling
+from lungrisk.report.sites_verdict import about_sites
 from lungrisk.results import metrics
 from lungrisk.results.table import ResultRow
 from lungrisk.validation.analyses.calibration import FEW_EVENTS
@@ -32,6 +35,8 @@ NO_OUTCOME = (
     "The file has no outcome, so no model is judged. That needs lung_cancer or lung_cancer_death, or --outcome "
     "with another column of 0 and 1."
 )
+# The first that has a headline gives the report's.
+_LEADS = (about_sampling, about_sites, about_censoring)
 _NOT_THINGS_ONE_HAS = ("townsend", "urban", "inhales_smoke", "low_physical_activity", "quit_years")
 _PLAIN_NAMES = {
     "family_cancer_count": "family history",
@@ -69,10 +74,11 @@ def write_overview(study: Study, findings: Findings, analysis: Analysis) -> Over
     writer = _Writer(study.design, source, analysis, formatter)
     names = model_names(source, analysis)
     losses = loss_warnings(analysis, names, study.min_cell)
+    leads = [lead for about in _LEADS if (lead := about(study, findings, analysis))]
     overview = partial(
         Overview,
         subject=f"{findings.cohort}: {subject_of(analysis)}" if len(study.cohorts) > 1 else subject_of(analysis),
-        warnings=[*losses, *writer.warnings(), *source.warnings],
+        warnings=[*(lead.text for lead in leads), *losses, *writer.warnings(), *source.warnings],
         losses=losses,
         who=writer.who(),
     )
@@ -80,7 +86,7 @@ def write_overview(study: Study, findings: Findings, analysis: Analysis) -> Over
         return overview(headline=writer.selection_headline(), screening=list(map(writer.selection, source.rules)))
     verdict = ranking_verdict(analysis, names, formatter)
     return overview(
-        headline=verdict.headline,
+        headline=next((lead.headline for lead in leads if lead.headline), verdict.headline),
         ranking=verdict.text,
         is_in_doubt=verdict.is_in_doubt,
         calibration=calibration_verdict(analysis, names, study.design, formatter),

@@ -45,6 +45,8 @@ class Run:
     options: Mapping[str, Any]
     # The formats of figures besides SVG.
     figures: tuple[str, ...] = ()
+    # The formats of tables besides CSV.
+    tables: tuple[str, ...] = ()
 
 
 def record_path(output: Path) -> Path:

@@ -14,10 +14,12 @@ from lungrisk.results.table import Order, ResultRow, Tables, together
 from lungrisk.threads import in_threads
 from lungrisk.validation.analyses import missing_values, subgroups
 from lungrisk.validation.analyses.calibration import calibration, observed_risks
+from lungrisk.validation.analyses.censoring import censoring_check
 from lungrisk.validation.analyses.description import describe_cohort
 from lungrisk.validation.analyses.discrimination import RANKING, auc_by_year, discrimination
 from lungrisk.validation.analyses.flow import coverage, flow
 from lungrisk.validation.analyses.losses import losses
+from lungrisk.validation.analyses.matched_sets import within_matched_sets
 from lungrisk.validation.analyses.model_ranges import within_ranges
 from lungrisk.validation.analyses.net_benefit import net_benefit
 from lungrisk.validation.analyses.risk_groups import by_risk_group
@@ -117,6 +119,9 @@ def _tasks(
         yield partial(at_thresholds, comparison)
         yield partial(by_risk_group, comparison)
     yield partial(net_benefit, comparison, targets)
+    if scope.in_full:
+        yield partial(censoring_check, comparison, targets)
+        yield partial(within_matched_sets, comparison, targets)
 
 
 def _run(comparison: Comparison, tasks: Sequence[Callable[[], Any]]) -> list[Any]:
