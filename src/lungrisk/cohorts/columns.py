@@ -28,7 +28,7 @@ class NamedColumns:
     def find(cls, table: Table, plan: Plan, design: Design, spelling: str | None) -> "NamedColumns":
         header = ColumnNames(table, spelling)
         sampling = [name for name in (design.weights, design.strata, design.cluster) if name]
-        shown = [name for name in (*design.by, design.cohort, design.marker) if name]
+        shown = [name for name in (*design.groupings, design.marker) if name]
         variables: dict[str, str] = {}
         columns: dict[str, str] = {}
         for name in (*shown, *sampling):

@@ -70,7 +70,8 @@ class Design:
 
     @property
     def groupings(self) -> tuple[str, ...]:
-        return self.by if self.cohort is None else (self.cohort, *self.by)
+        """Every variable or column whose values are gathered to make groups."""
+        return tuple(dict.fromkeys(name for name in (self.cohort, *self.by, *self.censoring_by) if name))
 
     @property
     def is_survey(self) -> bool:
