@@ -27,7 +27,7 @@ def _exp(value: float) -> float:
     return math.exp(min(value, 700))
 
 
-_LINKS: dict[Scale, _Link] = {
+LINKS: dict[Scale, _Link] = {
     "plain": _Link(transform=float, inverse=float, slope=lambda _: 1, low=-math.inf, high=math.inf),
     "log": _Link(transform=math.log, inverse=_exp, slope=float, high=math.inf),
     "logit": _Link(
@@ -63,7 +63,7 @@ def rubin(estimates: Sequence[float], variances: Sequence[float]) -> Rubin:
 
 def on_scale(result: Estimate, scale: Scale) -> tuple[float, float]:
     """The estimate and its variance. A result that has only limits takes its variance from their width."""
-    link = _LINKS[scale]
+    link = LINKS[scale]
     se = result.se if result.se >= 0 else (result.high - result.low) / (2 * Z)
     return link.transform(result.estimate), (se / link.slope(result.estimate)) ** 2
 
@@ -72,7 +72,7 @@ def pool(results: Sequence[Estimate], scale: Scale = "plain", null: float | None
     """Results without an interval give their mean and range. `null` is the value to test, in the result's units."""
     from scipy.special import stdtr, stdtrit
 
-    link = _LINKS[scale]
+    link = LINKS[scale]
     values = [result.estimate for result in results]
     n = round(fmean(result.n for result in results))
     events = round(fmean(result.events for result in results))
