@@ -14,16 +14,19 @@ from lungrisk import stats
 from lungrisk.arrays import Bools, Floats, Indices
 from lungrisk.cohorts.follow_up import FollowUp
 from lungrisk.cohorts.sampling import FEWEST_CLUSTERS, NOBODY_SAMPLED
-from lungrisk.errors import InputError
+from lungrisk.errors import InputError, UsageError
 from lungrisk.people.reasons import Reason
 from lungrisk.people.vocabulary import NEVER
 from lungrisk.scoring.coverage import count_notes
 from lungrisk.scoring.plan import Scored
+from lungrisk.stats.case_cohort import CaseCohort
 
 EVER_SMOKERS, EVERYONE = "ever_smokers", "everyone"
 NOT_SCORED, NOTED = "not scored", "scored with a note"
 # The trait that holds the upper end of an age that has a range.
 OLDEST = "age_high"
+# The traits of a nested case-control study: the number of each person's set, and 1 for its case.
+MATCHED_SET, IS_CASE_OF_SET = "matched set", "is case of set"
 # The variables of the cohort table, with their labels. They also help to impute the others.
 DESCRIBED = {
     "age": "Age, years",
@@ -89,6 +92,9 @@ class Cohort:
         """The whole sample's, and each person's place in it: -1 without a weight above 0, a stratum or a cluster."""
         if self.design_rows is None:
             return None
+        if "cohort_size" in self.design_rows:
+            case_cohort = CaseCohort(self.design_rows["is_case"], self.design_rows["cohort_size"][0])
+            return case_cohort, np.flatnonzero(self.design_rows["kept"])
         design = self.design_rows if "weight" in self.design_rows else self.design_rows.with_columns(weight=1.0)
         is_whole = design.select(pl.all_horizontal(pl.all().is_not_null())).to_series()
         rows = design.filter(is_whole)
@@ -125,6 +131,10 @@ def combined(files: Sequence[Cohort]) -> Cohort:
         return files[0]
     has_survey = any(file.design_rows is not None for file in files)
     whole = _joined(files, _alike(files) if has_survey else [], emptying=False)
+    if MATCHED_SET in whole.traits:
+        # Each file numbers its own sets from 1.
+        sizes = [file.size for file in files]
+        whole.traits[MATCHED_SET] += np.repeat(np.cumsum(sizes) - sizes, sizes)
     recorded = [file.observed for file in files if file.observed is not None]
     return replace(whole, observed=combined(recorded)) if recorded else whole
 
@@ -135,6 +145,10 @@ def _alike(files: Sequence[Cohort]) -> list[pl.DataFrame]:
         pl.DataFrame({"kept": np.ones(file.size, dtype=bool)}) if file.design_rows is None else file.design_rows
         for file in files
     ]
+    if any("cohort_size" in rows for rows in designs):
+        raise UsageError(
+            "One --cohort-size cannot serve several files. Validate each alone, and then use lungrisk pool."
+        )
     if not all("weight" in rows for rows in designs):
         # Weights in thousands would drown a file in which each person counts once.
         scaled = pl.col("weight") / pl.col("weight").filter(pl.col("kept") & (pl.col("weight") > 0)).mean()

@@ -27,7 +27,8 @@ class NamedColumns:
     @classmethod
     def find(cls, table: Table, plan: Plan, design: Design, spelling: str | None) -> "NamedColumns":
         header = ColumnNames(table, spelling)
-        sampling = [name for name in (design.weights, design.strata, design.cluster) if name]
+        sampled_by = (design.weights, design.strata, design.cluster, design.subcohort, design.matched_set)
+        sampling = [name for name in sampled_by if name]
         shown = [name for name in (*design.groupings, design.marker) if name]
         variables: dict[str, str] = {}
         columns: dict[str, str] = {}
@@ -60,6 +61,16 @@ class NamedColumns:
                 cell = frame[self.columns[name]][int(is_unreadable.argmax())]
                 example = f', such as "{str(cell)[:40]}"'
             raise InputError(f"{name} must be numbers, but holds other values{example}. Correct or empty those.")
+        return values
+
+    def flags(self, name: str, frame: pl.DataFrame) -> Floats:
+        if name in self.variables:
+            values = self.numbers(name, frame)
+        else:
+            cells = frame[self.columns[name]]
+            values = read_values(cells, Variable(name, "flag", ""), self.plan.mapping.styles.get(cells.name, PLAIN))
+        if not np.isin(values[~np.isnan(values)], (0, 1)).all():
+            raise InputError(f"{name} must be 1 or 0, or yes or no, but holds other values. Correct those.")
         return values
 
     def design_rows(self, design: Design, frame: pl.DataFrame, is_kept: Bools) -> pl.DataFrame:

@@ -1,6 +1,7 @@
 """The choices by which a cohort is gathered and imputed."""
 
 from dataclasses import dataclass
+from numbers import Integral
 
 from lungrisk.errors import UsageError
 from lungrisk.models.catalogue import DEFAULT_HORIZON
@@ -58,11 +59,32 @@ class Design:
             raise UsageError(f"--missing must be impute or complete, not {self.missing}.")
         if self.weights and self.unweighted:
             raise UsageError("Give --weights or --unweighted, not both.")
+        self._check_sampling()
         if self.impute_without_outcome and not self.imputes:
             raise UsageError("--impute-without-outcome and --missing complete exclude each other.")
         for variable in self.variables:
             if variable.name in self.outcomes and variable.kind != "flag":
                 raise UsageError(f"--outcome needs a column of 0 and 1, and {variable.name} is {variable.allowed}.")
+
+    def _check_sampling(self) -> None:
+        if bool(self.subcohort) != (self.cohort_size is not None):
+            raise UsageError("A case-cohort study needs both --subcohort COLUMN and --cohort-size N.")
+        if self.cohort_size is not None and not (
+            isinstance(self.cohort_size, Integral) and 0 < self.cohort_size < 1e10
+        ):
+            raise UsageError("--cohort-size must be a whole number: the people in the whole cohort.")
+        if not all(isinstance(column, str | None) for column in (self.subcohort, self.matched_set)):
+            raise UsageError("--subcohort and --matched-set each take the name of one column.")
+        if self.subcohort and self.matched_set:
+            raise UsageError("Give --subcohort for a case-cohort study or --matched-set for a nested one, not both.")
+        if self.subcohort and any((self.weights, self.strata, self.cluster)):
+            raise UsageError(
+                "--subcohort makes its own weights, so it cannot go with --weights, --strata or --cluster, or with a "
+                "file's survey_ columns, which --unweighted passes over. For both, leave out --subcohort and give "
+                "--weights that allow for both samplings."
+            )
+        if self.matched_set and len(self.outcomes) > 1:
+            raise UsageError("Sets are matched for one outcome. With --matched-set, name only that one in --outcome.")
 
     @property
     def imputes(self) -> bool:
@@ -75,7 +97,16 @@ class Design:
 
     @property
     def is_survey(self) -> bool:
-        return any((self.weights, self.strata, self.cluster))
+        return any((self.weights, self.strata, self.cluster, self.subcohort))
+
+    @property
+    def is_weighted(self) -> bool:
+        return bool(self.weights or self.subcohort)
+
+    @property
+    def is_only_matched(self) -> bool:
+        """Whether people can be compared only within their sets, as nothing makes them stand for a cohort."""
+        return bool(self.matched_set) and not self.weights
 
     @property
     def variables(self) -> tuple[Variable, ...]:

@@ -9,12 +9,14 @@ import numpy as np
 import polars as pl
 
 from lungrisk.arrays import Bools, Floats, Indices
+from lungrisk.cohorts.case_cohort import case_cohort_rows, subcohort_rows
 from lungrisk.cohorts.cohort import OLDEST, Cohort, Values, joined_batches, notes_of
 from lungrisk.cohorts.columns import NamedColumns
 from lungrisk.cohorts.design import Design
 from lungrisk.cohorts.follow_up import OutcomeColumns
 from lungrisk.cohorts.imputation.ranges import ranges_of_gaps, without_top_codes
 from lungrisk.cohorts.imputation.records import Records, as_observed, have_gaps
+from lungrisk.cohorts.matched_sets import set_rows, with_matched_sets
 from lungrisk.cohorts.sampling import FEWEST_CLUSTERS, has_enough_clusters, too_few_clusters
 from lungrisk.errors import InputError
 from lungrisk.files.table import ROW, Table
@@ -82,6 +84,8 @@ class Gathered:
     is_kept: Bools
     # For fitting: the places of the people in whom a needed value was impossible, by reason.
     impossible: dict[Reason, Indices]
+    # Of one batch of a sampled cohort: how each row was sampled, which can be judged only in the whole table.
+    sampling_rows: pl.DataFrame | None = None
 
 
 def gather(
@@ -95,7 +99,10 @@ def gather(
     records: list[Records] = []
     is_kept: list[Bools] = []
     impossible: dict[Reason, list[Indices]] = {}
+    sampling_rows: list[pl.DataFrame] = []
     columns = [*asked.plan.columns, *asked.named.columns.values(), *asked.other_columns]
+    if asked.design.matched_set:
+        columns += asked.plan.mapping.id_columns
     for batch in table.mapped(columns, partial(_gather_batch, asked=asked, table=table.name)):
         latest.append(batch.cohort)
         if len(latest) == _BATCHES_JOINED:
@@ -105,11 +112,17 @@ def gather(
         for reason, places in batch.impossible.items():
             impossible.setdefault(reason, []).append(places + tally.people)
         is_kept.append(batch.is_kept)
+        if batch.sampling_rows is not None:
+            sampling_rows.append(batch.sampling_rows.with_columns(kept=batch.is_kept))
         tally.absorb(batch.tally)
         budget.check(tally.people)
         if on_progress:
             on_progress(tally.rows_read)
     cohort = joined_batches([*joined, *latest])
+    if asked.design.subcohort:
+        cohort = replace(cohort, design_rows=case_cohort_rows(pl.concat(sampling_rows), asked.design, table.name))
+    elif asked.design.matched_set:
+        cohort = with_matched_sets(cohort, pl.concat(sampling_rows), asked.design, table.name)
     if asked.purpose is Purpose.WRITING:
         # One at a time, from the records: pieces made between those would leave holes in memory.
         for name in asked.variables:
@@ -173,7 +186,16 @@ def _gather_batch(frame: pl.DataFrame, asked: Gathering, table: str) -> Gathered
         records=records,
         is_kept=is_kept,
         impossible={reason: np.flatnonzero(rows) for reason, rows in faults.items()},
+        sampling_rows=_sampling_rows(frame, asked),
     )
+
+
+def _sampling_rows(frame: pl.DataFrame, asked: Gathering) -> pl.DataFrame | None:
+    if asked.design.subcohort:
+        return subcohort_rows(asked.named, asked.design, frame)
+    if asked.design.matched_set:
+        return set_rows(asked.named, asked.design, asked.outcomes[0], frame)
+    return None
 
 
 def _in_32_bits(values: Floats) -> Values:

@@ -56,11 +56,20 @@ def take_in(
 ) -> Intake:
     """The request must also read the design's variables."""
     request = without_body_weight(request, design)
+    if design.matched_set:
+        # A control can serve in several sets, and become a case later.
+        request = replace(request, allow_repeated_ids=True)
+    if design.is_only_matched:
+        _refuse_options_that_need_a_cohort(design)
+        request = replace(request, rules=())
     companions = _companions(request.models or ()) if design.own_population else {}
     planned = make_plan(table, replace(request, extras=(*request.extras, *companions.values())))
     plan = planned.plan
     design = design_for(table, plan, request, design)
     outcomes, skipped = find_outcomes(table.name, plan.available, design)
+    if design.matched_set:
+        # Sets are matched for one outcome: the first.
+        outcomes = outcomes[:1]
     if outcomes:
         _require_a_model(table, request, planned)
     else:
@@ -100,6 +109,8 @@ def _require_a_model(table: Table, request: Request, planned: Planned) -> None:
 
 def _refuse_options_that_need_an_outcome(table: Table, design: StudyDesign) -> None:
     options = {
+        "--subcohort": design.subcohort,
+        "--matched-set": design.matched_set,
         "--marker": design.marker,
         "--sensitivity": design.sensitivity,
         "--resamples": design.resamples,
@@ -110,6 +121,31 @@ def _refuse_options_that_need_an_outcome(table: Table, design: StudyDesign) -> N
             raise InputError(
                 f"{table.name} has no outcome to go with {option}. It needs lung_cancer or lung_cancer_death; or name "
                 "another column of 0 and 1 with --outcome."
+            )
+
+
+def _refuse_options_that_need_a_cohort(design: StudyDesign) -> None:
+    options = {
+        "--by": design.by,
+        "--marker": design.marker,
+        "--sensitivity": design.sensitivity,
+        "--resamples": design.resamples,
+        "--own-population": design.own_population,
+        "--first-stage": design.first_stage,
+        "--off-target": design.off_target,
+        "--risk-groups": design.risk_groups,
+        "--eo-interval": design.eo_interval != "delta",
+        "--whole-follow-up": design.whole_follow_up,
+        "--censoring-by": design.censoring_by,
+        "--strata": design.strata,
+        "--cluster": design.cluster,
+        "A second --horizon": design.other_horizons,
+    }
+    for option, is_given in options.items():
+        if is_given:
+            raise UsageError(
+                f"{option} needs people who stand for a cohort, and matched sets do so only with --weights. Leave it "
+                "out, or give each person's weight. For the sets of one subgroup, use --where."
             )
 
 
@@ -124,6 +160,8 @@ def _gather(
 ) -> Gathered:
     plan = planned.plan
     named = NamedColumns.find(table, plan, design, request.layout.spelling)
+    if design.subcohort:
+        _refuse_choosing_by_subcohort(plan, named, design, design.subcohort)
     if design.marker:
         _refuse_codes_in_marker(table, plan, named, design.marker)
     variables, needed = variables_for_scoring(plan, rules, request)
@@ -149,6 +187,16 @@ def _gather(
                 f"The marker {design.marker} has fewer than two values in {table.name}. Check that column."
             )
     return gathered
+
+
+def _refuse_choosing_by_subcohort(plan: Plan, named: NamedColumns, design: StudyDesign, subcohort: str) -> None:
+    """The weights make the sample stand for the cohort, but not its subcohort alone, which lacks most cases."""
+    column = named.columns.get(subcohort)
+    if column and column in (*plan.columns, *map(named.columns.get, design.groupings)):
+        raise UsageError(
+            f"{subcohort} says how people were sampled, so it cannot also choose or group them. To study the "
+            "subcohort alone, keep it with --where and leave out --subcohort and --cohort-size."
+        )
 
 
 def _refuse_codes_in_marker(table: Table, plan: Plan, named: NamedColumns, marker: str) -> None:
