@@ -48,7 +48,7 @@ def test_the_page_needs_nothing_outside_itself(folder):
     ids = re.findall(r'\sid="([^"]+)"', page)
     links = re.findall(r'(?:href="|src="|url\()([^")]+)', page)
     assert len(ids) == len(set(ids))
-    assert set(links) <= {f"#{name}" for name in ids}
+    assert {link for link in links if not link.startswith("data:")} <= {f"#{name}" for name in ids}
     assert "<script" not in page
 
 

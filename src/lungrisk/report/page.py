@@ -11,6 +11,7 @@ from lungrisk.cohorts.flow import LeftOut, Stage
 from lungrisk.cohorts.imputation.chain import CYCLES, MOST_FITTED
 from lungrisk.people.dates import spell_date
 from lungrisk.report import calibration_verdict, page_tables
+from lungrisk.report.downloads import with_downloads
 from lungrisk.report.drawing import house_style, in_page, model_styles, notices_for, to_bytes, to_svg
 from lungrisk.report.figures import MOST_SIDE_BY_SIDE, FigureKind, StudyFigures
 from lungrisk.report.formats import ResultFormatter
@@ -32,6 +33,7 @@ from lungrisk.validation.analyses.subgroups import left_out_label
 from lungrisk.validation.findings import Analysis, Findings, Study
 
 REPORT_FILE = "report.html"
+WORD_FILE = "tables.docx"
 # What this page's templates may use, besides what `templates` gives to every page.
 PAGE_NAMES = {
     "Column": page_tables.MetricColumn,
@@ -121,7 +123,11 @@ def report_files(study: Study, run: Run, page_name: str = REPORT_FILE) -> dict[s
         figure_numbers=count(1),
         table_numbers=count(1),
     )
-    files[page_name] = page.encode()
+    files[page_name] = with_downloads(page).encode()
+    if "docx" in run.tables:
+        from lungrisk.report.word import word_file
+
+        files[WORD_FILE] = word_file(page)
     return files | {RECORD_FILE: run_record(study, run, files).encode()}
 
 
