@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
@@ -14,6 +15,8 @@ from lungrisk.stats import Estimate
 
 _COLOURS = {"all": "#0072B2", "female": "#D55E00", "male": "#0072B2"}
 _MOST_PANELS = 12
+# As a multiple of the curve's own extremes.
+_WIDEST_BAND = 10
 
 
 def hazard_ratios(coefficients: pl.DataFrame) -> Figure:
@@ -43,11 +46,11 @@ def shapes(curves: pl.DataFrame) -> Figure:
         for curve in part.partition_by("sex"):
             sex = curve["sex"][0]
             axes.plot(curve["value"], curve["hazard_ratio"], color=_COLOURS[sex], label=sex)
+            if "hazard_ratio_low" in curve.columns:
+                limits = curve["hazard_ratio_low"], curve["hazard_ratio_high"]
+                axes.fill_between(curve["value"], *limits, color=_COLOURS[sex], alpha=0.18, linewidth=0)
         axes.axhline(1, color=GREY, linestyle=DASHED, linewidth=0.7)
-        low, high = axes.get_ylim()
-        # Above 0, for the log scale; and from a half to 2 at least, so that a weak effect looks weak.
-        low = min(max(low, part["hazard_ratio"].to_numpy().min() * 0.8), 0.48)
-        high = max(high, 2.1)
+        low, high = _range_of_ratios(part)
         axes.set(yscale="log", ylim=(low, high))
         axes.set_title(shortened(part["variable"][0]))
         axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 300 else (1,)))
@@ -57,6 +60,15 @@ def shapes(curves: pl.DataFrame) -> Figure:
     if parts[0]["sex"][0] != "all":
         panels[0].legend()
     return figure
+
+
+def _range_of_ratios(curves: pl.DataFrame) -> tuple[float, float]:
+    """From a half to 2 at least, so that a weak effect looks weak. A very wide band is cut, to keep its curve clear."""
+    ratios = np.append(curves["hazard_ratio"].drop_nulls(), 1)
+    with_limits = np.append(curves.select("^hazard_ratio.*$").to_numpy(), 1)
+    low = max(np.nanmin(with_limits), ratios.min() / _WIDEST_BAND)
+    high = min(np.nanmax(with_limits), ratios.max() * _WIDEST_BAND)
+    return min(low / 1.1, 0.48), max(high * 1.1, 2.1)
 
 
 def importance(features: pl.DataFrame) -> Figure:
