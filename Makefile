@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-browsers test-spark check bench bench-national docs
+.PHONY: demo test test-browsers test-r test-spark check bench bench-national docs
 
 demo: .venv/product
 	$(BIN)/lungrisk demo
@@ -13,6 +13,9 @@ test: .venv/tools
 test-browsers: .venv/tools
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -m browser
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest tests/firefox
+
+test-r: .venv/tools
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest tests/r
 
 test-spark: .venv-spark/tools
 	.venv-spark/bin/pytest tests/cluster

@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from lungrisk.api.calls import checked_call
 from lungrisk.api.opening import Data, Joined, Reading, input_files, opened
 from lungrisk.api.options import Assume, Day, FilePath, Models, Names, as_path, chosen_models, split
 from lungrisk.api.output import as_callers_tables, deliver
@@ -67,6 +68,7 @@ class Check:
         return f"<pre>{html.escape(repr(self))}</pre>"
 
 
+@checked_call
 def read(
     data: Data,
     *,
@@ -94,6 +96,7 @@ def read(
         return deliver(*_canonical(table, plan, request, problems, has_index=is_pandas(data)), table, data, None)
 
 
+@checked_call
 def check(
     data: Data,
     *,

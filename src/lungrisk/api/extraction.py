@@ -11,6 +11,7 @@ from typing import IO, Any
 
 import polars as pl
 
+from lungrisk.api.calls import checked_call
 from lungrisk.api.opening import FRAME_NAME, Data, Joined, as_table, several
 from lungrisk.api.options import Day, FilePath, Names, as_path, day_of, each, each_path, split
 from lungrisk.api.output import as_callers_frame, target_of
@@ -48,6 +49,7 @@ Files = FilePath | Iterable[FilePath] | None
 _log = logging.getLogger("lungrisk")
 
 
+@checked_call
 def extract(
     data: "Data | Iterable[FilePath]",
     *,

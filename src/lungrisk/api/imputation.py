@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from lungrisk.api.calls import checked_call
 from lungrisk.api.opening import Data, Joined, Reading, input_files, opened
 from lungrisk.api.options import Assume, Day, FilePath, Names, as_path, split
 from lungrisk.api.output import as_callers_frame
@@ -22,6 +23,7 @@ from lungrisk.wording import listed
 _log = logging.getLogger("lungrisk")
 
 
+@checked_call
 def impute(
     data: Data,
     *,

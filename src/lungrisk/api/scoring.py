@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
 
+from lungrisk.api.calls import checked_call
 from lungrisk.api.opening import Data, Joined, Reading, input_files, opened
 from lungrisk.api.options import Assume, Day, FilePath, Models, Names, chosen_models, chosen_rules, split
 from lungrisk.api.output import deliver, target_of
@@ -40,6 +41,7 @@ def log_plan(planned: Planned) -> None:
             _log.warning("Not run: %s", line)
 
 
+@checked_call
 def score(
     data: Data,
     *,

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable
 from typing import IO, Any
 
+from lungrisk.api.calls import checked_call
 from lungrisk.api.opening import Data, Joined, Reading, input_files, opened
 from lungrisk.api.options import Assume, Day, FilePath, Models, Names, as_path, chosen_models, chosen_rules, each, split
 from lungrisk.api.output import deliver, target_of
@@ -82,6 +83,7 @@ def selection_run(
     return SelectionRun(selector, chance_model_for(chances, table, selector, request, reading), comparer)
 
 
+@checked_call
 def select(
     data: Data,
     *,

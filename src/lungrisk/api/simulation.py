@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TypedDict, Unpack, overload
 
 import polars as pl
 
+from lungrisk.api.calls import checked_call
 from lungrisk.api.options import Day, FilePath, as_path, day_of
 from lungrisk.errors import UsageError
 from lungrisk.files.table_writing import check_table_target, write_blocks
@@ -49,6 +50,7 @@ class _Options(TypedDict, total=False):
 def simulate(preset: str | None = ..., n: int = ..., *, output: FilePath, **options: Unpack[_Options]) -> None: ...
 @overload
 def simulate(preset: str, n: int, **options: Unpack[_Options]) -> pl.DataFrame: ...
+@checked_call
 def simulate(
     preset: str | None = None,
     n: int | None = None,

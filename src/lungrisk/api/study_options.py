@@ -21,10 +21,9 @@ def design_among(arguments: Mapping[str, Any]) -> StudyDesign:
     }
     try:
         given["sensitivity"] = _numbers(given.get("sensitivity", ()))
-        horizons = _numbers(given.get("horizon", DEFAULT_HORIZON)) or (DEFAULT_HORIZON,)
+        given["horizon"] = float(given.get("horizon", DEFAULT_HORIZON))
     except ValueError:
         raise UsageError("--horizon takes years, and --sensitivity shares such as 0.8,0.9.") from None
-    given["horizon"], given["other_horizons"] = horizons[0], horizons[1:]
     for option in ("by", "censoring_by"):
         given[option] = tuple({plain_name(name): name for name in split(given.get(option))}.values())
     outcomes = (plain_name(name.removeprefix("column:")) for name in split(arguments["outcome"]))

@@ -1,12 +1,13 @@
 """The verb `validate`, and its result."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
+from lungrisk.api.calls import checked_call
 from lungrisk.api.opening import Data, Joined, Reading, input_files, opened, several
 from lungrisk.api.options import (
     Assume,
@@ -21,7 +22,7 @@ from lungrisk.api.options import (
     figure_formats,
     split,
 )
-from lungrisk.api.output import as_callers_tables, as_notebook_view
+from lungrisk.api.output import SvgFigure, as_callers_tables, as_notebook_view, figures_among
 from lungrisk.api.study_options import Shares, design_among, for_a_study
 from lungrisk.cohorts.design import DEFAULT_SEED
 from lungrisk.cohorts.imputation.histories import NEVER_IMPUTED
@@ -66,6 +67,11 @@ class Validation:
         """The tables of the report, by the names they have in `tables/`."""
         return as_callers_tables(report_tables(self._study), as_pandas=self._as_pandas)
 
+    @property
+    def figures(self) -> dict[str, SvgFigure]:
+        """The figures of the report, by the names they have in `figures/`."""
+        return figures_among(self._files)
+
     def save(self, folder: FilePath) -> Path:
         """Write the report, results, tables, figures and record of the run. Returns the report's path."""
         path = as_path(folder)
@@ -86,14 +92,15 @@ class Validation:
         return report_files(self._study, self._run)
 
 
+@checked_call
 def validate(
-    data: "Data | Sequence[Data]",
+    data: "Data | Sequence[Data] | Mapping[str, Data]",
     *,
     models: Models = None,
     criteria: Names = None,
     output: FilePath | None = None,
     outcome: Names = None,
-    horizon: Shares = None,
+    horizon: float | None = None,
     method: Method = "aj",
     missing: str = "impute",
     imputations: int | None = None,
@@ -122,7 +129,6 @@ def validate(
     lag: float | None = None,
     censoring_by: Names = None,
     tables: Names = None,
-    save_sets: bool = False,
     layout: FilePath | None = None,
     join: Joined = None,
     where: str | None = None,
@@ -139,17 +145,17 @@ def validate(
 ) -> Validation:
     """Compare models, with one another and with rules, on people whose outcome is known.
 
-    `data` is a path, or a pandas or Polars frame; or a list of them, to study side by side and combined. The
-    options are those of `lungrisk validate`. With `output`, the result is also saved to that folder. `on_progress`
-    is told the number of rows read so far, and `on_resample` what is being resampled, how many are done and of how
-    many.
+    `data` is a path, or a pandas or Polars frame; or several, to study side by side, as a list or as a dict that
+    names them. The options are those of `lungrisk validate`. With `output`, the result is also saved to that folder.
+    `on_progress` is told the number of rows read so far, and `on_resample` what is being resampled, how many are done
+    and of how many.
     """
     arguments = dict(locals())
     rules, first_rule = _rules_and_first_stage(criteria, first_stage)
     design, reading = design_among(arguments | {"first_stage": first_rule}), Reading.among(arguments)
     disclosure, formats = Disclosure.asked_for(min_cell), figure_formats(figures)
     wanted = for_a_study(Request(models=chosen_models(models, design.horizon), rules=rules), design)
-    cohorts = several(data)
+    cohorts = _named_cohorts(data)
     if not cohorts or (wanted.models == () and not rules):
         raise UsageError("There is no cohort, or nothing to validate. Name a model with -m, or leave -m out.")
     if len(cohorts) > 1 and several(join):
@@ -169,7 +175,9 @@ def validate(
         "assume": list(assumed(assume)),
         **{name: arguments[name] for name in ("separator", "encoding", "sheet", "date_order")},
     }
-    result = Validation(study, Run(inputs, asked, formats, tuple(split(tables))), as_pandas=is_pandas(cohorts[0]))
+    result = Validation(
+        study, Run(inputs, asked, formats, tuple(split(tables))), as_pandas=any(map(is_pandas, cohorts.values()))
+    )
     if output is not None:
         result.save(output)
     return result
@@ -191,16 +199,16 @@ def _rules_and_first_stage(criteria: Names, first_stage: str | None) -> tuple[tu
 
 
 def _take_in_each(
-    cohorts: "list[Data]",
+    cohorts: "Mapping[str, Data]",
     wanted: Request,
     reading: Reading,
     design: StudyDesign,
     on_progress: Callable[[int], None] | None,
 ) -> tuple[list[Intake], tuple[InputFile, ...]]:
     can_borrow = design.imputes and len(cohorts) > 1
-    variables = [_variables_in(cohort, wanted, reading) if can_borrow else set() for cohort in cohorts]
+    variables = [_variables_in(cohort, wanted, reading) if can_borrow else set() for cohort in cohorts.values()]
     intakes, inputs = [], list[InputFile]()
-    for cohort, name, its_variables in zip(cohorts, _cohort_names(cohorts), variables, strict=True):
+    for (name, cohort), its_variables in zip(cohorts.items(), variables, strict=True):
         elsewhere = frozenset().union(*variables) - its_variables
         with opened(cohort, replace(wanted, elsewhere=elsewhere), reading) as (table, request):
             intakes.append(take_in(table, request, design, name=name, on_progress=on_progress))
@@ -212,6 +220,16 @@ def _variables_in(source: Data, wanted: Request, reading: Reading) -> set[str]:
     """The predictors that a cohort could lend to the others."""
     with opened(source, wanted, reading) as (table, request):
         return set(sampled_plan(table, request, request.models or ())[0].mapping.given) - set(NEVER_IMPUTED)
+
+
+def _named_cohorts(data: "Data | Sequence[Data] | Mapping[str, Data]") -> "dict[str, Data]":
+    if not isinstance(data, Mapping):
+        cohorts = several(data)
+        return dict(zip(_cohort_names(cohorts), cohorts, strict=True))
+    for name in data:
+        if not isinstance(name, str) or not name.strip() or name.lower() in (COMBINED, "pooled"):
+            raise UsageError(f"A cohort cannot be named {name!r}. Give each a name of its own, such as its site's.")
+    return dict(data)
 
 
 def _cohort_names(cohorts: "Sequence[Data]") -> list[str]:

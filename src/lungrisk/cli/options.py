@@ -125,9 +125,9 @@ def study_options(command: Command) -> Command:
         ),
         click.option(
             "--horizon",
+            type=float,
             metavar="YEARS",
-            help="At which models are ranked and select; validate takes several, as in 6,3. Default: 6, but in "
-            "recalibrate the model's own.",
+            help="At which models are ranked and select. Default: 6, but in recalibrate the model's own.",
         ),
         click.option(
             "--method",

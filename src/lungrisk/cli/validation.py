@@ -56,7 +56,6 @@ def demo(output: str) -> None:
 )
 @repeatable("--censoring-by", metavar="VARIABLES", help="Estimate censoring within the groups of these variables.")
 @repeatable("--tables", metavar="docx", help="Also save the tables, captions and Methods as a Word file.")
-@click.option("--save-sets", is_flag=True, help="Also save the results of each imputed set, to audit their pooling.")
 def validate(data: tuple[str, ...], output: str, **options: Any) -> None:
     """Compare models and rules on a cohort with outcomes.
 

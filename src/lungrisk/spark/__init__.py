@@ -155,13 +155,13 @@ def select(
 
 
 def validate(
-    data: "DataFrame | list[DataFrame]",
+    data: "DataFrame | list[DataFrame] | dict[str, DataFrame]",
     *,
     models: Models = None,
     criteria: Names = None,
     output: FilePath | None = None,
     outcome: Names = None,
-    horizon: Shares = None,
+    horizon: float | None = None,
     method: Method = "aj",
     missing: str = "impute",
     imputations: int | None = None,
@@ -190,7 +190,6 @@ def validate(
     lag: float | None = None,
     censoring_by: Names = None,
     tables: Names = None,
-    save_sets: bool = False,
     layout: FilePath | None = None,
     join: Joined = None,
     where: str | None = None,
@@ -204,4 +203,7 @@ def validate(
 ) -> validation.Validation:
     """People are scored on the cluster. Their risks, outcomes and a few variables must then fit on the driver."""
     arguments = dict(locals())
-    return validation.validate(list(map(ClusterTable.of, several(arguments.pop("data")))), **arguments)
+    del arguments["data"]
+    if isinstance(data, dict):
+        return validation.validate({name: ClusterTable.of(cohort) for name, cohort in data.items()}, **arguments)
+    return validation.validate(list(map(ClusterTable.of, several(data))), **arguments)

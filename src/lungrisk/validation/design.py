@@ -27,10 +27,6 @@ class StudyDesign(Design):
     eo_interval: Interval = "delta"
     whole_follow_up: bool = False
     resamples: int = 0
-    # Whether the results of each imputed set are kept, beside the pooled ones.
-    save_sets: bool = False
-    # The further values of `--horizon`.
-    other_horizons: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,0 +1,81 @@
+"""Check the arguments of a verb against its signature, so that a wrong call names the option and not a type."""
+
+import inspect
+from collections.abc import Callable, Iterable
+from functools import wraps
+from numbers import Real
+from os import PathLike
+from typing import Any, ParamSpec, TypeVar
+
+import numpy as np
+
+from lungrisk.api.options import FilePath, Models, Names
+from lungrisk.errors import UsageError
+from lungrisk.wording import suggestion
+
+Parameters = ParamSpec("Parameters")
+Returned = TypeVar("Returned")
+
+
+def checked_call(verb: Callable[Parameters, Returned]) -> Callable[Parameters, Returned]:
+    signature = inspect.signature(verb)
+
+    @wraps(verb)
+    def call(*positional: Parameters.args, **named: Parameters.kwargs) -> Returned:
+        for name in named.keys() - signature.parameters.keys():
+            raise UsageError(f"{verb.__name__} has no option {name}.{suggestion(name, signature.parameters)}")
+        try:
+            bound = signature.bind(*positional, **named)
+        except TypeError as error:
+            raise UsageError(f"Cannot call {verb.__name__}: {error}. Give each option by its name.") from None
+        for name, value in bound.arguments.items():
+            parameter = signature.parameters[name]
+            if value is not parameter.default:
+                bound.arguments[name] = _checked(name, value, parameter.annotation)
+        return verb(*bound.args, **bound.kwargs)
+
+    return call
+
+
+def _checked(name: str, value: Any, annotation: object) -> Any:
+    if value is None:
+        return None
+    if annotation in (int, int | None):
+        # R has no whole numbers unless it is told: its 2 arrives as 2.0.
+        _require(name, value, "a whole number", is_met=_is_a_number(value) and float(value).is_integer())
+        return int(value)
+    if annotation in (float, float | None):
+        _require(name, value, "a number", is_met=_is_a_number(value))
+    elif annotation in (bool, bool | None):
+        # The text "no" would count as true.
+        _require(name, value, "True or False", is_met=isinstance(value, bool | np.bool_ | int))
+        return bool(value)
+    elif annotation in (str, str | None):
+        _require(name, value, "one text", is_met=isinstance(value, str))
+    elif annotation in (FilePath, FilePath | None):
+        _require(name, value, "a path", is_met=isinstance(value, str | PathLike))
+    elif annotation == Names:
+        return _one_or_several(name, value, (str,), "a text, or a list of them")
+    elif annotation == Models:
+        return _one_or_several(name, value, (str, PathLike), "a model's id, its file or a fit, or a list of them")
+    return value
+
+
+def _is_a_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def _one_or_several(name: str, value: Any, kinds: tuple[type, ...], wanted: str) -> Any:
+    if isinstance(value, kinds):
+        return value
+    several = list(value) if isinstance(value, Iterable) else [value]
+    for one in several:
+        _require(name, one, wanted, is_met=isinstance(one, kinds))
+    return several
+
+
+def _require(name: str, value: object, wanted: str, *, is_met: bool) -> None:
+    if not is_met:
+        # Anything else could be a frame of people.
+        given = repr(value) if isinstance(value, Real | str) else f"a {type(value).__name__}"
+        raise UsageError(f"{name} takes {wanted}, not {given}.")
