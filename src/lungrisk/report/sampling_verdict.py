@@ -82,7 +82,7 @@ def _matched_headline(findings: Findings, analysis: Analysis) -> str:
         return "The ranking within matched sets is withheld"
     if not first[matched.MATCHED_C].has_events(TOO_FEW_EVENTS):
         return "Too few matched sets to judge the models"
-    if not first[matched.MATCHED_C].low > 0.5:
+    if not any(row[matched.MATCHED_C].low > 0.5 for row in ranked):
         return "Within matched sets, no model clearly ranks cases above their controls"
     if not others:
         return f"Within matched sets, {names[first.model]} ranks cases above their controls more often than chance"
