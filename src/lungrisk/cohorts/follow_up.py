@@ -71,11 +71,29 @@ class FollowUp:
         tenths = np.unique(np.floor(np.sort(np.asarray(self.time))[-FEWEST_FOLLOWED:] * 10)) / 10
         return next((float(horizon) for horizon in tenths[::-1] if self.reaches(horizon)), 0.0)
 
-    def at(self, horizon: float, method: Method, survey: stats.Survey | None) -> stats.Outcome:
+    def unfollowed_group(self, groups: Floats, horizon: float, method: Method) -> int | None:
+        """The first group in which too few are followed to the horizon to stand for those who are censored."""
+        is_censored = (np.asarray(self.time) < horizon) & (self.event == 0)
+        if method == "aj":
+            is_censored &= ~self.other_death
+        for group in np.unique(groups[is_censored]):
+            if not self.take(np.flatnonzero(groups == group)).reaches(horizon):
+                return int(group)
+        return None
+
+    def at(
+        self, horizon: float, method: Method, survey: stats.Survey | None, censoring_groups: Floats | None = None
+    ) -> stats.Outcome:
         if self.time is None:
             return stats.Outcome(self.event, survey=survey)
         return stats.Outcome(
-            self.event, self.time, horizon=horizon, competing=self.other_death, method=method, survey=survey
+            self.event,
+            self.time,
+            horizon=horizon,
+            competing=self.other_death,
+            method=method,
+            survey=survey,
+            censoring_groups=censoring_groups,
         )
 
 

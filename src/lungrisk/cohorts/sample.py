@@ -13,6 +13,13 @@ from lungrisk.cohorts.cohort import Cohort
 from lungrisk.cohorts.follow_up import FollowUp
 from lungrisk.stats.discrimination import ranks_among
 
+# The trait that numbers the groups of `--censoring-by`.
+_CENSORING_GROUP = "censoring group"
+
+
+def _at_baseline(column: str) -> str:
+    return f"{column} at baseline"
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -60,6 +67,25 @@ class Sample:
 
     def risk(self, column: str) -> Floats:
         return self._fetch(self.cohort.risks[column])
+
+    def baseline_risk(self, column: str) -> Floats:
+        """That by which a programme selects. It differs from `risk` only after a lag."""
+        return self._fetch(self.cohort.risks.get(_at_baseline(column), self.cohort.risks[column]))
+
+    def with_later_risks(self, later: dict[str, Floats]) -> "Sample":
+        """These risks, of the whole cohort, take the place of those at baseline."""
+        baseline = {_at_baseline(column): self.cohort.risks[column] for column in later}
+        return Sample(replace(self.cohort, risks=self.cohort.risks | baseline | later, ranks={}), self.rows)
+
+    def with_censoring_groups(self, groups: Indices) -> "Sample":
+        of_cohort = np.full(self.cohort.size, np.nan)
+        of_cohort[self.rows] = groups
+        return Sample(replace(self.cohort, traits=self.cohort.traits | {_CENSORING_GROUP: of_cohort}), self.rows)
+
+    @property
+    def censoring_groups(self) -> Floats | None:
+        groups = self.cohort.traits.get(_CENSORING_GROUP)
+        return None if groups is None else self._fetch(groups)
 
     def rank(self, column: str) -> NDArray[np.uint32]:
         """In the order of the risks wherever one of two people is a case, of any outcome at any time."""

@@ -32,6 +32,7 @@ class Obstacle(Enum):
 
     NO_TIMES = "the file has no follow-up times"
     TOO_FEW_FOLLOWED = "too few were followed that long"
+    GROUP_NOT_FOLLOWED = "too few in a group of --censoring-by were followed that long"
     NO_EVENTS = "there was no event by then"
 
 
@@ -57,7 +58,7 @@ class Comparison:
 
     @cached_property
     def outcome(self) -> stats.Outcome:
-        return self.follow_up.at(self.horizon, self.design.method, self.sample.survey)
+        return self.follow_up.at(self.horizon, self.design.method, self.sample.survey, self.sample.censoring_groups)
 
     @property
     def events(self) -> int:
@@ -91,11 +92,20 @@ class Comparison:
         """Whether the outcome at this horizon can be estimated at all."""
         if self.follow_up.time is None and self.horizon != self.design.horizon:
             return False
-        return self.sample.size > 0 and self.follow_up.reaches(self.horizon)
+        return self.sample.size > 0 and self.follow_up.reaches(self.horizon) and self.unfollowed_group is None
+
+    @cached_property
+    def unfollowed_group(self) -> int | None:
+        """Of `--censoring-by`."""
+        groups = self.sample.censoring_groups
+        return None if groups is None else self.follow_up.unfollowed_group(groups, self.horizon, self.design.method)
 
     def obstacle(self) -> Obstacle | None:
         if not self.is_followed:
-            return Obstacle.NO_TIMES if self.follow_up.time is None else Obstacle.TOO_FEW_FOLLOWED
+            if self.follow_up.time is None:
+                return Obstacle.NO_TIMES
+            is_one_group = self.unfollowed_group is not None and self.follow_up.reaches(self.horizon)
+            return Obstacle.GROUP_NOT_FOLLOWED if is_one_group else Obstacle.TOO_FEW_FOLLOWED
         return None if self.outcome.events else Obstacle.NO_EVENTS
 
     def row(

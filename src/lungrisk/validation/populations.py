@@ -8,6 +8,7 @@ import numpy as np
 from lungrisk.arrays import Bools
 from lungrisk.cohorts.cohort import EVER_SMOKERS, EVERYONE
 from lungrisk.cohorts.flow import LeftOut, Step, leave_out
+from lungrisk.cohorts.groups import levels_of
 from lungrisk.cohorts.sample import Sample
 from lungrisk.models.application import limits_of
 from lungrisk.models.conditions import Outside
@@ -15,7 +16,8 @@ from lungrisk.models.model import ModelAt
 from lungrisk.people.vocabulary import NEVER, outcome_name
 from lungrisk.scoring.model_set import SHARE_FOR_A_DEFAULT
 from lungrisk.validation.comparison import Comparison
-from lungrisk.wording import SentenceWithCounts, people_count, years
+from lungrisk.validation.lag import after_lag, left_out_by_lag
+from lungrisk.wording import SentenceWithCounts, listed, people_count, years
 
 
 class NotStudied(Exception):
@@ -128,6 +130,9 @@ def _ages_made_for(model: ModelAt) -> tuple[float, float]:
 def choose_people(cohort: Comparison, population: Population) -> StudiedPeople:
     """Raises NotStudied."""
     sample, steps = cohort.sample, dict(population.outsiders)
+    if cohort.event is not None and cohort.design.lag:
+        sample = after_lag(sample, population.models, cohort.design.lag)
+        steps |= left_out_by_lag(sample.follow_up(cohort.event), cohort.design.lag)
     if cohort.event is not None:
         steps[Step(LeftOut.NOT_SCORED)] = ~_is_scored(sample, population.models)
         steps[Step(LeftOut.OUTCOME_UNKNOWN)] = ~sample.follow_up(cohort.event).known
@@ -143,9 +148,34 @@ def choose_people(cohort: Comparison, population: Population) -> StudiedPeople:
         raise NotStudied(_nobody_left(cohort.event, population.who, left_out))
     if comparison.event is not None and (why := _why_outcome_is_unusable(comparison, comparison.event)):
         raise NotStudied(why)
+    if comparison.event is not None and comparison.design.censoring_by:
+        comparison = _with_censoring_groups(comparison)
     is_member = ~np.any(list(population.outsiders.values()), axis=0)
     # A copy holds none of the arrays that were worked out, which every analysis would otherwise keep to the end.
     return StudiedPeople(population, cohort, left_out, is_member, is_studied, replace(comparison))
+
+
+def _with_censoring_groups(comparison: Comparison) -> Comparison:
+    """A group is a combination of levels that someone has. Raises NotStudied."""
+    sample, names = comparison.sample, comparison.design.censoring_by
+    variables = [levels_of(sample, name) for name in names]
+    groups = np.zeros(sample.size, dtype=np.intp)
+    for levels in variables:
+        level = np.argmax(list(levels.values()), axis=0)
+        _, groups = np.unique(groups * len(levels) + level, return_inverse=True)
+    grouped = replace(comparison, sample=sample.with_censoring_groups(groups))
+    if grouped.unfollowed_group is None:
+        return grouped
+    member = np.argmax(groups == grouped.unfollowed_group)
+    labels = [label for levels in variables for label, rows in levels.items() if rows[member]]
+    rest = (
+        f"are followed for {outcome_name(str(comparison.event))} as far as the horizon of {years(comparison.horizon)} "
+        "to stand for those censored. Give --censoring-by fewer or broader groups, give a shorter --horizon, or leave "
+        "that group out with --where."
+    )
+    # The label of a very small group could itself name someone.
+    why = SentenceWithCounts(f"Too few people with {listed(labels)} {rest}", f"Too few people in one group {rest}")
+    raise NotStudied(why)
 
 
 def _nobody_left(event: str | None, who: str, left_out: dict[Step, Bools]) -> str:
