@@ -32,8 +32,8 @@ class LeftOut(Enum):
     OUTSIDE_AGES = "not {}"
     NEVER_SMOKED = "never smoked"
     SMOKING_UNKNOWN = "smoking status unknown"
-    CASE_IN_LAG = "had the outcome in the first {}"
-    GONE_IN_LAG = "died or left in the first {}"
+    CASE_IN_LAG = "had the outcome during the lag"
+    GONE_IN_LAG = "died or left during the lag"
     NOT_SCORED = "not scored by every model"
     OUTCOME_UNKNOWN = "outcome or follow-up time unknown or impossible"
     # In developing a model.

@@ -77,6 +77,6 @@ def after_lag(sample: Sample, models: Iterable[ModelAt], lag: float) -> Sample:
 def left_out_by_lag(follow_up: FollowUp, lag: float) -> dict[Step, Bools]:
     ends_early = np.asarray(follow_up.time) <= lag
     return {
-        Step(LeftOut.CASE_IN_LAG, years(lag)): ends_early & (follow_up.event == 1),
-        Step(LeftOut.GONE_IN_LAG, years(lag)): ends_early & (follow_up.event == 0),
+        Step(LeftOut.CASE_IN_LAG): ends_early & (follow_up.event == 1),
+        Step(LeftOut.GONE_IN_LAG): ends_early & (follow_up.event == 0),
     }
