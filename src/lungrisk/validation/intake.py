@@ -139,7 +139,6 @@ def _refuse_options_that_need_a_cohort(design: StudyDesign) -> None:
         "--censoring-by": design.censoring_by,
         "--strata": design.strata,
         "--cluster": design.cluster,
-        "A second --horizon": design.other_horizons,
     }
     for option, is_given in options.items():
         if is_given:
