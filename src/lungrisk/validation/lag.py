@@ -24,7 +24,7 @@ def check_follow_up_options(
     table: str, design: StudyDesign, outcomes: Sequence[OutcomeColumns], models: Iterable[ModelAt]
 ) -> None:
     """Refuses a `--lag` or a `--censoring-by` that this study cannot have."""
-    horizon = min((design.horizon, *design.other_horizons))
+    horizon = design.horizon
     if not 0 <= design.lag < horizon:
         raise UsageError(f"--lag must be 0 or more, and under the horizon of {years(horizon)}, not {design.lag:g}.")
     has_times = bool(outcomes) and all(outcome.time for outcome in outcomes)
