@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from lungrisk import stats
 from lungrisk.arrays import Bools, Floats
 from lungrisk.cohorts.cohort import EVERYONE
 from lungrisk.cohorts.flow import Step
-from lungrisk.development import cautions, checks, optimism
+from lungrisk.development import cautions, checks, markers, optimism
 from lungrisk.development.cox_fitting import proportionality
 from lungrisk.development.holdout import held_out_part
 from lungrisk.development.model_file import ModelIdentity, content_of, model_of
@@ -25,7 +26,7 @@ from lungrisk.development.preparation import (
     training_for,
 )
 from lungrisk.development.recipe import FitContext, Fitted, Recipe, Row, column_of, say_nothing
-from lungrisk.development.recipes.updating import UpdateRecipe
+from lungrisk.development.recipes.updating import MarkerEffect, MarkerFit, UpdateRecipe
 from lungrisk.development.settings import Settings
 from lungrisk.development.training import TrainingCounts, TrainingData, TrainingSets, training_in_words
 from lungrisk.errors import InputError, UsageError
@@ -33,11 +34,13 @@ from lungrisk.files.table import Table
 from lungrisk.models.catalogue import RESULT_COLUMN, known_variables, published_models
 from lungrisk.models.model import ModelAt
 from lungrisk.results.identifying import SMALLEST_GROUP, shown_condition
+from lungrisk.results.table import Tables
 from lungrisk.scoring.problems import WrongColumnsError
 from lungrisk.scoring.request import Request
+from lungrisk.stats.added_value import PairedRisks
 from lungrisk.validation.design import StudyDesign
 from lungrisk.validation.findings import Analysis, Study
-from lungrisk.validation.intake import remarks_on_reading, take_in
+from lungrisk.validation.intake import Intake, remarks_on_reading, take_in
 from lungrisk.validation.study import run_study
 from lungrisk.wording import SentenceWithCounts, counted, listed, prefixed
 
@@ -80,6 +83,17 @@ class Developed:
     min_cell: int = 0
 
 
+@dataclass(frozen=True)
+class _Markers:
+    """What it takes to judge the predictors of `--add`."""
+
+    effects: list[MarkerEffect]
+    test: stats.Estimate
+    pair: markers.ModelPair
+    # With nobody held out. They are worked out as they are read.
+    cross_validated: Iterator[PairedRisks] | None
+
+
 def develop_model(
     table: Table,
     request: Request,
@@ -94,14 +108,14 @@ def develop_model(
     model_id = _checked_id(settings.id or recipe.default_id(settings))
     task = task_for(table, request, recipe, settings, design, on_step or say_nothing)
     training = training_for(task, on_progress)
-    developed = _trained(model_id, task, training)
+    developed, added = _trained(model_id, task, training)
     is_held_out = training.split.is_held_out
     # Judging reads the table again, and needs the memory.
     del training
-    return developed if task.outcome is None else _judged(developed, task, is_held_out)
+    return developed if task.outcome is None else _judged(developed, task, is_held_out, added)
 
 
-def _trained(model_id: str, task: Task, training: Training) -> Developed:
+def _trained(model_id: str, task: Task, training: Training) -> tuple[Developed, _Markers | None]:
     """The model, and all that its training people can say of it."""
     recipe, context, sets = task.recipe, training.context, training.sets
     design = context.design
@@ -127,7 +141,7 @@ def _trained(model_id: str, task: Task, training: Training) -> Developed:
     tables["training_flow"] = [{"step": str(step), "people": people} for step, people in flow.items()]
     unused = list(_on_unused(task.absent, training.sparse, context, model))
     assumptions = task.plan.assumptions
-    return Developed(
+    developed = Developed(
         recipe=recipe,
         settings=context.settings,
         design=design,
@@ -147,6 +161,27 @@ def _trained(model_id: str, task: Task, training: Training) -> Developed:
         counts=counts,
         trained_on=trained_on,
     )
+    if not isinstance(fitted, MarkerFit):
+        return developed, None
+
+    def refit(people: TrainingData) -> markers.ModelPair:
+        refitted = recipe.fit([people], replace(context, on_step=say_nothing))
+        assert isinstance(refitted, MarkerFit)
+        return _model_pair(identity, refitted, people, context)
+
+    cross_validated = None if is_held_out else markers.cross_validated_risks(sets, refit, design)
+    pair = replace(_model_pair(identity, fitted, first, context), with_marker=model)
+    return developed, _Markers(fitted.effects, fitted.test, pair, cross_validated)
+
+
+def _model_pair(
+    identity: ModelIdentity, fit: MarkerFit, people: TrainingData, context: FitContext
+) -> markers.ModelPair:
+    # Its description counts nobody, so `--min-cell` has nothing to round in it.
+    plain = ModelIdentity(f"{identity.id[:30].strip('_')}_no_marker", identity.outcome, "the same training people.")
+    with_marker = content_of(identity, fit, people, context)
+    without_marker = content_of(plain, fit.without_markers(), people, context)
+    return markers.ModelPair(_at_horizon(with_marker, context.design), _at_horizon(without_marker, context.design))
 
 
 def population_in_words(trained_on: str, *, synthetic: bool) -> str:
@@ -297,9 +332,9 @@ def _checked(
     return tables
 
 
-def _judged(developed: Developed, task: Task, is_held_out: Bools) -> Developed:
+def _judged(developed: Developed, task: Task, is_held_out: Bools, added: _Markers | None) -> Developed:
     """With its validation: on the people held out, or else on those that it was trained on."""
-    study, warnings = _study_or_why_not(developed, task, is_held_out)
+    study, warnings = _study_or_why_not(developed, task, is_held_out, added)
     judged = widest_analysis(study)
     tables = dict(developed.tables)
     if judged and developed.is_held_out:
@@ -314,19 +349,22 @@ def widest_analysis(study: Study | None) -> Analysis | None:
     return max(analyses, key=lambda analysis: analysis.population == EVERYONE, default=None)
 
 
-def _study_or_why_not(developed: Developed, task: Task, is_held_out: Bools) -> tuple[Study | None, list[str]]:
+def _study_or_why_not(
+    developed: Developed, task: Task, is_held_out: Bools, added: _Markers | None
+) -> tuple[Study | None, list[str]]:
     """A rival that cannot be run does not keep the model from being judged."""
     request = task.request
     warnings: list[str] = []
     if request.models:
         try:
-            return _study(developed, task, request, is_held_out), []
+            return _study(developed, task, request, is_held_out, added)
         except InputError as error:
             failure = "The models of -m could not be compared with it."
             warnings.append(_with_its_cause(failure, error))
             request = replace(request, models=())
     try:
-        return _study(developed, task, request, is_held_out), warnings
+        study, on_markers = _study(developed, task, request, is_held_out, added)
+        return study, [*warnings, *on_markers]
     except InputError as error:
         failure = "The model could not be judged."
         if developed.is_held_out:
@@ -344,21 +382,51 @@ def _with_its_cause(failure: str, error: InputError) -> str:
     return SentenceWithCounts(f"{failure} {error}", failure)
 
 
-def _study(developed: Developed, task: Task, request: Request, is_held_out: Bools) -> Study:
+def _study(
+    developed: Developed, task: Task, request: Request, is_held_out: Bools, added: _Markers | None
+) -> tuple[Study, list[str]]:
+    """With a warning if the markers cannot be judged."""
     model, on_step = developed.model, task.context.on_step
     on_step("Judging the model")
+    new_models = (added.pair.without_marker, model) if added else (model,)
     if request.models == ():
-        request = replace(request, models=(model,))
+        request = replace(request, models=new_models)
     else:
-        request = replace(request, extras=(*request.extras, model))
+        request = replace(request, extras=(*request.extras, *new_models))
     design = replace(developed.design, outcomes=(developed.content["outcome"],), lead=model.column, resamples=0)
     if developed.is_held_out:
         intake = take_in(held_out_part(task.table, is_held_out), request, design, name="held out")
     else:
         intake = take_in(task.table, request, design, name=APPARENT)
-        intake = replace(intake, source=replace(intake.source, fitted_here=(*intake.source.fitted_here, model.column)))
+        fitted_here = (*intake.source.fitted_here, *(new.column for new in new_models))
+        intake = replace(intake, source=replace(intake.source, fitted_here=fitted_here))
 
     def on_set(what: str, done: int, total: int) -> None:
         on_step(f"Judging the model: {done} of {total}")
 
-    return run_study([intake], design, has_reference=False, on_resample=on_set)
+    study = run_study([intake], design, has_reference=False, on_resample=on_set)
+    if added is None:
+        return study, []
+    on_step("Judging the marker")
+    try:
+        return _with_tables(study, _marker_tables(added, study, intake, task.recipe)), []
+    except InputError as error:
+        failure = "What the added predictors give could not be judged, so read no gain into the figures below."
+        return study, [_with_its_cause(failure, error)]
+
+
+def _marker_tables(added: _Markers, study: Study, intake: Intake, recipe: Recipe) -> Tables:
+    assert isinstance(recipe, UpdateRecipe)
+    by_set = added.cross_validated or markers.held_out_risks(intake, study.design, added.pair)
+    threshold = markers.threshold_for(study, added.pair, recipe.base)
+    return markers.marker_tables(added.effects, added.test, added.pair, by_set, threshold)
+
+
+def _with_tables(study: Study, tables: Tables) -> Study:
+    """They join its widest analysis of the new model."""
+    widest, (alone, *others) = widest_analysis(study), study.cohorts
+    analyses = [
+        replace(analysis, tables=analysis.tables | tables) if analysis is widest else analysis
+        for analysis in alone.analyses
+    ]
+    return replace(study, cohorts=(replace(alone, analyses=analyses), *others))

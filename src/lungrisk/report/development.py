@@ -12,6 +12,7 @@ import polars as pl
 from lungrisk.cohorts.flow import Stage
 from lungrisk.cohorts.sampling import WEIGHT
 from lungrisk.development.job import Developed
+from lungrisk.development.markers import MARKER_GAIN
 from lungrisk.development.model_file import MODEL_FILE_NAME, as_text
 from lungrisk.development.optimism import SLOPE
 from lungrisk.development.recipe import Row
@@ -19,6 +20,7 @@ from lungrisk.development.recipes.updating import UpdateRecipe
 from lungrisk.report import formats
 from lungrisk.report.development_methods import methods_of
 from lungrisk.report.equation import equation
+from lungrisk.report.markers import MarkerReport
 from lungrisk.report.overview import SYNTHETIC, assumptions_in_words, write_overview
 from lungrisk.report.phrases import paragraph
 from lungrisk.report.record import RECORD_FILE, Run, cohort_record, common_record
@@ -103,6 +105,23 @@ class DevelopmentReport:
         return isinstance(self.developed.recipe, UpdateRecipe)
 
     @property
+    def _adds_markers(self) -> bool:
+        return self.is_recalibration and bool(self.developed.settings.predictors)
+
+    @cached_property
+    def marker(self) -> MarkerReport | None:
+        developed, judged = self.developed, self.developed.judged
+        if judged is None or not judged.rows(MARKER_GAIN):
+            return None
+        return MarkerReport(
+            analysis=judged,
+            markers=developed.settings.predictors,
+            ratio_name="odds ratio" if developed.content["link"] == "logit" else "hazard ratio",
+            is_held_out=developed.is_held_out,
+            formatter=self.formatter,
+        )
+
+    @property
     def whose(self) -> str:
         return "held-out" if self.developed.is_held_out else "training"
 
@@ -157,6 +176,8 @@ class DevelopmentReport:
 
     def compared_on(self, analysis: Analysis) -> str:
         title, models = ("Before and after", "both") if self.is_recalibration else ("Beside other models", "all")
+        if self._adds_markers:
+            models = "all"
         text = f"{title}, in the {analysis.n:,} {self.whose} {analysis.who} whom {models} can score"
         members = analysis.row(TOTALS)[metrics.MEMBERS].estimate
         text += f", of {members:,.0f}." if members > analysis.n + 0.5 else "."
@@ -184,7 +205,10 @@ class DevelopmentReport:
         developed, judged = self.developed, self.developed.judged
         opening = [*self.notices, *self.choices(), *developed.notes]
         opening.insert(int(developed.synthetic), f"{developed.model.column}, trained on {developed.trained_on}")
-        blocks = ["\n".join(opening), "\n".join(developed.reading), formats.aligned(self._coefficient_rows())]
+        blocks = ["\n".join(opening), "\n".join(developed.reading)]
+        if self.marker:
+            blocks.append(str(self.marker))
+        blocks.append(formats.aligned(self._coefficient_rows()))
         if judged and developed.is_held_out:
             blocks.append(f"Judged on {self.judged_on()}\n{self.performance()}.")
         elif judged:
@@ -241,9 +265,12 @@ class DevelopmentReport:
 
         developed, study = self.developed, self.developed.study
         headline = None
-        # A model's own training people cannot show that it beats another.
-        if study and developed.is_held_out and self.comparisons:
+        # A model's own training people cannot show that it beats another. Nor is a marker's rival the published model.
+        if study and developed.is_held_out and self.comparisons and not self._adds_markers:
             headline = write_overview(study, *self.comparisons[0]).headline
+        methods = methods_of(developed)
+        if self.marker:
+            methods.append(self.marker.methods)
         template = templates().get_template("develop.html")
         return template.render(
             report=self,
@@ -253,7 +280,7 @@ class DevelopmentReport:
             run=self.run,
             not_compared=NOT_COMPARED,
             model_rows=model_rows,
-            methods=methods_of(developed),
+            methods=methods,
             coefficient=_coefficient,
             optimism_cells=_optimism_cells,
         )

@@ -13,6 +13,7 @@ from lungrisk import stats
 from lungrisk.arrays import Bools, Floats
 from lungrisk.cohorts.flow import LeftOut, Step
 from lungrisk.development.cox_fitting import (
+    LARGEST_LOG_RATIO,
     Term,
     TransformedSets,
     baseline_hazards,
@@ -21,6 +22,7 @@ from lungrisk.development.cox_fitting import (
     linear_predictor,
     pooled_estimates,
     pooled_fit,
+    pooled_variance,
     terms_of,
 )
 from lungrisk.development.leverage import clearly_differs, far_outside
@@ -41,6 +43,7 @@ from lungrisk.models.application import Scorer, limits_of
 from lungrisk.models.engines.regression import Link, on_link
 from lungrisk.models.model import RISK, SCORE, ModelAt
 from lungrisk.people.batch import People
+from lungrisk.stats.estimate import chi_square
 from lungrisk.stats.logistic import fit_logistic
 from lungrisk.stats.updating import level_for
 from lungrisk.wording import SentenceWithCounts, listed, people_count, years
@@ -53,9 +56,34 @@ WhoCounts = Callable[[TrainingData], Bools]
 
 @dataclass(frozen=True)
 class _Regression:
+    # The intercept, any slope, and then any added terms.
     rows: list[Row]
+    # Of the coefficients after the intercept.
+    variance: Floats = field(default_factory=lambda: np.empty((0, 0)))
+    who_counts: WhoCounts | None = None
     warnings: list[str] = field(default_factory=list)
     methods: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class MarkerEffect:
+    term: str
+    is_flag: bool
+    # The odds or hazard ratio: of those with a flag, and otherwise for one standard deviation.
+    ratio: stats.Estimate
+    # For a flag, the cases and the non-cases with it and without it.
+    group_sizes: tuple[float, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class MarkerFit(Fitted):
+    """A recalibration with added predictors."""
+
+    effects: list[MarkerEffect]
+    # Of all the added terms.
+    test: stats.Estimate
+    # Fits the same regression to the same people without them.
+    without_markers: Callable[[], Fitted]
 
 
 class UpdateRecipe(Recipe):
@@ -123,7 +151,7 @@ class UpdateRecipe(Recipe):
         on_everyone = regress(terms, sets, context, None)
         groups = outsiders(sets[0])
         if not groups:
-            return _Regression(on_everyone)
+            return on_everyone
         count = sum(int(is_outside.sum()) for is_outside in groups.values())
         where = f"far outside the range of {self.base.model.name} ({'; '.join(groups)})"
 
@@ -138,10 +166,10 @@ class UpdateRecipe(Recipe):
             warning = of_outsiders(
                 "The slope may be decided by", ", and cannot be fitted without them. Compare --level overall."
             )
-            return _Regression(on_everyone, [warning])
-        with_them, without_them = _slope_in(on_everyone), _slope_in(on_the_rest)
+            return replace(on_everyone, warnings=[warning])
+        with_them, without_them = _slope_in(on_everyone.rows), _slope_in(on_the_rest.rows)
         if not clearly_differs(with_them.estimate, without_them):
-            return _Regression(on_everyone)
+            return on_everyone
         fitted = "slope and the added coefficients" if context.predictors else "slope"
         slopes = f"{without_them.estimate:.3f} without them, and {with_them.estimate:.3f} with them"
         warning = of_outsiders(
@@ -156,7 +184,7 @@ class UpdateRecipe(Recipe):
             "was left out whole if a quarter of it was extreme. We then estimated the intercept on everyone, with "
             "the rest of the linear predictor as an offset.",
         )
-        return _Regression(on_the_rest, [warning], [method])
+        return replace(on_the_rest, warnings=[warning], methods=[method])
 
     def fit(self, sets: Sequence[TrainingData], context: FitContext) -> Fitted:
         link: Link = "logit" if self._has_slope and context.design.method != "km" else "cloglog"
@@ -167,13 +195,30 @@ class UpdateRecipe(Recipe):
             regression = self._with_slope(link, [base_term, *added_terms], to_horizon, context)
         else:
             regression = _Regression(_overall_level(base_term, to_horizon, context))
-        return Fitted(
+        fitted = Fitted(
             content=self._content(link, regression.rows),
             parameters=len(regression.rows),
             tables={"coefficients": regression.rows},
             notes=self._notes(context),
             warnings=regression.warnings,
             methods=[self._method(link, context), *regression.methods],
+        )
+        if not added_terms:
+            return fitted
+
+        def without_markers() -> Fitted:
+            # If only one of the two fits left out those far outside the range, the marker would get the credit.
+            regress = _by_logistic if link == "logit" else _by_cox
+            rows = regress([base_term], to_horizon, context, regression.who_counts).rows
+            return Fitted(content=self._content(link, rows), parameters=len(rows), methods=[])
+
+        people, added_rows = to_horizon[0], regression.rows[2:]
+        test = _wald_test(added_rows, regression.variance[1:, 1:])
+        return MarkerFit(
+            **vars(fitted),
+            effects=[_effect(term, row, people) for term, row in zip(added_terms, added_rows, strict=True)],
+            test=replace(test, n=people.size, events=int(people.is_case.sum())),
+            without_markers=without_markers,
         )
 
     def _content(self, link: Link, rows: list[Row]) -> dict[str, Any]:
@@ -212,6 +257,33 @@ class UpdateRecipe(Recipe):
             mean_risk = _risk_at_rate(rate, context.design.horizon)
             notes.append(f"At {rate:g} in 100,000 a year, these people's mean risk is now {mean_risk:.2%}.")
         return notes
+
+
+def _effect(term: Term, coefficient: Row, people: TrainingData) -> MarkerEffect:
+    values, is_case = column_of(people, term.formula), people.is_case
+    is_flag = bool(np.isin(values, (0, 1)).all())
+    unit = 1.0
+    group_sizes: tuple[float, ...] = ()
+    if is_flag:
+        group_sizes = tuple(np.bincount(2 * values.astype(int) + is_case, minlength=4).tolist())
+    else:
+        unit = math.sqrt(np.cov(values, aweights=people.weights))
+    ratio, low, high = (
+        math.exp(min(unit * coefficient[key], LARGEST_LOG_RATIO)) for key in ("estimate", "low", "high")
+    )
+    se = ratio * unit * coefficient["se"]
+    estimate = stats.Estimate(ratio, se, low, high, coefficient["p"], n=people.size, events=int(is_case.sum()))
+    return MarkerEffect(term.text, is_flag, estimate, group_sizes)
+
+
+def _wald_test(rows: list[Row], variance: Floats) -> stats.Estimate:
+    # In standard errors, so that the markers' units cannot make the matrix look singular.
+    errors = np.sqrt(np.diag(variance))
+    scores = np.array([row["estimate"] for row in rows]) / errors
+    statistic = scores @ np.linalg.lstsq(variance / np.outer(errors, errors), scores)[0]
+    test = chi_square(stats.Estimate(float(statistic), method="Wald"), len(rows))
+    # A lone term's own test also allows for the number of imputed sets.
+    return replace(test, p=rows[0]["p"]) if len(rows) == 1 else test
 
 
 def _risk_at_rate(rate: float, horizon: float) -> float:
@@ -267,23 +339,25 @@ def _overall_level(base_term: Term, sets: Sequence[TrainingData], context: FitCo
 
 def _by_cox(
     terms: list[Term], sets: Sequence[TrainingData], context: FitContext, who_counts: WhoCounts | None
-) -> list[Row]:
+) -> _Regression:
     fit = pooled_fit(terms, TransformedSets(sets, partial(_only, who_counts)), context, notes=[])
     centre = float(fit.term_means @ fit.coefficients)
     predictor = linear_predictor(terms, fit.coefficients, centre)
     hazard = baseline_hazards(predictor, sets, context, [context.design.horizon]).item()
-    return [coefficient_row(_INTERCEPT, stats.Estimate(math.log(hazard) - centre), ratio=None), *fit.rows()]
+    intercept = coefficient_row(_INTERCEPT, stats.Estimate(math.log(hazard) - centre), ratio=None)
+    return _Regression([intercept, *fit.rows()], fit.variance, who_counts)
 
 
 def _by_logistic(
     terms: list[Term], sets: Sequence[TrainingData], context: FitContext, who_counts: WhoCounts | None
-) -> list[Row]:
+) -> _Regression:
     _refuse_unfittable(terms, _only(who_counts, sets[0]), context)
     fits = [_logistic_fit(terms, people, context, who_counts) for people in sets]
     coefficients, variances = zip(*fits, strict=True)
     intercept, *slopes = pooled_estimates(coefficients, variances)
     rows = [coefficient_row(term.text, slope, "odds_ratio") for term, slope in zip(terms, slopes, strict=True)]
-    return [coefficient_row(_INTERCEPT, intercept, ratio=None), *rows]
+    variance = pooled_variance(coefficients, variances)[1:, 1:]
+    return _Regression([coefficient_row(_INTERCEPT, intercept, ratio=None), *rows], variance, who_counts)
 
 
 def _refuse_unfittable(terms: list[Term], people: TrainingData, context: FitContext) -> None:
@@ -297,7 +371,7 @@ def _refuse_unfittable(terms: list[Term], people: TrainingData, context: FitCont
 def _logistic_fit(
     terms: list[Term], people: TrainingData, context: FitContext, who_counts: WhoCounts | None
 ) -> tuple[Floats, Floats]:
-    """The coefficients, with the intercept first, and their variances on a diagonal."""
+    """The coefficients, with the intercept first, and their covariance."""
     outcome = people.outcome(context.design.horizon, context.design.method)
     x = design_matrix(terms, people)
     mean, spread = x.mean(axis=0), x.std(axis=0)
@@ -311,8 +385,9 @@ def _logistic_fit(
     coefficients, influences = solution
     to_original_units = np.diag(np.append(1, 1 / spread))
     to_original_units[0, 1:] = -mean / spread
-    variances = [outcome.standard_error(influence) ** 2 for influence in to_original_units @ influences]
-    return to_original_units @ coefficients, np.diag(variances)
+    influences = to_original_units @ influences
+    covariance = influences @ influences.T if outcome.survey is None else outcome.survey.covariance(influences)
+    return to_original_units @ coefficients, covariance
 
 
 def _solve(columns: Floats, outcome: stats.Outcome, is_counted: Bools | None) -> tuple[Floats, Floats] | None:

@@ -1,0 +1,216 @@
+"""What the predictors of `--add` give, beyond the same model recalibrated on the same people without them."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from decimal import ROUND_FLOOR, Context
+
+import numpy as np
+
+from lungrisk import stats
+from lungrisk.arrays import Bools, Indices
+from lungrisk.cohorts.cohort import EVERYONE
+from lungrisk.cohorts.sample import Sample
+from lungrisk.development.recipes.updating import MarkerEffect
+from lungrisk.development.training import TrainingData
+from lungrisk.errors import InputError
+from lungrisk.models.model import ModelAt
+from lungrisk.results import marker_metrics, metrics
+from lungrisk.results.pooling import pooled_result
+from lungrisk.results.result import as_result, describing, of_difference, of_share
+from lungrisk.results.table import ALL, Estimates, ResultRow, ResultTable, Tables, checked_results
+from lungrisk.stats import added_value
+from lungrisk.stats.added_value import PairedRisks
+from lungrisk.validation.analyses.screening import SCREENING
+from lungrisk.validation.comparison import Comparison
+from lungrisk.validation.design import StudyDesign
+from lungrisk.validation.findings import Study
+from lungrisk.validation.imputing import completed, imputer_if_needed
+from lungrisk.validation.intake import Intake
+from lungrisk.validation.populations import NotStudied, choose_people, populations
+from lungrisk.validation.threshold_rules import published_thresholds
+
+MARKER_TERMS = ResultTable("marker_terms", keys=("term",))
+MARKER_GAIN = ResultTable("marker_gain", keys=("threshold_source",))
+RECLASSIFICATION = ResultTable("reclassification")
+CASES, NON_CASES = "outcome=cases", "outcome=non-cases"
+FOLDS = 10
+# Where neither a rule nor a paper gives a threshold. It is near those of programmes, of 1.5% in six years.
+_RISK_A_YEAR = 0.0025
+
+
+@dataclass(frozen=True)
+class ModelPair:
+    with_marker: ModelAt
+    without_marker: ModelAt
+
+
+@dataclass(frozen=True)
+class Threshold:
+    risk: float
+    # A phrase that follows the number.
+    source: str
+
+
+def threshold_for(study: Study, pair: ModelPair, base: ModelAt) -> Threshold:
+    """That of the first rule which can be matched; or else the base model's lowest published one."""
+    for rule in study.rules:
+        for _, analysis in study.analyses:
+            row = analysis.row(SCREENING, model=pair.without_marker.column, versus=rule.id)
+            if 0 < row[metrics.THRESHOLD].estimate < 1:
+                risk = Context(prec=3, rounding=ROUND_FLOOR).create_decimal(row[metrics.THRESHOLD].estimate)
+                source = f"at which the model without the marker screens about as many {analysis.who} as {rule.id}"
+                return Threshold(float(risk), source)
+    horizon = pair.with_marker.horizon
+    for published in published_thresholds((replace(base, horizon=horizon),) if base.is_risk else ()):
+        return Threshold(published.value, f"published for {base.model.name}, since no rule could be matched")
+    source = f"which is {_RISK_A_YEAR:.2%} a year, since no rule could be matched and none is published"
+    return Threshold(_RISK_A_YEAR * horizon, source)
+
+
+def held_out_risks(intake: Intake, design: StudyDesign, pair: ModelPair) -> Iterator[PairedRisks]:
+    """In each imputed set that the study of these people used."""
+    imputer = imputer_if_needed([intake], design)
+    if imputer is None:
+        yield _risks_in(intake, design, pair)
+        return
+    for number in range(1, design.imputations + 1):
+        (imputed,) = completed([intake], imputer, imputer.draw(number), is_first=False)
+        yield _risks_in(imputed, design, pair)
+
+
+def _risks_in(intake: Intake, design: StudyDesign, pair: ModelPair) -> PairedRisks:
+    """Of the widest population."""
+    sample, models = Sample(intake.cohort, np.arange(intake.cohort.size)), (pair.with_marker, pair.without_marker)
+    everyone = Comparison(
+        design=design, sample=sample, event=design.outcomes[0], horizon=design.horizon, models=models, rules=()
+    )
+    widest = max(populations(sample, models), key=lambda population: population.name == EVERYONE)
+    try:
+        studied = choose_people(everyone, widest).comparison
+    except NotStudied as refusal:
+        raise InputError(refusal.why) from None
+    with_marker, without_marker = (studied.sample.risk(model.column) for model in models)
+    return PairedRisks(with_marker, without_marker, studied.outcome)
+
+
+def cross_validated_risks(
+    sets: Sequence[TrainingData], refit: Callable[[TrainingData], ModelPair], design: StudyDesign
+) -> Iterator[PairedRisks]:
+    """In each imputed set, from fits that did not see the person's fold."""
+    random = np.random.default_rng([design.seed, 0, 6])
+    for people in sets:
+        folds = folds_of(people.follow_up.is_case(design.horizon), people.clusters, random)
+        with_marker, without_marker = np.empty(people.size), np.empty(people.size)
+        for fold in np.unique(folds):
+            is_left_out = folds == fold
+            pair, left_out = refit(people.take(~is_left_out)), people.take(is_left_out)
+            with_marker[is_left_out] = left_out.risks(pair.with_marker)
+            without_marker[is_left_out] = left_out.risks(pair.without_marker)
+        is_scored = ~np.isnan(with_marker + without_marker)
+        outcome = people.take(is_scored).outcome(design.horizon, design.method)
+        yield PairedRisks(with_marker[is_scored], without_marker[is_scored], outcome)
+
+
+def folds_of(is_case: Bools, clusters: Indices | None, random: np.random.Generator) -> Indices:
+    """A cluster stays whole. The cases are dealt evenly, or a fold with many would get risks that are too low."""
+    units = np.arange(is_case.size) if clusters is None else np.unique(clusters, return_inverse=True)[1]
+    cases = np.bincount(units, is_case)
+    order = np.lexsort((random.random(cases.size), cases))
+    folds = np.empty(cases.size, dtype=np.intp)
+    folds[order] = np.arange(cases.size) % FOLDS
+    return folds[units]
+
+
+def marker_tables(
+    effects: Sequence[MarkerEffect],
+    test: stats.Estimate,
+    pair: ModelPair,
+    by_set: Iterable[PairedRisks],
+    threshold: Threshold,
+) -> Tables:
+    def row(estimates: Estimates, subgroup: str = ALL, **details: str) -> ResultRow:
+        return ResultRow(
+            model=pair.with_marker.column,
+            versus=pair.without_marker.column,
+            subgroup=subgroup,
+            horizon=pair.with_marker.horizon,
+            details=details,
+            results=checked_results(estimates),
+        )
+
+    gains, of_cases, of_non_cases = [], [], []
+    for risks in by_set:
+        gains.append(differences(risks, threshold.risk))
+        of_cases.append(reclassified(risks, threshold.risk, of_cases=True))
+        of_non_cases.append(reclassified(risks, threshold.risk, of_cases=False))
+    terms = []
+    for effect in effects:
+        metric = marker_metrics.RATIO_IF_PRESENT if effect.is_flag else marker_metrics.RATIO_PER_SD
+        ratio = as_result(effect.ratio, describes=effect.group_sizes)
+        terms.append(row({metric: ratio}, f"term={effect.term}", term=effect.term))
+    gain: Estimates = {**_pooled(gains), marker_metrics.WALD: test}
+    return {
+        MARKER_TERMS: terms,
+        MARKER_GAIN: [row(gain, threshold_source=threshold.source)],
+        RECLASSIFICATION: [row(_pooled(of_cases), CASES), row(_pooled(of_non_cases), NON_CASES)],
+    }
+
+
+def _pooled(by_set: list[Estimates]) -> Estimates:
+    results = list(map(checked_results, by_set))
+    return {metric: pooled_result(metric, [of_set[metric] for of_set in results]) for metric in results[0]}
+
+
+def differences(risks: PairedRisks, threshold: float) -> Estimates:
+    first, second, outcome = risks.with_marker, risks.without_marker, risks.outcome
+    selected, selected_before = first >= threshold, second >= threshold
+    more_cases = int(selected[outcome.is_case].sum()) - int(selected_before[outcome.is_case].sum())
+    more_others = int(selected.sum()) - int(selected_before.sum()) - more_cases
+    odds = threshold / (1 - threshold)
+    estimates: Estimates = {
+        marker_metrics.THRESHOLD: describing(outcome.result(threshold), np.count_nonzero(selected_before)),
+        marker_metrics.AUC_DIFFERENCE: stats.difference(stats.auc(first, outcome), stats.auc(second, outcome)),
+        marker_metrics.BRIER_DIFFERENCE: added_value.brier_difference(first, second, outcome),
+        marker_metrics.NET_BENEFIT_DIFFERENCE: of_difference(
+            added_value.net_benefit_difference(first, second, outcome, threshold),
+            lambda cases, others, people: (cases - odds * others) / people,
+            more_cases,
+            more_others,
+            outcome.n,
+        ),
+    }
+    places = selected_before.astype(float)
+    if selected_before.any():
+        places = stats.match_number(first, selected_before, outcome.survey).places
+    gain = stats.sensitivity_difference(places, selected_before, outcome).with_test_of_interval()
+    all_cases = float(outcome.weights[outcome.is_case].sum())
+    mean_weight = all_cases / outcome.events
+    extra_cases = of_difference(gain.times(all_cases), lambda more: more * mean_weight, gain.estimate * outcome.events)
+    return {**estimates, marker_metrics.EXTRA_CASES: extra_cases}
+
+
+def reclassified(risks: PairedRisks, threshold: float, *, of_cases: bool) -> Estimates:
+    """People are weighted for censoring, so the counts are those expected if nobody had been lost."""
+    outcome = risks.outcome
+    weights = outcome.weights * (outcome.is_case == of_cases)
+    is_counted = weights > 0
+    above, above_before = risks.with_marker >= threshold, risks.without_marker >= threshold
+    cells = {
+        marker_metrics.BELOW_IN_BOTH: ~above & ~above_before,
+        marker_metrics.MOVED_UP: above & ~above_before,
+        marker_metrics.MOVED_DOWN: ~above & above_before,
+        marker_metrics.ABOVE_IN_BOTH: above & above_before,
+    }
+    people = int(is_counted.sum())
+    heads = {metric: int((cell & is_counted).sum()) for metric, cell in cells.items()}
+    counts = {
+        metric: of_share(outcome.result(weights[cell].sum()), heads[metric], people) for metric, cell in cells.items()
+    }
+    if of_cases:
+        # Its interval holds where few move.
+        net = stats.sensitivity_difference(above, above_before, outcome).with_test_of_interval()
+    else:
+        net = added_value.net_share_moved_up(above, above_before, weights, outcome)
+    net_heads = heads[marker_metrics.MOVED_UP] - heads[marker_metrics.MOVED_DOWN]
+    net_share = of_difference(net, lambda moved, among: moved / among, net_heads, people)
+    return {**counts, marker_metrics.NET_MOVED_UP: net_share}
