@@ -158,6 +158,12 @@ def develop(
     for name, value in of_recipe.items():
         if value not in (None, ()) and name not in chosen.takes:
             raise UsageError(f"The {recipe} recipe takes no --{name.replace('_', '-')}. Leave it out.")
+    if leave_out is not None:
+        if not isinstance(leave_out, str) or not leave_out.strip():
+            raise UsageError("--leave-out takes the name of one column, such as site.")
+        if holdout is not None or holdout_where is not None:
+            raise UsageError("--leave-out holds out each site in turn. Give it without --holdout and --holdout-where.")
+        holdout = 0
     settings = Settings(id=id, holdout=holdout, holdout_where=holdout_where, **of_recipe)
     return _run(chosen, settings, Request(models=chosen_models(models, float(horizon or DEFAULT_HORIZON))), arguments)
 

@@ -84,7 +84,11 @@ def develop(data: str, **options: Any) -> None:
 @click.option(
     "--level", type=click.Choice(["overall", "slope"]), help="The overall level, or the slope too. Default: overall."
 )
-@repeatable("--add", metavar="LIST", help="Further predictors: variables, columns or expressions.")
+@repeatable(
+    "--add",
+    metavar="LIST",
+    help="Markers: variables, columns or expressions. They are judged against the model recalibrated without them.",
+)
 @click.option(
     "--rate",
     type=float,

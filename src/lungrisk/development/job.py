@@ -15,6 +15,7 @@ from lungrisk.cohorts.flow import Step
 from lungrisk.development import cautions, checks, markers, optimism
 from lungrisk.development.cox_fitting import proportionality
 from lungrisk.development.holdout import held_out_part
+from lungrisk.development.left_out_sites import FEWEST_SITE_CASES, Sites, find_sites, site_tables
 from lungrisk.development.model_file import ModelIdentity, content_of, model_of
 from lungrisk.development.preparation import (
     Task,
@@ -33,6 +34,7 @@ from lungrisk.errors import InputError, UsageError
 from lungrisk.files.table import Table
 from lungrisk.models.catalogue import RESULT_COLUMN, known_variables, published_models
 from lungrisk.models.model import ModelAt
+from lungrisk.people.variable import plain_name
 from lungrisk.results.identifying import SMALLEST_GROUP, shown_condition
 from lungrisk.results.table import Tables
 from lungrisk.scoring.problems import WrongColumnsError
@@ -48,6 +50,7 @@ APPARENT = "training people"
 # The bootstrap's error matters less as the cohort grows.
 _FEWEST_RESAMPLES, _PEOPLE_RESAMPLED = 25, 2_000_000
 _LEAST_SHRINKAGE_FACTOR = 0.01
+_MARKERS_NOT_JUDGED = "The model could not be compared with one that lacks the added predictors, so no gain is shown."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,12 +110,16 @@ def develop_model(
     """The request names the models to compare with, and must also read the design's variables."""
     model_id = _checked_id(settings.id or recipe.default_id(settings))
     task = task_for(table, request, recipe, settings, design, on_step or say_nothing)
+    sites = find_sites(task, design.leave_out) if design.leave_out else None
     training = training_for(task, on_progress)
     developed, added = _trained(model_id, task, training)
     is_held_out = training.split.is_held_out
     # Judging reads the table again, and needs the memory.
     del training
-    return developed if task.outcome is None else _judged(developed, task, is_held_out, added)
+    if task.outcome is None:
+        return developed
+    developed = _judged(developed, task, is_held_out, added)
+    return _with_sites_left_out(developed, task, sites) if sites else developed
 
 
 def _trained(model_id: str, task: Task, training: Training) -> tuple[Developed, _Markers | None]:
@@ -170,7 +177,10 @@ def _trained(model_id: str, task: Task, training: Training) -> tuple[Developed, 
         return _model_pair(identity, refitted, people, context)
 
     cross_validated = None if is_held_out else markers.cross_validated_risks(sets, refit, design)
-    pair = replace(_model_pair(identity, fitted, first, context), with_marker=model)
+    try:
+        pair = replace(_model_pair(identity, fitted, first, context), with_marker=model)
+    except InputError as error:
+        return replace(developed, warnings=[*developed.warnings, _with_its_cause(_MARKERS_NOT_JUDGED, error)]), None
     return developed, _Markers(fitted.effects, fitted.test, pair, cross_validated)
 
 
@@ -411,8 +421,7 @@ def _study(
     try:
         return _with_tables(study, _marker_tables(added, study, intake, task.recipe)), []
     except InputError as error:
-        failure = "What the added predictors give could not be judged, so read no gain into the figures below."
-        return study, [_with_its_cause(failure, error)]
+        return study, [_with_its_cause(_MARKERS_NOT_JUDGED, error)]
 
 
 def _marker_tables(added: _Markers, study: Study, intake: Intake, recipe: Recipe) -> Tables:
@@ -430,3 +439,56 @@ def _with_tables(study: Study, tables: Tables) -> Study:
         for analysis in alone.analyses
     ]
     return replace(study, cohorts=(replace(alone, analyses=analyses), *others))
+
+
+def _with_sites_left_out(developed: Developed, task: Task, sites: Sites) -> Developed:
+    if developed.study is None:
+        return developed
+    warnings = list(developed.warnings)
+    if sites.has_unplaced_people:
+        warnings.append(f"Some people have no {developed.design.leave_out}. They train every model, and judge none.")
+    by_site: dict[str, Analysis | None] = dict.fromkeys(sites.rows)
+    for number, (site, is_at_site) in enumerate(sites.rows.items(), 1):
+        task.context.on_step(f"Leaving out a site: {number} of {len(by_site)}")
+        try:
+            analysis = _judged_without(developed, task, site, is_at_site)
+        except InputError as error:
+            warnings.append(_with_its_cause(f"No model could be judged on {site}, so it is not pooled.", error))
+            continue
+        if analysis.events < FEWEST_SITE_CASES:
+            failure = f"There are too few cases at {site} to judge a model, so it is not pooled."
+            warnings.append(
+                SentenceWithCounts(f"{failure} It has {analysis.events} of {FEWEST_SITE_CASES} needed.", failure)
+            )
+        else:
+            by_site[site] = analysis
+    study = _with_tables(developed.study, site_tables(by_site, developed.model))
+    return replace(developed, study=study, judged=widest_analysis(study), warnings=warnings)
+
+
+def _judged_without(developed: Developed, task: Task, site: str, is_at_site: Bools) -> Analysis:
+    """The other people are read as a table of their own, so nothing can be learned from the site."""
+    event = developed.content["outcome"]
+    design = replace(developed.design, outcomes=(event,), by=(), sensitivity=())
+    others = replace(held_out_part(task.table, ~is_at_site), name=f"{task.table.name} without {site}")
+    task_without = task_for(others, task.request, task.recipe, task.context.settings, design, say_nothing)
+    model = _model_alone(task_without, ModelIdentity(developed.model.model.id, event, "the other sites."))
+
+    if design.cluster and plain_name(design.cluster) == plain_name(str(design.leave_out)):
+        # Within one cluster, its people are the units.
+        design = replace(design, cluster=None)
+    design = replace(design, lead=model.column, resamples=0)
+    at_site = replace(held_out_part(task.table, is_at_site), name=site)
+    intake = take_in(at_site, replace(task.request, models=(model,), rules=()), design, name=site)
+    analysis = widest_analysis(run_study([intake], design, has_reference=False))
+    assert analysis is not None
+    return analysis
+
+
+def _model_alone(task: Task, identity: ModelIdentity) -> ModelAt:
+    """Without the checks and tables that describe it."""
+    training = training_for(task, None)
+    context, first = training.context, training.sets[0]
+    require_follow_up(first, flow_of(training, task.recipe), task)
+    fitted, _ = _fitted(task.recipe, training.sets, context, identity, is_tested=True)
+    return _at_horizon(content_of(identity, fitted, first, context), context.design)

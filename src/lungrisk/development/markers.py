@@ -19,7 +19,7 @@ from lungrisk.results.pooling import pooled_result
 from lungrisk.results.result import as_result, describing, of_difference, of_share
 from lungrisk.results.table import ALL, Estimates, ResultRow, ResultTable, Tables, checked_results
 from lungrisk.stats import added_value
-from lungrisk.stats.added_value import PairedRisks
+from lungrisk.stats.added_value import FOLDS, PairedRisks
 from lungrisk.validation.analyses.screening import SCREENING
 from lungrisk.validation.comparison import Comparison
 from lungrisk.validation.design import StudyDesign
@@ -33,7 +33,6 @@ MARKER_TERMS = ResultTable("marker_terms", keys=("term",))
 MARKER_GAIN = ResultTable("marker_gain", keys=("threshold_source",))
 RECLASSIFICATION = ResultTable("reclassification")
 CASES, NON_CASES = "outcome=cases", "outcome=non-cases"
-FOLDS = 10
 # Where neither a rule nor a paper gives a threshold. It is near those of programmes, of 1.5% in six years.
 _RISK_A_YEAR = 0.0025
 
@@ -107,8 +106,13 @@ def cross_validated_risks(
             with_marker[is_left_out] = left_out.risks(pair.with_marker)
             without_marker[is_left_out] = left_out.risks(pair.without_marker)
         is_scored = ~np.isnan(with_marker + without_marker)
-        outcome = people.take(is_scored).outcome(design.horizon, design.method)
-        yield PairedRisks(with_marker[is_scored], without_marker[is_scored], outcome)
+        scored, pair = people.take(is_scored), refit(people)
+        yield PairedRisks(
+            with_marker[is_scored],
+            without_marker[is_scored],
+            scored.outcome(design.horizon, design.method),
+            apparent=(scored.risks(pair.with_marker), scored.risks(pair.without_marker)),
+        )
 
 
 def folds_of(is_case: Bools, clusters: Indices | None, random: np.random.Generator) -> Indices:
@@ -169,10 +173,10 @@ def differences(risks: PairedRisks, threshold: float) -> Estimates:
     odds = threshold / (1 - threshold)
     estimates: Estimates = {
         marker_metrics.THRESHOLD: describing(outcome.result(threshold), np.count_nonzero(selected_before)),
-        marker_metrics.AUC_DIFFERENCE: stats.difference(stats.auc(first, outcome), stats.auc(second, outcome)),
-        marker_metrics.BRIER_DIFFERENCE: added_value.brier_difference(first, second, outcome),
+        marker_metrics.AUC_DIFFERENCE: added_value.auc_difference(risks),
+        marker_metrics.BRIER_DIFFERENCE: added_value.brier_difference(risks),
         marker_metrics.NET_BENEFIT_DIFFERENCE: of_difference(
-            added_value.net_benefit_difference(first, second, outcome, threshold),
+            added_value.net_benefit_difference(risks, threshold),
             lambda cases, others, people: (cases - odds * others) / people,
             more_cases,
             more_others,

@@ -12,6 +12,7 @@ import polars as pl
 from lungrisk.cohorts.flow import Stage
 from lungrisk.cohorts.sampling import WEIGHT
 from lungrisk.development.job import Developed
+from lungrisk.development.left_out_sites import LEFT_OUT_SITES
 from lungrisk.development.markers import MARKER_GAIN
 from lungrisk.development.model_file import MODEL_FILE_NAME, as_text
 from lungrisk.development.optimism import SLOPE
@@ -20,6 +21,7 @@ from lungrisk.development.recipes.updating import UpdateRecipe
 from lungrisk.report import formats
 from lungrisk.report.development_methods import methods_of
 from lungrisk.report.equation import equation
+from lungrisk.report.left_out_sites import LeftOutReport
 from lungrisk.report.markers import MarkerReport
 from lungrisk.report.overview import SYNTHETIC, assumptions_in_words, write_overview
 from lungrisk.report.phrases import paragraph
@@ -40,8 +42,9 @@ if TYPE_CHECKING:
 PERFORMANCE_FILE = "performance.html"
 # Whatever a new model may add to the files of its study.
 DEVELOPMENT_FILES = (
-    r"model\.json|performance\.html|figures/(hazard_ratios|shapes|shap_\w+)\.(svg|pdf|png)|tables/(\w*coefficients|"
-    r"training|training_flow|optimism|shapes|shap_\w+|thresholds|sample_size|proportional_hazards|tuning)\.csv"
+    r"model\.json|performance\.html|figures/(hazard_ratios|shapes|shap_\w+|left_out_sites)\.(svg|pdf|png)|"
+    r"tables/(\w*coefficients|training|training_flow|optimism|shapes|shap_\w+|thresholds|sample_size|"
+    r"proportional_hazards|tuning)\.csv"
 )
 NOT_COMPARED = "No other model was compared. Name one with -m; `lungrisk check` shows what each lacks."
 # The figures that sum a model up, with their labels where they stand alone.
@@ -120,6 +123,13 @@ class DevelopmentReport:
             is_held_out=developed.is_held_out,
             formatter=self.formatter,
         )
+
+    @cached_property
+    def left_out(self) -> LeftOutReport | None:
+        judged, column = self.developed.judged, self.developed.design.leave_out
+        if judged is None or column is None or not judged.rows(LEFT_OUT_SITES):
+            return None
+        return LeftOutReport(analysis=judged, column=column, formatter=self.formatter)
 
     @property
     def whose(self) -> str:
@@ -206,8 +216,7 @@ class DevelopmentReport:
         opening = [*self.notices, *self.choices(), *developed.notes]
         opening.insert(int(developed.synthetic), f"{developed.model.column}, trained on {developed.trained_on}")
         blocks = ["\n".join(opening), "\n".join(developed.reading)]
-        if self.marker:
-            blocks.append(str(self.marker))
+        blocks += [str(section) for section in (self.marker, self.left_out) if section]
         blocks.append(formats.aligned(self._coefficient_rows()))
         if judged and developed.is_held_out:
             blocks.append(f"Judged on {self.judged_on()}\n{self.performance()}.")
@@ -225,6 +234,8 @@ class DevelopmentReport:
     def _figures(self) -> Iterator[tuple[str, "Figure"]]:
         from lungrisk.report import effects
 
+        if self.left_out:
+            yield "left_out_sites", self.left_out.figure()
         tables = self.own_tables
         kind, plain = self.developed.content["type"], tables["coefficients"]
         if kind == "canpredict":
@@ -268,9 +279,7 @@ class DevelopmentReport:
         # A model's own training people cannot show that it beats another. Nor is a marker's rival the published model.
         if study and developed.is_held_out and self.comparisons and not self._adds_markers:
             headline = write_overview(study, *self.comparisons[0]).headline
-        methods = methods_of(developed)
-        if self.marker:
-            methods.append(self.marker.methods)
+        methods = methods_of(developed) + [section.methods for section in (self.marker, self.left_out) if section]
         template = templates().get_template("develop.html")
         return template.render(
             report=self,

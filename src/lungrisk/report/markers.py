@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
-from lungrisk.development.markers import CASES, FOLDS, MARKER_GAIN, MARKER_TERMS, NON_CASES, RECLASSIFICATION
+from lungrisk.development.markers import CASES, MARKER_GAIN, MARKER_TERMS, NON_CASES, RECLASSIFICATION
 from lungrisk.report import formats
 from lungrisk.results import marker_metrics
 from lungrisk.results.result import Result
 from lungrisk.results.table import ResultRow
+from lungrisk.stats.added_value import FOLDS
 from lungrisk.validation.findings import Analysis
 from lungrisk.wording import listed
 
@@ -109,13 +110,14 @@ class MarkerReport:
 
     @property
     def methods(self) -> str:
-        how = "in the people held out"
+        how, fits = "in the people held out", "take the two fits as fixed"
         if not self.is_held_out:
             how = f"on the risks from {FOLDS}-fold cross-validation, which refitted both after any imputation"
+            fits = "for the AUC and the Brier score also hold the variance between the folds' fits"
         return (
             f"To judge {listed(self.markers)}, we recalibrated the model in the same way on the same people without "
             f"the added terms, and compared the two {how}. We tested the added terms together by Wald's test. The "
-            "intervals of the paired differences come from influence functions, and take the two fits as fixed. Net "
+            f"intervals of the paired differences come from influence functions, and {fits}. Net "
             f"benefit and reclassification are at a risk of {self._threshold}, "
             f"{self._gain.details['threshold_source']}. Cases found are at the number that the model without the "
             "marker screens there."
