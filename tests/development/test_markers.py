@@ -14,16 +14,19 @@ from lungrisk import stats
 from lungrisk.development import markers
 from lungrisk.results import marker_metrics
 from lungrisk.results.table import checked_results
-from lungrisk.stats.added_value import PairedRisks
+from lungrisk.stats.added_value import PairedRisks, net_benefit_difference
 
 COHORT = marker_cohort()
-IS_HELD_OUT = pl.col("site").is_in(["north", "south"])
 HELD_OUT = {"holdout_where": "site IN ('north', 'south')"}
 NOBODY_HELD_OUT = {"holdout": 0, "resamples": 20}
 
 
 def recalibrated(cohort=COHORT, **options):
     return lungrisk.recalibrate(cohort, models="column:published", horizon=6, **options)
+
+
+def beside_held_out(held_out):
+    return pl.concat([COHORT.with_columns(site=pl.lit("east")), held_out.with_columns(site=pl.lit("north"))])
 
 
 def result(fit, metric, subgroup="all"):
@@ -58,6 +61,15 @@ def test_paired_differences_are_those_of_r(risks):
     assert found[marker_metrics.EXTRA_CASES].estimate == pytest.approx(24.0631729)
 
 
+def test_the_error_of_net_benefit_by_hand():
+    """Of 100 people, 3 cases move up and 8 non-cases down. At 20%, each gains 1 or 1/4, and 2 cases are made up."""
+    person = np.arange(100)
+    with_marker, without_marker = (person < 3) | (person >= 50), person >= 42
+    outcome = stats.Outcome((person < 10) | (person >= 90))
+    gain = net_benefit_difference(PairedRisks(0.3 * with_marker, 0.3 * without_marker, outcome), 0.2)
+    assert (gain.estimate, gain.se) == pytest.approx((0.05, (3 + 8 / 16 - 100 * 0.05**2 + 2) ** 0.5 / 100))
+
+
 @pytest.mark.parametrize(
     ("of_cases", "cells"),
     [
@@ -82,20 +94,16 @@ def test_odds_ratios_and_their_test_are_those_of_r():
 
 def test_hazard_ratios_and_their_test_are_those_of_r():
     """coxph(Surv(pmin(followup_years, 6), lung_cancer) ~ log(-log(1 - published)) + prs + noise, d)"""
-    fit = recalibrated(add="prs,noise", method="km", **HELD_OUT, cohort=with_a_copy_held_out())
+    fit = recalibrated(beside_held_out(COHORT), add="prs,noise", method="km", **HELD_OUT)
     ratio = result(fit, "marker_ratio_per_sd", "term=prs")
     assert [ratio[key] for key in ("estimate", "low", "high")] == pytest.approx([1.69822945, 1.51155843, 1.90795355])
     assert result(fit, "marker_wald")["estimate"] == pytest.approx(79.7163977, rel=1e-5)
     assert "hazard ratio" in str(fit)
 
 
-def with_a_copy_held_out():
-    return pl.concat([COHORT.with_columns(site=pl.lit("east")), COHORT.with_columns(site=pl.lit("north"))])
-
-
 def test_the_rival_is_recalibrated_on_the_training_people_alone():
-    held_out = marker_cohort(seed=2).with_columns(site=pl.lit("north"))
-    fit = recalibrated(pl.concat([COHORT.with_columns(site=pl.lit("east")), held_out]), add="prs", **HELD_OUT)
+    held_out = marker_cohort(seed=2)
+    fit = recalibrated(beside_held_out(held_out), add="prs", **HELD_OUT)
     logit = (held_out["published"] / (1 - held_out["published"])).log()
     # coef(glm(y ~ qlogis(published), binomial, d, weights = w))
     rival = expit(-0.106953975 + 0.436225013 * logit)
@@ -106,14 +114,13 @@ def test_the_rival_is_recalibrated_on_the_training_people_alone():
 
 
 @pytest.mark.parametrize("split", [HELD_OUT, NOBODY_HELD_OUT])
-def test_noise_gains_nothing_where_the_published_model_is_badly_calibrated(split, tmp_path):
-    fit = recalibrated(add="noise", criteria="old: age >= 68", output=tmp_path, **split)
+def test_noise_gains_nothing_where_the_published_model_is_badly_calibrated(split):
+    fit = recalibrated(add="noise", criteria="old: age >= 68", **split)
     assert fit.results.filter(model="published_6y", metric="eo", subgroup="all")["high"][0] < 0.3
     for metric in ("auc_difference", "brier_difference", "net_benefit_difference", "extra_cases"):
         difference = result(fit, f"marker_{metric}")
         assert difference["low"] < 0 < difference["high"]
     assert "Adding noise shows no gain" in str(fit)
-    assert "Adding noise shows no gain" in (tmp_path / "report.html").read_text().partition("<h2>")[0]
 
 
 def test_many_markers_of_noise_look_better_only_to_their_own_training_people():
@@ -132,16 +139,19 @@ def test_imputed_sets_are_pooled():
     with_gaps = COHORT.with_columns(prs=pl.when(pl.int_range(pl.len()) % 3 > 0).then("prs"))
     fit = recalibrated(with_gaps, add="prs", criteria="old: age >= 68", imputations=3, **HELD_OUT)
     moved = result(fit, "moved_up", "outcome=cases")
-    assert moved["n"] == COHORT.filter(IS_HELD_OUT).height
+    assert moved["n"] == COHORT["site"].is_in(["north", "south"]).sum()
     assert moved["imputed_min"] < moved["estimate"] < moved["imputed_max"]
     rivals = fit.results.filter(metric="auc_difference", model="published_recalibrated_6y")["estimate"]
     assert result(fit, "marker_auc_difference")["estimate"] == pytest.approx(rivals[0])
 
 
-def test_min_cell_withholds_a_small_cell_and_rounds_the_rest():
-    fit = recalibrated(add="prs", criteria="old: age >= 70", min_cell=10, **HELD_OUT)
+def test_min_cell_withholds_a_small_cell_and_rounds_the_rest(tmp_path):
+    fit = recalibrated(add="prs", criteria="old: age >= 70", min_cell=10, output=tmp_path, **HELD_OUT)
     assert result(fit, "moved_down", "outcome=cases")["estimate"] is None
     assert result(fit, "moved_up", "outcome=cases")["events"] % 5 == 0
+    opening, _, rest = (tmp_path / "report.html").read_text().partition("<h2>")
+    assert "Adding prs improves discrimination" in opening
+    assert "<td>withheld</td>" in rest
 
 
 def test_folds_keep_clusters_whole_and_share_the_cases():

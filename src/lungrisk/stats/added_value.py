@@ -82,11 +82,16 @@ def _net_benefit_with_influence(selected: Bools, outcome: Outcome, odds: float) 
 
 
 def net_benefit_difference(risks: PairedRisks, threshold: float) -> Estimate:
-    """Of the two net benefits that `net_benefit` gives. Its variance takes the fits as fixed."""
+    """Of the two net benefits that `net_benefit` gives. Its variance takes the fits as fixed.
+
+    As in `sensitivity_difference`, it holds a made-up case that moves each way, since few real ones may move.
+    """
     outcome, odds = risks.outcome, threshold / (1 - threshold)
     of_first, first_influence = _net_benefit_with_influence(risks.with_marker >= threshold, outcome, odds)
     of_second, second_influence = _net_benefit_with_influence(risks.without_marker >= threshold, outcome, odds)
-    return _with_interval(of_first - of_second, outcome.standard_error(first_influence - second_influence), outcome)
+    one_case = outcome.weights[outcome.is_case].mean() / outcome.total
+    se = math.hypot(outcome.standard_error(first_influence - second_influence), one_case, one_case)
+    return _with_interval(of_first - of_second, se, outcome)
 
 
 def net_share_moved_up(first: Bools, second: Bools, weights: Floats, outcome: Outcome) -> Estimate:
