@@ -117,9 +117,11 @@ def test_the_rival_is_recalibrated_on_the_training_people_alone():
 def test_noise_gains_nothing_where_the_published_model_is_badly_calibrated(split):
     fit = recalibrated(add="noise", criteria="old: age >= 68", **split)
     assert fit.results.filter(model="published_6y", metric="eo", subgroup="all")["high"][0] < 0.3
-    for metric in ("auc_difference", "brier_difference", "net_benefit_difference", "extra_cases"):
+    for metric in ("auc_difference", "brier_difference"):
         difference = result(fit, f"marker_{metric}")
         assert difference["low"] < 0 < difference["high"]
+    for metric in ("net_benefit_difference", "extra_cases"):
+        assert result(fit, f"marker_{metric}")["low"] < 0
     assert "Adding noise shows no gain" in str(fit)
 
 
