@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from lungrisk.api.imputation import impute
     from lungrisk.api.person import Risk, risk
     from lungrisk.api.plotting import plot_models
+    from lungrisk.api.pooling import Pooling, pool
     from lungrisk.api.scoring import score
     from lungrisk.api.selection import select
     from lungrisk.api.simulation import demo, simulate
@@ -25,6 +26,7 @@ __all__ = [
     "Development",
     "InputError",
     "LungriskError",
+    "Pooling",
     "Risk",
     "UsageError",
     "Validation",
@@ -40,6 +42,7 @@ __all__ = [
     "list_layouts",
     "list_models",
     "plot_models",
+    "pool",
     "read",
     "recalibrate",
     "risk",
@@ -66,6 +69,7 @@ _HOMES = {
     "list_criteria": "catalogue",
     "list_models": "catalogue",
     **dict.fromkeys(("Risk", "risk"), "person"),
+    **dict.fromkeys(("Pooling", "pool"), "pooling"),
     "score": "scoring",
     "select": "selection",
     "simulate": "simulation",

@@ -18,9 +18,10 @@ from lungrisk.people.dates import spell_date
 from lungrisk.report.tables import FITTED_HERE
 from lungrisk.results.table import declared_tables
 from lungrisk.validation.findings import Analysis, Findings, Study
+from lungrisk.validation.sites_folders import RECORD_FILE as RECORD_FILE
+from lungrisk.validation.sites_folders import verb_that_wrote
 from lungrisk.version import __version__
 
-RECORD_FILE = "run.json"
 _OWN_OUTPUT = re.compile(
     r"(report|performance)\.html|model\.json|results\.csv|tables/\w+\.csv|figures/\w+\.(svg|pdf|png)"
 )
@@ -83,6 +84,10 @@ def cohort_record(findings: Findings) -> dict[str, Any]:
         "as_of": None if source.as_of is None else spell_date(source.as_of),
         "censor_date": None if source.censor_date is None else spell_date(source.censor_date),
         "models": [model.column for model in source.models],
+        "model_definitions": {
+            model.column: {"label": model.label, "definition": source.definitions.get(model.column)}
+            for model in source.results
+        },
         "model_notes": {model.column: UNVERIFIED for model in source.models if model.model.is_unverified}
         | dict.fromkeys(source.fitted_here, FITTED_HERE),
         "models_not_run": source.not_run,
@@ -124,7 +129,7 @@ def earlier_outputs(folder: Path, verb: str) -> list[str]:
         names = [name for name in record["outputs"] if _OWN_OUTPUT.fullmatch(name)]
     except (OSError, ValueError, KeyError, TypeError):
         return []
-    if (writer := _verb_that_wrote(record)) != verb:
+    if (writer := verb_that_wrote(record)) != verb:
         raise UsageError(f"{folder} holds the results of `lungrisk {writer}`. Give `{verb}` another folder.")
     return [RECORD_FILE, *names]
 
@@ -142,9 +147,3 @@ def study_files() -> str:
     """A pattern for the results, tables and figures of any validation."""
     tables = "|".join(table.name for table in declared_tables() if table.is_written)
     return rf"results\.csv|tables/({tables})\.csv|figures/\w+_({EVER_SMOKERS}|{EVERYONE})_\w+\.(svg|pdf|png)"
-
-
-def _verb_that_wrote(record: Mapping[str, Any]) -> str:
-    if "recipe" in record:
-        return "recalibrate" if record["recipe"] == "recalibrate" else "develop"
-    return "select" if "decisions" in record else "validate"

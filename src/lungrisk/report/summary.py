@@ -7,6 +7,8 @@ from lungrisk.report.gains import matchings
 from lungrisk.report.overview import SYNTHETIC, write_overview
 from lungrisk.report.phrases import paragraph
 from lungrisk.report.ranking_verdict import size_within_ranges
+from lungrisk.report.sites import view_of
+from lungrisk.report.sites_verdict import pooled_summary
 from lungrisk.results import metrics
 from lungrisk.results.table import ResultTable
 from lungrisk.validation.analyses import model_ranges
@@ -22,6 +24,8 @@ def plain_summary(study: Study) -> str:
     blocks = [SYNTHETIC] if study.synthetic else []
     if formatter.notice:
         blocks.append(formatter.notice)
+    if pooled := view_of(study):
+        blocks += map(pooled_summary, pooled.analyses)
     for findings in study.cohorts:
         blocks += _summary_of(study, findings, formatter)
     notes = ["Brackets hold 95% intervals."]

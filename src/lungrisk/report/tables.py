@@ -11,7 +11,9 @@ from lungrisk.results.metric import Kind, Metric
 from lungrisk.results.result import Result
 from lungrisk.results.table import ALL, Holds, ResultRow, ResultTable
 from lungrisk.validation.analyses.selection import matched_name
-from lungrisk.validation.findings import Analysis, Findings, Study
+from lungrisk.validation.findings import Analysis, Findings, Study, labelled_if_synthetic
+from lungrisk.validation.sites import POOLED, PooledSites, ResultKey
+from lungrisk.validation.sites_folders import BETWEEN_NOTES, OFF_TARGET_NOTE, WITHHELD_NOTE
 
 # One row of a CSV file, by column.
 Cells = dict[str, Any]
@@ -41,8 +43,40 @@ def results_table(study: Study) -> pl.DataFrame:
                 note = _joined([*notes, *_notes_on_results(analysis, {metric: result})])
                 rest = _people(analysis, result) | _imputed_range(result)
                 rows.append({**keys, "metric": metric.id, **numbers, **rest, "note": note})
-    frame = finite(pl.DataFrame(rows, schema=_RESULT_SCHEMA))
+    return with_pooled_rows(pl.DataFrame(rows, schema=_RESULT_SCHEMA), study.pooled, synthetic=study.synthetic)
+
+
+def with_pooled_rows(of_cohorts: pl.DataFrame, pooled: PooledSites | None, *, synthetic: bool) -> pl.DataFrame:
+    """The finished results.csv. Pooled rows come first, with every note that their cohorts' rows have."""
+    frame = of_cohorts.select(list(_RESULT_SCHEMA))
+    if pooled is not None:
+        rows = list(_pooled_rows(pooled, frame, labelled_if_synthetic(POOLED, synthetic=synthetic)))
+        frame = pl.concat([pl.DataFrame(rows, schema=_RESULT_SCHEMA), frame])
+    frame = finite(frame)
     return frame.drop(name for name in _OPTIONAL if not frame[name].count())
+
+
+def _pooled_rows(pooled: PooledSites, of_cohorts: pl.DataFrame, cohort: str) -> Iterator[Cells]:
+    notes_by_key: dict[tuple[object, ...], list[str]] = {}
+    for *cells, note in of_cohorts.drop_nulls("note").select(*ResultKey._fields, "note").iter_rows():
+        notes_by_key.setdefault(tuple(cells), []).extend(note.split(BETWEEN_NOTES))
+    for key, result in pooled.results.items():
+        keys = key._asdict() | {"metric": key.metric.id}
+        notes = [note for note in dict.fromkeys(notes_by_key.get(tuple(keys.values()), [])) if note != WITHHELD_NOTE]
+        if len(result.used) < len(pooled.sites):
+            notes.append(f"from {len(result.used)} of {len(pooled.sites)} cohorts")
+        if result.sites_withheld:
+            notes.append(f"{result.sites_withheld} withheld")
+        for metric, numbers in result.results.items():
+            yield {
+                "cohort": cohort,
+                **keys,
+                "metric": metric.id,
+                **{name: getattr(numbers, name) for name in ("estimate", "se", "low", "high", "p")},
+                "n": numbers.n or None,
+                "events": numbers.events if numbers.n and key.outcome else None,
+                "note": _joined(notes),
+            }
 
 
 def report_tables(study: Study) -> dict[str, pl.DataFrame]:
@@ -120,7 +154,7 @@ def _notes_on_models(findings: Findings, row: ResultRow) -> list[str]:
         return not named.isdisjoint([*columns, *matched])
 
     notes = {
-        "off target": row.details.get("off_target"),
+        OFF_TARGET_NOTE: row.details.get("off_target"),
         UNVERIFIED: names_any(source.unverified),
         FITTED_HERE: names_any(source.fitted_here),
     }
@@ -129,7 +163,7 @@ def _notes_on_models(findings: Findings, row: ResultRow) -> list[str]:
 
 def _notes_on_results(analysis: Analysis, results: Mapping[Metric, Result]) -> Iterator[str]:
     if any(result.is_withheld for result in results.values()):
-        yield "withheld"
+        yield WITHHELD_NOTE
     totals = [metric for metric, result in results.items() if metric.total_of and result.made_of]
     of_cases = [metric.id for metric in totals if metric.total_of == "cases"]
     of_people = [metric.id for metric in totals if metric.total_of == "people"]
@@ -140,7 +174,7 @@ def _notes_on_results(analysis: Analysis, results: Mapping[Metric, Result]) -> I
 
 
 def _joined(notes: Iterable[str]) -> str | None:
-    return "; ".join(notes) or None
+    return BETWEEN_NOTES.join(notes) or None
 
 
 def _tidy(table: pl.DataFrame) -> pl.DataFrame:

@@ -93,7 +93,10 @@ def _reml_tau2(estimates: NDArray[np.float64], variances: NDArray[np.float64]) -
     grid = np.append(0, np.geomspace(variances.min() / 100, beyond_any_peak, 60))
     is_rising = score(grid) > 0
     before_peaks = np.flatnonzero(is_rising[:-1] & ~is_rising[1:])
-    peaks = [float(brentq(score, grid[step], grid[step + 1], xtol=grid[1] * 1e-10)) for step in before_peaks]
+    peaks = [
+        brentq(lambda tau2: float(score(tau2)), grid[step], grid[step + 1], xtol=grid[1] * 1e-10)
+        for step in before_peaks
+    ]
     return min([0.0, *peaks], key=deviance)
 
 

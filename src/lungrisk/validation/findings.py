@@ -1,7 +1,7 @@
 """What a validation found. Nothing here is about one person."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from lungrisk.cohorts.age_limits import AgeLimits
@@ -10,11 +10,14 @@ from lungrisk.criteria.rules import Rule
 from lungrisk.models.model import ModelAt
 from lungrisk.results import metrics
 from lungrisk.results.result import NO_RESULT, Result
-from lungrisk.results.table import NO_ROW, ResultRow, ResultTable, Tables, table_named
+from lungrisk.results.table import NO_ROW, Holds, ResultRow, ResultTable, Tables, table_named
 from lungrisk.validation.analyses.flow import FLOW, TOTALS
 from lungrisk.validation.analyses.screening import SCREENING
 from lungrisk.validation.design import StudyDesign
+from lungrisk.validation.sites import PooledSites, ResultKey, SiteResult, pool_sites
 from lungrisk.validation.source import CohortSource
+
+SYNTHETIC_ENDING = " (synthetic)"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,8 +102,30 @@ class Findings:
     @property
     def cohort(self) -> str:
         """The name, which says if the people are made up."""
-        needs_label = self.source.synthetic and "synthetic" not in self.name.lower()
-        return f"{self.name} (synthetic)" if needs_label else self.name
+        return labelled_if_synthetic(self.name, synthetic=self.source.synthetic)
+
+    @property
+    def scalar_results(self) -> list[SiteResult]:
+        """Those of results.csv."""
+        return [
+            SiteResult(
+                ResultKey(
+                    analysis.population, row.subgroup, row.model, row.versus, analysis.outcome, row.horizon, metric
+                ),
+                result,
+                bool(row.details.get("off_target")),
+            )
+            for analysis in (*self.analyses, *self.own_populations)
+            for table, rows in analysis.tables.items()
+            if table.is_written and table.holds is Holds.RESULTS
+            for row in rows
+            for metric, result in row.results.items()
+            if metric.is_in_results_csv
+        ]
+
+
+def labelled_if_synthetic(cohort: str, *, synthetic: bool) -> str:
+    return cohort + SYNTHETIC_ENDING if synthetic and "synthetic" not in cohort.lower() else cohort
 
 
 @dataclass(frozen=True)
@@ -111,6 +136,14 @@ class Study:
     cohorts: tuple[Findings, ...]
     # The limit of `--min-cell`, once that has been applied.
     min_cell: int = 0
+    # Of several cohorts: their results, by random effects.
+    pooled: PooledSites | None = None
+
+    def with_cohorts_pooled(self) -> "Study":
+        # The two cohorts of a new model are the same people: alone, and beside its rivals.
+        if len(self.cohorts) < 2 or self.design.lead is not None:
+            return self
+        return replace(self, pooled=pool_sites({cohort.name: cohort.scalar_results for cohort in self.cohorts[1:]}))
 
     @property
     def synthetic(self) -> bool:

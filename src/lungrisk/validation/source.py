@@ -1,5 +1,7 @@
 """How a cohort was read and scored."""
 
+import hashlib
+import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,7 +10,10 @@ from functools import cached_property
 from lungrisk.cohorts.age_limits import AgeLimits
 from lungrisk.cohorts.flow import LeftOut
 from lungrisk.criteria.rules import Rule
-from lungrisk.models.model import ModelAt
+from lungrisk.models.catalogue import published_models
+from lungrisk.models.model import Model, ModelAt
+
+PUBLISHED = "published"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +28,8 @@ class CohortSource:
     synthetic: bool
     records_deaths: bool
     layout: str = ""
+    # By result column, what `definition_of` gave at the time of the study.
+    definitions: Mapping[str, str | None] = field(default_factory=dict)
     # The result columns of models that were fitted to this very study.
     fitted_here: tuple[str, ...] = ()
     # The variables that were drawn; none in a study of complete cases.
@@ -46,6 +53,21 @@ class CohortSource:
 
     def with_warning(self, text: str) -> "CohortSource":
         return replace(self, warnings=(*self.warnings, text))
+
+
+def definition_of(model: Model) -> str | None:
+    """What tells two models of one name apart. None for risks made elsewhere, of which nothing is known.
+
+    A file's SHA-256 is of its content, since its spacing and line ends may change on the way to a site.
+    """
+    if model.file is None:
+        return PUBLISHED if model.outcome and model.id in published_models() else None
+    try:
+        content = json.loads(model.file.read_bytes())
+    except (OSError, ValueError):
+        # A model that is being developed has no file yet.
+        return None
+    return f"sha256:{hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()}"
 
 
 def combined_source(sources: Sequence[CohortSource]) -> CohortSource:

@@ -28,7 +28,8 @@ from lungrisk.validation.populations import (
     populations,
     whole_population,
 )
-from lungrisk.validation.source import CohortSource, combined_source
+from lungrisk.validation.sites import POOLED
+from lungrisk.validation.source import CohortSource, combined_source, definition_of
 from lungrisk.wording import prefixed
 
 COMBINED, IMPUTING = "combined", "imputation"
@@ -56,7 +57,7 @@ def run_study(
     """`has_reference` says that the user named the models, so that the first is the one to hold the others against."""
     imputer = imputer_if_needed(intakes, design)
     if imputer is None:
-        return _study_of_one_set(intakes, design, has_reference, on_resample, is_first=True)
+        return _study_of_one_set(intakes, design, has_reference, on_resample, is_first=True).with_cohorts_pooled()
     by_set = []
     for number, drawn in enumerate(in_threads(imputer.draw, range(1, design.imputations + 1), ahead=1), 1):
         if on_resample:
@@ -71,7 +72,7 @@ def run_study(
     study = pooled_study(by_set)
     if not study.analyses:
         raise InputError(f"Cannot validate on {intakes[0].gathered.table}. {study.cohorts[0].skipped[-1]}")
-    return study
+    return study.with_cohorts_pooled()
 
 
 def _study_of_one_set(
@@ -108,6 +109,8 @@ def _cohorts_in(intake: Intake, design: StudyDesign, *, is_one_file: bool) -> It
     source = replace(intake.source, filtered=Counter(), assumed=dict.fromkeys(intake.source.assumed))
     for label, rows in known_levels_of(everyone.as_recorded, design.cohort).items():
         name = label if is_one_file else f"{intake.name}, {label}"
+        if name in (COMBINED, POOLED):
+            name = f"{design.cohort}={label}"
         sample = everyone.take(rows)
         # The file has been judged as a whole, which can hide one level.
         for event in intake.cohort.follow_up:
@@ -174,9 +177,10 @@ def _choose_people(
 def _findings(cohort: _CohortInStudy, *, with_records: bool) -> Findings:
     in_full = Scope(with_records, with_reasons=cohort.is_whole_files)
     in_brief = Scope(with_records, with_reasons=False, in_full=False)
+    definitions = {model.column: definition_of(model.model) for model in cohort.source.results}
     return Findings(
         name=cohort.name,
-        source=cohort.source,
+        source=replace(cohort.source, definitions=definitions),
         analyses=[analyse(people, cohort.source, in_full) for people in cohort.main],
         own_populations=[analyse(people, cohort.source, in_brief) for people in cohort.own_populations],
         skipped=list(dict.fromkeys(cohort.skipped)),

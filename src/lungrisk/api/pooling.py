@@ -1,0 +1,80 @@
+"""The verb `pool`, and its result."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+
+import polars as pl
+
+from lungrisk.api.options import FilePath, Names, as_path, figure_formats
+from lungrisk.api.output import as_notebook_view
+from lungrisk.errors import InputError, UsageError
+from lungrisk.files.writing import write_folder
+from lungrisk.report.record import InputFile, Run, check_report_folder, earlier_outputs
+from lungrisk.report.sites_report import PoolReport
+from lungrisk.validation.sites import pool_sites
+from lungrisk.validation.sites_agreement import refuse_unlike_sites
+from lungrisk.validation.sites_folders import RECORD_FILE, RESULTS_FILE, read_sites
+
+_MAY_WRITE = r"results\.csv|figures/forest_\w+\.(svg|pdf|png)"
+
+
+class Pooling:
+    """The results of several sites, pooled. Print it for the main ones; a notebook shows the whole report."""
+
+    def __init__(self, report: PoolReport) -> None:
+        self._report = report
+
+    @property
+    def results(self) -> pl.DataFrame:
+        """The pooled results and then each site's, as in `results.csv`."""
+        return self._report.results
+
+    def save(self, folder: FilePath) -> Path:
+        """Write the report, results, forest plots and record of the run. Returns the report's path."""
+        path = as_path(folder)
+        inputs = [file.path for file in self._report.run.inputs]
+        write_folder(path, self._files, earlier=earlier_outputs(path, "pool"), inputs=inputs)
+        return path / "report.html"
+
+    def __repr__(self) -> str:
+        return self._report.summary()
+
+    def _repr_html_(self) -> str:
+        return as_notebook_view(self._files["report.html"])
+
+    @cached_property
+    def _files(self) -> dict[str, bytes]:
+        return self._report.files()
+
+
+def pool(folders: FilePath | Iterable[FilePath], *, output: FilePath | None = None, figures: Names = None) -> Pooling:
+    """Pool by random effects what `validate` found at several sites.
+
+    Of each of `folders`, only `results.csv` and `run.json` are read. With `output`, the result is also saved there.
+    """
+    paths, formats = _folder_paths(folders), figure_formats(figures)
+    if output is not None:
+        check_report_folder(as_path(output), "pool", _MAY_WRITE)
+    sites = read_sites(paths)
+    refuse_unlike_sites(sites)
+    pooled = pool_sites({site.name: site.results for site in sites})
+    inputs = tuple(InputFile.of(folder / name) for folder in paths for name in (RESULTS_FILE, RECORD_FILE))
+    report = PoolReport(sites, pooled, Run(inputs, {}, formats))
+    if not report.view.analyses:
+        raise InputError(
+            "No two sites give an AUC for the same model, population, outcome and horizon. "
+            "Run `validate` with the same -m, --outcome and --horizon at every site."
+        )
+    result = Pooling(report)
+    if output is not None:
+        result.save(output)
+    return result
+
+
+def _folder_paths(folders: FilePath | Iterable[FilePath]) -> list[Path]:
+    given = [folders] if isinstance(folders, str | PathLike) or not isinstance(folders, Iterable) else list(folders)
+    if not all(isinstance(folder, str | PathLike) for folder in given):
+        raise UsageError("`pool` takes the paths of folders. Save each validation first, with `output=` or `save`.")
+    return list(map(as_path, given))

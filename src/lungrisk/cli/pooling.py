@@ -1,0 +1,22 @@
+"""The command that pools the results of several sites."""
+
+from pathlib import Path
+
+import click
+
+import lungrisk
+from lungrisk.cli.options import repeatable
+
+
+@click.command()
+@click.argument("folders", metavar="DIR...", nargs=-1, required=True)
+@click.option("-o", "--output", metavar="DIR", required=True, help="The report's folder.")
+@repeatable("--figures", metavar="pdf|png", help="Also save each figure in this format.")
+def pool(folders: tuple[str, ...], output: str, figures: tuple[str, ...] | None) -> None:
+    """Pool what `validate` found at several sites.
+
+    Each DIR needs only the results.csv and run.json that `validate` wrote there, so no person's row leaves a site.
+    The output gets report.html, results.csv, forest plots in figures/, and run.json.
+    """
+    result = lungrisk.pool(folders, output=output, figures=figures)
+    click.echo(f"{result}\n\nReport: {Path(output, 'report.html')}")

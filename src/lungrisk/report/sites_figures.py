@@ -1,0 +1,91 @@
+"""The pooled results of a page, with a forest plot for each main metric."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from matplotlib.figure import Figure
+
+from lungrisk.report import formats
+from lungrisk.report.drawing import INK, SeriesStyle, house_style, in_page, to_bytes, to_svg
+from lungrisk.report.forest import ForestPanel, forest
+from lungrisk.report.sites import MainMetric, PooledAnalysis, PooledView
+from lungrisk.report.sites_verdict import SitesVerdict, sites_verdict
+from lungrisk.results.metric import Better, Metric
+from lungrisk.validation.sites import POOLED, PooledResult
+
+MOST_PLOTTED = 4
+_SITE_COLOUR = "#0072B2"
+
+
+@dataclass(frozen=True)
+class ForestPlot:
+    # Of its file, without the ending.
+    name: str
+    html: str
+    panels: int
+
+
+@dataclass(frozen=True)
+class PooledSection:
+    name: str
+    analysis: PooledAnalysis
+    verdict: SitesVerdict
+    plots: dict[Metric, ForestPlot]
+
+
+def pooled_sections(view: PooledView | None, endings: Sequence[str]) -> tuple[list[PooledSection], dict[str, bytes]]:
+    """The sections, and their figures' files by path. `endings` are the formats besides SVG."""
+    sections, files = list[PooledSection](), {}
+    with house_style():
+        for analysis in view.analyses if view else []:
+            name = re.sub(r"[^a-z0-9]+", "_", f"{analysis.population}_{analysis.outcome or 'selection'}".lower())
+            if any(section.name == name for section in sections):
+                name += f"_{len(sections)}"
+            plots = {}
+            for main in analysis.main_metrics:
+                file_name, notices = f"forest_{main.metric.id}_{name}", analysis.view.notices
+                figure = forest_plot(analysis.view, main)
+                svg = to_svg(figure, file_name, notices)
+                plots[main.metric] = ForestPlot(file_name, in_page(figure, svg), len(main.results[:MOST_PLOTTED]))
+                files[f"figures/{file_name}.svg"] = svg.encode()
+                files |= {f"figures/{file_name}.{ending}": to_bytes(figure, ending, notices) for ending in endings}
+            sections.append(PooledSection(name, analysis, sites_verdict(analysis), plots))
+    return sections, files
+
+
+def forest_plot(view: PooledView, main: MainMetric) -> Figure:
+    """A panel for each of the leading models, on one scale, with a row for each site."""
+    plotted = main.results[:MOST_PLOTTED]
+    rows = {site: SeriesStyle(site, _SITE_COLOUR, "s") for site in view.pooled.sites}
+    rows[POOLED] = SeriesStyle("Pooled", INK, "D")
+    ends = [
+        end
+        for pooled in plotted
+        for result in (pooled.mean, *pooled.used.values())
+        for end in (result.low, result.high)
+    ]
+    reach = tuple(end for end in ends if math.isfinite(end) and (end > 0 or main.metric.pooling != "log"))
+    panels = [_panel(view, pooled, reach) for pooled in plotted]
+    return forest(rows, panels, across=min(len(panels), 2), with_limits=True)
+
+
+def _panel(view: PooledView, pooled: PooledResult, reach: tuple[float, ...]) -> ForestPanel:
+    metric = pooled.key.metric
+    # In words, since with few sites a bar for the prediction interval would squeeze all the others.
+    spread = f"I² {view.i2(pooled)}"
+    if pooled.prediction:
+        spread += f"; a new {view.noun}: {view.prediction(pooled)}"
+    has_null = metric.better is Better.NEAR_NULL or metric.low < metric.null
+    return ForestPanel(
+        title=f"{view.label_of(pooled)}\n{spread}",
+        axis=metric.label,
+        results={**pooled.by_site, POOLED: pooled.mean},
+        show=formats.style_of(metric),
+        formatter=view.formatter,
+        reference=metric.null if has_null else None,
+        reach=reach,
+        is_log=metric.pooling == "log",
+        is_share=metric.style in ("per_cent", "risk"),
+    )

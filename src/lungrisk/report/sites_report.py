@@ -1,0 +1,99 @@
+"""What `pool` prints and writes."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
+
+import polars as pl
+
+from lungrisk.report.formats import ResultFormatter
+from lungrisk.report.overview import SYNTHETIC, assumptions_in_words
+from lungrisk.report.record import Run, common_record
+from lungrisk.report.sites import PooledView
+from lungrisk.report.sites_verdict import pooled_summary
+from lungrisk.report.tables import as_csv, with_pooled_rows
+from lungrisk.validation.findings import labelled_if_synthetic
+from lungrisk.validation.sites import PooledSites
+from lungrisk.validation.sites_agreement import differences_between, unchecked_models
+from lungrisk.validation.sites_folders import RECORD_FILE, RESULTS_FILE, SavedSite
+from lungrisk.wording import counted, listed
+
+
+@dataclass(frozen=True)
+class PoolReport:
+    sites: Sequence[SavedSite]
+    pooled: PooledSites
+    run: Run
+
+    @cached_property
+    def view(self) -> PooledView:
+        labels: dict[str, str] = {}
+        notes: dict[str, str] = {}
+        for site in self.sites:
+            labels |= {column: model.label for column, model in (site.cohort.model_definitions or {}).items()}
+            notes |= site.cohort.model_notes
+        labels |= {column: f"{labels.get(column, column)}*" for column in notes}
+        return PooledView(
+            pooled=self.pooled,
+            noun="site",
+            labels=labels,
+            # Each site has rounded its own results, and what is made of those needs no more rounding.
+            formatter=ResultFormatter(),
+            synthetic=any(site.run.synthetic for site in self.sites),
+        )
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        warnings = [SYNTHETIC] if self.view.synthetic else []
+        warnings += [
+            f"Not the same at every site. {unlike.subject}: {unlike}." for unlike in differences_between(self.sites)
+        ]
+        if assumed := set.intersection(*(set(site.cohort.assumptions) for site in self.sites)):
+            warnings.append(f"Assumed at every site, where not recorded: {assumptions_in_words(assumed)}.")
+        if unchecked := unchecked_models(self.sites):
+            warnings.append(
+                f"Made elsewhere, so nothing shows that it is one model at every site: {listed(unchecked)}."
+            )
+        for site in self.sites:
+            warnings += [f"* At {site.name}, {column}: {note}." for column, note in site.cohort.model_notes.items()]
+        if self.pooled.withheld:
+            warnings.append(f"Left out, because a site withheld them: {counted(self.pooled.withheld, 'result')}.")
+        return warnings
+
+    @cached_property
+    def results(self) -> pl.DataFrame:
+        of_sites = pl.concat(
+            site.table.with_columns(cohort=pl.lit(labelled_if_synthetic(site.name, synthetic=site.run.synthetic)))
+            for site in self.sites
+        )
+        return with_pooled_rows(of_sites, self.pooled, synthetic=self.view.synthetic)
+
+    def summary(self) -> str:
+        notes = "Brackets hold 95% intervals. E/O is predicted / observed, at the horizon in the model's name."
+        return "\n\n".join(filter(None, ["\n".join(self.warnings), *map(pooled_summary, self.view.analyses), notes]))
+
+    def files(self) -> dict[str, bytes]:
+        """Each output, by its path in the folder."""
+        from lungrisk.report.sites_figures import pooled_sections
+        from lungrisk.report.templating import templates
+
+        sections, files = pooled_sections(self.view, self.run.figures)
+        template = templates().get_template("sites_report.html")
+        page = template.render(report=self, pooled_sections=sections, figure_numbers=count(1), table_numbers=count(1))
+        files |= {"report.html": page.encode(), RESULTS_FILE: as_csv(self.results).encode()}
+        return files | {RECORD_FILE: self._record(files).encode()}
+
+    def _record(self, outputs: Iterable[str]) -> str:
+        of_the_job = {
+            "synthetic": self.view.synthetic,
+            "options": {"figures": self.run.figures},
+            "sites": [
+                {"site": site.name, **site.run.model_dump(exclude={"cohorts"}), **site.cohort.model_dump()}
+                for site in self.sites
+            ],
+            "differences": {unlike.subject: unlike.sites_by_value for unlike in differences_between(self.sites)},
+            "results_withheld": self.pooled.withheld,
+        }
+        return json.dumps(common_record(self.run, outputs, of_the_job), indent=2, ensure_ascii=False) + "\n"

@@ -1,0 +1,174 @@
+"""What `validate` wrote at each site, read back: results.csv and run.json, and no person's row."""
+
+import hashlib
+import json
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from pydantic import BaseModel, Field, ValidationError
+
+from lungrisk.errors import InputError, UsageError
+from lungrisk.files.spreadsheet import without_guard
+from lungrisk.results.metric import declared_metrics
+from lungrisk.results.result import Result
+from lungrisk.validation.findings import SYNTHETIC_ENDING
+from lungrisk.validation.sites import POOLED, ResultKey, SiteResult
+
+RESULTS_FILE, RECORD_FILE = "results.csv", "run.json"
+# In the column `note`.
+WITHHELD_NOTE, OFF_TARGET_NOTE, BETWEEN_NOTES = "withheld", "off target", "; "
+_TEXT = ("cohort", "population", "subgroup", "model", "versus", "outcome", "metric")
+_NUMBERS = ("estimate", "se", "low", "high", "p")
+_COLUMNS = {
+    **dict.fromkeys(_TEXT, pl.String),
+    **dict.fromkeys(("horizon", *_NUMBERS), pl.Float64),
+    **dict.fromkeys(("n", "events"), pl.Int64),
+}
+_OPTIONAL_COLUMNS = {"imputed_min": pl.Float64, "imputed_max": pl.Float64, "note": pl.String}
+_CURE = "Ask the site for its results.csv and run.json, as `lungrisk validate` wrote them."
+
+
+class RecordedInput(BaseModel):
+    file: str
+    sha256: str
+
+
+class RecordedModel(BaseModel):
+    label: str
+    definition: str | None
+
+
+class RecordedCohort(BaseModel):
+    cohort: str
+    where: str | None = None
+    models: list[str]
+    # By result column. Release 0.1.0 does not write it.
+    model_definitions: dict[str, RecordedModel] | None = None
+    model_notes: dict[str, str] = {}
+    criteria: dict[str, str]
+    assumptions: dict[str, int | None] = {}
+
+
+class RecordedRun(BaseModel):
+    """The parts of run.json that pooling needs."""
+
+    version: str
+    inputs: list[RecordedInput]
+    synthetic: bool
+    options: dict[str, Any]
+    cohorts: list[RecordedCohort] = Field(min_length=1)
+
+
+@dataclass(frozen=True)
+class SavedSite:
+    name: str
+    folder: Path
+    run: RecordedRun
+    cohort: RecordedCohort
+    # Its rows of results.csv, without the column `cohort`.
+    table: pl.DataFrame
+
+    @property
+    def results(self) -> list[SiteResult]:
+        """A metric that this release does not know is passed over."""
+        known = {metric.id: metric for metric in declared_metrics()}
+        results = []
+        for cells in self.table.filter(pl.col("metric").is_in(list(known))).iter_rows(named=True):
+            notes = (cells["note"] or "").split(BETWEEN_NOTES)
+            cells["metric"] = known[cells["metric"]]
+            key = ResultKey._make(cells[name] for name in ResultKey._fields)
+            estimate, se, low, high, p = (math.nan if cells[name] is None else cells[name] for name in _NUMBERS)
+            result = Result(estimate, se, low, high, p, cells["n"], cells["events"], is_withheld=WITHHELD_NOTE in notes)
+            results.append(SiteResult(key, result, OFF_TARGET_NOTE in notes))
+        return results
+
+    @property
+    def results_digest(self) -> str:
+        return hashlib.sha256(self.table.write_csv().encode()).hexdigest()
+
+
+def read_sites(folders: Sequence[Path]) -> list[SavedSite]:
+    sites = [site for folder in folders for site in _sites_in(folder)]
+    if len(sites) < 2:
+        raise UsageError("Pooling needs two sites or more. Give the folder that `lungrisk validate` wrote at each.")
+    return _named_apart(sites)
+
+
+def verb_that_wrote(record: Mapping[str, Any]) -> str:
+    if "recipe" in record:
+        return "recalibrate" if record["recipe"] == "recalibrate" else "develop"
+    if "sites" in record:
+        return "pool"
+    return "select" if "decisions" in record else "validate"
+
+
+def _sites_in(folder: Path) -> list[SavedSite]:
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder. Give the folder that `lungrisk validate` wrote at each site.")
+    run, table = _read_record(folder / RECORD_FILE), _read_results(folder / RESULTS_FILE)
+    recorded = {cohort.cohort for cohort in run.cohorts}
+    if not recorded & set(table["cohort"]):
+        raise InputError(f"The {RESULTS_FILE} and {RECORD_FILE} in {folder} are not of one run. {_CURE}")
+    has_several = len(run.cohorts) > 1
+    # The first of several is their combination.
+    cohorts = run.cohorts[1:] if has_several else run.cohorts
+    return [
+        SavedSite(
+            name=cohort.cohort.removesuffix(SYNTHETIC_ENDING) if has_several else folder.resolve().name,
+            folder=folder,
+            run=run,
+            cohort=cohort,
+            table=table.filter(pl.col("cohort") == cohort.cohort).drop("cohort"),
+        )
+        for cohort in cohorts
+    ]
+
+
+def _read_record(path: Path) -> RecordedRun:
+    try:
+        record = json.loads(path.read_text(encoding="utf-8-sig"))
+        writer = verb_that_wrote(record) if isinstance(record, dict) else "validate"
+        if writer != "validate":
+            raise UsageError(
+                f"{path.parent} holds the results of `lungrisk {writer}`. Give `pool` the folders of `validate`."
+            )
+        return RecordedRun.model_validate(record)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. {_CURE}") from None
+    except (ValidationError, json.JSONDecodeError, UnicodeDecodeError):
+        raise InputError(f"{path} is not the record of a validation. {_CURE}") from None
+
+
+def _read_results(path: Path) -> pl.DataFrame:
+    try:
+        cells = pl.read_csv(path.read_bytes(), infer_schema=False)
+        absent = [pl.lit(None).alias(name) for name in _OPTIONAL_COLUMNS if name not in cells.columns]
+        columns = _COLUMNS | _OPTIONAL_COLUMNS
+        table = cells.with_columns(absent).select(pl.col(name).cast(kind) for name, kind in columns.items())
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. {_CURE}") from None
+    except pl.exceptions.PolarsError:
+        raise InputError(f"{path} lacks a column of results, or has text among its numbers. {_CURE}") from None
+    if table["population"].has_nulls() or table["subgroup"].has_nulls():
+        raise InputError(f"{path} has a row with no population or subgroup. {_CURE}")
+    return table.with_columns(without_guard(table[name]) for name in _TEXT)
+
+
+def _named_apart(sites: list[SavedSite]) -> list[SavedSite]:
+    """Where two names are the same, the folders above tell them apart, or else numbers."""
+
+    def in_its_folder(site: SavedSite) -> str:
+        folder = site.folder.resolve()
+        above = folder if len(site.run.cohorts) > 1 else folder.parent
+        return f"{above.name} {site.name}".strip()
+
+    taken = Counter([POOLED, *(site.name for site in sites)])
+    names = [in_its_folder(site) if taken[site.name] > 1 else site.name for site in sites]
+    taken = Counter([POOLED, *names])
+    names = [f"{name} {number}" if taken[name] > 1 else name for number, name in enumerate(names, 1)]
+    return [replace(site, name=name) for site, name in zip(sites, names, strict=True)]
