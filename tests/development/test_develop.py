@@ -119,7 +119,7 @@ def test_saved_trees_give_xgboosts_margins_without_it(plco, tmp_path, monkeypatc
     rows = plco.with_columns(marker=pl.when(pl.int_range(pl.len()) % 20 > 0).then(pl.col("true_risk").log()))
     rows = rows.with_columns(test=pl.int_range(pl.len()) % 4 == 1)
     options = {"models": "column:true_risk@6", "criteria": [], "holdout_where": "test"}
-    built = lungrisk.develop(rows, recipe="owl", predictors="marker", **options)
+    built = lungrisk.develop(rows, recipe="owl", predictors="marker", method="km", **options)
     assert held_out(built, "auc", "true_risk_6y")["estimate"] - held_out(built, "auc")["estimate"] < 0.02
     assert built.tables["shap_importance"]["feature"][0] == "marker"
     assert built.tables["thresholds"].filter(horizon=6)["sensitivity"].to_list() == pytest.approx([0.8, 0.9], abs=0.01)
@@ -149,7 +149,9 @@ def test_canpredict_fits_each_sex_and_keeps_practices_whole(tmp_path, monkeypatc
     for sex in ("female", "male"):
         assert {"age_1", "age_2", "smoking=heavy"} <= built.model[sex]["coefficients"].keys()
         assert list(built.model[sex]["baseline_survival"]) == [str(year) for year in range(1, 11)]
-    assert "do not compete" in (built.save(tmp_path).parent / "report.html").read_text(encoding="utf-8")
+    assert "Deaths from other causes compete" in (built.save(tmp_path).parent / "report.html").read_text(
+        encoding="utf-8"
+    )
 
 
 @pytest.mark.parametrize("recipe", ["tsce", "knoke"])

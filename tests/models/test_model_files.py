@@ -52,6 +52,40 @@ def test_strata_and_competing_death_by_hand():
     assert scored["my_competing_2y"].to_list() == [pytest.approx(by_year.sum()), None]
 
 
+def other_death(*years):
+    """At a rate of 0.1 a year for the example person, who is 62."""
+    survivals = {f"{year:g}": math.exp(-0.1 * year) for year in years}
+    return {"coefficients": {"age - 62": 0.08}, "baseline_survival": survivals}
+
+
+@pytest.mark.parametrize(
+    ("kind", "years", "times"),
+    [("tsce", (1, 2, 3), (1, 2, 2.5)), ("knoke", (1, 1.5, 2, 3), (1, 2)), ("trees", (6,), (6,))],
+)
+def test_other_deaths_compete_in_any_model_of_a_hazard(tmp_path, kind, years, times):
+    def risk(file, time):
+        return score_one({}, models=f"{file}@{time}")[f"my_{kind}_{time}y"]
+
+    survival = np.array([1, *(1 - risk(STORED / f"{kind}.json", time) for time in times)])
+    alive = np.exp(-0.1 * np.array([0, *times]))
+    event, death = np.diff(-np.log([survival, alive]))
+    expected = np.sum(event / (event + death) * -np.diff(survival * alive))
+    assert risk(changed(tmp_path, kind, other_death=other_death(*years)), times[-1]) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("kind", ["tsce", "knoke"])
+def test_there_is_no_risk_beyond_the_baseline_of_other_deaths(tmp_path, kind):
+    file = changed(tmp_path, kind, other_death=other_death(1, 2, 3))
+    assert f"my_{kind}_3y" in score_one({}, models=file)
+    with pytest.raises(LungriskError, match=r"3 (whole )?years"):
+        score_one({}, models=f"{file}@4")
+
+
+def test_an_input_of_other_deaths_alone_is_asked_for(tmp_path):
+    file = changed(tmp_path, "tsce", other_death=other_death(6) | {"coefficients": {"bmi": 0.01}})
+    assert score_one({"bmi": None}, models=file)["my_tsce_6y_note"] == "bmi missing"
+
+
 def test_trees_by_hand():
     scored = lungrisk.score(people({}, {"age": 61.9}, {"bmi": None}), models=STORED / "trees.json")
     margins = np.array([0.5 - 0.125, -0.5 - 0.125, 0.5 + 0.25])
@@ -198,6 +232,9 @@ BROKEN = {
     "a term twice": ("cox", {"coefficients": {"age": 0.01, "AGE ": 0.01}}, "appears twice"),
     "a misspelt outcome": ("cox", {"outcome": "lung_cancer_deaths"}, "Did you mean lung_cancer_death"),
     "a level without quotes": ("cox", {"coefficients": {"sex=male": 1}}, "sex = 'male'"),
+    "other deaths at other times": ("trees", {"other_death": other_death(5)}, "different horizons"),
+    "other deaths at no whole year": ("knoke", {"other_death": other_death(0.5)}, "no baseline at a horizon"),
+    "other deaths without a hazard": ("logistic", {"other_death": other_death(6)}, '"other_death" is not a key'),
     "a negative rate": ("knoke", {"parameters": {"a0": -1}}, '"a0" is wrong'),
     "a wrong term": (
         "canpredict",

@@ -1,5 +1,7 @@
 """Blank the inputs of complete people at random: the truth must stay within the bounds."""
 
+import json
+
 import numpy as np
 import polars as pl
 import pytest
@@ -107,6 +109,20 @@ def test_every_model_stays_within_its_bounds(people, model):
 def test_a_model_file_stays_within_its_bounds(people, name):
     own = pl.lit(1.5).alias("radon_wlm")
     check_sound([it.with_columns(own) for it in people], "mine: age >= 60", [str(MODEL_FILES / f"{name}.json")])
+
+
+@pytest.mark.parametrize("name", ["canpredict", "knoke", "trees", "tsce"])
+def test_a_model_in_which_other_deaths_compete_stays_within_its_bounds(people, name, tmp_path):
+    document = json.loads((MODEL_FILES / f"{name}.json").read_text())
+    years = document.get("female", document).get("baseline_survival", "123456")
+    survivals = {year: 0.95 ** float(year) for year in years}
+    document["other_death"] = {"coefficients": {"age - 62": 0.08}, "baseline_survival": survivals}
+    (tmp_path / "model.json").write_text(json.dumps(document))
+    _, found = check_sound(people, "mine: age >= 60", [str(tmp_path / "model.json")])
+    without = lungrisk.select(people[1], criteria="mine: age >= 60", models=str(MODEL_FILES / f"{name}.json"))
+    (high,) = (column for column in found.columns if column.endswith("y_high"))
+    # Death takes risk away, so a higher bound would mean that the formula could not be bounded.
+    assert (found[high] <= without[high] + 1e-9).all()
 
 
 @pytest.mark.parametrize(

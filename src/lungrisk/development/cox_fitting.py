@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from lungrisk import stats
 from lungrisk.arrays import Floats, Indices
 from lungrisk.development.predictors import Predictor, equals
-from lungrisk.development.recipe import FitContext, FitError, Formula, Row, column_of, require_events
+from lungrisk.development.recipe import FitContext, FitError, Formula, Row, baseline_survival, column_of, require_events
 from lungrisk.development.training import TrainingData
 from lungrisk.models.conditions import Equal
 from lungrisk.models.engines.regression import values_of
@@ -309,6 +310,38 @@ def linear_predictor(terms: Sequence[Term], coefficients: Floats, centre: float)
         return sum(products, np.full(people.size, -centre))
 
     return predictor
+
+
+@dataclass(frozen=True)
+class BaselineGrid:
+    """Where a model file gives the baseline survival."""
+
+    horizons: list[float]
+    # Their conditions; none for a model with one baseline.
+    strata: list[str] = field(default_factory=list)
+
+
+def hazard_content(
+    terms: list[Term],
+    coefficients: Floats,
+    term_means: Floats,
+    sets: Sequence[TrainingData],
+    context: FitContext,
+    grid: BaselineGrid,
+) -> dict[str, Any]:
+    """One cause's part of the model file."""
+    centre = float(term_means @ coefficients)
+    hazards = baseline_hazards(linear_predictor(terms, coefficients, centre), sets, context, grid.horizons)
+    survivals = [baseline_survival(grid.horizons, in_stratum) for in_stratum in hazards]
+    content: dict[str, Any] = {
+        "centre": centre,
+        "coefficients": {term.text: value for term, value in zip(terms, coefficients.tolist(), strict=True)},
+    }
+    if grid.strata:
+        content["strata"] = dict(zip(grid.strata, survivals, strict=True))
+    else:
+        content["baseline_survival"] = survivals[0]
+    return content
 
 
 @dataclass

@@ -28,13 +28,6 @@ FEWEST_EVENTS = 10
 _EVENTS_A_PARAMETER = 3
 _MOST_TERMS_LISTED = 8
 LONGEST_YEARS = 10
-_DEATH_DOES_NOT_COMPETE = (
-    "from other causes are censored and do not compete. So its risks are those of someone who cannot die of anything "
-    "else, and run above what is observed, most of all in the old."
-)
-IGNORES_DEATH = f"Deaths {_DEATH_DOES_NOT_COMPETE}"
-IGNORES_DEATH_AS_PUBLISHED = f"As in the paper, deaths {_DEATH_DOES_NOT_COMPETE}"
-CENSORS_DEATH = "Deaths from other causes were censored."
 
 
 class FitError(InputError):

@@ -83,11 +83,16 @@ class HazardSection(_StrictKeys):
     strata: dict[str, BaselineSurvival] = {}
 
 
-class CoxFile(CommonKeys, HazardSection):
+class CauseSpecificKeys(CommonKeys):
+    """Of a model of the event's own hazard over time, with which deaths from other causes can compete."""
+
+    other_death: HazardSection | None = None
+
+
+class CoxFile(CauseSpecificKeys, HazardSection):
     type: Literal["cox"]
     horizon: Horizon
     coefficients: Coefficients
-    other_death: HazardSection | None = None
 
 
 class SplitSection(_StrictKeys):
@@ -103,7 +108,7 @@ class SplitSection(_StrictKeys):
 TreeNode = Annotated[SplitSection, Tag("Split")] | float
 
 
-class TreesFile(CommonKeys):
+class TreesFile(CauseSpecificKeys):
     type: Literal["trees"]
     horizon: Horizon
     features: Annotated[list[str], Field(min_length=1, max_length=1000)]
@@ -141,7 +146,7 @@ class TsceParametersSection(_StrictKeys):
     lag: NotNegative
 
 
-class TsceFile(CommonKeys):
+class TsceFile(CauseSpecificKeys):
     type: Literal["tsce"]
     female: TsceParametersSection
     male: TsceParametersSection
@@ -159,7 +164,7 @@ class KnokeParametersSection(_StrictKeys):
     lag: NotNegative
 
 
-class KnokeFile(CommonKeys):
+class KnokeFile(CauseSpecificKeys):
     type: Literal["knoke"]
     parameters: KnokeParametersSection
 
@@ -179,7 +184,7 @@ class EquationSection(_StrictKeys):
     baseline_survival: BaselineSurvival
 
 
-class CanPredictFile(CommonKeys):
+class CanPredictFile(CauseSpecificKeys):
     type: Literal["canpredict"]
     horizon: Horizon
     female: EquationSection

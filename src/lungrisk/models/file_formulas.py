@@ -6,21 +6,24 @@ from functools import partial
 
 import numpy as np
 
+from lungrisk.arrays import Bools
 from lungrisk.errors import InputError
 from lungrisk.expressions.binding import Field, parse
 from lungrisk.expressions.fields import variable_field
 from lungrisk.expressions.tree import Node
 from lungrisk.models import file_format
 from lungrisk.models.conditions import Condition, Whenever, Who
-from lungrisk.models.engines import knoke, qresearch, regression, tsce
+from lungrisk.models.engines import competing, knoke, qresearch, regression, tsce
 from lungrisk.models.engines.regression import without_guessing
 from lungrisk.models.engines.trees import Trees
 from lungrisk.models.model import Formula, Horizons, ModelAt, NotBundled
+from lungrisk.people.batch import People
 from lungrisk.people.variable import Variable, plain_name
 from lungrisk.people.vocabulary import NOT_PREDICTORS, code
 from lungrisk.wording import suggestion
 
 Variables = Mapping[str, Variable]
+_UNEQUAL_HORIZONS = "the baselines have different horizons. Give each the same ones."
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,13 @@ def find_variable(name: str, variables: Variables) -> Variable:
 
 
 def specification_of(document: file_format.Document, variables: Variables, base: ModelAt | None) -> Specification:
+    specification = _of_the_event(document, variables, base)
+    if isinstance(document, file_format.CauseSpecificKeys) and document.other_death is not None:
+        return _with_other_death(specification, document.other_death, variables)
+    return specification
+
+
+def _of_the_event(document: file_format.Document, variables: Variables, base: ModelAt | None) -> Specification:
     match document:
         case file_format.LogisticFile():
             return _logistic(document, variables)
@@ -75,7 +85,7 @@ def _horizons(usual: float, *baselines: Mapping[float, float]) -> Horizons:
     return Horizons(usual, choices)
 
 
-def _parsed_term(text: str, variables: Variables) -> Node:
+def parsed_term(text: str, variables: Variables) -> Node:
     def scope(name: str) -> Field:
         return variable_field(find_variable(plain_name(name), variables))
 
@@ -84,7 +94,7 @@ def _parsed_term(text: str, variables: Variables) -> Node:
 
 def _linear(constant: float, coefficients: Mapping[str, float], variables: Variables) -> regression.Linear:
     return regression.Linear(
-        constant, tuple((_parsed_term(text, variables), coefficient) for text, coefficient in coefficients.items())
+        constant, tuple((parsed_term(text, variables), coefficient) for text, coefficient in coefficients.items())
     )
 
 
@@ -99,21 +109,62 @@ def _logistic(document: file_format.LogisticFile, variables: Variables) -> Speci
 
 
 def _cox(document: file_format.CoxFile, variables: Variables) -> Specification:
-    sections: list[file_format.HazardSection] = [document]
-    if document.other_death is not None:
-        sections.append(document.other_death)
-    hazards = []
-    terms: list[Node] = []
-    for section in sections:
-        baselines = _baselines(section, variables)
-        predictor = _linear(-section.centre, section.coefficients, variables)
-        hazards.append(regression.Hazard(predictor, baselines))
-        terms += [term for term, _ in predictor.terms]
-        terms += [stratum for stratum in baselines if stratum is not None]
-    survivals = [survival for hazard in hazards for survival in hazard.baselines.values()]
-    if any(survival.keys() != survivals[0].keys() for survival in survivals):
-        raise InputError("the baselines have different horizons. Give each the same ones.")
-    return _with_inputs_of(regression.Cox(*hazards), _horizons(document.horizon, *survivals), terms)
+    hazard = _hazard(document, variables)
+    horizons = _horizons(document.horizon, *hazard.baselines.values())
+    return _with_inputs_of(regression.Cox(hazard), horizons, _terms_and_strata(hazard))
+
+
+def _hazard(section: file_format.HazardSection, variables: Variables) -> regression.Hazard:
+    baselines = _baselines(section, variables)
+    if len({tuple(survival) for survival in baselines.values()}) > 1:
+        raise InputError(_UNEQUAL_HORIZONS)
+    return regression.Hazard(_linear(-section.centre, section.coefficients, variables), baselines)
+
+
+def _terms_and_strata(hazard: regression.Hazard) -> list[Node]:
+    assert isinstance(hazard.predictor, regression.Linear)
+    terms = [term for term, _ in hazard.predictor.terms]
+    return terms + [stratum for stratum in hazard.baselines if stratum is not None]
+
+
+def _with_other_death(event: Specification, section: file_format.HazardSection, variables: Variables) -> Specification:
+    death = _hazard(section, variables)
+    death_times = tuple(next(iter(death.baselines.values())))
+    is_tabulated = isinstance(event.formula, regression.Cox | qresearch.EachSex)
+    if is_tabulated and death_times != event.horizons.choices:
+        raise InputError(_UNEQUAL_HORIZONS)
+    times = tuple(filter(event.horizons.supports, death_times))
+    if not times:
+        raise InputError(f'"other_death" has no baseline at a horizon of this model, which has {event.horizons}.')
+    horizons = Horizons(times[-1], times) if event.horizons.longest is None else Horizons(times[-1], longest=times[-1])
+
+    hazards: competing.CumulativeHazards = partial(competing.hazards_of_risks, event.formula)
+    if isinstance(event.formula, regression.Cox):
+        # One linear predictor serves for every time.
+        hazards = partial(competing.proportional_hazards, event.formula.event)
+    death_inputs = regression.needed_by(_terms_and_strata(death))
+    return replace(
+        event,
+        formula=competing.CompetingDeath(hazards, death, times),
+        inputs=tuple(dict.fromkeys((*event.inputs, *death_inputs))),
+        horizons=replace(horizons, published=horizons.nearest(event.horizons.published)),
+        needed_by=_needed_by_either(event, death_inputs),
+    )
+
+
+def _needed_by_either(event: Specification, death_inputs: Mapping[str, Who]) -> dict[str, Who]:
+    """An input without an entry is needed by everyone."""
+    needed_by = dict(event.needed_by)
+    for name, for_death in death_inputs.items():
+        if name not in event.inputs:
+            needed_by[name] = for_death
+        elif name in needed_by:
+            needed_by[name] = partial(_either, needed_by[name], for_death)
+    return needed_by
+
+
+def _either(first: Who, second: Who, people: People) -> Bools:
+    return first(people) | second(people)
 
 
 def _baselines(section: file_format.HazardSection, variables: Variables) -> dict[Node | None, Mapping[float, float]]:
@@ -121,7 +172,7 @@ def _baselines(section: file_format.HazardSection, variables: Variables) -> dict
         raise InputError('"baseline_survival" is missing, or stands beside "strata". Give one of the two.')
     if section.baseline_survival:
         return {None: section.baseline_survival}
-    return {_parsed_term(condition, variables): survival for condition, survival in section.strata.items()}
+    return {parsed_term(condition, variables): survival for condition, survival in section.strata.items()}
 
 
 def _is_a_tree(nodes: list[file_format.TreeNode], features: int) -> bool:
@@ -153,7 +204,7 @@ def _trees(document: file_format.TreesFile) -> Trees:
 
 
 def _boosted(document: file_format.TreesFile, variables: Variables) -> Specification:
-    features = tuple(_parsed_term(text, variables) for text in document.features)
+    features = tuple(parsed_term(text, variables) for text in document.features)
     predictor = regression.Boosted(features, _trees(document), document.slope, document.centre)
     formula = regression.Cox(regression.Hazard(predictor, {None: document.baseline_survival}))
     specification = _with_inputs_of(formula, _horizons(document.horizon, document.baseline_survival), features)

@@ -9,6 +9,7 @@ from pathlib import Path
 from lungrisk.errors import InputError, LungriskError
 from lungrisk.models import file_format
 from lungrisk.models.conditions import Condition, NotAmong, defined_for, developed_for
+from lungrisk.models.engines.competing import CompetingDeath
 from lungrisk.models.file_formulas import Specification, Variables, find_variable, specification_of
 from lungrisk.models.file_reading import checked_document, read_document
 from lungrisk.models.model import Model, ModelAt
@@ -75,7 +76,7 @@ def _model(document: file_format.Document, path: Path, known: Variables, find: F
         cautions=specification.cautions,
         may_be_unknown=specification.may_be_unknown,
         stand_ins=original.stand_ins if original else {},
-        allows_for_other_death=isinstance(document, file_format.CoxFile) and document.other_death is not None,
+        allows_for_other_death=isinstance(specification.formula, CompetingDeath),
         needed_by=specification.needed_by,
         split_for_bounds=() if document.type in ("tsce", "knoke") else ("cigarettes_per_day",),
         own_variables=tuple(variable for variable in used if variable != VARIABLES.get(variable.name)),

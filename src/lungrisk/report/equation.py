@@ -28,23 +28,21 @@ def _baselines(name: str, hazard: Content) -> Iterator[str]:
             yield f"    {horizon:>3} y  {survival:.10f}"
 
 
-def _cox_hazard(hazard: Content, predictor: str, baseline: str) -> Iterator[str]:
+def _cox(content: Content, risk: str) -> Iterator[str]:
+    yield f"{risk} = 1 − S(t)^exp(L)"
     yield ""
-    yield from _sum(predictor, -hazard["centre"], hazard["coefficients"])
-    yield from _baselines(baseline, hazard)
+    yield from _sum("L", -content["centre"], content["coefficients"])
+    yield from _baselines("S", content)
 
 
-def _cox(content: Content) -> Iterator[str]:
-    other_death = content.get("other_death")
-    if other_death:
-        yield "risk by year t = Σ over the years k ≤ t of a(k) / (a(k) + b(k)) × (1 − exp(−a(k) − b(k))) × P(k − 1)"
-        yield "a(k) = ln(S(k − 1) / S(k)) × exp(L); b(k) = ln(D(k − 1) / D(k)) × exp(M)"
-        yield "P(k) = S(k)^exp(L) × D(k)^exp(M)"
-    else:
-        yield "risk by year t = 1 − S(t)^exp(L)"
-    yield from _cox_hazard(content, predictor="L", baseline="S")
-    if other_death:
-        yield from _cox_hazard(other_death, predictor="M", baseline="D")
+def _with_other_death(event_lines: Iterator[str], other_death: Content) -> Iterator[str]:
+    yield "risk by year t = Σ over the years k ≤ t of a(k) / (a(k) + b(k)) × (1 − exp(−a(k) − b(k))) × P(k − 1)"
+    yield "a(k) = ln((1 − F(k − 1)) / (1 − F(k))); b(k) = ln(D(k − 1) / D(k)) × exp(M)"
+    yield "P(k) = (1 − F(k)) × D(k)^exp(M); F(0) = 0 and D(0) = 1"
+    yield from ("", "THE RISK IF NOBODY DIED OF ANOTHER CAUSE", *event_lines)
+    yield from ("", "DEATH FROM ANOTHER CAUSE")
+    yield from _sum("M", -other_death["centre"], other_death["coefficients"])
+    yield from _baselines("D", other_death)
 
 
 def _polynomial_terms(name: str, polynomial: Content) -> Iterator[str]:
@@ -57,8 +55,8 @@ def _polynomial_terms(name: str, polynomial: Content) -> Iterator[str]:
         yield f"{name}_{place + 1} = {' × '.join(factors)} {'+' if centre < 0 else '−'} {_number(abs(centre))}"
 
 
-def _canpredict(content: Content) -> Iterator[str]:
-    yield "risk by year t = 1 − S(t)^exp(L), with age in completed years. A colon is a product."
+def _canpredict(content: Content, risk: str) -> Iterator[str]:
+    yield f"{risk} = 1 − S(t)^exp(L), with age in completed years. A colon is a product."
     for sex in content["defined_for"].get("sex", ("female", "male")):
         yield from ("", sex.upper())
         for name, polynomial in content[sex]["polynomials"].items():
@@ -67,8 +65,8 @@ def _canpredict(content: Content) -> Iterator[str]:
         yield from _baselines("S", content[sex])
 
 
-def _trees(content: Content) -> Iterator[str]:
-    yield f"risk by year t = 1 − S(t)^exp(L); f sums the leaves of the {len(content['trees'])} trees in model.json"
+def _trees(content: Content, risk: str) -> Iterator[str]:
+    yield f"{risk} = 1 − S(t)^exp(L); f sums the leaves of the {len(content['trees'])} trees in model.json"
     yield from _sum("L", -content["centre"], {"f": content["slope"]})
     yield from _baselines("S", content)
 
@@ -87,8 +85,8 @@ def _listed(parameters: Mapping[str, float]) -> Iterator[str]:
     return (f"    {name} = {_number(value)}" for name, value in parameters.items())
 
 
-def _tsce(content: Content) -> Iterator[str]:
-    yield "risk by year t = 1 − exp(H(age) − H(age + t)), with H by the recursion of Heidenreich et al. 1997"
+def _tsce(content: Content, risk: str) -> Iterator[str]:
+    yield f"{risk} = 1 − exp(H(age) − H(age + t)), with H by the recursion of Heidenreich et al. 1997"
     yield "While someone smokes d a day, initiation, promotion and conversion are each multiplied by 1 + c × d^p."
     by_sex = {"female": content["female"], "male": content["male"]}
     if content["female"] == content["male"]:
@@ -97,9 +95,9 @@ def _tsce(content: Content) -> Iterator[str]:
         yield from ("", sex.upper(), *_listed(parameters))
 
 
-def _knoke(content: Content) -> Iterator[str]:
-    yield "risk = 1 − Π (1 − rate), over each year of age t until the horizon"
-    yield "rate = a0 × t^a1 + f × b0 × t^b1 × (cigarettes a day)^b2 × (years since starting)^b3"
+def _knoke(content: Content, risk: str) -> Iterator[str]:
+    yield f"{risk} = 1 − Π (1 − rate), over the age x in each of the next t years"
+    yield "rate = a0 × x^a1 + f × b0 × x^b1 × (cigarettes a day)^b2 × (years since starting)^b3"
     yield "f = exp(−(c0 − c1 × age at quitting) × max(years since quitting − 2, 0))"
     yield from _listed(content["parameters"])
 
@@ -108,5 +106,8 @@ def equation(content: Content, base: str = "", *, base_is_risk: bool = True) -> 
     """`base` names the result that a recalibrated model starts from."""
     if content["type"] == "recalibrated":
         return "\n".join(_recalibrated(content, base, base_is_risk))
-    lines = {"cox": _cox, "canpredict": _canpredict, "trees": _trees, "tsce": _tsce, "knoke": _knoke}
-    return "\n".join(lines[content["type"]](content))
+    by_type = {"cox": _cox, "canpredict": _canpredict, "trees": _trees, "tsce": _tsce, "knoke": _knoke}
+    lines = by_type[content["type"]]
+    if "other_death" in content:
+        return "\n".join(_with_other_death(lines(content, "F(t)"), content["other_death"]))
+    return "\n".join(lines(content, "risk by year t"))

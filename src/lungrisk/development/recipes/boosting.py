@@ -14,8 +14,6 @@ from lungrisk.arrays import Bools, Floats, Indices
 from lungrisk.development.cox_fitting import coefficient_row, fit_robustly
 from lungrisk.development.predictors import Predictor, equals
 from lungrisk.development.recipe import (
-    CENSORS_DEATH,
-    IGNORES_DEATH_AS_PUBLISHED,
     FitContext,
     FitError,
     Fitted,
@@ -26,6 +24,7 @@ from lungrisk.development.recipe import (
     column_of,
     require_events,
 )
+from lungrisk.development.recipes.other_death import other_death_by_inputs
 from lungrisk.development.rounding import Cuts
 from lungrisk.development.training import TrainingData
 from lungrisk.development.weighted_boosting import LOSS, WeightedCox
@@ -109,17 +108,21 @@ class OwlRecipe(Recipe):
         tables = {"coefficients": [coefficient_row("margin of the trees", slope)], "tuning": tuning}
         tables |= _shap_tables(booster, x, people.weights, list(features), slope.estimate, seed)
         on_trees = _on_trees(validation.rounds, settings)
-        notes = [IGNORES_DEATH_AS_PUBLISHED, on_trees]
+        notes = [on_trees]
         if not slope.low > 0:
             notes.append("Out of fold, the trees do not tell the cases from the others. Do not use this model.")
-        return Fitted(
+        inputs = [name for predictor in context.predictors for name in predictor.inputs]
+        other_death = other_death_by_inputs(inputs, context.predictors, sets, context)
+        relative_hazards = np.exp(cox.predictor(margins))
+        fitted = Fitted(
             content=content,
             parameters=len(features),
             tables=tables,
             notes=notes,
             methods=_methods(context, on_trees, is_tuned=bool(tuning)),
-            out_of_fold=lambda horizon: -np.expm1(-baseline.at(horizon) * np.exp(cox.predictor(margins))),
+            out_of_fold=partial(other_death.risks, lambda time: baseline.at(time) * relative_hazards, people),
         )
+        return other_death.added_to(fitted)
 
 
 def _calibrated(margins: Floats, people: TrainingData, context: FitContext) -> tuple[CoxFit, stats.Estimate]:
@@ -147,7 +150,6 @@ def _methods(context: FitContext, on_trees: str, *, is_tuned: bool) -> list[str]
         f"Five-fold cross-validation chose {search}the number of trees.",
         on_trees,
         "The slope and the baseline hazard came from a Cox model of the out-of-fold margins.",
-        CENSORS_DEATH,
     ]
 
 

@@ -26,9 +26,8 @@ from lungrisk.development.cox_fitting import (
     with_enough_cases,
     without_faulty_term,
 )
+from lungrisk.development.predictors import Predictor
 from lungrisk.development.recipe import (
-    CENSORS_DEATH,
-    IGNORES_DEATH_AS_PUBLISHED,
     FitContext,
     FitError,
     Fitted,
@@ -39,8 +38,10 @@ from lungrisk.development.recipe import (
     require_events,
     ties_method,
 )
+from lungrisk.development.recipes.other_death import OtherDeath, other_death_by_inputs
 from lungrisk.development.training import TrainingData
 from lungrisk.errors import UsageError
+from lungrisk.expressions.tree import Reference
 from lungrisk.models.engines.qresearch import AMOUNTS, Equation, Polynomial, parse_term
 from lungrisk.people.batch import People
 from lungrisk.people.variable import Variable
@@ -113,13 +114,30 @@ class CanPredictRecipe(Recipe):
         # With one sex in training, the model is defined for that one alone, but the file needs both equations.
         stand_in = next(iter(by_sex.values()))
         equations = {sex: by_sex.get(sex, stand_in).content for sex in VARIABLES["sex"].levels}
-        return Fitted(
+        without_death = Fitted(
             content={"type": "canpredict", **equations},
             parameters=sum(len(fitted.full_model.terms) for fitted in by_sex.values()),
             tables=tables,
-            notes=[IGNORES_DEATH_AS_PUBLISHED, *notes],
-            methods=[*_methods(context, list(by_sex)), *notes, *_on_powers(by_sex), CENSORS_DEATH],
+            notes=notes,
+            methods=[*_methods(context, list(by_sex)), *notes, *_on_powers(by_sex)],
         )
+        return _other_death(by_sex, sets, context).added_to(without_death)
+
+
+def _other_death(by_sex: Mapping[str, _FittedSex], sets: Sequence[TrainingData], context: FitContext) -> OtherDeath:
+    """One model for both sexes, of what both equations read, so that nobody needs a further input."""
+    inputs_by_sex = [_inputs_of(fitted, context) for fitted in by_sex.values()]
+    status = Predictor("smoking_status", Reference("smoking_status", "number"), False, VARIABLES["smoking_status"])
+    predictors = {predictor.text: predictor for predictor in (*context.predictors, status)}
+    return other_death_by_inputs(set.intersection(*inputs_by_sex), list(predictors.values()), sets, context)
+
+
+def _inputs_of(fitted: _FittedSex, context: FitContext) -> set[str]:
+    inputs = {"age", "sex"}
+    for term in fitted.fit.terms:
+        for factor in parse_term(term.text, fitted.full_model.polynomials, context.variables):
+            inputs.update(factor.inputs)
+    return inputs
 
 
 def _refuse_expressions(context: FitContext) -> None:

@@ -2,18 +2,16 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
-from lungrisk.arrays import Floats
 from lungrisk.development.cox_fitting import (
+    BaselineGrid,
     Term,
-    TransformedSets,
-    baseline_hazards,
     columns_by_group,
     design_matrix,
+    hazard_content,
     linear_predictor,
     pooled_fit,
     risk_sets,
@@ -21,50 +19,26 @@ from lungrisk.development.cox_fitting import (
 )
 from lungrisk.development.predictors import equals
 from lungrisk.development.recipe import (
-    CENSORS_DEATH,
-    IGNORES_DEATH_AS_PUBLISHED,
     FitContext,
     FitError,
     Fitted,
     Recipe,
-    Row,
-    baseline_survival,
-    qualified,
     ties_method,
 )
+from lungrisk.development.recipes.other_death import other_death_by_terms
 from lungrisk.development.settings import Settings
 from lungrisk.development.training import TrainingData
-from lungrisk.errors import InputError, UsageError
+from lungrisk.errors import UsageError
 from lungrisk.people.bands import refuse_many
 from lungrisk.people.variable import plain_name
 from lungrisk.stats.cox_search import backward
 from lungrisk.wording import listed
 
 
-@dataclass(frozen=True)
-class _BaselineGrid:
-    """Where a model file gives the baseline survival."""
-
-    horizons: list[float]
-    # Their conditions; none for a model with one baseline.
-    strata: list[str]
-
-
-@dataclass(frozen=True, kw_only=True)
-class _OtherDeath:
-    """What the treatment of deaths from other causes adds to a fit."""
-
-    notes: list[str]
-    methods: list[str]
-    content: dict[str, Any] = field(default_factory=dict)
-    tables: dict[str, list[Row]] = field(default_factory=dict)
-
-
 class CoxRecipe(Recipe):
     name = "cox"
     opening = "We fitted a Cox proportional hazards model to all follow-up"
     takes = ("predictors", "ties", "strata", "select", "shrink")
-    lets_death_compete = True
 
     def candidate_predictors(self, named: Sequence[str]) -> dict[str, bool]:
         if not named:
@@ -78,7 +52,7 @@ class CoxRecipe(Recipe):
 
     def fit(self, sets: Sequence[TrainingData], context: FitContext) -> Fitted:
         first = sets[0]
-        grid = _BaselineGrid(context.horizons(first), _strata(first, context))
+        grid = BaselineGrid(context.horizons(first), _strata(first, context))
         candidates = [term for predictor in context.predictors for term in terms_of(predictor, first)]
         on_terms: list[str] = []
         terms = candidates
@@ -86,24 +60,25 @@ class CoxRecipe(Recipe):
             fittable = pooled_fit(candidates, [first], context, on_terms).terms
             terms = _selected(fittable, sets, context, on_terms)
         fit = pooled_fit(terms, sets, context, on_terms)
-        other_death = self._other_death(fit.terms, sets, context, grid)
-        notes = [*on_terms, *_on_references(fit.terms, first, context), *other_death.notes]
-        methods = [*self._methods(fit.terms, on_terms, context), *other_death.methods]
+        other_death = other_death_by_terms(fit.terms, sets, context, grid, in_words="the same terms")
+        notes = [*on_terms, *_on_references(fit.terms, first, context)]
+        methods = self._methods(fit.terms, on_terms, context)
         before_shrinkage = linear_predictor(fit.terms, fit.coefficients, float(fit.term_means @ fit.coefficients))
 
         def shrunk(factor: float) -> Fitted:
-            hazard = _hazard(fit.terms, factor * fit.coefficients, fit.term_means, sets, context, grid)
+            hazard = hazard_content(fit.terms, factor * fit.coefficients, fit.term_means, sets, context, grid)
             rows = fit.rows()
             if factor != 1:
                 rows = [row | {"shrunk": factor * row["estimate"]} for row in rows]
-            return Fitted(
-                content={**hazard, "type": "cox", **other_death.content},
+            fitted = Fitted(
+                content={**hazard, "type": "cox"},
                 parameters=len(candidates),
-                tables={"coefficients": rows, "proportional_hazards": fit.proportionality, **other_death.tables},
+                tables={"coefficients": rows, "proportional_hazards": fit.proportionality},
                 notes=notes,
                 methods=methods,
                 linear_predictor=before_shrinkage,
             )
+            return other_death.added_to(fitted)
 
         # If the function named itself, it would keep each resample in memory until the next search for cycles.
         return replace(shrunk(1), shrunk=shrunk)
@@ -121,67 +96,6 @@ class CoxRecipe(Recipe):
         if context.strata:
             methods.append(f"Each level of {context.strata.name} had its own baseline hazard.")
         return methods
-
-    def _other_death(
-        self, terms: list[Term], sets: Sequence[TrainingData], context: FitContext, grid: _BaselineGrid
-    ) -> _OtherDeath:
-        if not self.lets_death_compete:
-            return _OtherDeath(notes=[IGNORES_DEATH_AS_PUBLISHED], methods=[CENSORS_DEATH])
-        deaths = TransformedSets(sets, _with_other_death_as_event)
-        if context.design.method != "aj" or not deaths[0].is_case.any():
-            note = "Deaths from other causes do not compete in this model."
-            return _OtherDeath(notes=[note], methods=[CENSORS_DEATH])
-        return _competing_death(terms, deaths, context, grid)
-
-
-def _hazard(
-    terms: list[Term],
-    coefficients: Floats,
-    term_means: Floats,
-    sets: Sequence[TrainingData],
-    context: FitContext,
-    grid: _BaselineGrid,
-) -> dict[str, Any]:
-    """One cause's part of the model file."""
-    centre = float(term_means @ coefficients)
-    hazards = baseline_hazards(linear_predictor(terms, coefficients, centre), sets, context, grid.horizons)
-    survivals = [baseline_survival(grid.horizons, in_stratum) for in_stratum in hazards]
-    content: dict[str, Any] = {
-        "centre": centre,
-        "coefficients": {term.text: value for term, value in zip(terms, coefficients.tolist(), strict=True)},
-    }
-    if grid.strata:
-        content["strata"] = dict(zip(grid.strata, survivals, strict=True))
-    else:
-        content["baseline_survival"] = survivals[0]
-    return content
-
-
-def _with_other_death_as_event(people: TrainingData) -> TrainingData:
-    died = people.follow_up.other_death & ~people.is_case
-    return replace(people, follow_up=replace(people.follow_up, event=died.astype(float)))
-
-
-def _competing_death(
-    terms: list[Term], deaths: Sequence[TrainingData], context: FitContext, grid: _BaselineGrid
-) -> _OtherDeath:
-    """A second Cox model, of the same terms; or, failing that, of none."""
-    on_terms: list[str] = []
-    try:
-        fit = pooled_fit([replace(term, is_named=False) for term in terms], deaths, context, on_terms)
-    except InputError:
-        notes = ["Deaths from other causes were too few to model, so they compete at one rate for everyone."]
-        hazard = _hazard([], np.zeros(0), np.zeros(0), deaths, context, grid)
-        return _OtherDeath(notes=notes, methods=notes, content={"other_death": hazard})
-    exception = ", except as follows" if on_terms else ""
-    notes = [
-        f"Deaths from other causes compete, through a second Cox model with the same terms{exception}.",
-        *qualified("In the model of other deaths", on_terms),
-    ]
-    hazard = _hazard(fit.terms, fit.coefficients, fit.term_means, deaths, context, grid)
-    return _OtherDeath(
-        notes=notes, methods=notes, content={"other_death": hazard}, tables={"other_death_coefficients": fit.rows()}
-    )
 
 
 def _on_references(terms: list[Term], people: TrainingData, context: FitContext) -> list[str]:
@@ -247,7 +161,6 @@ class HuntRecipe(CoxRecipe):
     opening = "Following Røe 2019, we fitted a Cox proportional hazards model to all follow-up of ever-smokers"
     predictors = tuple(map(_as_in_hunt, _OF_HUNT))
     required = ("smoking_status",)
-    lets_death_compete = False
     only_smokers = True
     shrinks = True
     # The paper calls a risk high above the 16th percentile of the cases.

@@ -12,9 +12,6 @@ from lungrisk import stats
 from lungrisk.arrays import Floats
 from lungrisk.development.cox_fitting import coefficient_row, pooled_estimates, pooled_variance, variance_clusters
 from lungrisk.development.recipe import (
-    CENSORS_DEATH,
-    IGNORES_DEATH,
-    IGNORES_DEATH_AS_PUBLISHED,
     FitContext,
     FitError,
     Fitted,
@@ -22,6 +19,7 @@ from lungrisk.development.recipe import (
     Row,
     require_events,
 )
+from lungrisk.development.recipes.other_death import other_death_by_inputs
 from lungrisk.development.training import TrainingData
 from lungrisk.errors import InputError, UsageError
 from lungrisk.models.catalogue import published_models
@@ -208,7 +206,7 @@ class TsceRecipe(_LikelihoodRecipe):
         if not (first.values["smoking_status"] == NEVER).any():
             on_fit.append("The cohort has no never-smokers, so the background rates rest on the form of the model.")
         point, rows = self.pooled(names, sets, context, on_fit)
-        notes = [IGNORES_DEATH, *on_fit]
+        notes = list(on_fit)
         methods = [
             "We fitted the two-stage clonal expansion model by maximum likelihood, with age as the time scale and "
             "delayed entry."
@@ -219,13 +217,16 @@ class TsceRecipe(_LikelihoodRecipe):
                 "year, equal background rates of initiation and conversion, and a lag of 5 years."
             )
             notes.append("The rates are strongly correlated: rely on the risks, not on the biology.")
-        return Fitted(
-            content={"type": "tsce", **asdict(self.by_sex(point))},
+        by_sex = self.by_sex(point)
+        fitted = Fitted(
+            content={"type": "tsce", **asdict(by_sex)},
             parameters=len(names),
             tables={"coefficients": rows},
             notes=notes,
-            methods=[*methods, *on_fit, CENSORS_DEATH],
+            methods=[*methods, *on_fit],
         )
+        inputs = tsce.INPUTS if by_sex.female == by_sex.male else ("sex", *tsce.INPUTS)
+        return other_death_by_inputs(inputs, context.predictors, sets, context).added_to(fitted)
 
     def _to_estimate(
         self, people: TrainingData, context: FitContext, notes: list[str], *, has_few_events: bool
@@ -322,15 +323,15 @@ class KnokeRecipe(_LikelihoodRecipe):
             "We fitted Knoke's equation, with no lag, by the Poisson likelihood of each person's years of follow-up.",
             "Its form has not been checked against the paper.",
             *on_fit,
-            CENSORS_DEATH,
         ]
-        return Fitted(
+        fitted = Fitted(
             content={"type": "knoke", "parameters": self.model_parameters(point) | {"lag": 0}},
             parameters=len(names),
             tables={"coefficients": rows},
-            notes=[IGNORES_DEATH_AS_PUBLISHED, *on_fit],
+            notes=on_fit,
             methods=methods,
         )
+        return other_death_by_inputs(knoke.INPUTS, context.predictors, sets, context).added_to(fitted)
 
     def _to_estimate(self, people: TrainingData, notes: list[str]) -> list[str]:
         """Without the parameters of a smoking status that has few cases."""
