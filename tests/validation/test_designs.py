@@ -24,9 +24,14 @@ def studied(rows, **options):
 def test_each_arm_is_as_if_studied_alone_and_the_combination_as_the_whole_file(cohort):
     # Its quarters are those of the file, so that they are the same in every arm.
     cohort = cohort.drop("townsend")
-    parts = studied(cohort, cohort="arm").results.partition_by("cohort", include_key=False)
-    alone = [studied(it).results.drop("cohort") for it in (cohort, cohort.filter(arm=1), cohort.filter(arm=2))]
-    files = studied([cohort.filter(arm=1), cohort.filter(arm=2)]).results.partition_by("cohort", include_key=False)
+
+    def by_cohort(study):
+        """Only the pooled rows need a note."""
+        return study.results.drop("note", strict=False).partition_by("cohort", include_key=False)
+
+    _, *parts = by_cohort(studied(cohort, cohort="arm"))
+    alone = [by_cohort(studied(people))[0] for people in (cohort, cohort.filter(arm=1), cohort.filter(arm=2))]
+    _, *files = by_cohort(studied([cohort.filter(arm=1), cohort.filter(arm=2)]))
     for by_column, by_file, expected in zip(parts, files, alone, strict=True):
         assert_frame_equal(by_column, expected)
         assert_frame_equal(by_file, expected)

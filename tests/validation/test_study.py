@@ -172,7 +172,7 @@ def test_several_files_are_studied_side_by_side_each_with_its_layout(tmp_path):
     files = [tmp_path / "ours.csv", f"{tmp_path / 'theirs.parquet'}::{tmp_path / 'my.toml'}"]
     study = lungrisk.validate(files, models="plcom2012", outcome="lung_cancer", output=tmp_path / "out")
     parts = study.results.partition_by("cohort", include_key=False, as_dict=True)
-    assert list(parts) == [("combined (synthetic)",), ("ours (synthetic)",), ("theirs (synthetic)",)]
+    assert list(parts) == [(f"{name} (synthetic)",) for name in ("pooled", "combined", "ours", "theirs")]
     assert parts["ours (synthetic)",].equals(parts["theirs (synthetic)",])
 
 

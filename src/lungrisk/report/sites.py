@@ -53,7 +53,7 @@ class PooledView:
 
     def label_of(self, pooled: PooledResult) -> str:
         label = self.label(pooled.key.model)
-        return f"{label}, off target at {years(pooled.key.horizon or 0)}" if pooled.is_off_target else label
+        return f"{label} (off target, at {years(pooled.key.horizon or 0)})" if pooled.is_off_target else label
 
     def style(self, metric: Metric, result: Result) -> formats.Format:
         return self.formatter.limited(formats.style_of(metric), result)

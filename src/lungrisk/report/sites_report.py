@@ -76,13 +76,14 @@ class PoolReport:
 
     def files(self) -> dict[str, bytes]:
         """Each output, by its path in the folder."""
+        from lungrisk.report.downloads import with_downloads
         from lungrisk.report.sites_figures import pooled_sections
         from lungrisk.report.templating import templates
 
         sections, files = pooled_sections(self.view, self.run.figures)
         template = templates().get_template("sites_report.html")
         page = template.render(report=self, pooled_sections=sections, figure_numbers=count(1), table_numbers=count(1))
-        files |= {"report.html": page.encode(), RESULTS_FILE: as_csv(self.results).encode()}
+        files |= {"report.html": with_downloads(page).encode(), RESULTS_FILE: as_csv(self.results).encode()}
         return files | {RECORD_FILE: self._record(files).encode()}
 
     def _record(self, outputs: Iterable[str]) -> str:

@@ -126,11 +126,13 @@ def disclosed_pooling(exact: PooledSites, of_shown_results: PooledSites, disclos
             and before.used.keys() == again.used.keys()
             and not any(result.made_of for result in before.used.values())
         )
-        if before and is_safe:
-            guarded = {metric: disclosure.result(metric, result) for metric, result in before.results.items()}
-            shown[key] = replace(again, results=guarded)
-        else:
-            shown[key] = again
+        results = before.results if before and is_safe else again.results
+        # A sum of rounded counts is round already. Every group that the others describe has been judged at its site.
+        if key.metric.kind is not Kind.COUNT:
+            results = {
+                metric: disclosure.result(metric, replace(result, describes=())) for metric, result in results.items()
+            }
+        shown[key] = replace(again, results=results)
     return replace(of_shown_results, results=shown)
 
 
