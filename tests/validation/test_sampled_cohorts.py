@@ -164,3 +164,16 @@ def test_the_opening_asks_only_when_every_model_expects_under_a_fifth(good, poor
 def test_the_question_is_the_headline_where_no_cohort_has_such_a_risk():
     summary = repr(validate(nested(), allow_repeated_ids=True))
     assert f"check whether this file is a sample.\n{QUESTION}" in summary
+
+
+def test_matched_sets_alone_give_nothing_that_needs_a_cohort(tmp_path):
+    study = validate(nested(), matched_set="pair", output=tmp_path)
+    assert set(study.results["metric"]) == {"matched_c", "matched_c_difference", "matched_odds_ratio"}
+    assert "0.769 (0.696 to 0.842)" in repr(study)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "0.769" in page
+    assert "Observed risk" not in page
+
+
+def test_a_case_cohort_sample_stands_for_its_cohort():
+    assert "they stand for 4,000" in repr(validate(case_cohort(), **SUBCOHORT))

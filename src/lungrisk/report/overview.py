@@ -84,6 +84,8 @@ def write_overview(study: Study, findings: Findings, analysis: Analysis) -> Over
     )
     if analysis.outcome is None:
         return overview(headline=writer.selection_headline(), screening=list(map(writer.selection, source.rules)))
+    if study.design.is_only_matched:
+        return overview(headline=leads[0].headline, screening=[])
     verdict = ranking_verdict(analysis, names, formatter)
     return overview(
         headline=next((lead.headline for lead in leads if lead.headline), verdict.headline),
@@ -137,7 +139,7 @@ class _Writer:
         if analysis.events < FEW_EVENTS:
             effect = "too few to choose between models" if analysis.events < TOO_FEW_EVENTS else "so intervals are wide"
             yield f"Few events: only {analysis.events}, {effect}. Read every figure with its interval."
-        if analysis.has_times:
+        if analysis.has_times and not self.design.is_only_matched:
             yield from self._censoring_warning()
         if analysis.rows(GAPS) and self.design.impute_without_outcome:
             yield "Imputed without the outcome: this shows the models on records in use, not at their best."

@@ -99,11 +99,13 @@ def report_files(study: Study, run: Run, page_name: str = REPORT_FILE) -> dict[s
     rule_names = {rule.id: rule.name for rule in study.rules}
     figures = StudyFigures(styles, rule_names, formatter)
     sections = _sections(study, formatter)
+    # Every figure needs people who stand for a cohort.
+    drawn = [] if study.design.is_only_matched else sections
     with house_style():
-        for section in sections:
+        for section in drawn:
             for kind, figure in figures.draw(section.analysis):
                 keep(section, kind, figure)
-        for alike in _shared_by_cohorts(sections):
+        for alike in _shared_by_cohorts(drawn):
             by_cohort = {section.findings.name: section.analysis for section in alike}
             keep(alike[0], FigureKind.COHORTS, figures.side_by_side(by_cohort))
 

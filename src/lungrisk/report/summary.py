@@ -7,6 +7,7 @@ from lungrisk.report.gains import matchings
 from lungrisk.report.overview import SYNTHETIC, write_overview
 from lungrisk.report.phrases import paragraph
 from lungrisk.report.ranking_verdict import size_within_ranges
+from lungrisk.report.sampling_verdict import matched_rows
 from lungrisk.report.sites import view_of
 from lungrisk.report.sites_verdict import pooled_summary
 from lungrisk.results import metrics
@@ -29,7 +30,7 @@ def plain_summary(study: Study) -> str:
     for findings in study.cohorts:
         blocks += _summary_of(study, findings, formatter)
     notes = ["Brackets hold 95% intervals."]
-    if any(analysis.outcome for _, analysis in study.analyses):
+    if any(analysis.outcome for _, analysis in study.analyses) and not study.design.is_only_matched:
         notes.insert(0, "* At the horizon in the model's name, for a model of that outcome.")
     if any(analysis.is_weighted for _, analysis in study.analyses):
         notes.append("Under survey weights, the people and cases in a table are totals in the population.")
@@ -43,8 +44,11 @@ def _summary_of(study: Study, findings: Findings, formatter: ResultFormatter) ->
     for analysis in findings.analyses:
         overview = write_overview(study, findings, analysis)
         blocks.append("\n".join([f"{overview.subject}. {overview.headline}.", *overview.warnings, overview.who]))
-        rows = model_rows(analysis, formatter) if analysis.outcome else _selection_rows(analysis, formatter)
-        blocks.append(formats.aligned(rows))
+        if not study.design.is_only_matched:
+            rows = model_rows(analysis, formatter) if analysis.outcome else _selection_rows(analysis, formatter)
+            blocks.append(formats.aligned(rows))
+        if study.design.matched_set:
+            blocks.append(formats.aligned(matched_rows(analysis, formatter)))
         size = size_within_ranges(analysis)
         if size and (overview.is_in_doubt or calibrated_otherwise_within_ranges(analysis)):
             rows = _performance_rows(analysis, model_ranges.RANKING, model_ranges.CALIBRATION, formatter)

@@ -72,6 +72,10 @@ def analyse(people: StudiedPeople, source: CohortSource, scope: Scope) -> Analys
         tables = together(who_is_selected(comparison), first_stage, _about_the_people(people, source, scope))
         return replace(analysis, tables=tables)
 
+    if comparison.design.is_only_matched:
+        tables = together(within_matched_sets(comparison), _about_the_people(people, source, scope))
+        return replace(analysis, tables=tables)
+
     if not scope.in_full:
         comparison = replace(comparison.without_resampling(), rules=())
     targets = find_targets(comparison)
@@ -121,7 +125,7 @@ def _tasks(
     yield partial(net_benefit, comparison, targets)
     if scope.in_full:
         yield partial(censoring_check, comparison, targets)
-        yield partial(within_matched_sets, comparison, targets)
+        yield partial(within_matched_sets, comparison)
 
 
 def _run(comparison: Comparison, tasks: Sequence[Callable[[], Any]]) -> list[Any]:

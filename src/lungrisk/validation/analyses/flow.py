@@ -11,6 +11,7 @@ from lungrisk.results import metrics
 from lungrisk.results.identifying import SMALLEST_GROUP
 from lungrisk.results.result import as_result
 from lungrisk.results.table import Holds, ResultRow, ResultTable, Tables, row_about
+from lungrisk.stats.survey import quantiles
 from lungrisk.validation.comparison import Comparison
 from lungrisk.validation.populations import StudiedPeople
 from lungrisk.validation.yields import heads, number_selected
@@ -51,10 +52,13 @@ def _by_the_horizon(comparison: Comparison) -> dict[Stage, float]:
 def _totals(people: StudiedPeople) -> ResultRow:
     comparison, sample = people.comparison, people.comparison.sample
     results = {metrics.MEMBERS: as_result(heads(people.is_member))}
-    if sample.survey is not None and comparison.design.weights:
+    if sample.survey is not None and comparison.design.is_weighted:
         results[metrics.WEIGHTED_PEOPLE] = number_selected(comparison, sample.everyone)
     if comparison.event is not None and comparison.follow_up.time is not None and sample.size >= SMALLEST_GROUP:
-        results[metrics.MEDIAN_FOLLOW_UP] = as_result(comparison.number(np.median(comparison.follow_up.time)))
+        time = comparison.follow_up.time
+        # A case-cohort sample is rich in cases, whose follow-up is short.
+        median = quantiles(time, [0.5], sample.survey)[0] if comparison.design.subcohort else np.median(time)
+        results[metrics.MEDIAN_FOLLOW_UP] = as_result(comparison.number(median))
     return row_about(results)
 
 

@@ -12,14 +12,13 @@ from lungrisk.results import designs_metrics as matched
 from lungrisk.results.table import Holds, ResultTable, Tables, row_about
 from lungrisk.stats.matched import MatchedSets
 from lungrisk.validation.comparison import Comparison
-from lungrisk.validation.targets import Targets
 
 MATCHED_RANKING = ResultTable("matched_ranking")
 MATCHED_DIFFERENCES = ResultTable("matched_differences")
 MATCHED_SETS = ResultTable("matched_sets", Holds.PEOPLE)
 
 
-def within_matched_sets(comparison: Comparison, targets: Targets) -> Tables:
+def within_matched_sets(comparison: Comparison) -> Tables:
     if comparison.design.matched_set is None:
         return {}
     sample = comparison.sample
