@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lungrisk.arrays import Bools
+from lungrisk.cohorts.baseline_conditions import refuse_where_on_follow_up
 from lungrisk.cohorts.cohort import DESCRIBED
 from lungrisk.cohorts.columns import NamedColumns
 from lungrisk.cohorts.flow import Stage, Step, leave_out
@@ -172,6 +173,7 @@ def _outcome(table: Table, plan: Plan, recipe: Recipe, design: StudyDesign) -> O
         if isinstance(recipe, UpdateRecipe):
             cure += ", or give a registry's --rate"
         raise InputError(f"{table.name} has no outcome. {cure}.")
+    refuse_where_on_follow_up(plan, design)
     (outcome,), _ = find_outcomes(table.name, plan.available, replace(design, outcomes=events))
     if outcome.time is None and recipe.needs_times:
         raise InputError(f"The {recipe.name} recipe needs the time to each event. Add followup_years to {table.name}.")

@@ -7,6 +7,7 @@ import polars as pl
 
 from lungrisk.files.spreadsheet import as_inert
 from lungrisk.models.model import UNVERIFIED
+from lungrisk.report.censoring_verdict import lag_notes
 from lungrisk.results.metric import Kind, Metric
 from lungrisk.results.result import Result
 from lungrisk.results.table import ALL, Holds, ResultRow, ResultTable
@@ -37,6 +38,7 @@ def results_table(study: Study) -> pl.DataFrame:
         if table.holds is not Holds.RESULTS:
             continue
         keys, notes = _keys(findings, analysis, row), _notes_on_models(findings, row)
+        notes += lag_notes(study.design.lag, analysis, row)
         for metric, result in row.results.items():
             if metric.is_in_results_csv:
                 numbers = {name: getattr(result, name) for name in ("estimate", "se", "low", "high", "p")}
@@ -85,6 +87,7 @@ def report_tables(study: Study) -> dict[str, pl.DataFrame]:
     for table, findings, analysis, row in _written_rows(study):
         cells = _keys(findings, analysis, row) | detail_cells(row) | _people(analysis, next(iter(row.results.values())))
         notes = [*_notes_on_models(findings, row), *_notes_on_results(analysis, row.results)]
+        notes += lag_notes(study.design.lag, analysis, row)
         if analysis.n_in_first_set is not None and table.holds is Holds.PEOPLE:
             notes.append("in the first imputed set" if table.is_of_first_set else "mean over the imputed sets")
         rows.setdefault(table.name, []).append(cells | result_cells(row, table) | {"note": _joined(notes)})

@@ -78,9 +78,13 @@ def _net_benefits(rows: Indices, exits: Exits, outcome: Outcome, thresholds: Flo
     """The variance is that of the share selected and of their own observed risk."""
     share = exits.sum() / outcome.total
     odds = thresholds / (1 - thresholds)
+    is_grouped = outcome.censoring_groups is not None
     if not intervals:
-        risk = incidence_curve(exits)[-1]
+        risk = (outcome.risk_curve(rows) if is_grouped else incidence_curve(exits))[-1]
         covariance = np.full((2, 2), math.nan)
+    elif outcome.survey is None and is_grouped:
+        risk, risk_influence = outcome.risk_with_influence(rows)
+        covariance = np.diag([share * (1 - share) / outcome.n, risk_influence @ risk_influence])
     elif outcome.survey is None:
         risk, by_cell = incidence_with_influence(exits)
         covariance = np.diag([share * (1 - share) / outcome.n, np.vdot(exits * by_cell, by_cell)])

@@ -11,7 +11,7 @@ from lungrisk.errors import UsageError
 from lungrisk.stats.calibration import mean_with_influence, ratio_to
 from lungrisk.stats.checked import flags, numbers, shares
 from lungrisk.stats.estimate import ChiSquare, Estimate, chi_square
-from lungrisk.stats.incidence import from_the_end, incidence_curve
+from lungrisk.stats.incidence import from_the_end
 from lungrisk.stats.outcome import Outcome, as_outcome
 from lungrisk.stats.survey import Survey, cut_points, weights_of
 
@@ -170,7 +170,7 @@ def incidence_over_time(outcome: Outcome, times: ArrayLike, among: ArrayLike | N
         weights = outcome.person_weights[rows]
         risks = np.array([np.average(is_case & (exit_times <= until), weights=weights) for until in when])
     else:
-        risks = incidence_curve(outcome.exits(rows))[np.searchsorted(outcome.event_times, when, side="right")]
+        risks = outcome.risk_curve(rows)[np.searchsorted(outcome.event_times, when, side="right")]
     at_risk = rows.size - np.searchsorted(exit_times[order_of(exit_times)], when, side="left")
     events = np.searchsorted(np.sort(exit_times[is_case]), when, side="right")
     return [

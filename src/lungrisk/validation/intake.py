@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lungrisk.cohorts.age_limits import age_limits_of
+from lungrisk.cohorts.baseline_conditions import refuse_where_on_follow_up
 from lungrisk.cohorts.cohort import Cohort
 from lungrisk.cohorts.columns import NamedColumns
 from lungrisk.cohorts.flow import LeftOut
@@ -31,6 +32,7 @@ from lungrisk.scoring.plan import Plan
 from lungrisk.scoring.planning import Planned, make_plan
 from lungrisk.scoring.request import Request
 from lungrisk.validation.design import StudyDesign
+from lungrisk.validation.lag import check_follow_up_options, with_models_at_lag
 from lungrisk.validation.populations import companion_of
 from lungrisk.validation.source import CohortSource
 from lungrisk.wording import SentenceWithCounts, listed, people_count, prefixed
@@ -72,8 +74,12 @@ def take_in(
         outcomes = outcomes[:1]
     if outcomes:
         _require_a_model(table, request, planned)
+        refuse_where_on_follow_up(plan, design)
     else:
         _refuse_options_that_need_an_outcome(table, design)
+    check_follow_up_options(table.name, design, outcomes, plan.models)
+    planned, at_lag = with_models_at_lag(planned, design.lag)
+    companions |= at_lag
     rules = [checked for checked in plan.rules if checked.rule.id != design.first_stage]
     gathered = _gather(table, request, planned, design, outcomes, rules, on_progress)
 

@@ -83,7 +83,10 @@ def _outcome_for_hazards(comparison: Comparison) -> stats.Outcome | None:
     time = comparison.follow_up.time
     if time is None:
         return None
-    return comparison.at(float(time.max())).outcome if comparison.design.whole_follow_up else comparison.outcome
+    if not comparison.design.whole_follow_up:
+        return comparison.outcome
+    # Neither is weighted for censoring, and no group of `--censoring-by` need be followed this far.
+    return comparison.follow_up.at(float(time.max()), comparison.design.method, comparison.sample.survey)
 
 
 def _add_pr_auc_intervals(comparison: Comparison, by_model: ByModel, by_pair: ByPair) -> None:

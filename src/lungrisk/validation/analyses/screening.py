@@ -60,7 +60,8 @@ def against_rule(everyone: Comparison, rule: Rule, ages: AgeLimits | None) -> Ma
 
     versus = _Versus(comparison, rule, eligible)
     matches = [
-        (model, stats.match_number(sample.risk(model.column), eligible, sample.survey)) for model in comparison.models
+        (model, stats.match_number(sample.baseline_risk(model.column), eligible, sample.survey))
+        for model in comparison.models
     ]
     tables = {SCREENING: [of_rule, *(versus.at_equal_number(model, match) for model, match in matches)]}
     sensitivity = of_rule[metrics.SENSITIVITY].estimate
@@ -117,7 +118,9 @@ class _Versus:
         comparison, match, places = self.comparison, at_any_age, at_any_age.places
         if not admitted.all():
             candidates = comparison.sample.take(admitted)
-            match = stats.match_number(candidates.risk(model.column), self.eligible[admitted], candidates.survey)
+            match = stats.match_number(
+                candidates.baseline_risk(model.column), self.eligible[admitted], candidates.survey
+            )
             places = np.zeros(comparison.sample.size)
             places[admitted] = match.places
         results = yields(_whole_if_untied(places), comparison.outcome)
@@ -130,7 +133,7 @@ class _Versus:
 
     def at_equal_sensitivity(self, model: ModelAt, sensitivity: float) -> ResultRow:
         comparison, survey = self.comparison, self.comparison.sample.survey
-        match = stats.match_sensitivity(comparison.sample.risk(model.column), comparison.outcome, sensitivity)
+        match = stats.match_sensitivity(comparison.sample.baseline_risk(model.column), comparison.outcome, sensitivity)
         selected = match.places > 0
         results = yields(selected, comparison.outcome) | {metrics.THRESHOLD: threshold_of(match, comparison)}
         results = _variants(results, metrics.EQUAL_SENSITIVITY, metrics.YIELDS_AT_A_SENSITIVITY)

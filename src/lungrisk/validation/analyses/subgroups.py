@@ -98,7 +98,7 @@ class _Subgroups:
         sample = self.everyone.sample
         is_answered = ~np.isnan(sample.answer(rule))
         if thresholds:
-            selections = {column: sample.risk(column) >= threshold for column, threshold in thresholds.items()}
+            selections = {column: sample.baseline_risk(column) >= threshold for column, threshold in thresholds.items()}
         else:
             selections = {rule: sample.answer(rule) == 1}
         for rows, group in self.groups:

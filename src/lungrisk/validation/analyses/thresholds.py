@@ -30,7 +30,7 @@ def at_thresholds(comparison: Comparison) -> Tables:
 
 def _at_published(comparison: Comparison) -> Iterator[ResultRow]:
     for threshold in published_thresholds(comparison.models):
-        selected = comparison.sample.risk(threshold.model.column) >= threshold.value
+        selected = comparison.sample.baseline_risk(threshold.model.column) >= threshold.value
         results = yields(selected, comparison.outcome) | deaths_found(comparison, selected)
         yield comparison.row(threshold.condition, results, **threshold.details)
 
@@ -41,7 +41,9 @@ def _at_targets(comparison: Comparison) -> Iterator[ResultRow]:
             continue
         for model in comparison.models:
             for target in comparison.design.sensitivity:
-                match = stats.match_sensitivity(comparison.sample.risk(model.column), at_horizon.outcome, target)
+                match = stats.match_sensitivity(
+                    comparison.sample.baseline_risk(model.column), at_horizon.outcome, target
+                )
                 results: Estimates = {
                     metrics.THRESHOLD: threshold_of(match, at_horizon),
                     **yields(match.places > 0, at_horizon.outcome),
