@@ -1,10 +1,13 @@
 """`develop --leave-out`."""
 
+import numpy as np
 import polars as pl
 import pytest
 from development.marker_cohort import marker_cohort
 
 import lungrisk
+from lungrisk.development.holdout import held_out_part
+from lungrisk.files.table import Style, Table
 
 COHORT = marker_cohort()
 ROW = pl.int_range(pl.len())
@@ -75,3 +78,10 @@ def test_a_site_with_too_few_cases_is_named():
 def test_a_wrong_call_is_refused(options, message):
     with pytest.raises(lungrisk.UsageError, match=message):
         developed(COHORT.with_columns(clinic=ROW % 21), **{"leave_out": "site"} | options)
+
+
+def test_a_part_of_a_table_knows_whom_a_joined_file_lacks():
+    style = Style(not_joined=np.array([True, False, False, True]))
+    table = Table(pl.LazyFrame({"prs": [None, 1, 2, None]}), "cohort", styles={"prs": style})
+    part = held_out_part(table, np.array([False, False, True, True]))
+    assert part.styles["prs"].not_joined.tolist() == [False, True]

@@ -1,12 +1,17 @@
 """The verbs `develop` and `recalibrate`, and their result."""
 
+import json
+import shutil
+import weakref
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import Any
 
+from lungrisk.api.calls import checked_call
 from lungrisk.api.opening import Data, Joined, Reading, input_files, opened
 from lungrisk.api.options import (
     Assume,
@@ -20,7 +25,7 @@ from lungrisk.api.options import (
     each,
     figure_formats,
 )
-from lungrisk.api.output import as_callers_tables, as_notebook_view
+from lungrisk.api.output import SvgFigure, as_callers_tables, as_notebook_view, figures_among
 from lungrisk.api.study_options import Shares, design_among, for_a_study
 from lungrisk.cohorts.design import DEFAULT_SEED
 from lungrisk.development.disclosed import disclosed_development
@@ -76,6 +81,23 @@ class Development:
     def tables(self) -> dict[str, Any]:
         return as_callers_tables(self._report.tables, as_pandas=self._as_pandas)
 
+    @property
+    def figures(self) -> dict[str, SvgFigure]:
+        """The figures of its reports, by the names they have in `figures/`."""
+        return figures_among(self._files)
+
+    def __fspath__(self) -> str:
+        """So a fit serves wherever its model file does."""
+        return str(self._model_file)
+
+    @cached_property
+    def _model_file(self) -> Path:
+        folder = mkdtemp(prefix="lungrisk-")
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        path = Path(folder, MODEL_FILE_NAME)
+        path.write_text(json.dumps(self.model), encoding="utf-8")
+        return path
+
     def save(self, folder: FilePath) -> Path:
         """Write the model, the reports and their tables. Returns the model file's path, which `models=` takes."""
         path, inputs = as_path(folder), [file.path for file in self._report.run.inputs]
@@ -95,6 +117,7 @@ class Development:
         return self._report.files()
 
 
+@checked_call
 def develop(
     data: Data,
     *,
@@ -147,7 +170,6 @@ def develop(
     The options are those of `lungrisk develop`. With `output`, the result is also saved to that folder. `on_step`
     is told in words what a long fit is doing.
     """
-    horizon = _one_horizon(horizon)
     arguments = dict(locals())
     if recipe not in RECIPES:
         raise UsageError(f"--recipe must be {listed(RECIPES, 'or')}, not {recipe}.")
@@ -168,6 +190,7 @@ def develop(
     return _run(chosen, settings, Request(models=chosen_models(models, float(horizon or DEFAULT_HORIZON))), arguments)
 
 
+@checked_call
 def recalibrate(
     data: Data,
     *,
@@ -213,7 +236,6 @@ def recalibrate(
 
     The options are those of `lungrisk recalibrate`.
     """
-    horizon = _one_horizon(horizon)
     arguments = dict(locals())
     added, bases = split_predictors(each(add)), chosen_models(models or [], horizon) or ()
     if len(bases) != 1:
@@ -233,15 +255,6 @@ def recalibrate(
     )
     # Any further model would narrow the comparison to the people whom it can score too.
     return _run(UpdateRecipe(bases[0], settings), settings, Request(models=bases), arguments)
-
-
-def _one_horizon(horizon: float | str | None) -> float | None:
-    try:
-        return None if horizon is None else float(horizon)
-    except (TypeError, ValueError):
-        raise UsageError(
-            "A new model takes one --horizon, in years. `validate` can then judge it at several."
-        ) from None
 
 
 def _verb_of(recipe: Recipe) -> str:

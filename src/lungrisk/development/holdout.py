@@ -139,7 +139,12 @@ def held_out_part(table: Table, is_held_out: Bools) -> Table:
         return pl.Series(is_held_out[positions.to_numpy()])
 
     frame = table.frame.with_row_index(ROW).filter(pl.col(ROW).map_batches(is_kept, pl.Boolean, is_elementwise=True))
-    return replace(table, name=f"the held-out part of {table.name}", frame=frame.drop(ROW))
+    # The rows are numbered anew, and so must be those that a joined file lacks.
+    styles = {
+        column: style if style.not_joined is None else replace(style, not_joined=style.not_joined[is_held_out])
+        for column, style in table.styles.items()
+    }
+    return replace(table, name=f"the held-out part of {table.name}", frame=frame.drop(ROW), styles=styles)
 
 
 def _has_too_few_clusters(people: TrainingData) -> bool:
