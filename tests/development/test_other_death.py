@@ -122,6 +122,13 @@ def test_hunts_risks_are_those_of_csc(training, tmp_path):
         assert risks(training.head(5), stored(built, tmp_path), horizon) == pytest.approx(expected, rel=0.005)
 
 
+def test_other_deaths_do_not_bend_the_shape_of_a_hazard_ratio():
+    built = developed(frail_cohort(), "cox")
+    shape = built.tables["shapes"].filter(variable="age")
+    slopes = np.diff(np.log(shape["hazard_ratio"])) / np.diff(shape["value"])
+    assert slopes == pytest.approx(built.model["coefficients"]["age"], rel=1e-4)
+
+
 def test_trees_keep_their_missing_values_and_compete_out_of_fold(tmp_path):
     row = pl.int_range(pl.len())
     rows = frail_cohort().with_columns(

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 from base64 import b64decode
 from html import unescape
@@ -99,6 +100,22 @@ def test_the_word_file_has_no_author_and_no_date(folder):
         properties = ElementTree.fromstring(archive.read("docProps/core.xml"))
         assert {member.date_time for member in archive.infolist()} == {(1980, 1, 1, 0, 0, 0)}
     assert [element.tag.rpartition("}")[2] for element in properties] == ["title"]
+
+
+def test_a_later_run_removes_the_word_file_but_never_the_users_own(people, folder, tmp_path):
+    for name in ("run.json", "tables.docx"):
+        (tmp_path / name).write_bytes((folder / name).read_bytes())
+    assert "tables.docx" in json.loads((folder / "run.json").read_text())["outputs"]
+    lungrisk.validate(people, output=tmp_path, **OPTIONS)
+    assert not (tmp_path / "tables.docx").exists()
+    (tmp_path / "tables.docx").write_text("mine")
+    with pytest.raises(lungrisk.UsageError, match=r"tables\.docx"):
+        lungrisk.validate("absent.csv", tables="docx", output=tmp_path, **OPTIONS)
+
+
+def test_another_format_is_refused_before_the_file_is_read():
+    with pytest.raises(lungrisk.UsageError, match="--tables takes docx"):
+        lungrisk.validate("absent.csv", tables="xlsx")
 
 
 def test_a_page_sent_alone_downloads_offline_without_scripts(browser, folder, tmp_path):

@@ -70,6 +70,13 @@ def figure_formats(figures: Names) -> tuple[str, ...]:
     return formats
 
 
+def table_formats(tables: Names) -> tuple[str, ...]:
+    formats = tuple(dict.fromkeys(map(str.lower, split(tables))))
+    if not {"docx"}.issuperset(formats):
+        raise UsageError("--tables takes docx. CSV is always written.")
+    return formats
+
+
 def assumed(assume: Assume) -> tuple[str, ...]:
     return tuple(
         split([f"{name}={value}" for name, value in assume.items()] if isinstance(assume, Mapping) else assume)

@@ -20,7 +20,7 @@ from lungrisk.api.options import (
     chosen_models,
     chosen_rules,
     figure_formats,
-    split,
+    table_formats,
 )
 from lungrisk.api.output import SvgFigure, as_callers_tables, as_notebook_view, figures_among
 from lungrisk.api.study_options import Shares, design_among, for_a_study
@@ -154,6 +154,7 @@ def validate(
     rules, first_rule = _rules_and_first_stage(criteria, first_stage)
     design, reading = design_among(arguments | {"first_stage": first_rule}), Reading.among(arguments)
     disclosure, formats = Disclosure.asked_for(min_cell), figure_formats(figures)
+    of_tables = table_formats(tables)
     wanted = for_a_study(Request(models=chosen_models(models, design.horizon), rules=rules), design)
     cohorts = _named_cohorts(data)
     if not cohorts or (wanted.models == () and not rules):
@@ -161,7 +162,7 @@ def validate(
     if len(cohorts) > 1 and several(join):
         raise UsageError('With several cohorts, each has its own joins. Put them in its layout: join = ["more.csv"].')
     if output is not None:
-        check_report_folder(as_path(output), "validate", study_files())
+        check_report_folder(as_path(output), "validate", study_files(of_tables))
 
     intakes, inputs = _take_in_each(cohorts, wanted, reading, design, on_progress)
     design = common_design([intake.design for intake in intakes])
@@ -175,9 +176,7 @@ def validate(
         "assume": list(assumed(assume)),
         **{name: arguments[name] for name in ("separator", "encoding", "sheet", "date_order")},
     }
-    result = Validation(
-        study, Run(inputs, asked, formats, tuple(split(tables))), as_pandas=any(map(is_pandas, cohorts.values()))
-    )
+    result = Validation(study, Run(inputs, asked, formats, of_tables), as_pandas=any(map(is_pandas, cohorts.values())))
     if output is not None:
         result.save(output)
     return result

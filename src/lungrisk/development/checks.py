@@ -9,9 +9,11 @@ import numpy as np
 from lungrisk import stats
 from lungrisk.arrays import Floats
 from lungrisk.cohorts.imputation.histories import asked_of
-from lungrisk.development.recipe import FitContext, Row
+from lungrisk.development.cox_fitting import PooledCoxFit, coefficient_row, design_matrix
+from lungrisk.development.recipe import FitContext, Fitted, Row
 from lungrisk.development.rounding import inner_range
 from lungrisk.development.training import TrainingData
+from lungrisk.models.engines.competing import CompetingDeath
 from lungrisk.models.model import Model, ModelAt
 from lungrisk.people.vocabulary import VARIABLES
 from lungrisk.results.identifying import SMALLEST_GROUP
@@ -54,8 +56,12 @@ def sample_size(fit: CoxFit, people: TrainingData, parameters: int, horizon: flo
     }
 
 
-def shapes(model: ModelAt, people: TrainingData, context: FitContext, *, by_sex: bool) -> Iterator[Row]:
+def shapes(model: ModelAt, fitted: Fitted, people: TrainingData, context: FitContext) -> Iterator[Row]:
     """The hazard ratio over the range of each numeric input."""
+    if isinstance(model.model.formula, CompetingDeath):
+        # The ratio is of the event's own hazard, which other deaths would bend.
+        model = replace(model, model=replace(model.model, formula=model.model.formula.without_death))
+    by_sex = fitted.content["type"] == "canpredict"
     groups = {"all": people}
     if by_sex:
         groups = {sex: people.take(people.values["sex"] == code) for code, sex in enumerate(VARIABLES["sex"].levels)}
@@ -65,11 +71,11 @@ def shapes(model: ModelAt, people: TrainingData, context: FitContext, *, by_sex:
         if not is_number or name not in people.values:
             continue
         for sex, group in groups.items():
-            for value, ratio in _shape(model, group, name):
-                yield {"variable": name, "sex": sex, "value": value, "hazard_ratio": ratio}
+            for point in _shape(model, fitted.cox_fits.get(sex), group, name):
+                yield {"variable": name, "sex": sex, **point}
 
 
-def _shape(model: ModelAt, people: TrainingData, name: str) -> list[tuple[float, float]]:
+def _shape(model: ModelAt, fit: PooledCoxFit | None, people: TrainingData, name: str) -> list[Row]:
     """The mean log hazard ratio against the median, as one input is moved in people whose others stay as they are."""
     rows = np.flatnonzero(asked_of(name, people.values) & ~np.isnan(people.values[name]))
     values = people.values[name][rows].astype(float)
@@ -81,12 +87,23 @@ def _shape(model: ModelAt, people: TrainingData, name: str) -> list[tuple[float,
     sample = np.random.default_rng(0).choice(rows, _SHAPE_PEOPLE)
     copies = people.take(np.tile(sample, points.size))
     moved = replace(copies, values={**copies.values, name: np.repeat(points, sample.size)})
-    log_hazards = cloglog(moved.risks(model)).reshape(points.size, -1)
-    is_scored = ~np.isnan(log_hazards).any(axis=0)
+    # By point, person and term. Without a Cox model, the one term is the log hazard that the risk implies.
+    terms = design_matrix(fit.terms, moved) if fit else cloglog(moved.risks(model))
+    terms = terms.reshape(points.size, sample.size, -1)
+    is_scored = np.isfinite(terms).all(axis=(0, 2))
     if not is_scored.any():
         return []
-    on_grid, at_median = log_hazards[:-1, is_scored], log_hazards[-1, is_scored]
-    return list(zip(grid, np.exp((on_grid - at_median).mean(axis=1)), strict=True))
+    differences = (terms[:-1, is_scored] - terms[-1, is_scored]).mean(axis=1)
+    if fit is None:
+        ratios = [{"hazard_ratio": ratio} for ratio in np.exp(differences[:, 0])]
+    else:
+        ratios = [_with_limits(fit.log_ratio(of_terms)) for of_terms in differences]
+    return [{"value": value, **ratio} for value, ratio in zip(grid, ratios, strict=True)]
+
+
+def _with_limits(log_ratio: stats.Estimate) -> Row:
+    row = coefficient_row("", log_ratio)
+    return {column: row[column] for column in ("hazard_ratio", "hazard_ratio_low", "hazard_ratio_high", "se")}
 
 
 def thresholds(

@@ -194,10 +194,20 @@ class PooledCoxFit:
     # These two are of the first set.
     term_means: Floats
     proportionality: list[Row]
+    coefficients_by_set: list[Floats]
+    variances_by_set: list[Floats]
 
     @property
     def coefficients(self) -> Floats:
         return np.array([coefficient.estimate for coefficient in self.estimates])
+
+    def log_ratio(self, differences: Floats) -> stats.Estimate:
+        """Between two people whose terms differ by these amounts. It is pooled as a coefficient is."""
+        if not differences.any():
+            return stats.Estimate(0.0, 0.0, low=0.0, high=0.0)
+        contrast = differences[None, :]
+        values = [contrast @ coefficients for coefficients in self.coefficients_by_set]
+        return pooled_estimates(values, [contrast @ variance @ contrast.T for variance in self.variances_by_set])[0]
 
     def wald_p(self, group: str) -> float:
         columns = columns_by_group(self.terms)[group]
@@ -289,6 +299,8 @@ def _fit_each_set(terms: list[Term], sets: Sequence[TrainingData], context: FitC
         variance=pooled_variance(coefficients, variances),
         term_means=term_means,
         proportionality=proportionality_tests,
+        coefficients_by_set=coefficients,
+        variances_by_set=variances,
     )
 
 

@@ -100,6 +100,7 @@ class _Rows:
             "coefficients": self._coefficient,
             "other_death_coefficients": self._coefficient,
             "sample_size": self._sample_size,
+            "shapes": self._shape,
             "thresholds": self._threshold,
             "training": self._input,
         }
@@ -124,6 +125,10 @@ class _Rows:
         if row["se"] ** 2 * self.disclosure.limit > 1:
             return {column: math.nan if isinstance(value, float) else value for column, value in row.items()}
         return self._plain(row)
+
+    def _shape(self, row: Row) -> Row:
+        """A point with a standard error is withheld as a coefficient is, since a step in a curve is one."""
+        return self._coefficient(row) | {"value": self._plain(row)["value"]} if "se" in row else self._plain(row)
 
     def _sample_size(self, row: Row) -> Row:
         shown = self._plain(row)

@@ -325,7 +325,7 @@ def _checked(
     inputs = [name for name in model.model.inputs if name in people.values]
     tables = {
         "training": list(checks.describe_inputs(people, recorded, context, inputs)),
-        "shapes": list(checks.shapes(model, people, context, by_sex=fitted.content["type"] == "canpredict")),
+        "shapes": list(checks.shapes(model, fitted, people, context)),
     }
     if people.is_case.any():
         targets = context.design.sensitivity or recipe.sensitivities

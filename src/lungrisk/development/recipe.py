@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,6 +20,9 @@ from lungrisk.people.variable import Variable
 from lungrisk.people.vocabulary import NEVER
 from lungrisk.validation.design import StudyDesign
 from lungrisk.wording import counted
+
+if TYPE_CHECKING:
+    from lungrisk.development.cox_fitting import PooledCoxFit
 
 Row = dict[str, Any]
 # Gives a value for each person.
@@ -81,6 +84,8 @@ class Fitted:
     out_of_fold: Callable[[float], Floats] | None = None
     # Of a Cox model, whose slope in resamples gives the shrinkage.
     linear_predictor: Callable[[People], Floats] | None = None
+    # By sex, or for "all": the Cox models before shrinkage, whose covariances give the intervals of shapes.
+    cox_fits: "Mapping[str, PooledCoxFit]" = field(default_factory=dict)
     # The same fit with its coefficients times a factor.
     shrunk: "Callable[[float], Fitted] | None" = None
 

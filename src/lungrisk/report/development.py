@@ -251,6 +251,7 @@ class DevelopmentReport:
 
     def files(self) -> dict[str, bytes]:
         """Each output, by its path in the folder."""
+        from lungrisk.report.downloads import with_downloads
         from lungrisk.report.drawing import house_style, in_page, notices_for, to_bytes, to_svg
         from lungrisk.report.page import REPORT_FILE, report_files
 
@@ -267,7 +268,7 @@ class DevelopmentReport:
                 drawings[name] = in_page(figure, svg)
                 files[f"figures/{name}.svg"] = svg.encode()
                 files |= {f"figures/{name}.{ending}": to_bytes(figure, ending, notice) for ending in self.run.figures}
-        files[REPORT_FILE] = self._page(drawings).encode()
+        files[REPORT_FILE] = with_downloads(self._page(drawings), notice).encode()
         record = common_record(self.run, files, self._record())
         return files | {RECORD_FILE: json.dumps(record, indent=2, ensure_ascii=False).encode() + b"\n"}
 

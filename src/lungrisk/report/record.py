@@ -23,7 +23,7 @@ from lungrisk.validation.sites_folders import verb_that_wrote
 from lungrisk.version import __version__
 
 _OWN_OUTPUT = re.compile(
-    r"(report|performance)\.html|model\.json|results\.csv|tables/\w+\.csv|figures/\w+\.(svg|pdf|png)"
+    r"(report|performance)\.html|model\.json|results\.csv|tables\.docx|tables/\w+\.csv|figures/\w+\.(svg|pdf|png)"
 )
 
 
@@ -143,7 +143,8 @@ def check_report_folder(folder: Path, verb: str, may_write: str, inputs: Collect
     check_folder_target(folder, names, earlier_outputs(folder, verb), inputs, subfolders=("tables", "figures"))
 
 
-def study_files() -> str:
+def study_files(table_formats: Collection[str] = ()) -> str:
     """A pattern for the results, tables and figures of any validation."""
     tables = "|".join(table.name for table in declared_tables() if table.is_written)
-    return rf"results\.csv|tables/({tables})\.csv|figures/\w+_({EVER_SMOKERS}|{EVERYONE})_\w+\.(svg|pdf|png)"
+    always = rf"results\.csv|tables/({tables})\.csv|figures/\w+_({EVER_SMOKERS}|{EVERYONE})_\w+\.(svg|pdf|png)"
+    return "|".join([always, *(rf"tables\.{ending}" for ending in table_formats)])

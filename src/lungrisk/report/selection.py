@@ -38,6 +38,7 @@ class Selection:
 
 def selection_files(findings: SelectionFindings, run: Run, conditions: Mapping[str, str | None]) -> dict[str, bytes]:
     """Each file of the report, by its path in the folder. `conditions` are the rule's and `--where`'s."""
+    from lungrisk.report.downloads import with_downloads
     from lungrisk.report.drawing import PHONE_INCHES, house_style, in_page, to_svg
     from lungrisk.report.page import REPORT_FILE
     from lungrisk.report.selection_figure import decisions_and_rates
@@ -70,6 +71,7 @@ def selection_files(findings: SelectionFindings, run: Run, conditions: Mapping[s
         record=record,
         in_words=in_words,
     )
+    page = with_downloads(page, " ".join(filter(None, notices)))
     record_text = json.dumps(record, indent=2, ensure_ascii=False) + "\n"
     return files | {REPORT_FILE: page.encode(), RECORD_FILE: record_text.encode()}
 

@@ -120,6 +120,7 @@ class CanPredictRecipe(Recipe):
             tables=tables,
             notes=notes,
             methods=[*_methods(context, list(by_sex)), *notes, *_on_powers(by_sex)],
+            cox_fits={sex: fitted.fit for sex, fitted in by_sex.items()},
         )
         return _other_death(by_sex, sets, context).added_to(without_death)
 

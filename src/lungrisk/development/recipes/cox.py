@@ -77,6 +77,7 @@ class CoxRecipe(Recipe):
                 notes=notes,
                 methods=methods,
                 linear_predictor=before_shrinkage,
+                cox_fits={"all": fit},
             )
             return other_death.added_to(fitted)
 

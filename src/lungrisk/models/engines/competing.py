@@ -59,6 +59,11 @@ class CompetingDeath:
         high = cumulative_incidence(_highs(event), _lows(death))
         return Span(low, high)  # type: ignore[return-value]
 
+    def without_death(self, person: People, horizon: float) -> Floats:
+        """The risk of someone who cannot die of anything else."""
+        (hazard,) = self.event(person, [horizon])
+        return -np.expm1(-hazard)
+
 
 def _lows(hazards: list[Floats]) -> Iterator[Floats]:
     return (as_span(hazard).low for hazard in hazards)

@@ -110,44 +110,15 @@ class Hazard:
         hazard = sum(is_in * -math.log(survival) for is_in, survival in strata)
         return np.where(sum(is_in for is_in, _ in strata) == 1, hazard, np.nan)
 
-    def baseline_steps(self, person: People, times: list[float]) -> Floats:
-        """How much the cumulative hazard rises up to each time, from the one before."""
-        return np.diff(np.array([self.baseline(person, time) for time in times]), axis=0, prepend=0)
-
 
 @dataclass(frozen=True)
 class Cox:
     event: Hazard
-    other_death: Hazard | None = None
 
     def __call__(self, person: People, horizon: float) -> Floats:
         relative = np.exp(self.event.predictor(person))
-        if self.other_death is None:
-            risk: Floats = -np.expm1(-self.event.baseline(person, horizon) * relative)
-            return risk
-        # Every baseline has the same times.
-        times = [time for time in next(iter(self.event.baselines.values())) if time <= horizon]
-        risk_at = partial(
-            _cumulative_incidence,
-            self.event.baseline_steps(person, times),
-            self.other_death.baseline_steps(person, times),
-        )
-        death_relative = np.exp(self.other_death.predictor(person))
-        if not has_spans(relative, death_relative):
-            return risk_at(relative, death_relative)
-        # The risk rises with the hazard of the event, and falls with that of death.
-        event, death = as_span(relative), as_span(death_relative)
-        return Span(risk_at(event.low, death.high), risk_at(event.high, death.low))  # type: ignore[return-value]
-
-
-def _cumulative_incidence(event_steps: Floats, death_steps: Floats, relative: Floats, death_relative: Floats) -> Floats:
-    """The risk of the event where death competes. Within each step, the two hazards keep one ratio."""
-    risk, hazard_so_far = np.zeros((2, relative.size))
-    for event_step, death_step in zip(event_steps, death_steps, strict=True):
-        either = event_step * relative + death_step * death_relative
-        risk += np.exp(-hazard_so_far) * -np.expm1(-either) * event_step * relative / np.maximum(either, 1e-300)
-        hazard_so_far += either
-    return np.asarray(risk)
+        risk: Floats = -np.expm1(-self.event.baseline(person, horizon) * relative)
+        return risk
 
 
 def on_link(result: Floats, link: Link, *, is_risk: bool) -> Floats:
