@@ -201,3 +201,15 @@ def test_a_model_file_is_known_by_its_content(tmp_path):
         (tmp_path / "ours.json").write_text(text)
         definitions.append(definition_of(from_file(tmp_path / "ours.json")))
     assert definitions[0] == definitions[1] != definitions[2]
+
+
+def test_under_min_cell_a_ratio_is_pooled_from_what_the_cohorts_show_and_heads_the_page(files):
+    validation = lungrisk.validate(files, models="plcom2012", outcome="lung_cancer", min_cell=10, output="all")
+    of_the_folder = lungrisk.pool("all")
+    for metric in ("eo", "eo_tau2", "sensitivity", "cases_found"):
+        shown, again = (pooled(result, metric)[0]["estimate"] for result in (validation, of_the_folder))
+        assert shown == float(f"{again:.3g}")
+    assert all(cells["estimate"] == float(f"{cells['estimate']:.3g}") for cells in pooled(validation, "auc"))
+    opening = Path("all/report.html").read_text(encoding="utf-8").partition("<nav")[0]
+    assert "<h1>The cohorts disagree" in opening
+    assert "too many cases" not in opening

@@ -44,6 +44,7 @@ from lungrisk.validation.design import StudyDesign, common_design
 from lungrisk.validation.disclosed import disclosed_study
 from lungrisk.validation.findings import Study
 from lungrisk.validation.intake import Intake, take_in, with_mixed_weights_noted
+from lungrisk.validation.sites import POOLED
 from lungrisk.validation.study import COMBINED, run_study
 
 
@@ -239,7 +240,7 @@ def _cohort_names(cohorts: "Sequence[Data]") -> list[str]:
         f"{path.parent.name} {name}".strip() if names.count(name) > 1 else name
         for name, path in zip(names, paths, strict=True)
     ]
-    taken = [*names, COMBINED] if len(names) > 1 else names
+    taken = [*names, COMBINED, POOLED] if len(names) > 1 else names
     return [f"{name} {number}" if taken.count(name) > 1 else name for number, name in enumerate(names, 1)]
 
 

@@ -20,6 +20,8 @@ from lungrisk.report.overview import Overview, subject_of, write_overview
 from lungrisk.report.phrases import TOO_FEW_EVENTS, paragraph
 from lungrisk.report.ranking_verdict import has_people_outside_ranges
 from lungrisk.report.record import RECORD_FILE, Run, run_record
+from lungrisk.report.sites import view_of
+from lungrisk.report.sites_figures import pooled_sections
 from lungrisk.report.tables import as_csv, report_tables, results_table
 from lungrisk.report.templating import templates
 from lungrisk.report.tripod import tripod_items
@@ -109,6 +111,8 @@ def report_files(study: Study, run: Run, page_name: str = REPORT_FILE) -> dict[s
             by_cohort = {section.findings.name: section.analysis for section in alike}
             keep(alike[0], FigureKind.COHORTS, figures.side_by_side(by_cohort))
 
+    of_all_cohorts, forest_plots = pooled_sections(view_of(study), run.figures)
+    files |= forest_plots
     template = templates().get_template(REPORT_FILE)
     page = template.render(
         PAGE_NAMES,
@@ -116,6 +120,7 @@ def report_files(study: Study, run: Run, page_name: str = REPORT_FILE) -> dict[s
         design=study.design,
         run=run,
         sections=sections,
+        pooled_sections=of_all_cohorts,
         comparisons=[section for section in sections if FigureKind.COHORTS in section.figures],
         has_range_check=any(has_people_outside_ranges(section.analysis) for section in sections),
         has_calibration=any(section.analysis.rows(CALIBRATION) for section in sections),

@@ -7,6 +7,7 @@ from lungrisk.errors import InputError
 from lungrisk.people.vocabulary import outcome_name
 from lungrisk.results.disclosure import Disclosure
 from lungrisk.validation.findings import Analysis, Findings, Study
+from lungrisk.validation.sites import disclosed_pooling
 from lungrisk.validation.source import CohortSource
 from lungrisk.validation.threshold_rules import with_threshold_respelt
 
@@ -15,6 +16,9 @@ def disclosed_study(study: Study, disclosure: Disclosure) -> Study:
     shown = Study(study.design, tuple(_findings(findings, disclosure) for findings in study.cohorts), disclosure.limit)
     if not shown.analyses:
         raise InputError(f"{shown.cohorts[0].skipped[-1]} Use a larger cohort, or a longer --horizon.")
+    of_shown_results = study.pooled and shown.with_cohorts_pooled().pooled
+    if study.pooled and of_shown_results:
+        return replace(shown, pooled=disclosed_pooling(study.pooled, of_shown_results, disclosure))
     return shown
 
 
