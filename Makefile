@@ -34,6 +34,11 @@ bench: .venv/tools .venv-bench/tools
 	$(BIN)/python benchmarks/intervals.py
 	$(BIN)/python benchmarks/imputation.py
 	$(BIN)/python benchmarks/extraction.py
+	$(BIN)/python benchmarks/pool.py
+	$(BIN)/python benchmarks/designs.py
+	$(BIN)/python benchmarks/follow_up.py
+	$(BIN)/python benchmarks/marker.py
+	$(BIN)/python benchmarks/curves.py
 
 bench-national: .venv/product
 	$(BIN)/python benchmarks/commands.py national
