@@ -100,8 +100,8 @@ def characteristics(analysis: Analysis, table: ResultTable, formatter: ResultFor
         by_level: dict[str | None, dict[str, str]] = {}
         p = ""
         for row in rows:
-            if metrics.CASES_AGAINST_OTHERS in row:
-                p = formatter.number(row, metrics.CASES_AGAINST_OTHERS)
+            if metrics.GROUPS_DIFFER in row:
+                p = formatter.number(row, metrics.GROUPS_DIFFER)
             else:
                 by_level.setdefault(row.details["level"], {})[row.details["group"]] = _summary(row, formatter)
         label = DESCRIBED.get(variable, variable.replace("_", " ").capitalize())
@@ -110,6 +110,10 @@ def characteristics(analysis: Analysis, table: ResultTable, formatter: ResultFor
         for level, cells in by_level.items():
             described.append(Characteristic(str(level).replace("_", " "), cells, is_level=True))
     return described
+
+
+def groups_described(analysis: Analysis, table: ResultTable) -> list[str]:
+    return list(dict.fromkeys(row.details["group"] for row in holding(analysis.rows(table), metrics.PEOPLE)))
 
 
 def _summary(row: ResultRow, formatter: ResultFormatter) -> str:

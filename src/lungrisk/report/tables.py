@@ -13,6 +13,7 @@ from lungrisk.results.result import Result
 from lungrisk.results.table import ALL, Holds, ResultRow, ResultTable
 from lungrisk.validation.analyses.selection import matched_name
 from lungrisk.validation.findings import Analysis, Findings, Study, labelled_if_synthetic
+from lungrisk.validation.pooling import EACH_SET
 from lungrisk.validation.sites import POOLED, PooledSites, ResultKey
 from lungrisk.validation.sites_folders import BETWEEN_NOTES, OFF_TARGET_NOTE, WITHHELD_NOTE
 
@@ -33,9 +34,13 @@ _RESULT_SCHEMA = {
 
 def results_table(study: Study) -> pl.DataFrame:
     """Every scalar result, in one long table. It has the columns after `events` only if a row needs them."""
-    rows = []
+    of_cohorts = pl.DataFrame(list(_scalar_results(study)), schema=_RESULT_SCHEMA)
+    return with_pooled_rows(of_cohorts, study.pooled, synthetic=study.synthetic)
+
+
+def _scalar_results(study: Study, *, with_subgroups: bool = True) -> Iterator[Cells]:
     for table, findings, analysis, row in _written_rows(study):
-        if table.holds is not Holds.RESULTS:
+        if table.holds is not Holds.RESULTS or not (with_subgroups or row.subgroup == ALL):
             continue
         keys, notes = _keys(findings, analysis, row), _notes_on_models(findings, row)
         notes += lag_notes(study.design.lag, analysis, row)
@@ -44,8 +49,17 @@ def results_table(study: Study) -> pl.DataFrame:
                 numbers = {name: getattr(result, name) for name in ("estimate", "se", "low", "high", "p")}
                 note = _joined([*notes, *_notes_on_results(analysis, {metric: result})])
                 rest = _people(analysis, result) | _imputed_range(result)
-                rows.append({**keys, "metric": metric.id, **numbers, **rest, "note": note})
-    return with_pooled_rows(pl.DataFrame(rows, schema=_RESULT_SCHEMA), study.pooled, synthetic=study.synthetic)
+                yield {**keys, "metric": metric.id, **numbers, **rest, "note": note}
+
+
+def _results_of_each_set(study: Study) -> pl.DataFrame:
+    """Of everyone studied, before they were pooled, so that a reader can apply Rubin's rules again."""
+    rows = [
+        cells | {"imputation": number}
+        for number, of_set in enumerate(study.by_set, 1)
+        for cells in _scalar_results(of_set, with_subgroups=False)
+    ]
+    return _tidy(pl.DataFrame(rows, schema={"imputation": pl.Int64, **_RESULT_SCHEMA}))
 
 
 def with_pooled_rows(of_cohorts: pl.DataFrame, pooled: PooledSites | None, *, synthetic: bool) -> pl.DataFrame:
@@ -91,7 +105,11 @@ def report_tables(study: Study) -> dict[str, pl.DataFrame]:
         if analysis.n_in_first_set is not None and table.holds is Holds.PEOPLE:
             notes.append("in the first imputed set" if table.is_of_first_set else "mean over the imputed sets")
         rows.setdefault(table.name, []).append(cells | result_cells(row, table) | {"note": _joined(notes)})
-    return {name: _tidy(pl.DataFrame(cells, infer_schema_length=None)) for name, cells in rows.items()}
+    tables = {name: _tidy(pl.DataFrame(cells, infer_schema_length=None)) for name, cells in rows.items()}
+    # A new model's results may be corrected for optimism, which those of its sets are not.
+    if study.by_set and study.design.lead is None:
+        tables[EACH_SET.name] = _results_of_each_set(study)
+    return tables
 
 
 def detail_cells(row: ResultRow) -> Cells:

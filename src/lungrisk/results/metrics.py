@@ -44,7 +44,7 @@ SHARE = share("share", "Share", pooling="plain")
 MEDIAN_FOLLOW_UP = value("median_follow_up", "Median follow-up, years")
 Q1, MEDIAN, Q3 = value("q1", "Lower quartile"), value("median", "Median"), value("q3", "Upper quartile")
 MEAN, SD = value("mean", "Mean"), value("sd", "Standard deviation")
-CASES_AGAINST_OTHERS = statistic("p", "p, cases against others", "p_value", low=0, high=1, reveals_counts=True)
+GROUPS_DIFFER = statistic("p", "p, between two groups", "p_value", low=0, high=1, reveals_counts=True)
 
 # What happened to them
 OBSERVED_RISK = share("observed_risk", "Observed risk", "risk", pooling="cloglog")

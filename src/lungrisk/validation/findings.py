@@ -138,6 +138,8 @@ class Study:
     min_cell: int = 0
     # Of several cohorts: their results, by random effects.
     pooled: PooledSites | None = None
+    # With imputation: the study of each set. Under `--min-cell` there are none.
+    by_set: tuple["Study", ...] = ()
 
     def with_cohorts_pooled(self) -> "Study":
         # The two cohorts of a new model are the same people: alone, and beside its rivals.

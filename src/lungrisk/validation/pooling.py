@@ -14,10 +14,12 @@ from lungrisk.validation.analysis import in_order
 from lungrisk.validation.findings import Analysis, Findings, Study
 from lungrisk.validation.threshold_rules import with_threshold_respelt
 
+EACH_SET = ResultTable("imputed_sets")
+
 
 def pooled_study(by_set: Sequence[Study]) -> Study:
     cohorts = zip(*(study.cohorts for study in by_set), strict=False)
-    return replace(by_set[0], cohorts=tuple(map(_pooled_findings, cohorts)))
+    return replace(by_set[0], cohorts=tuple(map(_pooled_findings, cohorts)), by_set=tuple(by_set))
 
 
 def _pooled_findings(by_set: Sequence[Findings]) -> Findings:

@@ -1,13 +1,14 @@
 """The cohort table. It holds counts and quartiles, and nothing of a group so small that they show a person."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
 from lungrisk import stats
 from lungrisk.arrays import Bools, Floats
 from lungrisk.cohorts.cohort import DESCRIBED
+from lungrisk.cohorts.groups import known_levels_of
 from lungrisk.cohorts.sample import Sample
 from lungrisk.people.bands import UNKNOWN
 from lungrisk.people.variable import Variable
@@ -21,6 +22,7 @@ from lungrisk.validation.populations import StudiedPeople
 from lungrisk.validation.yields import heads
 
 COHORT = ResultTable("cohort", Holds.PEOPLE, keys=("variable", "level", "group"), is_of_first_set=True)
+ARMS = ResultTable("cohort_arms", Holds.PEOPLE, keys=COHORT.keys, is_of_first_set=True)
 
 _OF_EVER_SMOKERS = ("cigarettes_per_day", "smoking_years", "pack_years")
 _CASES, _OTHERS = "cases", "others"
@@ -36,13 +38,25 @@ def describe_cohort(people: StudiedPeople) -> Tables:
         is_case = np.zeros_like(studied)
         is_case[studied] = comparison.sample.follow_up(comparison.event).is_case(comparison.horizon)
         groups |= {_CASES: is_case, _OTHERS: studied & ~is_case, "left_out": ~studied}
-    recorded, rows = people.cohort.among(people.is_member).sample.as_recorded, []
+    recorded = people.cohort.among(people.is_member).sample.as_recorded
+    tables = {COHORT: _characteristics(recorded, groups, compared=(_CASES, _OTHERS))}
+    if comparison.design.cohort is not None:
+        levels = known_levels_of(recorded, comparison.design.cohort)
+        arms = {label: members & studied for label, members in levels.items() if (members & studied).any()}
+        # Only the combination of the arms has several.
+        if len(arms) > 1:
+            tables[ARMS] = _characteristics(recorded, arms, compared=list(arms))
+    return tables
+
+
+def _characteristics(recorded: Sample, groups: Mapping[str, Bools], compared: Collection[str]) -> list[ResultRow]:
+    rows = []
     for name in DESCRIBED:
         if name in recorded.cohort.traits:
             values, is_asked = values_and_asked(recorded, name)
             asked = {group: members & is_asked for group, members in groups.items()}
-            rows += summarise(VARIABLES[name], values, asked, recorded)
-    return {COHORT: rows}
+            rows += summarise(VARIABLES[name], values, asked, recorded, compared)
+    return rows
 
 
 def values_and_asked(sample: Sample, name: str) -> tuple[Floats, Bools]:
@@ -60,13 +74,16 @@ def rounded_quantiles(values: Floats, shares: list[float], survey: stats.Survey 
     return [float(f"{quantile:.6g}") for quantile in quantiles(values, shares, survey)]
 
 
-def summarise(variable: Variable, values: Floats, groups: Mapping[str, Bools], sample: Sample) -> list[ResultRow]:
-    """With a survey the counts are of people, and the rest is weighted."""
+def summarise(
+    variable: Variable, values: Floats, groups: Mapping[str, Bools], sample: Sample, compared: Collection[str] = ()
+) -> list[ResultRow]:
+    """With a survey the counts are of people, and the rest is weighted. Otherwise two `compared` groups get a test."""
     is_known, levels = ~np.isnan(values), _levels(variable, values)
     groups = {group: members for group, members in groups.items() if heads(members & is_known) >= SMALLEST_GROUP}
-    # Cases and the others add up to those studied, so they are shown or hidden together.
-    if not (_CASES in groups and _OTHERS in groups):
-        groups = {group: members for group, members in groups.items() if group not in (_CASES, _OTHERS)}
+    # The compared groups add up to those studied, so they are shown or hidden together.
+    shows_compared = all(group in groups for group in compared)
+    if not shows_compared:
+        groups = {group: members for group, members in groups.items() if group not in compared}
 
     rows = []
     for group, members in groups.items():
@@ -80,9 +97,10 @@ def summarise(variable: Variable, values: Floats, groups: Mapping[str, Bools], s
         by_level[UNKNOWN] = _number_and_share(members & ~is_known, members, sample)
         for level, results in by_level.items():
             rows.append(row_about(results, variable=variable.name, level=level, group=group))
-    if sample.survey is None and _CASES in groups:
-        test = {metrics.CASES_AGAINST_OTHERS: _p_value(values, levels, groups[_CASES], groups[_OTHERS])}
-        rows.append(row_about(test, variable=variable.name, level=None, group="cases against others"))
+    if sample.survey is None and shows_compared and len(compared) == 2:
+        first, second = compared
+        test = {metrics.GROUPS_DIFFER: _p_value(values, levels, groups[first], groups[second])}
+        rows.append(row_about(test, variable=variable.name, level=None, group=f"{first} against {second}"))
     # A level that nobody has would be a row of zeros.
     held = {row.details["level"] for row in rows if row[metrics.PEOPLE].estimate != 0} | {"yes"}
     return [row for row in rows if row.details["level"] in held]
@@ -114,8 +132,8 @@ def _measurement(values: Floats, known: Bools, sample: Sample) -> Estimates:
     return {metrics.PEOPLE: size, **{metric: describing(value, size) for metric, value in summary.items()}}
 
 
-def _p_value(values: Floats, levels: Mapping[str | None, Bools], cases: Bools, others: Bools) -> float:
+def _p_value(values: Floats, levels: Mapping[str | None, Bools], first: Bools, second: Bools) -> float:
     if _MEASURED in levels:
-        return stats.mann_whitney(values[cases & levels[_MEASURED]], values[others & levels[_MEASURED]]).p
-    counts = np.array([[heads(has_level & cases), heads(has_level & others)] for has_level in levels.values()], int)
+        return stats.mann_whitney(values[first & levels[_MEASURED]], values[second & levels[_MEASURED]]).p
+    counts = np.array([[heads(has_level & first), heads(has_level & second)] for has_level in levels.values()], int)
     return stats.compare_counts(counts[counts.any(axis=1)]).p
