@@ -198,8 +198,8 @@ def test_under_weights_a_gain_of_less_than_three_cases_is_none():
     people = cohort(1).with_columns(invited=place < 4, survey_weight=100 + place % 9 * 100)
     study = lungrisk.validate(people, models="column:risk", criteria="column:invited", method="binary", min_cell=LIMIT)
     exact = lungrisk.validate(people, models="column:risk", criteria="column:invited", method="binary")
-    assert 0 < abs(exact.results.filter(metric="extra_cases")["estimate"].item()) < 2.5 * 500
-    assert study.results.filter(metric="extra_cases")["estimate"].item() == 0
+    assert 0 < abs(exact.results.filter(metric="extra_cases", subgroup="all")["estimate"].item()) < 2.5 * 500
+    assert study.results.filter(metric="extra_cases", subgroup="all")["estimate"].item() == 0
 
 
 def test_nine_in_ten_main_results_remain_in_subgroups_with_40_cases():

@@ -71,6 +71,8 @@ class Cohort:
     # Other columns that make groups; and the variable that each name in an option means.
     words: dict[str, pl.Series] = field(default_factory=dict)
     meanings: Mapping[str, str] = field(default_factory=dict)
+    # The names that each of `--by` crosses.
+    crossings: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     # The survey's design, for those whom `--where` left out as well.
     design_rows: pl.DataFrame | None
     notes: NoteCounts = field(default_factory=dict)
@@ -197,6 +199,7 @@ def _joined(parts: Sequence[Cohort], designs: Sequence[pl.DataFrame], *, emptyin
         highs=join([part.highs for part in parts]),
         words={name: pl.concat([columns[name] for columns in words]) for name in _in_all(words)},
         meanings={name: variable for part in parts for name, variable in part.meanings.items()},
+        crossings={name: crossed for part in parts for name, crossed in part.crossings.items()},
         design_rows=pl.concat(designs) if designs else None,
         notes=notes,
     )

@@ -1,13 +1,13 @@
 """The variables and columns that a study's options name: for groups, a marker and a survey's design."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from lungrisk.arrays import Bools, Floats
 from lungrisk.cohorts.design import Design
-from lungrisk.cohorts.groups import meaning_of
+from lungrisk.cohorts.groups import crossed_names, meaning_of
 from lungrisk.errors import InputError
 from lungrisk.files.cells import as_words, read_values
 from lungrisk.files.names import ColumnNames
@@ -23,13 +23,18 @@ class NamedColumns:
     plan: Plan
     variables: dict[str, str]
     columns: dict[str, str]
+    # Every name that makes groups; and the names that each of `--by` crosses, or else itself.
+    groupings: tuple[str, ...]
+    crossings: dict[str, tuple[str, ...]]
 
     @classmethod
     def find(cls, table: Table, plan: Plan, design: Design, spelling: str | None) -> "NamedColumns":
         header = ColumnNames(table, spelling)
         sampled_by = (design.weights, design.strata, design.cluster, design.subcohort, design.matched_set)
         sampling = [name for name in sampled_by if name]
-        shown = [name for name in (*design.groupings, design.marker) if name]
+        crossings = {name: crossed_names(name, header) for name in design.by}
+        groupings = replace(design, by=tuple(part for parts in crossings.values() for part in parts)).groupings
+        shown = [name for name in (*groupings, design.marker) if name]
         variables: dict[str, str] = {}
         columns: dict[str, str] = {}
         for name in (*shown, *sampling):
@@ -40,7 +45,7 @@ class NamedColumns:
                 variables[name] = meaning.name
             else:
                 columns[name] = meaning.name
-        return cls(plan, variables, columns)
+        return cls(plan, variables, columns, groupings, crossings)
 
     def words(self, name: str, frame: pl.DataFrame) -> pl.Series:
         if name in self.variables:

@@ -173,8 +173,9 @@ def _gather_batch(frame: pl.DataFrame, asked: Gathering, table: str) -> Gathered
         traits=traits,
         lows={name: store(low) for name, (low, _) in ranges.items()},
         highs={name: store(high) for name, (_, high) in ranges.items()},
-        words={name: named.words(name, kept) for name in design.groupings if name in named.columns},
+        words={name: named.words(name, kept) for name in named.groupings if name in named.columns},
         meanings=named.variables,
+        crossings=named.crossings,
         design_rows=named.design_rows(design, frame, is_kept) if design.is_survey else None,
         notes=notes_of(scored, had_lung_cancer),
     )
@@ -213,7 +214,7 @@ def _observed_traits(people: People, frame: pl.DataFrame, asked: Gathering) -> d
     cautions = [caution for chosen in asked.plan.models for caution in chosen.model.cautions]
     with_a_range = [caution.variable for caution in cautions if isinstance(caution, Outside)]
     traits = {name: as_observed(people, name) for name in dict.fromkeys([*asked.variables, *with_a_range])}
-    for name in (*design.groupings, design.marker):
+    for name in (*named.groupings, design.marker):
         if name in named.variables:
             traits[named.variables[name]] = as_observed(people, named.variables[name], float)
     if design.marker in named.columns:

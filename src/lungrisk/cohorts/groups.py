@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -30,6 +31,7 @@ ETHNICITY = ("ethnicity", "race")
 _SMOKING = ("smoking_status",)
 _USUAL = (("sex",), ("age",), DEPRIVATION, ETHNICITY, _SMOKING, ("cigarettes_per_day",), ("education",), ("bmi",))
 _OTHER_NAMES = {"deprivation": DEPRIVATION, "smoking": _SMOKING}
+CROSS = ":"
 # An exponent must have a sign, so that a code such as 0E1 is no number.
 _NUMBER = r"^[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-][0-9]{1,3})?$"
 
@@ -56,6 +58,26 @@ def meaning_of(
     if is_shown and (column,) == id_columns:
         raise UsageError(f"{name} is the id, and a report names nobody. Name a column that people share.")
     return VariableOrColumn(column, is_variable=False)
+
+
+def crossed_names(name: str, columns: ColumnNames) -> tuple[str, ...]:
+    """Both names of `sex:race`. A colon in the name of one of the file's columns crosses nothing."""
+    pieces, names = name.split(CROSS), []
+    while pieces:
+        longest_first = range(len(pieces), 1, -1)
+        length = next((length for length in longest_first if columns.find(CROSS.join(pieces[:length]))), 1)
+        names.append(CROSS.join(pieces[:length]).strip())
+        pieces = pieces[length:]
+    if len(names) == 1:
+        return (name,)
+    if not all(names) or len(set(map(plain_name, names))) < len(names):
+        raise UsageError(f"--by {name} must have a different name on each side of a colon, as in sex:race.")
+    return tuple(names)
+
+
+def refuse_many_combinations(name: str, combinations: int) -> None:
+    if combinations > MOST_LEVELS:
+        raise UsageError(f"{name} makes over {MOST_LEVELS} groups, which is the limit. Merge some values first.")
 
 
 def split_into_levels(
@@ -141,7 +163,31 @@ def levels_of(sample: Sample, name: str, *, cut: bool = True) -> dict[str, Bools
     return {f"{name}={labels[level]}": levels == level for level in np.flatnonzero(np.bincount(levels))}
 
 
-def known_levels_of(sample: Sample, name: str) -> dict[str, Bools]:
+def known_levels_of(sample: Sample, name: str, *, cut: bool = False) -> dict[str, Bools]:
     """One for each value, such as the arms of a trial. Someone with no value is in none."""
     unknown = {f"{variable}={UNKNOWN}" for variable in (name, sample.cohort.meanings.get(name, name))}
-    return {label: rows for label, rows in levels_of(sample, name, cut=False).items() if label not in unknown}
+    return {label: rows for label, rows in levels_of(sample, name, cut=cut).items() if label not in unknown}
+
+
+def groups_of(sample: Sample, name: str) -> dict[str, Bools]:
+    """For a name in `--by`. Crossed names give each combination that someone has, as `sex=female, race=black`."""
+    return _combinations(name, [levels_of(sample, part) for part in sample.cohort.crossings.get(name, (name,))])
+
+
+def known_groups_of(sample: Sample, name: str) -> dict[str, Bools]:
+    """Those of `groups_of` in which no value is unknown."""
+    parts = sample.cohort.crossings.get(name, (name,))
+    return _combinations(name, [known_levels_of(sample, part, cut=True) for part in parts])
+
+
+def _combinations(name: str, variables: list[dict[str, Bools]]) -> dict[str, Bools]:
+    groups, *others = variables
+    for levels in others:
+        combined = {}
+        for (group, in_group), (level, in_level) in product(groups.items(), levels.items()):
+            in_both = in_group & in_level
+            if in_both.any():
+                combined[f"{group}, {level}"] = in_both
+                refuse_many_combinations(name, len(combined))
+        groups = combined
+    return groups

@@ -48,12 +48,24 @@ class FigureKind(StrEnum):
     CALIBRATION_ZOOM = auto()
     DECISION_CURVES = auto()
     SUBGROUPS = auto()
+    SUBGROUP_CALIBRATION = auto()
     COHORTS = auto()
 
 
 def _by_model(rows: Sequence[ResultRow], metric: Metric) -> dict[str, Result]:
     """Of several rows for one model, the first."""
     return {str(row.model): row[metric] for row in reversed(rows)}
+
+
+def _risk_groups_by_subgroup(analysis: Analysis, rules: Mapping[str, str]) -> dict[str, list[ResultRow]]:
+    """Of the leading model that is calibrated. Only the subgroups of `--by` have any."""
+    leading = analysis.row(CALIBRATION)
+    by_subgroup: dict[str, list[ResultRow]] = {row.subgroup: [] for row in subgroup_sizes(analysis, rules)}
+    for row in analysis.rows(subgroups.BY_SUBGROUP[CALIBRATION_GROUPS], model=leading.model, horizon=leading.horizon):
+        subgroup, _, _ = row.subgroup.rpartition(", ")
+        if subgroup in by_subgroup:
+            by_subgroup[subgroup].append(row)
+    return {subgroup: rows for subgroup, rows in by_subgroup.items() if rows}
 
 
 @dataclass(frozen=True)
@@ -89,6 +101,9 @@ class StudyFigures:
             yield FigureKind.DECISION_CURVES, plots.decision_curves(analysis, models, rules)
         if subgroup_sizes(analysis, rules):
             yield FigureKind.SUBGROUPS, self._subgroups(analysis, matched_rules)
+        if risk_groups := _risk_groups_by_subgroup(analysis, rules):
+            style = plots.calibration_style(analysis.row(CALIBRATION), self.styles)
+            yield FigureKind.SUBGROUP_CALIBRATION, plots.calibration_by_subgroup(risk_groups, style)
 
     def side_by_side(self, analyses: Mapping[str, Analysis]) -> Figure:
         """One population and outcome, by cohort."""

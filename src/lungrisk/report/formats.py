@@ -173,7 +173,11 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
 
 
 def subgroup(label: str) -> str:
-    """From a label such as `smoking_status=former`."""
+    """From a label such as `smoking_status=former` or `sex=female, race=black`."""
+    return ", ".join(map(_level, re.split(r", (?=[^,=<>]+=)", label)))
+
+
+def _level(label: str) -> str:
     name, _, level = label.partition("=")
     words = {"bmi": "BMI", "imd_decile": "IMD decile", "smoking_status": "smoking", "cigarettes_per_day": "cigarettes"}
     if name == "education":

@@ -15,7 +15,7 @@ from lungrisk.results.table import ResultRow, ResultTable
 from lungrisk.validation.analyses.calibration import CALIBRATION
 from lungrisk.validation.analyses.discrimination import RANKING
 from lungrisk.validation.analyses.flow import COVERAGE
-from lungrisk.validation.analyses.subgroups import BY_SUBGROUP, SIZES, left_out_label
+from lungrisk.validation.analyses.subgroups import BY_SUBGROUP, SCREENING, SIZES, left_out_label
 from lungrisk.validation.findings import Analysis
 
 SUBGROUP_RANKING, SUBGROUP_CALIBRATION = BY_SUBGROUP[RANKING], BY_SUBGROUP[CALIBRATION]
@@ -136,6 +136,19 @@ def commonest_reasons(analysis: Analysis, model: str, status: str, formatter: Re
     if len(texts) > _MOST_REASONS:
         texts[_MOST_REASONS:] = [f"and {len(texts) - _MOST_REASONS} more"]
     return "; ".join(texts)
+
+
+def by_cases_gained(analysis: Analysis, subgroup: str, rule: str) -> list[ResultRow]:
+    """Every model in one subgroup, from that which gains most on the rule. Those with no number to show come last."""
+    rows = holding(analysis.rows(SCREENING, subgroup=subgroup, versus=rule), metrics.EXTRA_CASES)
+    shown = [row for row in rows if row.has(metrics.EXTRA_CASES)]
+    others = [row for row in rows if not row.has(metrics.EXTRA_CASES)]
+    return sorted(shown, key=lambda row: -row[metrics.EXTRA_CASES].estimate) + others
+
+
+def references_in(rows: Iterable[ResultRow]) -> dict[str, str | None]:
+    """By subgroup, the group that it is set against."""
+    return {row.subgroup: row.versus for row in rows}
 
 
 def subgroup_sizes(analysis: Analysis, rules: Collection[str]) -> list[ResultRow]:

@@ -125,6 +125,15 @@ def calibration(analysis: Analysis, styles: Styles, zoom: float | None = None) -
     return figure
 
 
+def calibration_by_subgroup(groups_by_subgroup: Mapping[str, list[ResultRow]], style: SeriesStyle) -> Figure:
+    """One model, from the groups of risk of each subgroup. Each panel has its own scale."""
+    figure, panels = grid(len(groups_by_subgroup), min(len(groups_by_subgroup), 3))
+    for axes, (label, groups) in zip(panels, groups_by_subgroup.items(), strict=True):
+        _calibration_panel(axes, groups, [], style, _axis_top(groups, []))
+        axes.set_title("\n".join([*wrap(formats.subgroup(label), 26), *wrap(style.label, 26)]), size=8.5)
+    return figure
+
+
 def _axis_top(groups: list[ResultRow], curve: list[ResultRow]) -> float:
     """In per cent: beyond every group; or, if the highest is withheld, beyond the smooth curve."""
     risks = [risk for row in groups for risk in (row[metrics.MEAN_RISK].estimate, row[metrics.OBSERVED_RISK].high)]

@@ -183,8 +183,8 @@ def selection_findings(
         decisions=tuple(name for name in metrics.DECIDED if name != "wait" or places is not None),
         capacity=None if places is None else _capacity(selector, places),
         age_limits=None if summary.ages.limits == ANY_AGE else summary.ages.limits,
-        groupings=tuple(group.by.name for group in summary.groups),
-        by=tuple(by.name for by in summary.asked_for),
+        groupings=tuple(group.name for group in summary.groups),
+        by=tuple(group.name for group in summary.asked_for),
         is_synthetic=bool(tally.synthetic),
         has_where=plan.where is not None,
         has_assumptions=bool(plan.assumptions),
@@ -231,12 +231,12 @@ def _tables_of_decisions(summary: Summary) -> Tables:
 def _tables_by_group(summary: Summary) -> Tables:
     of_everyone, of_screening_age = [], []
     for group in summary.groups:
-        name = group.by.name
+        name = group.name
         levels = with_small_groups_pooled(group.by_level())
         of_everyone += [_decisions(decisions, variable=name, level=level) for level, decisions in levels.items()]
         if not levels:
             continue
-        levels = summary.ages.by_band if group.by == _AGE else _at_screening_age(group, levels)
+        levels = summary.ages.by_band if group.by == (_AGE,) else _at_screening_age(group, levels)
         of_screening_age += [
             _decisions(decisions, WITH_A_RATE, variable=name, level=level)
             for level, decisions in levels.items()

@@ -7,7 +7,14 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from lungrisk.cohorts.age_limits import age_limits_of
-from lungrisk.cohorts.groups import DEPRIVATION, ETHNICITY, VariableOrColumn, meaning_of, split_into_levels
+from lungrisk.cohorts.groups import (
+    DEPRIVATION,
+    ETHNICITY,
+    VariableOrColumn,
+    crossed_names,
+    meaning_of,
+    split_into_levels,
+)
 from lungrisk.files.cells import as_words
 from lungrisk.files.names import ColumnNames
 from lungrisk.files.table import PLAIN, Table
@@ -54,7 +61,7 @@ class Summary:
     tally: Tally
     groups: list[GroupCounts]
     # What `--by` names, as against the groups that every report has.
-    asked_for: list[VariableOrColumn]
+    asked_for: list[GroupCounts]
     ages: AgeCounts
     decisions: Counter[str] = field(default_factory=Counter)
     decisions_on_assumptions: Counter[str] = field(default_factory=Counter)
@@ -78,7 +85,7 @@ class Summary:
     @property
     def columns(self) -> list[str]:
         """Those of the file that only the groups need."""
-        return [by.name for by in self.asked_for if not by.is_variable]
+        return list(dict.fromkeys(part.name for group in self.asked_for for part in group.by if not part.is_variable))
 
     def add(self, selected: Selected) -> None:
         scored, decided = selected.scored, selected.decided
@@ -155,12 +162,14 @@ class Summary:
 def start_summary(table: Table, plan: Plan, by: Iterable[str], spelling: str | None, *, for_report: bool) -> Summary:
     """It counts by the names in `by`; and for a report, by the usual variables that the file has."""
     columns = ColumnNames(table, spelling)
-    asked_for = list(dict.fromkeys(meaning_of(name, columns, plan, plan.available) for name in by))
-    groupings = dict.fromkeys([*(_usual_variables(plan) if for_report else []), *asked_for])
-    variables_first = sorted(groupings, key=lambda grouping: not grouping.is_variable)
-    groups = [GroupCounts(grouping) for grouping in variables_first]
+    asked_for = dict.fromkeys(
+        tuple(meaning_of(part, columns, plan, plan.available) for part in crossed_names(name, columns)) for name in by
+    )
+    usual = [(variable,) for variable in _usual_variables(plan)] if for_report else []
+    groups = {parts: GroupCounts(parts) for parts in (*usual, *asked_for)}
+    variables_first = sorted(groups.values(), key=lambda group: not all(part.is_variable for part in group.by))
     ages = AgeCounts(age_limits_of(plan.rules[0].condition) or ANY_AGE)
-    summary = Summary(Tally(Planned(plan)), groups, asked_for, ages)
+    summary = Summary(Tally(Planned(plan)), variables_first, [groups[parts] for parts in asked_for], ages)
     if summary.columns:
         # The first rows nearly always show a column with too many values, before any decision is written.
         first_rows = plan.prepare(table.sample(list(dict.fromkeys(plan.columns + summary.columns)))).frame

@@ -197,7 +197,7 @@ def _gather(
 def _refuse_choosing_by_subcohort(plan: Plan, named: NamedColumns, design: StudyDesign, subcohort: str) -> None:
     """The weights make the sample stand for the cohort, but not its subcohort alone, which lacks most cases."""
     column = named.columns.get(subcohort)
-    if column and column in (*plan.columns, *map(named.columns.get, design.groupings)):
+    if column and column in (*plan.columns, *map(named.columns.get, named.groupings)):
         raise UsageError(
             f"{subcohort} says how people were sampled, so it cannot also choose or group them. To study the "
             "subcohort alone, keep it with --where and leave out --subcohort and --cohort-size."

@@ -138,9 +138,8 @@ def _design_columns(everyone: Sample, design: Design, variables: Mapping[str, Va
     """Whatever the analysis tells people apart by, the imputation must know of too."""
     cohort = everyone.cohort
     columns: list[Values] = []
-    for name in design.groupings:
-        if name in cohort.words:
-            columns += levels_of(everyone, name).values()
+    for name in cohort.words:
+        columns += levels_of(everyone, name).values()
     for name in filter(None, (design.cohort, design.marker)):
         values = cohort.traits.get(cohort.meanings.get(name, name))
         if values is not None and cohort.meanings.get(name) not in variables:

@@ -8,9 +8,11 @@ import numpy as np
 
 from lungrisk import stats
 from lungrisk.arrays import Bools
-from lungrisk.cohorts.groups import levels_of, usual_groupings
+from lungrisk.cohorts.groups import groups_of, usual_groupings
 from lungrisk.results import metrics
 from lungrisk.results.identifying import SMALLEST_GROUP
+from lungrisk.results.metric import Metric
+from lungrisk.results.result import Result
 from lungrisk.results.table import Order, ResultRow, ResultTable, Tables, together
 from lungrisk.validation.analyses.calibration import (
     CALIBRATION,
@@ -20,9 +22,12 @@ from lungrisk.validation.analyses.calibration import (
     overall_calibration,
 )
 from lungrisk.validation.analyses.discrimination import RANKING, aucs, discrimination
+from lungrisk.validation.analyses.group_contrasts import Subgroup, against_reference
 from lungrisk.validation.analyses.net_benefit import DECISION_CURVES, NET_BENEFIT, net_benefit
+from lungrisk.validation.analyses.risk_distribution import RISK_DISTRIBUTION, risk_distribution
 from lungrisk.validation.analyses.screening import MatchedToRule
 from lungrisk.validation.comparison import Comparison
+from lungrisk.validation.gains import cases_gained, people_added
 from lungrisk.validation.targets import Targets
 from lungrisk.validation.yields import heads, yields
 
@@ -46,7 +51,7 @@ def grouping_names(comparison: Comparison) -> Sequence[str]:
 
 def subgroups_by(comparison: Comparison, name: str) -> dict[str, Bools]:
     """By label. Empty for a usual variable on which these people do not differ."""
-    groups = levels_of(comparison.sample, name)
+    groups = groups_of(comparison.sample, name)
     return _large_enough(groups) if len(groups) > 1 or comparison.design.by else {}
 
 
@@ -60,8 +65,16 @@ def by_variable(comparison: Comparison, targets: Targets, matched: Sequence[Matc
     subgroups = _Subgroups.of(comparison, subgroups_by(comparison, name))
     screening = [row for versus in matched if versus.tables for row in subgroups.screening(versus.rule.id)]
     if first := next((versus for versus in matched if versus.thresholds), None):
-        screening += subgroups.screening(first.rule.id, first.thresholds)
-    return together(*subgroups.performance(targets, in_depth=bool(comparison.design.by)), {SCREENING: screening})
+        screening += subgroups.screening(first.rule.id, first.thresholds, with_gains=True)
+    asked_for = comparison.design.by
+    tables = together(*subgroups.performance(targets, in_depth=bool(asked_for)), {SCREENING: screening})
+    if not asked_for:
+        return tables
+    described = [group for _, group in subgroups.groups]
+    if name == asked_for[0]:
+        described.insert(0, comparison)
+    distributions = {RISK_DISTRIBUTION: [row for group in described for row in risk_distribution(group)]}
+    return together(tables, against_reference(comparison, targets, subgroups.groups, name), distributions)
 
 
 def left_out_by_rule(comparison: Comparison, targets: Targets, matched: MatchedToRule) -> Tables:
@@ -74,8 +87,7 @@ def left_out_by_rule(comparison: Comparison, targets: Targets, matched: MatchedT
 @dataclass(frozen=True)
 class _Subgroups:
     everyone: Comparison
-    # Who is in each, and those people.
-    groups: list[tuple[Bools, Comparison]]
+    groups: list[Subgroup]
 
     @classmethod
     def of(cls, everyone: Comparison, groups: Mapping[str, Bools]) -> "_Subgroups":
@@ -93,7 +105,9 @@ class _Subgroups:
                 tables = {RANKING: aucs(group), CALIBRATION: overall_calibration(group, targets)}
             yield {BY_SUBGROUP[table]: rows for table, rows in tables.items() if table in BY_SUBGROUP}
 
-    def screening(self, rule: str, thresholds: Mapping[str, float] | None = None) -> Iterator[ResultRow]:
+    def screening(
+        self, rule: str, thresholds: Mapping[str, float] | None = None, *, with_gains: bool = False
+    ) -> Iterator[ResultRow]:
         """The rule; or, given thresholds, the models. Either is judged on those for whom the rule has an answer."""
         sample = self.everyone.sample
         is_answered = ~np.isnan(sample.answer(rule))
@@ -109,8 +123,22 @@ class _Subgroups:
                 group = self.everyone.among(rows, group.subgroup)
             if group.is_followed:
                 places = np.flatnonzero(rows)
-                for name, selected in selections.items():
-                    yield group.row(name, yields(selected.take(places), group.outcome), rule if thresholds else None)
+                for name, of_everyone in selections.items():
+                    selected = of_everyone.take(places)
+                    results = yields(selected, group.outcome)
+                    if with_gains and group.events:
+                        results |= _gains(group, selected, rule, results[metrics.ALL_CASES].estimate)
+                    yield group.row(name, results, rule if thresholds else None)
+
+
+def _gains(group: Comparison, selected: Bools, rule: str, all_cases: float) -> dict[Metric, Result]:
+    """Each is withheld with either of the counts whose difference it is, as the other would then give that away."""
+    outcome, by_rule = group.outcome, group.sample.answer(rule) == 1
+    cases = (outcome.events, heads(selected[outcome.cases]), heads(by_rule[outcome.cases]))
+    gains = cases_gained(selected, by_rule, outcome, all_cases)
+    more_people = replace(people_added(selected, by_rule, outcome), describes=(heads(selected), heads(by_rule)))
+    more_cases = {metric: replace(gain, describes=cases) for metric, gain in gains.items()}
+    return more_cases | {metrics.SELECTED_DIFFERENCE: more_people}
 
 
 def _risk_if_followed(group: Comparison) -> stats.Estimate:
