@@ -66,6 +66,10 @@ def test_the_same_people_get_the_same_results_through_every_door(seed, run, clie
     fields = {"rule": RULE, "assume": assume, "as_of": options["as_of"] or ""}
     on_the_page = from_csv(downloaded(client, "csv", content, name="people.csv", **fields).decode(), decided)
     results = [name for name in decided.columns if not name.startswith("lcrat") and name != "records_note"]
+    # The page puts a variable's name into plain words, and leaves the rest of a reason as it is.
+    for on_page, reason in zip(on_the_page["reason"], decided["reason"], strict=True):
+        assert on_page == reason or ("_" in reason and on_page.count(";") == reason.count(";"))
+    results.remove("reason")
     beside_own = [f"lungrisk_{name}" if f"lungrisk_{name}" in on_the_page else name for name in results]
     assert on_the_page.select(beside_own).rows() == decided.select(results).rows()
 

@@ -72,7 +72,7 @@ def test_a_site_with_too_few_cases_is_named():
         ({"where": "site = 'west'"}, "site has 1"),
         ({"leave_out": "clinic"}, "clinic has 21"),
         ({"leave_out": "noise"}, "noise has far more"),
-        ({"leave_out": ["site"]}, "one column"),
+        ({"leave_out": ["site"]}, "leave_out takes one text"),
     ],
 )
 def test_a_wrong_call_is_refused(options, message):

@@ -35,7 +35,7 @@ NEVER = MAN | {"smoking_status": "never"}
 
 
 def chances_of(data, criteria="uspstf2021", **options):
-    return lungrisk.select(data, criteria=criteria, **{"chances": True} | options)["chance"]
+    return lungrisk.select(data, criteria=criteria, chances=True, **options)["chance"]
 
 
 def test_a_chance_follows_what_is_known_of_the_person():
@@ -124,20 +124,20 @@ def test_an_input_that_nobody_has_is_refused_until_it_is_assumed_or_lent():
         chances_of(data, rule)
     assert chances_of(data, rule, assume="education=1")[0] == pytest.approx(1 / 2, abs=0.04)
     reference = people(*((50, record | {"education": level}) for _, record in FULLER for level in (1, 5)))
-    assert chances_of(data, rule, chances=reference)[0] == pytest.approx(1 / 4, abs=0.04)
+    assert chances_of(data, rule, chances_from=reference)[0] == pytest.approx(1 / 4, abs=0.04)
 
 
 def test_a_reference_takes_none_of_the_files_options():
     people(*FULLER).rename({"cigarettes_per_day": "q7"}).write_csv("survey.csv")
     Path("survey.toml").write_text('[columns]\ncigarettes_per_day = "q7"\n')
     data = people((1, SMOKER | {"town": "Leeds"}))
-    chance = chances_of(data, chances="survey.csv::survey.toml", where="town = 'Leeds'")
+    chance = chances_of(data, chances_from="survey.csv::survey.toml", where="town = 'Leeds'")
     assert chance[0] == pytest.approx(1 / 2, abs=0.04)
 
 
 def test_a_reference_of_smokers_cannot_say_who_has_smoked():
     with pytest.raises(InputError, match="has no never-smokers"):
-        chances_of(people((1, MAN), (1, NEVER)), chances=people(*FULLER))
+        chances_of(people((1, MAN), (1, NEVER)), chances_from=people(*FULLER))
 
 
 def test_those_who_meet_the_rule_and_those_whose_answer_cannot_be_learnt():

@@ -167,7 +167,7 @@ def test_a_cohort_with_too_few_cases_is_refused():
 
 @pytest.mark.parametrize("limit", [-1, 2.5, "ten"])
 def test_the_limit_is_a_whole_number(limit):
-    with pytest.raises(lungrisk.UsageError, match="--min-cell must be a whole number"):
+    with pytest.raises(lungrisk.UsageError, match=r"min.cell (must be|takes) a whole number"):
         lungrisk.validate(cohort(3), min_cell=limit, **OPTIONS)
 
 

@@ -177,3 +177,35 @@ def test_matched_sets_alone_give_nothing_that_needs_a_cohort(tmp_path):
 
 def test_a_case_cohort_sample_stands_for_its_cohort():
     assert "they stand for 4,000" in repr(validate(case_cohort(), **SUBCOHORT))
+
+
+def with_a_fifth_of_cases():
+    """All 93 cases and 372 others, with risks that are a third of that."""
+    people = cohort()
+    sample = pl.concat([people.filter(lung_cancer=1), people.filter(lung_cancer=0).head(372)])
+    return sample.with_columns(pl.col(name).rank() / sample.height * 0.4 / 3 for name in ("good", "poor"))
+
+
+def test_at_a_risk_that_no_cohort_has_twice_the_expected_raises_the_question():
+    assert QUESTION in repr(validate(with_a_fifth_of_cases()))
+
+
+def test_a_model_is_not_fitted_to_a_sample_in_silence():
+    def summary(people, **options):
+        return repr(lungrisk.recalibrate(people, models=MODELS.split(",")[0], resamples=20, **options))
+
+    sample = with_a_fifth_of_cases()
+    weighted = sample.with_columns(w=pl.when(lung_cancer=1).then(1).otherwise((COHORT_SIZE - 93) / 372))
+    assert QUESTION in summary(sample)
+    assert QUESTION not in summary(weighted, weights="w")
+    assert QUESTION not in summary(cohort())
+
+
+def test_pooling_says_how_the_sites_sampled_and_rounded(tmp_path):
+    for number, site in enumerate(("north", "south")):
+        people = case_cohort().with_columns(pl.col("good") * (1 + number / 10))
+        validate(people, **SUBCOHORT, lag=1, min_cell=10 if number else None, output=tmp_path / site)
+    summary = repr(lungrisk.pool([tmp_path / "north", tmp_path / "south"]))
+    assert "With a lag of 1 year" in summary
+    assert "Case-cohort samples" in summary
+    assert "rounded by --min-cell at: south." in summary

@@ -14,11 +14,11 @@ from lungrisk.results.table import NO_ROW, table_named
 
 ENVIRONMENT = templates()
 SOURCES = {name: ENVIRONMENT.loader.get_source(ENVIRONMENT, name)[0] for name in ENVIRONMENT.list_templates("html")}
-OF_VALIDATE = sorted(name for name in SOURCES if not name.startswith(("develop", "select")))
+OF_VALIDATE = sorted(name for name in SOURCES if not name.startswith(("develop", "select", "sites_report")))
 KNOWN = {**ENVIRONMENT.globals, **PAGE_NAMES, "formatter": UNROUNDED}
 # What `report_files` passes, and Jinja's own.
 PASSED = {"study", "design", "run", "sections", "comparisons", "has_range_check", "has_calibration", "styles"}
-PASSED |= {"rule_names", "figure_numbers", "table_numbers", "parts", "loop", "caller"}
+PASSED |= {"rule_names", "figure_numbers", "table_numbers", "pooled_sections", "parts", "sites", "loop", "caller"}
 
 
 def is_text(node):

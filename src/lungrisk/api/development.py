@@ -181,7 +181,7 @@ def develop(
         if value not in (None, ()) and name not in chosen.takes:
             raise UsageError(f"The {recipe} recipe takes no --{name.replace('_', '-')}. Leave it out.")
     if leave_out is not None:
-        if not isinstance(leave_out, str) or not leave_out.strip():
+        if not leave_out.strip():
             raise UsageError("--leave-out takes the name of one column, such as site.")
         if holdout is not None or holdout_where is not None:
             raise UsageError("--leave-out holds out each site in turn. Give it without --holdout and --holdout-where.")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
+from lungrisk.api.calls import checked_call
 from lungrisk.api.options import FilePath, Names, as_path, figure_formats
 from lungrisk.api.output import as_notebook_view
 from lungrisk.errors import InputError, UsageError
@@ -49,6 +50,7 @@ class Pooling:
         return self._report.files()
 
 
+@checked_call
 def pool(folders: FilePath | Iterable[FilePath], *, output: FilePath | None = None, figures: Names = None) -> Pooling:
     """Pool by random effects what `validate` found at several sites.
 

@@ -18,6 +18,8 @@ WEIGHT, STRATUM, PSU = "survey_weight", "survey_stratum", "survey_psu"
 # With fewer, a design-based variance is itself too uncertain to give an interval.
 FEWEST_DEGREES_OF_FREEDOM = 8
 FEWEST_CLUSTERS = FEWEST_DEGREES_OF_FREEDOM + 1
+# Of lung cancer within the horizon. A file with more is likely to hold all the cases, and a sample of the others.
+MOST_RISK_IN_A_COHORT = 0.1
 NOBODY_SAMPLED = (
     "Nobody has a weight above 0 with a stratum and a cluster. Check those columns; --unweighted passes over "
     f"{WEIGHT}, {STRATUM} and {PSU}."

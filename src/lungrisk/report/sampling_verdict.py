@@ -1,5 +1,6 @@
 """What the opening of a report says of how the people were sampled."""
 
+from lungrisk.cohorts.sampling import MOST_RISK_IN_A_COHORT
 from lungrisk.report.formats import ResultFormatter
 from lungrisk.report.lead import Lead
 from lungrisk.report.phrases import TOO_FEW_EVENTS, is_anyone, model_names, named_or_counted, paragraph
@@ -13,8 +14,8 @@ from lungrisk.validation.findings import Analysis, Findings, Study
 
 # Observed over expected. With fewer events, a handful of cases could give it by chance.
 _TIMES_EXPECTED, _FEWEST_EVENTS = 5, 10
-# Whole cohorts, such as one of uranium miners, can have five times the expected risk. They keep their headline.
-_MOST_RISK_IN_A_COHORT = 0.1
+# Less is enough where the risk itself is unlike a cohort's, as with a subcohort of 15%.
+_TIMES_EXPECTED_AT_HIGH_RISK = 2
 
 
 def about_sampling(study: Study, findings: Findings, analysis: Analysis) -> Lead | None:
@@ -26,23 +27,23 @@ def about_sampling(study: Study, findings: Findings, analysis: Analysis) -> Lead
             f"A case-cohort sample: the cases count once, and the others of {design.subcohort} stand for the rest of "
             "the cohort. Intervals allow for that sampling."
         )
-    if design.weights or not _has_far_too_many_cases(analysis):
+    # Whole cohorts, such as one of uranium miners, can have five times the expected risk. They keep their headline.
+    is_unlike_a_cohort = analysis.row(OBSERVED)[OBSERVED_RISK].estimate > MOST_RISK_IN_A_COHORT
+    times = _TIMES_EXPECTED_AT_HIGH_RISK if is_unlike_a_cohort else _TIMES_EXPECTED
+    if design.weights or not _has_far_too_many_cases(analysis, times):
         return None
-    is_unlike_a_cohort = analysis.row(OBSERVED)[OBSERVED_RISK].estimate > _MOST_RISK_IN_A_COHORT
     return Lead(
-        "Is this file a sample? Its observed risk is over five times what every model expects, as when all the cases "
-        "were taken and only some of the others. If so, the risks, calibration and net benefit below are wrong: give "
-        "--subcohort and --cohort-size for a case-cohort study, --matched-set for a nested case-control study, or "
-        "--weights. If it is a whole cohort, check the outcome and its times; if they are right, the results stand.",
+        f"Is this file a sample? Its observed risk is over {times} times what every model expects, as when all the "
+        "cases were taken and only some of the others. If so, the risks, calibration and net benefit below are wrong: "
+        "give --subcohort and --cohort-size for a case-cohort study, --matched-set for a nested case-control study, "
+        "or --weights. If it is a whole cohort, check the outcome and its times; if they are right, the results stand.",
         "Far more cases than any model expects: check whether this file is a sample" if is_unlike_a_cohort else "",
     )
 
 
-def _has_far_too_many_cases(analysis: Analysis) -> bool:
+def _has_far_too_many_cases(analysis: Analysis, times: float) -> bool:
     ratios = [row[EO] for row in analysis.rows(CALIBRATION) if not row.details["off_target"]]
-    return bool(ratios) and all(
-        ratio.estimate < 1 / _TIMES_EXPECTED and ratio.has_events(_FEWEST_EVENTS) for ratio in ratios
-    )
+    return bool(ratios) and all(ratio.estimate < 1 / times and ratio.has_events(_FEWEST_EVENTS) for ratio in ratios)
 
 
 def _about_matched_sets(study: Study, findings: Findings, analysis: Analysis) -> Lead:

@@ -1,7 +1,7 @@
 """What `pool` prints and writes."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
@@ -18,7 +18,7 @@ from lungrisk.validation.findings import labelled_if_synthetic
 from lungrisk.validation.sites import PooledSites
 from lungrisk.validation.sites_agreement import differences_between, unchecked_models
 from lungrisk.validation.sites_folders import RECORD_FILE, RESULTS_FILE, SavedSite
-from lungrisk.wording import counted, listed
+from lungrisk.wording import counted, listed, years
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,7 @@ class PoolReport:
     @cached_property
     def warnings(self) -> list[str]:
         warnings = [SYNTHETIC] if self.view.synthetic else []
+        warnings += self._on_design()
         warnings += [
             f"Not the same at every site. {unlike.subject}: {unlike}." for unlike in differences_between(self.sites)
         ]
@@ -61,6 +62,24 @@ class PoolReport:
         if self.pooled.withheld:
             warnings.append(f"Left out, because a site withheld them: {counted(self.pooled.withheld, 'result')}.")
         return warnings
+
+    def _on_design(self) -> Iterator[str]:
+        """What each site's own report opens with, since it changes the meaning of the results."""
+        # Sites that differ in a lag or in sampling are refused, so the first speaks for all.
+        options = self.sites[0].run.options
+        if lag := options.get("lag"):
+            yield (
+                f"With a lag of {years(lag)}: only people who were then free of the outcome and still followed are "
+                "studied, and risks run from then to the horizon."
+            )
+        if groups := options.get("censoring_by"):
+            yield f"Each site estimated censoring within groups of {listed(groups)}."
+        if options.get("subcohort"):
+            yield "Case-cohort samples: the people counted are those sampled, and results stand for the whole cohorts."
+        elif weighted := [site.name for site in self.sites if site.run.options.get("weights")]:
+            yield f"Results are weighted, unlike the counts of people and cases, at: {listed(weighted)}."
+        if rounded := [site.name for site in self.sites if site.run.options.get("min_cell")]:
+            yield f"Counts, and the results made of them, were rounded by --min-cell at: {listed(rounded)}."
 
     @cached_property
     def results(self) -> pl.DataFrame:
