@@ -38,6 +38,7 @@ bench: .venv/tools .venv-bench/tools
 	$(BIN)/python benchmarks/designs.py
 	$(BIN)/python benchmarks/follow_up.py
 	$(BIN)/python benchmarks/marker.py
+	$(BIN)/python benchmarks/subgroups.py
 	$(BIN)/python benchmarks/curves.py
 
 bench-national: .venv/product

@@ -92,7 +92,7 @@ def score(data: str, output: str | None, **options: Any) -> None:
 @click.option("--since", metavar="OLD", help="Say who differs from this earlier output of select, and why.")
 @click.option("--explain", metavar="ID", help="Explain this person's decision in words, and write nothing.")
 @keep_option
-@repeatable("--by", metavar="VARIABLES", help="Also count the decisions by these variables or columns.")
+@repeatable("--by", metavar="VARIABLES", help="Also count the decisions by these; sex:race crosses two.")
 @click.option("--report", metavar="DIR", help="Write a page about the decisions, which names nobody.")
 @click.option(
     "--min-cell",

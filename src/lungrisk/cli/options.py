@@ -147,7 +147,8 @@ def study_options(command: Command) -> Command:
         repeatable(
             "--by",
             metavar="VARIABLES",
-            help="Subgroups to study in depth. Default, briefly: sex, age, deprivation, race, smoking, education, BMI.",
+            help="Subgroups to study in depth; sex:race crosses two. Default, briefly: sex, age, deprivation, race, "
+            "smoking, education, BMI.",
         ),
         repeatable(
             "--sensitivity", metavar="SHARES", help="Give the thresholds that find these shares of cases: 0.8,0.9."

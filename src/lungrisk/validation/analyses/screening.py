@@ -12,10 +12,11 @@ from lungrisk.criteria.rules import Rule
 from lungrisk.models.model import ModelAt
 from lungrisk.results import metrics
 from lungrisk.results.metric import Metric
-from lungrisk.results.result import Result, as_result, of_difference
+from lungrisk.results.result import Result, as_result
 from lungrisk.results.table import Estimates, Order, ResultRow, ResultTable, Tables
 from lungrisk.validation.analyses.missed_cases import MISSED, missed_cases
 from lungrisk.validation.comparison import Comparison
+from lungrisk.validation.gains import cases_gained, people_added
 from lungrisk.validation.threshold_rules import THRESHOLD_DETAILS, threshold_details, threshold_of
 from lungrisk.validation.yields import deaths_found, heads, number_selected, yields
 
@@ -100,7 +101,7 @@ class _Versus:
             metrics.THRESHOLD: threshold_of(match, comparison),
             **(exact if places.dtype == bool else yields(selected, comparison.outcome)),
             **_variants(exact, metrics.EQUAL_NUMBER, metrics.YIELDS_AT_A_NUMBER),
-            **self._gains(match.places, exact[metrics.ALL_CASES].estimate),
+            **cases_gained(match.places, self.eligible, comparison.outcome, exact[metrics.ALL_CASES].estimate),
             **self._paired(selected),
             metrics.SELECTED_BY_BOTH: replace(
                 number_selected(comparison, selected & self.eligible), events=comparison.events
@@ -124,7 +125,7 @@ class _Versus:
             places = np.zeros(comparison.sample.size)
             places[admitted] = match.places
         results = yields(_whole_if_untied(places), comparison.outcome)
-        gains = self._gains(places, results[metrics.ALL_CASES].estimate)
+        gains = cases_gained(places, self.eligible, comparison.outcome, results[metrics.ALL_CASES].estimate)
         results |= gains | {metrics.THRESHOLD: threshold_of(match, comparison)}
         results = _variants(results, metrics.WITHIN_AGES, (metrics.THRESHOLD, *metrics.YIELDS_AT_A_NUMBER, *gains))
         limited = replace(comparison, population_conditions=(*comparison.population_conditions, ages.condition))
@@ -138,31 +139,11 @@ class _Versus:
         results = yields(selected, comparison.outcome) | {metrics.THRESHOLD: threshold_of(match, comparison)}
         results = _variants(results, metrics.EQUAL_SENSITIVITY, metrics.YIELDS_AT_A_SENSITIVITY)
 
-        more_people = stats.number_difference(selected, self.eligible, survey).with_test_of_interval()
-        mean_weight = 1 if survey is None else float(survey.weights.mean())
-        results[metrics.SELECTED_DIFFERENCE] = of_difference(
-            replace(more_people, events=comparison.events),
-            lambda people: people * mean_weight,
-            more_people.estimate / mean_weight,
-        )
+        results[metrics.SELECTED_DIFFERENCE] = people_added(selected, self.eligible, comparison.outcome)
         if survey is None:
             results |= self._unpaired(metrics.SELECTED, selected, self.eligible)
         details = threshold_details(comparison, model, match, f"finds_like_{self.rule.id}")
         return comparison.row(model.column, results, self.rule.id, **details)
-
-    def _gains(self, places: Floats, all_cases: float) -> dict[Metric, Result]:
-        """Of a model over the rule. The test is that of the interval, so that the two never disagree."""
-        outcome = self.comparison.outcome
-        gain = stats.sensitivity_difference(places, self.eligible, outcome).with_test_of_interval()
-        # In cases of average weight.
-        gained = gain.estimate * outcome.events
-        mean_weight = all_cases / outcome.events
-        return {
-            metrics.SENSITIVITY_DIFFERENCE: of_difference(
-                gain, lambda more, cases: more / cases, gained, outcome.events
-            ),
-            metrics.EXTRA_CASES: of_difference(gain.times(all_cases), lambda more: more * mean_weight, gained),
-        }
 
     def _paired(self, selected: Bools) -> dict[Metric, Result]:
         comparison, is_case = self.comparison, self.comparison.outcome.is_case
