@@ -15,7 +15,7 @@ from matplotlib.ticker import MaxNLocator
 from matplotlib.typing import LineStyleType
 
 from lungrisk.report import formats
-from lungrisk.report.drawing import DASHED, GREY, INK, WIDTH_INCHES, SeriesStyle, new_figure, place
+from lungrisk.report.drawing import DASHED, GREY, INK, WIDTH_INCHES, SeriesStyle, new_figure, place, wrapped_title
 from lungrisk.results import metrics
 from lungrisk.results.metric import Metric
 from lungrisk.results.table import ResultRow
@@ -42,9 +42,11 @@ _CROWDED = 1 / 12
 _INCIDENCE_INCHES, _AT_RISK_ROW_INCHES = 2.0, 0.14
 
 
-def grid(panels: int, across: int, height: float | None = None, below: float = 0.46) -> tuple[Figure, list[Axes]]:
-    """Panels with room for a title of two lines and for both axes. Without a height they are square."""
-    left, above = 0.58, 0.36
+def grid(
+    panels: int, across: int, height: float | None = None, below: float = 0.46, title_lines: int = 2
+) -> tuple[Figure, list[Axes]]:
+    """Panels with room for a title and for both axes. Without a height they are square."""
+    left, above = 0.58, 0.06 + 0.15 * title_lines
     width = min(WIDTH_INCHES / across - left - 0.16, 2.4 if height is None else 4.5)
     step_across, step_down = WIDTH_INCHES / across, above + (height or width) + below
     figure = new_figure(0.15 + step_down * math.ceil(panels / across))
@@ -127,10 +129,12 @@ def calibration(analysis: Analysis, styles: Styles, zoom: float | None = None) -
 
 def calibration_by_subgroup(groups_by_subgroup: Mapping[str, list[ResultRow]], style: SeriesStyle) -> Figure:
     """One model, from the groups of risk of each subgroup. Each panel has its own scale."""
-    figure, panels = grid(len(groups_by_subgroup), min(len(groups_by_subgroup), 3))
-    for axes, (label, groups) in zip(panels, groups_by_subgroup.items(), strict=True):
+    titles = [wrapped_title(f"{formats.subgroup(label)}\n{style.label}", 1.7) for label in groups_by_subgroup]
+    lines = max(len(title.splitlines()) for title in titles)
+    figure, panels = grid(len(titles), min(len(titles), 3), title_lines=lines)
+    for axes, title, groups in zip(panels, titles, groups_by_subgroup.values(), strict=True):
         _calibration_panel(axes, groups, [], style, _axis_top(groups, []))
-        axes.set_title("\n".join([*wrap(formats.subgroup(label), 26), *wrap(style.label, 26)]), size=8.5)
+        axes.set_title(title, size=8.5)
     return figure
 
 
