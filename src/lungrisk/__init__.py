@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from lungrisk.api.scoring import score
     from lungrisk.api.selection import select
     from lungrisk.api.simulation import demo, simulate
+    from lungrisk.api.study_files import StudyRuns, run
     from lungrisk.api.validation import Validation, validate
 
 __all__ = [
@@ -28,6 +29,7 @@ __all__ = [
     "LungriskError",
     "Pooling",
     "Risk",
+    "StudyRuns",
     "UsageError",
     "Validation",
     "__version__",
@@ -46,6 +48,7 @@ __all__ = [
     "read",
     "recalibrate",
     "risk",
+    "run",
     "score",
     "select",
     "simulate",
@@ -70,6 +73,7 @@ _HOMES = {
     "list_models": "catalogue",
     **dict.fromkeys(("Risk", "risk"), "person"),
     **dict.fromkeys(("Pooling", "pool"), "pooling"),
+    **dict.fromkeys(("StudyRuns", "run"), "study_files"),
     "score": "scoring",
     "select": "selection",
     "simulate": "simulation",

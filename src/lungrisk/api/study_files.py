@@ -1,0 +1,79 @@
+"""The verb `run`, and its result."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from lungrisk.api.calls import checked_call
+from lungrisk.api.options import FilePath, as_path
+from lungrisk.api.study_format import VERBS, StudyFile, read_study_file
+from lungrisk.errors import LungriskError
+from lungrisk.files.targets import check_folder_target
+from lungrisk.files.writing import all_or_nothing, write_folder
+from lungrisk.report.record import RECORD_FILE, InputFile, earlier_outputs
+from lungrisk.report.variants import SENSITIVITY_FILES, VariantsReport
+
+
+class StudyRuns:
+    """What a study file gave. Print it for the main results.
+
+    `runs` holds the verb's result for "main", and then for each variant. `folder` is where they were saved, if at all.
+    """
+
+    def __init__(self, runs: dict[str, Any], folder: Path | None, report: VariantsReport | None) -> None:
+        self.runs = runs
+        self.folder = folder
+        self._report = report
+
+    @property
+    def sensitivity(self) -> pl.DataFrame | None:
+        """As in `tables/sensitivity.csv`. None unless the study is a validation with variants."""
+        return None if self._report is None else self._report.table
+
+    def __repr__(self) -> str:
+        if self._report is not None:
+            return self._report.summary()
+        if len(self.runs) == 1:
+            return str(*self.runs.values())
+        return "\n\n".join(f"{name}:\n{result}" for name, result in self.runs.items())
+
+
+@checked_call
+def run(study: FilePath, *, output: FilePath | None = None, on_run: Callable[[str], None] | None = None) -> StudyRuns:
+    """Run the verb of a study file with its options, and again for each of its variants.
+
+    `output` replaces the file's own. With neither, nothing is saved. `on_run` is told each run's name as it starts.
+    """
+    path = as_path(study)
+    study_file = read_study_file(path)
+    folder = study_file.output if output is None else as_path(output)
+    is_compared = study_file.verb == "validate" and len(study_file.runs) > 1
+    source = InputFile.of(path)
+    earlier = []
+    if folder is not None and len(study_file.runs) > 1:
+        earlier = earlier_outputs(folder, "run")
+        check_folder_target(folder, [RECORD_FILE, *SENSITIVITY_FILES] if is_compared else [], earlier, [path])
+
+    with all_or_nothing():
+        runs = {}
+        for name in study_file.runs:
+            if on_run:
+                on_run(name)
+            runs[name] = _run_one(study_file, name, folder)
+        report = VariantsReport({name: result._study for name, result in runs.items()}) if is_compared else None
+        if folder is not None and len(runs) > 1:
+            # Without a comparison, this removes any earlier one, which the folders would no longer bear out.
+            write_folder(folder, report.files(source) if report else {}, earlier=earlier, inputs=[path])
+    return StudyRuns(runs, folder, report)
+
+
+def _run_one(study_file: StudyFile, name: str, folder: Path | None) -> Any:
+    verb = VERBS[study_file.verb]
+    if len(study_file.runs) == 1:
+        return verb(**study_file.runs[name], output=folder)
+    try:
+        return verb(**study_file.runs[name], output=None if folder is None else folder / name)
+    except LungriskError as error:
+        raise type(error)(f"In the run {name}: {error}") from None

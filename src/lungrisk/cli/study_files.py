@@ -1,0 +1,24 @@
+"""The command that runs a study file."""
+
+import click
+
+import lungrisk
+from lungrisk.cli.progress import progress
+
+
+@click.command("run")
+@click.argument("study", metavar="STUDY.toml")
+@click.option("-o", "--output", metavar="DIR", help="The reports' folder. Default: the file's `output`.")
+def run_study_file(study: str, output: str | None) -> None:
+    """Run a study, and its variants, from one file.
+
+    The file names a verb (validate, develop, recalibrate or pool) and its options. Its paths are relative to itself.
+    """
+    from lungrisk.api.options import as_path
+    from lungrisk.api.study_format import read_study_file
+
+    if output is None and read_study_file(as_path(study)).output is None:
+        raise click.UsageError(f'Give -o DIR, or put output = "results" at the top of {study}.')
+    with progress("Reading") as shown:
+        result = lungrisk.run(study, output=output, on_run=lambda name: shown.step(f"Running {name}"))
+    click.echo(f"{result}\n\nSaved in {result.folder}")

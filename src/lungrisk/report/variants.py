@@ -1,0 +1,159 @@
+"""The main results of a validation and its variants, side by side."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from lungrisk.report import formats
+from lungrisk.report.calibration_verdict import at_own_horizon
+from lungrisk.report.formats import ResultFormatter
+from lungrisk.report.gains import matchings
+from lungrisk.report.overview import SYNTHETIC, subject_of
+from lungrisk.report.phrases import paragraph
+from lungrisk.report.record import RECORD_FILE, InputFile, Run, common_record
+from lungrisk.report.tables import as_csv, results_table
+from lungrisk.results import metrics
+from lungrisk.results.result import NO_RESULT, Result
+from lungrisk.results.table import ALL
+from lungrisk.validation.analyses.calibration import CALIBRATION
+from lungrisk.validation.analyses.discrimination import RANKING
+from lungrisk.validation.findings import Analysis, Study
+
+_TABLE_FILE, _FIGURE_FILE = SENSITIVITY_FILES = ("tables/sensitivity.csv", "figures/sensitivity.svg")
+_MAIN_METRICS = (metrics.AUC, metrics.EO, metrics.EXTRA_CASES)
+_HEADINGS = ("AUC", "E/O", "more cases")
+
+
+@dataclass(frozen=True)
+class _ModelInRun:
+    run: str
+    model: str
+    # The outcome, horizon and people; with the cohort, where a run has several.
+    subject: str
+    # The rule against which extra cases are counted, with any age limits.
+    versus: str
+    # In the order of the main metrics.
+    results: tuple[Result, Result, Result]
+    formatter: ResultFormatter
+
+    def cells(self) -> list[str]:
+        auc = self.results[0]
+        numbers = (
+            formats.with_limits(result, self.formatter.limited(formats.style_of(metric), result))
+            for metric, result in zip(_MAIN_METRICS, self.results, strict=True)
+        )
+        return [self.model, self.run, formats.whole(auc.n), formats.whole(auc.events), *numbers, self.versus]
+
+
+@dataclass(frozen=True)
+class VariantsReport:
+    # By the name of the run, after `--min-cell` has been applied to each.
+    studies: Mapping[str, Study]
+
+    @cached_property
+    def table(self) -> pl.DataFrame:
+        """The main rows of each run's results.csv, unchanged."""
+        wanted = [metric.id for metric in (*_MAIN_METRICS, metrics.EXTRA_CASES.variant(metrics.WITHIN_AGES))]
+        tables = [
+            results_table(study)
+            .filter(pl.col("metric").is_in(wanted), subgroup=ALL)
+            .select(pl.lit(name).alias("variant"), pl.exclude("subgroup"))
+            for name, study in self.studies.items()
+        ]
+        return pl.concat(tables, how="diagonal")
+
+    def summary(self) -> str:
+        blocks = [SYNTHETIC] if self._is_synthetic else []
+        blocks += self._disclosure_notices
+        models = self._models(only_first_analysis=False)
+        for subject in dict.fromkeys(model.subject for model in models):
+            rows = [model.cells() for model in models if model.subject == subject]
+            headings = ["model", "variant", "n", "events", *_HEADINGS, "than"]
+            blocks.append(f"{subject}.\n{formats.aligned([headings, *rows])}")
+        if not models:
+            blocks.append("No run ranks a model, so there is nothing to set side by side.")
+        notes = paragraph(
+            "Brackets hold 95% intervals. E/O is predicted / observed, at the horizon in the model's name.",
+            "Each run's warnings are in its own report.",
+        )
+        return "\n\n".join([*blocks, notes])
+
+    def files(self, study_file: InputFile) -> dict[str, bytes]:
+        """Each output, by its path in the folder."""
+        files = {_TABLE_FILE: as_csv(self.table).encode()}
+        if models := self._models(only_first_analysis=True):
+            files[_FIGURE_FILE] = self._forest_plot(models).encode()
+        of_the_job = {"synthetic": self._is_synthetic, "variants": list(self.studies)}
+        record = common_record(Run((study_file,), {}), files, of_the_job)
+        return files | {RECORD_FILE: (json.dumps(record, indent=2, ensure_ascii=False) + "\n").encode()}
+
+    @property
+    def _is_synthetic(self) -> bool:
+        return any(study.synthetic for study in self.studies.values())
+
+    @property
+    def _disclosure_notices(self) -> list[str]:
+        limits = sorted({study.min_cell for study in self.studies.values()} - {0})
+        return [ResultFormatter(limit).notice for limit in limits]
+
+    def _models(self, *, only_first_analysis: bool) -> list[_ModelInRun]:
+        """A model's runs are together, and the models are in the order of the main run's ranking."""
+        models = list[_ModelInRun]()
+        for name, study in self.studies.items():
+            for findings, analysis in study.analyses[:1] if only_first_analysis else study.analyses:
+                subject = subject_of(analysis)
+                if len(study.cohorts) > 1:
+                    subject += f", {findings.cohort}"
+                models += _models_in(analysis, name, subject, ResultFormatter(study.min_cell))
+        order = list(dict.fromkeys(model.model for model in models))
+        return sorted(models, key=lambda model: order.index(model.model))
+
+    def _forest_plot(self, models: list[_ModelInRun]) -> str:
+        from lungrisk.report.drawing import GREY, INK, SeriesStyle, house_style, notices_for, to_svg
+        from lungrisk.report.forest import ForestPanel, forest
+
+        main = models[0]
+        compared = [model for study in self.studies.values() for model in study.models]
+        labels = {model.column: model.label for model in compared}
+        rows = {}
+        for number, model in enumerate(models):
+            label = f"{labels[model.model]}: {model.run}"
+            differences = [
+                text for text in (model.subject, model.versus) if text not in (main.subject, main.versus, "")
+            ]
+            if differences:
+                label += f" ({'; '.join(differences)})"
+            rows[str(number)] = SeriesStyle(label, INK, "D") if model.run == main.run else SeriesStyle(label, GREY, "o")
+        axes = ("AUC", "Predicted / observed", f"More cases than {main.versus or 'the rule'}")
+        panels = [
+            ForestPanel(
+                title=main.subject if metric is metrics.AUC else "",
+                axis=axes[place],
+                results={row: model.results[place] for row, model in zip(rows, models, strict=True)},
+                show=formats.style_of(metric),
+                formatter=ResultFormatter(max(study.min_cell for study in self.studies.values())),
+                reference=None if metric is metrics.AUC else metric.null,
+                is_log=metric is metrics.EO,
+            )
+            for place, metric in enumerate(_MAIN_METRICS)
+        ]
+        notices = paragraph(notices_for(compared, synthetic=self._is_synthetic), *self._disclosure_notices[-1:])
+        with house_style():
+            return to_svg(forest(rows, panels, across=1, with_limits=True), "sensitivity", notices)
+
+
+def _models_in(analysis: Analysis, run: str, subject: str, formatter: ResultFormatter) -> Iterator[_ModelInRun]:
+    versus, extra_cases = "", {}
+    if rule := analysis.first_matched_rule:
+        fair = matchings(analysis, rule)[0]
+        versus, extra_cases = paragraph(rule, fair.ages), fair.by_model(metrics.EXTRA_CASES)
+    for ranked in analysis.rows(RANKING):
+        model = str(ranked.model)
+        calibrated = at_own_horizon(analysis, CALIBRATION, model)
+        # Off target, the horizon is not that in the model's name. The CSV file has it, with its note.
+        ratio = NO_RESULT if calibrated.details.get("off_target") else calibrated[metrics.EO]
+        results = (ranked[metrics.AUC], ratio, extra_cases.get(model, NO_RESULT))
+        yield _ModelInRun(run, model, subject, versus, results, formatter)

@@ -1,0 +1,84 @@
+"""`run` is the plain verb, with its options in a file."""
+
+import shutil
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import lungrisk
+from lungrisk.api.study_format import read_study_file
+
+STORED = Path(__file__).parent / "stored_studies" / "format_1.toml"
+START = 'format = 1\nverb = "validate"\ndata = "cohort.csv"\n'
+
+
+@pytest.fixture
+def study(run):
+    Path("study").mkdir()
+    run("simulate", "--preset", "plco", "-n", 2500, "--missing", "none", "-o", "study/cohort.csv")
+    Path("study/layout.toml").write_text('[columns]\nage = "age"\n')
+    return shutil.copy(STORED, "study/study.toml")
+
+
+def test_the_stored_study_gives_the_results_of_the_plain_commands(run, study):
+    done = run("run", study)
+    assert done.exit_code == 0, done.output
+    common = ["study/cohort.csv", "-m", "plcom2012,bach@5", "--outcome", "lung_cancer", "--assume", "asbestos=0"]
+    table = pl.read_csv("study/results/tables/sensitivity.csv")
+    for name, options in {"main": ["--where", "age >= 60"], "all-ages": ["--min-cell", 10]}.items():
+        run("validate", *common, *options, "-o", name)
+        assert Path("study/results", name, "results.csv").read_bytes() == Path(name, "results.csv").read_bytes()
+        plain = pl.read_csv(f"{name}/results.csv", infer_schema_length=None)
+        for metric in ("auc", "eo", "extra_cases"):
+            expected = plain.filter(metric=metric, subgroup="all").select("model", "estimate", "n", "events").rows()
+            assert expected
+            assert (
+                table.filter(variant=name, metric=metric).select("model", "estimate", "n", "events").rows() == expected
+            )
+    assert "all-ages" in Path("study/results/figures/sensitivity.svg").read_text(encoding="utf-8")
+    assert "holds the results of `lungrisk run`" in run("validate", *common, "-o", "study/results").output
+
+
+def test_a_variant_that_fails_leaves_nothing(run, study):
+    Path(study).write_text(f'{START}models = "plcom2012"\n[[variant]]\nname = "late"\nhorizon = "six"')
+    done = run("run", study, "-o", "out")
+    assert done.exit_code == 2
+    assert "In the run late: horizon takes a number" in done.output
+    assert not Path("out").exists()
+
+
+def test_every_path_is_relative_to_the_file(tmp_path):
+    (tmp_path / "a,b.json").touch()
+    (tmp_path / "s.toml").write_text(
+        'format = 1\nverb = "validate"\ndata = {a = "a.csv::nlst", b = "b.csv::b.toml"}\nlayout = "c.toml"\n'
+        'join = ["more.csv"]\nmodels = ["bach,mine.json@5", "a,b.json", "column:risk"]'
+    )
+    assert read_study_file(tmp_path / "s.toml").runs["main"] == {
+        "data": {"a": f"{tmp_path / 'a.csv'}::nlst", "b": f"{tmp_path / 'b.csv'}::{tmp_path / 'b.toml'}"},
+        "layout": str(tmp_path / "c.toml"),
+        "join": [str(tmp_path / "more.csv")],
+        "models": ["bach", str(tmp_path / "mine.json@5"), str(tmp_path / "a,b.json"), "column:risk"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('verb = "validate"', "format = 1"),
+        ("format = 2", "Upgrade"),
+        ('format = 1\nverb = "score"', "The verb must be"),
+        ('format = 1\nverb = "pool"', "lacks folders"),
+        ("format = ", "not valid TOML"),
+        (f"{START}horizn = 5", "Did you mean horizon"),
+        (f'{START}[[variant]]\nname = "a"\nmin-cell = 5', "Did you mean min_cell"),
+        (f'{START}[[variant]]\nname = "a/b"', "letters, digits"),
+        (f'{START}[[variant]]\nname = "a"\n[[variant]]\nname = "A"', "is taken"),
+        (f'{START}[[variant]]\nname = "a"\nunset = ["lag"]', "unsets lag"),
+        (f'{START}[variant]\nname = "a"', "double brackets"),
+    ],
+)
+def test_a_wrong_file_is_refused_before_any_data_is_read(tmp_path, text, message):
+    (tmp_path / "s.toml").write_text(text)
+    with pytest.raises(lungrisk.LungriskError, match=message):
+        lungrisk.run(tmp_path / "s.toml")
