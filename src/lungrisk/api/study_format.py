@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lungrisk.api.calls import checked_call
 from lungrisk.api.development import develop, recalibrate
 from lungrisk.api.options import split
 from lungrisk.api.pooling import pool
@@ -25,7 +24,7 @@ VERBS: dict[str, Callable[..., Any]] = {
     "validate": validate,
     "develop": develop,
     "recalibrate": recalibrate,
-    "pool": checked_call(pool),
+    "pool": pool,
 }
 _SAFE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,59}")
 # The output has folders of the first names, and Windows can make none of the others.
