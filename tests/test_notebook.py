@@ -63,6 +63,7 @@ def test_whole_numbers_may_come_as_r_gives_them():
         ({"horizon": [5, 6]}, "horizon takes a number, not a list"),
         ({"off_target": "no"}, "off_target takes True or False"),
         ({"by": 3}, "by takes a text, or a list of them, not 3"),
+        ({"assume": [1]}, "assume takes a text, or a list of them, not 1"),
         ({"weights": np.ones(3)}, "weights takes one text, not a ndarray"),
         ({"models": [pl.Series([0.1])]}, "models takes a model's id, its file or a fit"),
         ({"output": 1}, "output takes a path"),

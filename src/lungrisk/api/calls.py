@@ -1,7 +1,7 @@
 """Check the arguments of a verb against its signature, so that a wrong call names the option and not a type."""
 
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import wraps
 from numbers import Real
 from os import PathLike
@@ -9,7 +9,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from lungrisk.api.options import FilePath, Models, Names
+from lungrisk.api.options import Assume, FilePath, Models, Names
 from lungrisk.errors import UsageError
 from lungrisk.wording import suggestion
 
@@ -54,7 +54,7 @@ def _checked(name: str, value: Any, annotation: object) -> Any:
         _require(name, value, "one text", is_met=isinstance(value, str))
     elif annotation in (FilePath, FilePath | None):
         _require(name, value, "a path", is_met=isinstance(value, str | PathLike))
-    elif annotation == Names:
+    elif annotation == Names or (annotation == Assume and not isinstance(value, Mapping)):
         return _one_or_several(name, value, (str,), "a text, or a list of them")
     elif annotation == Models:
         return _one_or_several(name, value, (str, PathLike), "a model's id, its file or a fit, or a list of them")

@@ -129,7 +129,7 @@ def earlier_outputs(folder: Path, verb: str) -> list[str]:
         names = [name for name in record["outputs"] if _OWN_OUTPUT.fullmatch(name)]
     except (OSError, ValueError, KeyError, TypeError):
         return []
-    writer = "run" if "variants" in record else verb_that_wrote(record)
+    writer = verb_that_wrote(record)
     if writer != verb:
         raise UsageError(f"{folder} holds the results of `lungrisk {writer}`. Give `{verb}` another folder.")
     return [RECORD_FILE, *names]

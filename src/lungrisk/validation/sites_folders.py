@@ -104,6 +104,8 @@ def verb_that_wrote(record: Mapping[str, Any]) -> str:
         return "recalibrate" if record["recipe"] == "recalibrate" else "develop"
     if "sites" in record:
         return "pool"
+    if "variants" in record:
+        return "run"
     return "select" if "decisions" in record else "validate"
 
 
