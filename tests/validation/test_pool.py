@@ -128,7 +128,9 @@ def test_what_differs_only_in_spelling_is_pooled_and_assumptions_come_first():
     first = site("a", options={"subcohort": "drawn", "lag": 0}, assumptions={"asbestos=0": 10}, **old_model_file("1"))
     second = site("b", options={"subcohort": "sub"}, criteria={"ours": "AGE>=55"}, **old_model_file("1"))
     opening = str(lungrisk.pool([first, second])).split("\n\n")[0]
-    assert opening == "Not the same at every site. Assumed where not recorded: asbestos=0 at a; nothing at b."
+    differences, design = opening.splitlines()
+    assert differences == "Not the same at every site. Assumed where not recorded: asbestos=0 at a; nothing at b."
+    assert design.startswith("Case-cohort samples")
 
 
 def test_wrong_folders_are_refused_with_the_cause(run):

@@ -47,12 +47,12 @@ class PoolReport:
     @cached_property
     def warnings(self) -> list[str]:
         warnings = [SYNTHETIC] if self.view.synthetic else []
-        warnings += self._on_design()
         warnings += [
             f"Not the same at every site. {unlike.subject}: {unlike}." for unlike in differences_between(self.sites)
         ]
         if assumed := set.intersection(*(set(site.cohort.assumptions) for site in self.sites)):
             warnings.append(f"Assumed at every site, where not recorded: {assumptions_in_words(assumed)}.")
+        warnings += self._on_design()
         if unchecked := unchecked_models(self.sites):
             warnings.append(
                 f"Made elsewhere, so nothing shows that it is one model at every site: {listed(unchecked)}."
