@@ -11,12 +11,13 @@ from lungrisk.api.calls import checked_call
 from lungrisk.api.options import FilePath, Names, as_path, figure_formats
 from lungrisk.api.output import as_notebook_view
 from lungrisk.errors import InputError, UsageError
+from lungrisk.files.targets import RECORD_FILE
 from lungrisk.files.writing import write_folder
 from lungrisk.report.record import InputFile, Run, check_report_folder, earlier_outputs
 from lungrisk.report.sites_report import PoolReport
 from lungrisk.validation.sites import pool_sites
 from lungrisk.validation.sites_agreement import refuse_unlike_sites
-from lungrisk.validation.sites_folders import RECORD_FILE, RESULTS_FILE, read_sites
+from lungrisk.validation.sites_folders import RESULTS_FILE, read_sites
 
 _MAY_WRITE = r"results\.csv|figures/forest_\w+\.(svg|pdf|png)"
 

@@ -10,9 +10,9 @@ from lungrisk.api.calls import checked_call
 from lungrisk.api.options import FilePath, as_path
 from lungrisk.api.study_format import VERBS, StudyFile, read_study_file
 from lungrisk.errors import LungriskError
-from lungrisk.files.targets import check_folder_target
+from lungrisk.files.targets import RECORD_FILE, check_folder_target
 from lungrisk.files.writing import all_or_nothing, write_folder
-from lungrisk.report.record import RECORD_FILE, InputFile, earlier_outputs
+from lungrisk.report.record import InputFile, earlier_outputs
 from lungrisk.report.variants import SENSITIVITY_FILES, VariantsReport
 
 

@@ -227,7 +227,7 @@ def _named_cohorts(data: "Data | Sequence[Data] | Mapping[str, Data]") -> "dict[
         cohorts = several(data)
         return dict(zip(_cohort_names(cohorts), cohorts, strict=True))
     for name in data:
-        if not isinstance(name, str) or not name.strip() or name.lower() in (COMBINED, "pooled"):
+        if not isinstance(name, str) or not name.strip() or name.lower() in (COMBINED, POOLED):
             raise UsageError(f"A cohort cannot be named {name!r}. Give each a name of its own, such as its site's.")
     return dict(data)
 

@@ -5,7 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from lungrisk.development import optimism
-from lungrisk.development.job import Developed, population_in_words, widest_analysis
+from lungrisk.development.developed import Developed
+from lungrisk.development.job import population_in_words
+from lungrisk.development.judging import widest_analysis
 from lungrisk.development.model_file import model_of
 from lungrisk.development.recipe import Row
 from lungrisk.development.training import TrainingCounts, training_in_words

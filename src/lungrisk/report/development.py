@@ -11,13 +11,14 @@ import polars as pl
 
 from lungrisk.cohorts.flow import Stage
 from lungrisk.cohorts.sampling import WEIGHT
-from lungrisk.development.job import Developed
+from lungrisk.development.developed import Developed
 from lungrisk.development.left_out_sites import LEFT_OUT_SITES
 from lungrisk.development.markers import MARKER_GAIN
 from lungrisk.development.model_file import MODEL_FILE_NAME, as_text
 from lungrisk.development.optimism import SLOPE
 from lungrisk.development.recipe import Row
 from lungrisk.development.recipes.updating import UpdateRecipe
+from lungrisk.files.targets import RECORD_FILE
 from lungrisk.report import formats
 from lungrisk.report.development_methods import methods_of
 from lungrisk.report.equation import equation
@@ -25,7 +26,7 @@ from lungrisk.report.left_out_sites import LeftOutReport
 from lungrisk.report.markers import MarkerReport
 from lungrisk.report.overview import SYNTHETIC, assumptions_in_words, write_overview
 from lungrisk.report.phrases import paragraph
-from lungrisk.report.record import RECORD_FILE, Run, cohort_record, common_record
+from lungrisk.report.record import Run, cohort_record, common_record
 from lungrisk.report.summary import model_rows
 from lungrisk.report.tables import as_csv, finite, report_tables
 from lungrisk.results import metrics

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from lungrisk.development.job import Developed
+from lungrisk.development.developed import Developed
 from lungrisk.wording import listed, years
 
 _OBSERVED_RISK = {

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from lungrisk.cohorts.cohort import NOT_SCORED, NOTED
 from lungrisk.cohorts.flow import LeftOut, Stage
 from lungrisk.cohorts.imputation.chain import CYCLES, MOST_FITTED
+from lungrisk.files.targets import RECORD_FILE
 from lungrisk.people.dates import spell_date
 from lungrisk.report import calibration_verdict, page_tables
 from lungrisk.report.downloads import with_downloads
@@ -19,7 +20,7 @@ from lungrisk.report.gains import matchings
 from lungrisk.report.overview import Overview, subject_of, write_overview
 from lungrisk.report.phrases import TOO_FEW_EVENTS, paragraph
 from lungrisk.report.ranking_verdict import has_people_outside_ranges
-from lungrisk.report.record import RECORD_FILE, Run, run_record
+from lungrisk.report.record import Run, run_record
 from lungrisk.report.sites import view_of
 from lungrisk.report.sites_figures import pooled_sections
 from lungrisk.report.tables import as_csv, report_tables, results_table

@@ -12,13 +12,12 @@ from typing import Any
 from lungrisk.cohorts.cohort import EVER_SMOKERS, EVERYONE, NOT_SCORED
 from lungrisk.cohorts.flow import Stage, Step
 from lungrisk.errors import UsageError
-from lungrisk.files.targets import check_folder_target
+from lungrisk.files.targets import RECORD_FILE, check_folder_target
 from lungrisk.models.model import UNVERIFIED
 from lungrisk.people.dates import spell_date
 from lungrisk.report.tables import FITTED_HERE
 from lungrisk.results.table import declared_tables
 from lungrisk.validation.findings import Analysis, Findings, Study
-from lungrisk.validation.sites_folders import RECORD_FILE as RECORD_FILE
 from lungrisk.validation.sites_folders import verb_that_wrote
 from lungrisk.version import __version__
 

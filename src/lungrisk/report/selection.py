@@ -8,9 +8,10 @@ from typing import Any
 
 import polars as pl
 
+from lungrisk.files.targets import RECORD_FILE
 from lungrisk.report import formats
 from lungrisk.report import selection_words as words
-from lungrisk.report.record import RECORD_FILE, Run, common_record
+from lungrisk.report.record import Run, common_record
 from lungrisk.report.selection_chances import chances_files
 from lungrisk.report.selection_changes import changes_files
 from lungrisk.report.tables import as_csv

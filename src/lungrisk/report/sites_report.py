@@ -8,6 +8,7 @@ from itertools import count
 
 import polars as pl
 
+from lungrisk.files.targets import RECORD_FILE
 from lungrisk.report.formats import ResultFormatter
 from lungrisk.report.overview import SYNTHETIC, assumptions_in_words
 from lungrisk.report.record import Run, common_record
@@ -17,7 +18,7 @@ from lungrisk.report.tables import as_csv, with_pooled_rows
 from lungrisk.validation.findings import labelled_if_synthetic
 from lungrisk.validation.sites import PooledSites
 from lungrisk.validation.sites_agreement import differences_between, unchecked_models
-from lungrisk.validation.sites_folders import RECORD_FILE, RESULTS_FILE, SavedSite
+from lungrisk.validation.sites_folders import RESULTS_FILE, SavedSite
 from lungrisk.wording import counted, listed, years
 
 

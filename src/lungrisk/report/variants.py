@@ -7,13 +7,14 @@ from functools import cached_property
 
 import polars as pl
 
+from lungrisk.files.targets import RECORD_FILE
 from lungrisk.report import formats
 from lungrisk.report.calibration_verdict import at_own_horizon
 from lungrisk.report.formats import ResultFormatter
 from lungrisk.report.gains import matchings
 from lungrisk.report.overview import SYNTHETIC, subject_of
 from lungrisk.report.phrases import paragraph
-from lungrisk.report.record import RECORD_FILE, InputFile, Run, common_record
+from lungrisk.report.record import InputFile, Run, common_record
 from lungrisk.report.tables import as_csv, results_table
 from lungrisk.results import metrics
 from lungrisk.results.result import NO_RESULT, Result

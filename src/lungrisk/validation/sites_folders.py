@@ -14,12 +14,13 @@ from pydantic import BaseModel, Field, ValidationError
 
 from lungrisk.errors import InputError, UsageError
 from lungrisk.files.spreadsheet import without_guard
+from lungrisk.files.targets import RECORD_FILE
 from lungrisk.results.metric import declared_metrics
 from lungrisk.results.result import Result
 from lungrisk.validation.findings import SYNTHETIC_ENDING
 from lungrisk.validation.sites import POOLED, ResultKey, SiteResult
 
-RESULTS_FILE, RECORD_FILE = "results.csv", "run.json"
+RESULTS_FILE = "results.csv"
 # In the column `note`.
 WITHHELD_NOTE, OFF_TARGET_NOTE, BETWEEN_NOTES = "withheld", "off target", "; "
 _TEXT = ("cohort", "population", "subgroup", "model", "versus", "outcome", "metric")
