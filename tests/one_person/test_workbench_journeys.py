@@ -22,6 +22,8 @@ def page(browser, server):
         page.on("request", lambda request: urls.append(request.url))
         page.on("console", lambda message: complaints.append(message.text))
         page.on("pageerror", lambda error: complaints.append(str(error)))
+        # Playwright starts to catch file choosers some time after the first listener, and would miss a quick key.
+        page.on("filechooser", lambda chooser: None)
         # It is already the next day in Auckland.
         page.clock.set_fixed_time(datetime(2026, 3, 31, 20, tzinfo=UTC))
         page.goto("/file")
