@@ -67,6 +67,7 @@ def test_whole_numbers_may_come_as_r_gives_them():
         ({"weights": np.ones(3)}, "weights takes one text, not a ndarray"),
         ({"models": [pl.Series([0.1])]}, "models takes a model's id, its file or a fit"),
         ({"output": 1}, "output takes a path"),
+        ({"on_progress": 3}, "on_progress takes a function, not 3"),
     ],
 )
 def test_a_wrong_call_names_the_option(cohort, options, message):

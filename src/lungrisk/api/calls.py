@@ -56,6 +56,8 @@ def _checked(name: str, value: Any, annotation: object) -> Any:
         _require(name, value, "a path", is_met=isinstance(value, str | PathLike))
     elif annotation == Names or (annotation == Assume and not isinstance(value, Mapping)):
         return _one_or_several(name, value, (str,), "a text, or a list of them")
+    elif name.startswith("on_"):
+        _require(name, value, "a function", is_met=callable(value))
     elif annotation == Models:
         return _one_or_several(name, value, (str, PathLike), "a model's id, its file or a fit, or a list of them")
     return value

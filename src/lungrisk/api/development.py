@@ -25,7 +25,8 @@ from lungrisk.api.options import (
     each,
     figure_formats,
 )
-from lungrisk.api.output import SvgFigure, as_callers_tables, as_notebook_view, figures_among
+from lungrisk.api.output import as_callers_tables
+from lungrisk.api.results import ResultWithReport
 from lungrisk.api.study_options import Shares, design_among, for_a_study
 from lungrisk.cohorts.design import DEFAULT_SEED
 from lungrisk.development.disclosed import disclosed_development
@@ -40,11 +41,10 @@ from lungrisk.development.recipes.mechanistic import KnokeRecipe, TsceRecipe
 from lungrisk.development.recipes.updating import UpdateRecipe
 from lungrisk.development.settings import Settings
 from lungrisk.errors import UsageError
-from lungrisk.files.formats.pandas import is_pandas, to_pandas
-from lungrisk.files.writing import write_folder
+from lungrisk.files.formats.pandas import is_pandas
 from lungrisk.models.catalogue import DEFAULT_HORIZON
 from lungrisk.report.development import DEVELOPMENT_FILES, DevelopmentReport
-from lungrisk.report.record import InputFile, Run, check_report_folder, earlier_outputs, study_files
+from lungrisk.report.record import InputFile, Run, check_report_folder, study_files
 from lungrisk.report.tables import results_table
 from lungrisk.results.disclosure import Disclosure
 from lungrisk.scoring.request import Request
@@ -58,11 +58,12 @@ RECIPES: dict[str, type[Recipe]] = {
 _RECIPE_OPTIONS = ("ties", "strata", "select", "shrink", "fp_alpha", "tune")
 
 
-class Development:
+class Development(ResultWithReport):
     """A new or updated model. Print it for its estimates and performance; a notebook shows its report."""
 
     def __init__(self, report: DevelopmentReport, *, as_pandas: bool) -> None:
-        self._report, self._as_pandas = report, as_pandas
+        super().__init__(_verb_of(report.developed.recipe), report.run, as_pandas=as_pandas)
+        self._report = report
 
     @property
     def model(self) -> dict[str, Any]:
@@ -73,18 +74,12 @@ class Development:
     def results(self) -> Any:
         """Those of its validation, as in `results.csv`; None if it could not be judged."""
         study = self._report.developed.study
-        if study is None:
-            return None
-        return to_pandas(results_table(study)) if self._as_pandas else results_table(study)
+        return None if study is None else self._as_callers(results_table(study))
 
     @property
     def tables(self) -> dict[str, Any]:
+        """The tables of its reports, by the names they have in `tables/`."""
         return as_callers_tables(self._report.tables, as_pandas=self._as_pandas)
-
-    @property
-    def figures(self) -> dict[str, SvgFigure]:
-        """The figures of its reports, by the names they have in `figures/`."""
-        return figures_among(self._files)
 
     def __fspath__(self) -> str:
         """So a fit serves wherever its model file does."""
@@ -100,20 +95,12 @@ class Development:
 
     def save(self, folder: FilePath) -> Path:
         """Write the model, the reports and their tables. Returns the model file's path, which `models=` takes."""
-        path, inputs = as_path(folder), [file.path for file in self._report.run.inputs]
-        write_folder(
-            path, self._files, earlier=earlier_outputs(path, _verb_of(self._report.developed.recipe)), inputs=inputs
-        )
-        return path / MODEL_FILE_NAME
+        return super().save(folder).with_name(MODEL_FILE_NAME)
 
     def __repr__(self) -> str:
         return str(self._report)
 
-    def _repr_html_(self) -> str:
-        return as_notebook_view(self._files["report.html"])
-
-    @cached_property
-    def _files(self) -> dict[str, bytes]:
+    def _make_files(self) -> dict[str, bytes]:
         return self._report.files()
 
 

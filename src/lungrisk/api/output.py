@@ -1,21 +1,16 @@
 """Hand a verb's rows back: to a file or a stream, or as the kind of frame that the caller gave."""
 
-import html
-from collections.abc import Mapping
-from dataclasses import dataclass, field
 from os import PathLike
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import IO, Any
 
 import polars as pl
 
 from lungrisk.api.opening import Data
 from lungrisk.api.options import FilePath, as_path
-from lungrisk.errors import UsageError
 from lungrisk.files.formats.pandas import is_pandas, to_pandas
 from lungrisk.files.table import ROW, Table
 from lungrisk.files.table_writing import write_table
-from lungrisk.files.writing import write_bytes
 from lungrisk.scoring.results import ResultColumns
 
 Target = Path | IO[bytes] | None
@@ -50,32 +45,3 @@ def as_callers_frame(frame: pl.DataFrame, data: Data) -> Any:
 
 def as_callers_tables(tables: dict[str, pl.DataFrame], *, as_pandas: bool) -> dict[str, Any]:
     return {name: to_pandas(table) if as_pandas else table for name, table in tables.items()}
-
-
-@dataclass(frozen=True)
-class SvgFigure:
-    """A notebook shows it."""
-
-    svg: str = field(repr=False)
-
-    def save(self, path: FilePath) -> Path:
-        target = as_path(path)
-        if target.suffix.lower() != ".svg":
-            raise UsageError(f"End {target} with .svg. For PDF or PNG, give the study `figures`, and save it.")
-        write_bytes(target, self.svg.encode())
-        return target
-
-    def _repr_svg_(self) -> str:
-        return self.svg
-
-
-def figures_among(files: Mapping[str, bytes]) -> dict[str, SvgFigure]:
-    """Of a report's files, by their names in figures/."""
-    paths = {PurePosixPath(name): content for name, content in files.items()}
-    return {path.stem: SvgFigure(content.decode()) for path, content in paths.items() if path.match("figures/*.svg")}
-
-
-def as_notebook_view(page: bytes) -> str:
-    """A frame keeps the report's styles from the notebook's."""
-    text = html.escape(page.decode())
-    return f'<iframe title="lungrisk report" srcdoc="{text}" style="width:100%;height:52rem;border:0"></iframe>'

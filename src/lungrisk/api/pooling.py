@@ -1,7 +1,6 @@
 """The verb `pool`, and its result."""
 
 from collections.abc import Iterable
-from functools import cached_property
 from os import PathLike
 from pathlib import Path
 
@@ -9,11 +8,10 @@ import polars as pl
 
 from lungrisk.api.calls import checked_call
 from lungrisk.api.options import FilePath, Names, as_path, figure_formats
-from lungrisk.api.output import as_notebook_view
+from lungrisk.api.results import ResultWithReport
 from lungrisk.errors import InputError, UsageError
 from lungrisk.files.targets import RECORD_FILE
-from lungrisk.files.writing import write_folder
-from lungrisk.report.record import InputFile, Run, check_report_folder, earlier_outputs
+from lungrisk.report.record import InputFile, Run, check_report_folder
 from lungrisk.report.sites_report import PoolReport
 from lungrisk.validation.sites import pool_sites
 from lungrisk.validation.sites_agreement import refuse_unlike_sites
@@ -22,10 +20,11 @@ from lungrisk.validation.sites_folders import RESULTS_FILE, read_sites
 _MAY_WRITE = r"results\.csv|figures/forest_\w+\.(svg|pdf|png)"
 
 
-class Pooling:
+class Pooling(ResultWithReport):
     """The results of several sites, pooled. Print it for the main ones; a notebook shows the whole report."""
 
     def __init__(self, report: PoolReport) -> None:
+        super().__init__("pool", report.run, as_pandas=False)
         self._report = report
 
     @property
@@ -33,21 +32,10 @@ class Pooling:
         """The pooled results and then each site's, as in `results.csv`."""
         return self._report.results
 
-    def save(self, folder: FilePath) -> Path:
-        """Write the report, results, forest plots and record of the run. Returns the report's path."""
-        path = as_path(folder)
-        inputs = [file.path for file in self._report.run.inputs]
-        write_folder(path, self._files, earlier=earlier_outputs(path, "pool"), inputs=inputs)
-        return path / "report.html"
-
     def __repr__(self) -> str:
         return self._report.summary()
 
-    def _repr_html_(self) -> str:
-        return as_notebook_view(self._files["report.html"])
-
-    @cached_property
-    def _files(self) -> dict[str, bytes]:
+    def _make_files(self) -> dict[str, bytes]:
         return self._report.files()
 
 

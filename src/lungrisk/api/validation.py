@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
@@ -22,16 +21,16 @@ from lungrisk.api.options import (
     figure_formats,
     table_formats,
 )
-from lungrisk.api.output import SvgFigure, as_callers_tables, as_notebook_view, figures_among
+from lungrisk.api.output import as_callers_tables
+from lungrisk.api.results import ResultWithReport
 from lungrisk.api.study_options import Shares, design_among, for_a_study
 from lungrisk.cohorts.design import DEFAULT_SEED
 from lungrisk.cohorts.imputation.histories import NEVER_IMPUTED
 from lungrisk.criteria.rules import Rule
 from lungrisk.errors import UsageError
-from lungrisk.files.formats.pandas import is_pandas, to_pandas
+from lungrisk.files.formats.pandas import is_pandas
 from lungrisk.files.parts import is_pattern
-from lungrisk.files.writing import write_folder
-from lungrisk.report.record import InputFile, Run, check_report_folder, earlier_outputs, study_files
+from lungrisk.report.record import InputFile, Run, check_report_folder, study_files
 from lungrisk.report.summary import plain_summary
 from lungrisk.report.tables import report_tables, results_table
 from lungrisk.results.disclosure import Disclosure
@@ -48,46 +47,30 @@ from lungrisk.validation.sites import POOLED
 from lungrisk.validation.study import COMBINED, run_study
 
 
-class Validation:
+class Validation(ResultWithReport):
     """The comparison of models on a cohort. Print it for the ranking; a notebook shows the whole report.
 
     Its tables are pandas frames if the data was one, and Polars frames otherwise.
     """
 
     def __init__(self, study: Study, run: Run, *, as_pandas: bool) -> None:
-        self._study, self._run, self._as_pandas = study, run, as_pandas
+        super().__init__("validate", run, as_pandas=as_pandas)
+        self._study = study
 
     @property
     def results(self) -> Any:
         """Every scalar result in one long table, as in `results.csv`."""
-        table = results_table(self._study)
-        return to_pandas(table) if self._as_pandas else table
+        return self._as_callers(results_table(self._study))
 
     @property
     def tables(self) -> dict[str, Any]:
         """The tables of the report, by the names they have in `tables/`."""
         return as_callers_tables(report_tables(self._study), as_pandas=self._as_pandas)
 
-    @property
-    def figures(self) -> dict[str, SvgFigure]:
-        """The figures of the report, by the names they have in `figures/`."""
-        return figures_among(self._files)
-
-    def save(self, folder: FilePath) -> Path:
-        """Write the report, results, tables, figures and record of the run. Returns the report's path."""
-        path = as_path(folder)
-        inputs = [file.path for file in self._run.inputs]
-        write_folder(path, self._files, earlier=earlier_outputs(path, "validate"), inputs=inputs)
-        return path / "report.html"
-
     def __repr__(self) -> str:
         return plain_summary(self._study)
 
-    def _repr_html_(self) -> str:
-        return as_notebook_view(self._files["report.html"])
-
-    @cached_property
-    def _files(self) -> dict[str, bytes]:
+    def _make_files(self) -> dict[str, bytes]:
         from lungrisk.report.page import report_files
 
         return report_files(self._study, self._run)

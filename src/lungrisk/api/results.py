@@ -1,0 +1,71 @@
+"""What the results of the verbs that write a report have in common: frames, figures, saving and a notebook's view."""
+
+import html
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import polars as pl
+
+from lungrisk.api.options import FilePath, as_path
+from lungrisk.errors import UsageError
+from lungrisk.files.formats.pandas import to_pandas
+from lungrisk.files.writing import write_bytes, write_folder
+from lungrisk.report.record import Run, earlier_outputs
+
+_REPORT_FILE = "report.html"
+
+
+@dataclass(frozen=True)
+class SvgFigure:
+    """A notebook shows it."""
+
+    svg: str = field(repr=False)
+
+    def save(self, path: FilePath) -> Path:
+        target = as_path(path)
+        if target.suffix.lower() != ".svg":
+            raise UsageError(f"End {target} with .svg. For PDF or PNG, give the study `figures`, and save it.")
+        write_bytes(target, self.svg.encode())
+        return target
+
+    def _repr_svg_(self) -> str:
+        return self.svg
+
+
+class ResultWithReport(ABC):
+    """Its tables are pandas frames if the data was one, and Polars frames otherwise."""
+
+    def __init__(self, verb: str, run: Run, *, as_pandas: bool) -> None:
+        self._verb, self._run, self._as_pandas = verb, run, as_pandas
+
+    @property
+    def figures(self) -> dict[str, SvgFigure]:
+        """The figures of the report, by the names they have in `figures/`."""
+        files = {PurePosixPath(name): content for name, content in self._files.items()}
+        return {path.stem: SvgFigure(svg.decode()) for path, svg in files.items() if path.match("figures/*.svg")}
+
+    def save(self, folder: FilePath) -> Path:
+        """Write the report, results, tables, figures and record of the run. Returns the report's path."""
+        path = as_path(folder)
+        inputs = [file.path for file in self._run.inputs]
+        write_folder(path, self._files, earlier=earlier_outputs(path, self._verb), inputs=inputs)
+        return path / _REPORT_FILE
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the report's styles from the notebook's.
+        page = html.escape(self._files[_REPORT_FILE].decode())
+        return f'<iframe title="lungrisk report" srcdoc="{page}" style="width:100%;height:52rem;border:0"></iframe>'
+
+    def _as_callers(self, table: pl.DataFrame) -> Any:
+        return to_pandas(table) if self._as_pandas else table
+
+    @cached_property
+    def _files(self) -> dict[str, bytes]:
+        return self._make_files()
+
+    @abstractmethod
+    def _make_files(self) -> dict[str, bytes]:
+        """Each output, by its path in the folder."""
