@@ -1,6 +1,7 @@
 """`run` is the plain verb, with its options in a file."""
 
 import shutil
+import tomllib
 from pathlib import Path
 
 import polars as pl
@@ -82,3 +83,62 @@ def test_a_wrong_file_is_refused_before_any_data_is_read(tmp_path, text, message
     (tmp_path / "s.toml").write_text(text)
     with pytest.raises(lungrisk.LungriskError, match=message):
         lungrisk.run(tmp_path / "s.toml")
+
+
+def same_files(first, second, *names):
+    return all(Path(first, name).read_bytes() == Path(second, name).read_bytes() for name in names)
+
+
+def test_each_verb_saves_the_file_that_repeats_it_from_anywhere(run, study, monkeypatch):
+    pl.read_csv("study/cohort.csv").head(2000).write_csv("study/half.csv")
+    common = [
+        "--outcome",
+        "lung_cancer",
+        "--where",
+        "age >= 57",
+        "--layout",
+        "study/layout.toml",
+        "--as-of",
+        "2001-01-01",
+    ]
+    commands = {
+        "fit": ["recalibrate", "study/cohort.csv", "-m", "plcom2012", "--holdout-where", "age > 70", *common[:6]],
+        "north": ["validate", "study/cohort.csv", "-m", "bach@5,out/fit/model.json", "-c", "old: age > 65", *common],
+        "south": ["validate", "study/half.csv", "-m", "bach@5,out/fit/model.json", "-c", "old: age > 65", *common],
+        "both": ["pool", "out/north", "out/south"],
+    }
+    for name, command in commands.items():
+        assumed = [] if name == "both" else ["--assume", "asbestos=0"]
+        done = run(*command, *assumed, "-o", f"out/{name}")
+        assert done.exit_code == 0, done.output
+        assert str(Path.cwd()) not in Path("out", name, "study.toml").read_text(encoding="utf-8")
+    monkeypatch.chdir("study")
+    for name in commands:
+        lungrisk.run(f"../out/{name}/study.toml", output=f"../again/{name}")
+        assert same_files(f"../out/{name}", f"../again/{name}", "results.csv", "run.json")
+    assert same_files("../out/fit", "../again/fit", "model.json")
+
+
+def test_what_cannot_be_saved_is_listed_and_stops_a_repeat(run, study):
+    frame, condition = pl.read_csv("study/cohort.csv"), "id <> 'synthetic-1234'"
+    lungrisk.validate(frame, models="plcom2012", where=condition, criteria=f"mine: {condition}", output="out")
+    saved = Path("out/study.toml").read_text(encoding="utf-8")
+    assert "1234" not in saved.partition("\n")[2]
+    assert tomllib.loads(saved)["unsaved_options"] == ["data", "where", "criteria"]
+    assert "Add those keys, and take out unsaved_options" in run("run", "out/study.toml").output
+
+
+def test_a_study_file_of_the_users_own_is_never_replaced(run, study):
+    own = f'# Protocol 3\n{START}models = "plcom2012"\noutput = "."\nseed = 1\n'
+    Path(study).write_text(own)
+    assert run("run", study).exit_code == 0
+    refused = run("validate", "study/cohort.csv", "-m", "plcom2012_norace", "-o", "study")
+    assert "written or edited by hand" in refused.output
+    assert Path(study).read_text() == own
+
+    for model in ("plcom2012", "plcom2012_norace"):
+        assert run("validate", "study/cohort.csv", "-m", model, "-o", "out").exit_code == 0
+    saved = Path("out/study.toml")
+    assert tomllib.loads(saved.read_text())["models"] == ["plcom2012_norace"]
+    saved.write_text(f"{saved.read_text()}lag = 1\n")
+    assert run("validate", "study/cohort.csv", "-m", "plcom2012", "-o", "out").exit_code == 2

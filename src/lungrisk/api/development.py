@@ -28,6 +28,7 @@ from lungrisk.api.options import (
 from lungrisk.api.output import as_callers_tables
 from lungrisk.api.results import ResultWithReport
 from lungrisk.api.study_options import Shares, design_among, for_a_study
+from lungrisk.api.study_writing import VerbCall
 from lungrisk.cohorts.design import DEFAULT_SEED
 from lungrisk.development.disclosed import disclosed_development
 from lungrisk.development.job import develop_model
@@ -61,8 +62,8 @@ _RECIPE_OPTIONS = ("ties", "strata", "select", "shrink", "fp_alpha", "tune")
 class Development(ResultWithReport):
     """A new or updated model. Print it for its estimates and performance; a notebook shows its report."""
 
-    def __init__(self, report: DevelopmentReport, *, as_pandas: bool) -> None:
-        super().__init__(_verb_of(report.developed.recipe), report.run, as_pandas=as_pandas)
+    def __init__(self, report: DevelopmentReport, call: VerbCall, *, as_pandas: bool) -> None:
+        super().__init__(call, report.run, as_pandas=as_pandas)
         self._report = report
 
     @property
@@ -158,6 +159,7 @@ def develop(
     is told in words what a long fit is doing.
     """
     arguments = dict(locals())
+    call = VerbCall.of(develop, arguments)
     if recipe not in RECIPES:
         raise UsageError(f"--recipe must be {listed(RECIPES, 'or')}, not {recipe}.")
     chosen = RECIPES[recipe]()
@@ -174,7 +176,8 @@ def develop(
             raise UsageError("--leave-out holds out each site in turn. Give it without --holdout and --holdout-where.")
         holdout = 0
     settings = Settings(id=id, holdout=holdout, holdout_where=holdout_where, **of_recipe)
-    return _run(chosen, settings, Request(models=chosen_models(models, float(horizon or DEFAULT_HORIZON))), arguments)
+    wanted = Request(models=chosen_models(models, float(horizon or DEFAULT_HORIZON)))
+    return _run(call, chosen, settings, wanted, arguments)
 
 
 @checked_call
@@ -224,6 +227,7 @@ def recalibrate(
     The options are those of `lungrisk recalibrate`.
     """
     arguments = dict(locals())
+    call = VerbCall.of(recalibrate, arguments)
     added, bases = split_predictors(each(add)), chosen_models(models or [], horizon) or ()
     if len(bases) != 1:
         raise UsageError("Name the one model to recalibrate with -m, such as -m plcom2012.")
@@ -241,14 +245,12 @@ def recalibrate(
         rate=rate,
     )
     # Any further model would narrow the comparison to the people whom it can score too.
-    return _run(UpdateRecipe(bases[0], settings), settings, Request(models=bases), arguments)
+    return _run(call, UpdateRecipe(bases[0], settings), settings, Request(models=bases), arguments)
 
 
-def _verb_of(recipe: Recipe) -> str:
-    return "recalibrate" if isinstance(recipe, UpdateRecipe) else "develop"
-
-
-def _run(recipe: Recipe, settings: Settings, wanted: Request, arguments: Mapping[str, Any]) -> Development:
+def _run(
+    call: VerbCall, recipe: Recipe, settings: Settings, wanted: Request, arguments: Mapping[str, Any]
+) -> Development:
     """`arguments` are those of either verb."""
     if settings.holdout is not None and settings.holdout_where is not None:
         raise UsageError("Give --holdout or --holdout-where, not both.")
@@ -260,7 +262,8 @@ def _run(recipe: Recipe, settings: Settings, wanted: Request, arguments: Mapping
     with opened(data, wanted, Reading.among(arguments)) as (table, request):
         paths = input_files(table, request)
         if output is not None:
-            check_report_folder(as_path(output), _verb_of(recipe), f"{DEVELOPMENT_FILES}|{study_files()}", paths)
+            check_report_folder(as_path(output), call.verb, f"{DEVELOPMENT_FILES}|{study_files()}", paths)
+            call.check_folder(as_path(output))
         inputs = tuple(map(InputFile.of, paths))
         developed = develop_model(
             table, request, recipe, settings, design, on_progress=arguments["on_progress"], on_step=arguments["on_step"]
@@ -268,7 +271,7 @@ def _run(recipe: Recipe, settings: Settings, wanted: Request, arguments: Mapping
     if disclosure:
         developed = disclosed_development(developed, disclosure)
     asked = {"layout": request.layout.name or None, "assume": list(request.assume)}
-    result = Development(DevelopmentReport(developed, Run(inputs, asked, formats)), as_pandas=is_pandas(data))
+    result = Development(DevelopmentReport(developed, Run(inputs, asked, formats)), call, as_pandas=is_pandas(data))
     if output is not None:
         result.save(output)
     return result

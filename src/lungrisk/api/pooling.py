@@ -9,6 +9,7 @@ import polars as pl
 from lungrisk.api.calls import checked_call
 from lungrisk.api.options import FilePath, Names, as_path, figure_formats
 from lungrisk.api.results import ResultWithReport
+from lungrisk.api.study_writing import VerbCall
 from lungrisk.errors import InputError, UsageError
 from lungrisk.files.targets import RECORD_FILE
 from lungrisk.report.record import InputFile, Run, check_report_folder
@@ -23,8 +24,8 @@ _MAY_WRITE = r"results\.csv|figures/forest_\w+\.(svg|pdf|png)"
 class Pooling(ResultWithReport):
     """The results of several sites, pooled. Print it for the main ones; a notebook shows the whole report."""
 
-    def __init__(self, report: PoolReport) -> None:
-        super().__init__("pool", report.run, as_pandas=False)
+    def __init__(self, report: PoolReport, call: VerbCall) -> None:
+        super().__init__(call, report.run, as_pandas=False)
         self._report = report
 
     @property
@@ -46,8 +47,10 @@ def pool(folders: FilePath | Iterable[FilePath], *, output: FilePath | None = No
     Of each of `folders`, only `results.csv` and `run.json` are read. With `output`, the result is also saved there.
     """
     paths, formats = _folder_paths(folders), figure_formats(figures)
+    call = VerbCall.of(pool, {**locals(), "folders": paths})
     if output is not None:
         check_report_folder(as_path(output), "pool", _MAY_WRITE)
+        call.check_folder(as_path(output))
     sites = read_sites(paths)
     refuse_unlike_sites(sites)
     pooled = pool_sites({site.name: site.results for site in sites})
@@ -58,7 +61,7 @@ def pool(folders: FilePath | Iterable[FilePath], *, output: FilePath | None = No
             "No two sites give an AUC for the same model, population, outcome and horizon. "
             "Run `validate` with the same -m, --outcome and --horizon at every site."
         )
-    result = Pooling(report)
+    result = Pooling(report, call)
     if output is not None:
         result.save(output)
     return result

@@ -1,6 +1,7 @@
 """What the results of the verbs that write a report have in common: frames, figures, saving and a notebook's view."""
 
 import html
+import json
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,8 +11,10 @@ from typing import Any
 import polars as pl
 
 from lungrisk.api.options import FilePath, as_path
+from lungrisk.api.study_writing import VerbCall
 from lungrisk.errors import UsageError
 from lungrisk.files.formats.pandas import to_pandas
+from lungrisk.files.targets import RECORD_FILE, record_text
 from lungrisk.files.writing import write_bytes, write_folder
 from lungrisk.report.record import Run, earlier_outputs
 
@@ -38,8 +41,8 @@ class SvgFigure:
 class ResultWithReport(ABC):
     """Its tables are pandas frames if the data was one, and Polars frames otherwise."""
 
-    def __init__(self, verb: str, run: Run, *, as_pandas: bool) -> None:
-        self._verb, self._run, self._as_pandas = verb, run, as_pandas
+    def __init__(self, call: VerbCall, run: Run, *, as_pandas: bool) -> None:
+        self._call, self._run, self._as_pandas = call, run, as_pandas
 
     @property
     def figures(self) -> dict[str, SvgFigure]:
@@ -48,10 +51,16 @@ class ResultWithReport(ABC):
         return {path.stem: SvgFigure(svg.decode()) for path, svg in files.items() if path.match("figures/*.svg")}
 
     def save(self, folder: FilePath) -> Path:
-        """Write the report, results, tables, figures and record of the run. Returns the report's path."""
+        """Write the report, results, tables, figures, record and study file. Returns the report's path."""
         path = as_path(folder)
         inputs = [file.path for file in self._run.inputs]
-        write_folder(path, self._files, earlier=earlier_outputs(path, self._verb), inputs=inputs)
+        earlier = earlier_outputs(path, self._call.verb)
+        # Its paths start from the folder, so the study file is made last.
+        record = json.loads(self._files[RECORD_FILE])
+        study_file = self._call.study_file(path, record)
+        record["outputs"] = sorted([*record["outputs"], *study_file])
+        files = self._files | study_file | {RECORD_FILE: record_text(record).encode()}
+        write_folder(path, files, earlier=[*earlier, *study_file], inputs=inputs)
         return path / _REPORT_FILE
 
     def _repr_html_(self) -> str:

@@ -12,7 +12,7 @@ from lungrisk.api.calls import checked_call
 from lungrisk.api.options import Day, FilePath, as_path, day_of
 from lungrisk.errors import UsageError
 from lungrisk.files.table_writing import check_table_target, write_blocks
-from lungrisk.files.targets import RECORD_FILE, check_folder_target, recorded_files
+from lungrisk.files.targets import RECORD_FILE, recorded_files
 from lungrisk.files.writing import all_or_nothing, explained, write_bytes
 from lungrisk.models.catalogue import parse_models
 from lungrisk.people.dates import read_date
@@ -130,10 +130,10 @@ def demo(output: FilePath = "lungrisk-demo") -> "Validation":
     The folder gets the report, and the cohort to try other commands on.
     """
     from lungrisk.api.validation import validate
-    from lungrisk.report.record import earlier_outputs
+    from lungrisk.report.record import check_report_folder, study_files
 
     folder = as_path(output)
-    check_folder_target(folder, earlier=earlier_outputs(folder, "validate"))
+    check_report_folder(folder, "validate", study_files())
     with all_or_nothing(), TemporaryDirectory(prefix="lungrisk-") as scratch:
         content = simulate("plco", DEMO_PEOPLE, seed=DEFAULT_SEED, missing="none").write_csv().encode()
         _check_demo_folder(folder, content)
@@ -141,7 +141,10 @@ def demo(output: FilePath = "lungrisk-demo") -> "Validation":
         # That file is not in its place until the report is.
         with explained(cohort := Path(scratch, DEMO_COHORT)):
             cohort.write_bytes(content)
-        return validate(cohort, assume="reference", seed=DEFAULT_SEED, output=folder)
+        result = validate(cohort, assume="reference", seed=DEFAULT_SEED)
+        result._call = result._call.with_data(folder / DEMO_COHORT)
+        result.save(folder)
+        return result
 
 
 def _check_demo_folder(folder: Path, content: bytes) -> None:

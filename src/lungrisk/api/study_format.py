@@ -1,24 +1,21 @@
 """Read a study file: a verb, its options, and variants of them. Every later release must open format 1."""
 
 import inspect
-import os
 import re
 import tomllib
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from lungrisk.api.development import develop, recalibrate
-from lungrisk.api.options import split
 from lungrisk.api.pooling import pool
+from lungrisk.api.study_paths import Options, StudyPaths
+from lungrisk.api.study_writing import FORMAT, UNSAVED, options_of
 from lungrisk.api.validation import validate
 from lungrisk.errors import InputError, UsageError
-from lungrisk.files.layouts.loading import built_in_layouts, built_in_text
-from lungrisk.models.catalogue import MODEL_FILE
 from lungrisk.wording import listed, suggestion
 
-FORMAT = 1
 MAIN = "main"
 VERBS: dict[str, Callable[..., Any]] = {
     "validate": validate,
@@ -29,8 +26,6 @@ VERBS: dict[str, Callable[..., Any]] = {
 _SAFE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,59}")
 # The output has folders of the first names, and Windows can make none of the others.
 _TAKEN_NAME = re.compile(rf"{MAIN}|tables|figures|con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
-
-Options = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -63,7 +58,12 @@ def _study_file(document: Options, folder: Path) -> StudyFile:
     if not isinstance(verb, str) or verb not in VERBS:
         raise UsageError(f'The verb must be {listed(VERBS, "or")}, as in verb = "validate".')
     parameters = inspect.signature(VERBS[verb]).parameters
-    options = [name for name in parameters if name != "output" and not name.startswith("on_")]
+    options = options_of(VERBS[verb])
+    if UNSAVED in document:
+        raise UsageError(
+            f"The run also had the options {document[UNSAVED]}, which were not saved: a frame or a fit in memory, "
+            f"or a condition that could name someone. Add those keys, and take out {UNSAVED}."
+        )
     _refuse_unknown(document, [*options, "format", "verb", "output", "variant"], verb)
 
     main = {key: value for key, value in document.items() if key in options}
@@ -83,10 +83,11 @@ def _study_file(document: Options, folder: Path) -> StudyFile:
     output = document.get("output")
     if output is not None and not (isinstance(output, str) and output):
         raise UsageError('output takes a folder\'s path, as in output = "results".')
+    paths = StudyPaths(folder)
     return StudyFile(
         verb=verb,
-        output=None if output is None else Path(_path(output, folder)),
-        runs={name: _with_absolute_paths(arguments, folder) for name, arguments in runs.items()},
+        output=None if output is None else Path(paths.path(output)),
+        runs={name: paths.rewritten(arguments) for name, arguments in runs.items()},
     )
 
 
@@ -117,51 +118,3 @@ def _varied(main: Options, variant: Options) -> Options:
         if key in variant:
             raise UsageError(f"The variant {name} both sets and unsets {key}. Keep one.")
     return {key: value for key, value in (main | variant).items() if key not in ("name", "unset", *unset)}
-
-
-def _with_absolute_paths(arguments: Options, folder: Path) -> Options:
-    placers = {"data": _cohort, "layout": _layout, "join": _path, "folders": _path}
-    placed = {key: _each_placed(arguments[key], place, folder) for key, place in placers.items() if key in arguments}
-    if "models" in arguments:
-        placed["models"] = _models(arguments["models"], folder)
-    return arguments | placed
-
-
-def _each_placed(value: object, place: Callable[[str, Path], str], folder: Path) -> object:
-    """A value of the wrong type is left for the verb to refuse."""
-    if isinstance(value, list):
-        return [_each_placed(path, place, folder) for path in value]
-    if isinstance(value, Mapping):
-        return {name: _each_placed(path, place, folder) for name, path in value.items()}
-    return place(value, folder) if isinstance(value, str) else value
-
-
-def _path(text: str, folder: Path) -> str:
-    return str(folder / Path(text).expanduser())
-
-
-def _cohort(text: str, folder: Path) -> str:
-    path, separator, layout = text.rpartition("::")
-    return f"{_path(path, folder)}::{_layout(layout, folder)}" if separator else _path(text, folder)
-
-
-def _layout(text: str, folder: Path) -> str:
-    if text.lower() in built_in_layouts():
-        return text
-    if text.isidentifier() and not (folder / text).is_file():
-        # This refuses the name, which a file in the working directory could otherwise answer to.
-        built_in_text(text)
-    return _path(text, folder)
-
-
-def _models(value: object, folder: Path) -> object:
-    texts: list[Any] = value if isinstance(value, list) else [value]
-    if not all(isinstance(text, str) for text in texts):
-        return value
-    models = []
-    for text in texts:
-        file = MODEL_FILE.fullmatch(text)
-        is_one_file = file is not None and os.path.isfile(_path(file["path"], folder))  # noqa: PTH113 - Path raises on a long name
-        names = [text] if is_one_file else split(text) or [text]
-        models += [_path(name, folder) if MODEL_FILE.fullmatch(name) else name for name in names]
-    return models

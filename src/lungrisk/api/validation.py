@@ -24,6 +24,7 @@ from lungrisk.api.options import (
 from lungrisk.api.output import as_callers_tables
 from lungrisk.api.results import ResultWithReport
 from lungrisk.api.study_options import Shares, design_among, for_a_study
+from lungrisk.api.study_writing import VerbCall
 from lungrisk.cohorts.design import DEFAULT_SEED
 from lungrisk.cohorts.imputation.histories import NEVER_IMPUTED
 from lungrisk.criteria.rules import Rule
@@ -53,8 +54,8 @@ class Validation(ResultWithReport):
     Its tables are pandas frames if the data was one, and Polars frames otherwise.
     """
 
-    def __init__(self, study: Study, run: Run, *, as_pandas: bool) -> None:
-        super().__init__("validate", run, as_pandas=as_pandas)
+    def __init__(self, study: Study, call: VerbCall, run: Run, *, as_pandas: bool) -> None:
+        super().__init__(call, run, as_pandas=as_pandas)
         self._study = study
 
     @property
@@ -135,6 +136,7 @@ def validate(
     and of how many.
     """
     arguments = dict(locals())
+    call = VerbCall.of(validate, arguments)
     rules, first_rule = _rules_and_first_stage(criteria, first_stage)
     design, reading = design_among(arguments | {"first_stage": first_rule}), Reading.among(arguments)
     disclosure, formats = Disclosure.asked_for(min_cell), figure_formats(figures)
@@ -147,6 +149,7 @@ def validate(
         raise UsageError('With several cohorts, each has its own joins. Put them in its layout: join = ["more.csv"].')
     if output is not None:
         check_report_folder(as_path(output), "validate", study_files(of_tables))
+        call.check_folder(as_path(output))
 
     intakes, inputs = _take_in_each(cohorts, wanted, reading, design, on_progress)
     design = common_design([intake.design for intake in intakes])
@@ -160,7 +163,8 @@ def validate(
         "assume": list(assumed(assume)),
         **{name: arguments[name] for name in ("separator", "encoding", "sheet", "date_order")},
     }
-    result = Validation(study, Run(inputs, asked, formats, of_tables), as_pandas=any(map(is_pandas, cohorts.values())))
+    as_pandas = any(map(is_pandas, cohorts.values()))
+    result = Validation(study, call, Run(inputs, asked, formats, of_tables), as_pandas=as_pandas)
     if output is not None:
         result.save(output)
     return result

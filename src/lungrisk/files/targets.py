@@ -3,7 +3,7 @@
 import json
 import os
 import stat
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -147,3 +147,7 @@ def recorded_files(folder: Path, key: str) -> list[Any]:
         return list(json.loads((folder / RECORD_FILE).read_text(encoding="utf-8"))[key])
     except (OSError, ValueError, KeyError, TypeError):
         return []
+
+
+def record_text(record: Mapping[str, Any]) -> str:
+    return json.dumps(record, indent=2, ensure_ascii=False) + "\n"

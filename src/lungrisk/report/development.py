@@ -1,6 +1,5 @@
 """What `develop` and `recalibrate` write: the model file, its page, and the validation's own files."""
 
-import json
 import math
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
@@ -18,7 +17,7 @@ from lungrisk.development.model_file import MODEL_FILE_NAME, as_text
 from lungrisk.development.optimism import SLOPE
 from lungrisk.development.recipe import Row
 from lungrisk.development.recipes.updating import UpdateRecipe
-from lungrisk.files.targets import RECORD_FILE
+from lungrisk.files.targets import RECORD_FILE, record_text
 from lungrisk.report import formats
 from lungrisk.report.development_methods import methods_of
 from lungrisk.report.equation import equation
@@ -271,7 +270,7 @@ class DevelopmentReport:
                 files |= {f"figures/{name}.{ending}": to_bytes(figure, ending, notice) for ending in self.run.figures}
         files[REPORT_FILE] = with_downloads(self._page(drawings), notice).encode()
         record = common_record(self.run, files, self._record())
-        return files | {RECORD_FILE: json.dumps(record, indent=2, ensure_ascii=False).encode() + b"\n"}
+        return files | {RECORD_FILE: record_text(record).encode()}
 
     def _page(self, drawings: dict[str, str]) -> str:
         from lungrisk.report.templating import templates

@@ -1,6 +1,5 @@
 """What `extract` did, for a terminal and as a record. Neither names a person."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -10,6 +9,7 @@ from typing import Any
 
 import polars as pl
 
+from lungrisk.files.targets import record_text
 from lungrisk.people.dates import spell_date
 from lungrisk.people.vocabulary import NOT_PREDICTORS, VARIABLES
 from lungrisk.records.events import STATED, Coding
@@ -171,4 +171,4 @@ class ExtractionSummary:
                 for coding, count in self.commonest_unmatched(_UNMATCHED_RECORDED)
             ],
         }
-        return json.dumps(record, indent=2, ensure_ascii=False) + "\n"
+        return record_text(record)

@@ -12,7 +12,7 @@ from typing import Any
 from lungrisk.cohorts.cohort import EVER_SMOKERS, EVERYONE, NOT_SCORED
 from lungrisk.cohorts.flow import Stage, Step
 from lungrisk.errors import UsageError
-from lungrisk.files.targets import RECORD_FILE, check_folder_target
+from lungrisk.files.targets import RECORD_FILE, check_folder_target, record_text
 from lungrisk.models.model import UNVERIFIED
 from lungrisk.people.dates import spell_date
 from lungrisk.report.tables import FITTED_HERE
@@ -71,7 +71,7 @@ def run_record(study: Study, run: Run, outputs: Iterable[str]) -> str:
         "seed": study.design.seed,
         "cohorts": [cohort_record(findings) for findings in study.cohorts],
     }
-    return json.dumps(common_record(run, outputs, of_the_job), indent=2, ensure_ascii=False) + "\n"
+    return record_text(common_record(run, outputs, of_the_job))
 
 
 def cohort_record(findings: Findings) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """What `select` found, as the summary that it returns and as the files of a report."""
 
-import json
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -8,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from lungrisk.files.targets import RECORD_FILE
+from lungrisk.files.targets import RECORD_FILE, record_text
 from lungrisk.report import formats
 from lungrisk.report import selection_words as words
 from lungrisk.report.record import Run, common_record
@@ -73,8 +72,7 @@ def selection_files(findings: SelectionFindings, run: Run, conditions: Mapping[s
         in_words=in_words,
     )
     page = with_downloads(page, " ".join(filter(None, notices)))
-    record_text = json.dumps(record, indent=2, ensure_ascii=False) + "\n"
-    return files | {REPORT_FILE: page.encode(), RECORD_FILE: record_text.encode()}
+    return files | {REPORT_FILE: page.encode(), RECORD_FILE: record_text(record).encode()}
 
 
 def _labelled(everyone: ResultRow, groups: list[ResultRow]) -> list[tuple[str, ResultRow]]:

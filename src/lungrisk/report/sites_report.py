@@ -1,6 +1,5 @@
 """What `pool` prints and writes."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +7,7 @@ from itertools import count
 
 import polars as pl
 
-from lungrisk.files.targets import RECORD_FILE
+from lungrisk.files.targets import RECORD_FILE, record_text
 from lungrisk.report.formats import ResultFormatter
 from lungrisk.report.overview import SYNTHETIC, assumptions_in_words
 from lungrisk.report.record import Run, common_record
@@ -117,4 +116,4 @@ class PoolReport:
             "differences": {unlike.subject: unlike.sites_by_value for unlike in differences_between(self.sites)},
             "results_withheld": self.pooled.withheld,
         }
-        return json.dumps(common_record(self.run, outputs, of_the_job), indent=2, ensure_ascii=False) + "\n"
+        return record_text(common_record(self.run, outputs, of_the_job))

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from lungrisk.criteria.rules import Rule
+from lungrisk.files.targets import record_text
 from lungrisk.report.record import Run, common_record, record_path
 from lungrisk.report.selection import selection_record
 from lungrisk.report.selection_changes import changes_record
@@ -54,7 +55,7 @@ def stored_run_text(
         "output": {"file": outputs[0], "sha256": output_sha256, "decisions_sha256": decisions_sha256},
     }
     record = {"format_version": FORMAT_VERSION, **common_record(run, outputs, of_the_job)}
-    return json.dumps(record, indent=2, ensure_ascii=False) + "\n"
+    return record_text(record)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,13 +1,12 @@
 """The main results of a validation and its variants, side by side."""
 
-import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import polars as pl
 
-from lungrisk.files.targets import RECORD_FILE
+from lungrisk.files.targets import RECORD_FILE, record_text
 from lungrisk.report import formats
 from lungrisk.report.calibration_verdict import at_own_horizon
 from lungrisk.report.formats import ResultFormatter
@@ -89,7 +88,7 @@ class VariantsReport:
             files[_FIGURE_FILE] = self._forest_plot(models).encode()
         of_the_job = {"synthetic": self._is_synthetic, "variants": list(self.studies)}
         record = common_record(Run((study_file,), {}), files, of_the_job)
-        return files | {RECORD_FILE: (json.dumps(record, indent=2, ensure_ascii=False) + "\n").encode()}
+        return files | {RECORD_FILE: record_text(record).encode()}
 
     @property
     def _is_synthetic(self) -> bool:

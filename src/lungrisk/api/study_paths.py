@@ -1,0 +1,73 @@
+"""The paths among a study's options: cohorts, layouts, joins, model files and the folders of sites."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from lungrisk.api.options import split
+from lungrisk.files.layouts.loading import built_in_layouts, built_in_text
+from lungrisk.models.catalogue import MODEL_FILE
+
+Options = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class StudyPaths:
+    """Rewrites paths that start from `origin`: to start from `destination`, or else as absolute ones."""
+
+    origin: Path
+    destination: Path | None = None
+
+    def rewritten(self, options: Options) -> Options:
+        rewriters = {"data": self._cohort, "layout": self._layout, "join": self.path, "folders": self.path}
+        paths = {key: _each(options[key], rewrite) for key, rewrite in rewriters.items() if key in options}
+        if "models" in options:
+            paths["models"] = self._models(options["models"])
+        return options | paths
+
+    def path(self, text: str) -> str:
+        absolute = self._absolute(text)
+        if self.destination is None:
+            return str(absolute)
+        # The system follows links before it goes up by "..". A file keeps its name, which names its cohort.
+        real, start = absolute.parent.resolve() / absolute.name, self.destination.resolve()
+        is_on_same_drive = real.drive == start.drive
+        return Path(os.path.relpath(real, start) if is_on_same_drive else real).as_posix()
+
+    def _absolute(self, text: str) -> Path:
+        return self.origin / Path(text).expanduser()
+
+    def _cohort(self, text: str) -> str:
+        path, separator, layout = text.rpartition("::")
+        return f"{self.path(path)}::{self._layout(layout)}" if separator else self.path(text)
+
+    def _layout(self, text: str) -> str:
+        if text.lower() in built_in_layouts():
+            return text
+        if text.isidentifier() and not self._absolute(text).is_file():
+            # This refuses the name, which a file in the working directory could otherwise answer to.
+            built_in_text(text)
+        return self.path(text)
+
+    def _models(self, value: object) -> object:
+        texts: list[Any] = value if isinstance(value, list) else [value]
+        if not all(isinstance(text, str) for text in texts):
+            return value
+        models = []
+        for text in texts:
+            file = MODEL_FILE.fullmatch(text)
+            is_one_file = file is not None and os.path.isfile(self._absolute(file["path"]))  # noqa: PTH113 - Path raises on a long name
+            names = [text] if is_one_file else split(text) or [text]
+            models += [self.path(name) if MODEL_FILE.fullmatch(name) else name for name in names]
+        return models
+
+
+def _each(value: object, rewrite: Callable[[str], str]) -> object:
+    """A value of the wrong type is left for the verb to refuse."""
+    if isinstance(value, list):
+        return [_each(path, rewrite) for path in value]
+    if isinstance(value, Mapping):
+        return {name: _each(path, rewrite) for name, path in value.items()}
+    return rewrite(value) if isinstance(value, str) else value
