@@ -6,6 +6,7 @@ import pytest
 
 import lungrisk
 from lungrisk.errors import UsageError
+from lungrisk.report import plots
 
 PEOPLE = 1500
 OPTIONS = {"models": "column:risk,column:rival", "criteria": "column:invited", "missing": "complete"}
@@ -143,3 +144,23 @@ def test_the_report_has_the_tables_and_a_plot_for_each_group(study, tmp_path):
     for text in ("Which model finds most", "subgroup_eo_ratios.csv", "risk_distribution.csv", "sex: male, site: north"):
         assert text in page
     assert len(list((tmp_path / "report" / "figures").glob("subgroup_calibration_*.svg"))) == 1
+
+
+def test_each_groups_panel_has_the_risk_groups_of_every_model(people, monkeypatch):
+    figures, draw = [], plots.calibration_by_subgroup
+
+    def draw_and_keep(*arguments):
+        figures.append(draw(*arguments))
+        return figures[-1]
+
+    monkeypatch.setattr(plots, "calibration_by_subgroup", draw_and_keep)
+    assert lungrisk.validate(people, by="sex", **OPTIONS).figures
+    (panel,) = (axes for axes in figures[0].axes if axes.get_title("left") == "sex: female")
+    women = people.filter(sex="female")
+    _equality, *lines = panel.lines
+    drawn = {line.get_label().split()[0]: line.get_xdata() for line in lines}
+    assert drawn.keys() == {"risk", "rival"}
+    for model, means in drawn.items():
+        # The groups are of equal size.
+        expected = 100 * np.sort(women[model]).reshape(len(means), -1).mean(axis=1)
+        assert means == pytest.approx(expected)

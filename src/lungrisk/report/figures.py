@@ -58,10 +58,9 @@ def _by_model(rows: Sequence[ResultRow], metric: Metric) -> dict[str, Result]:
 
 
 def _risk_groups_by_subgroup(analysis: Analysis, rules: Mapping[str, str]) -> dict[str, list[ResultRow]]:
-    """Of the leading model that is calibrated. Only the subgroups of `--by` have any."""
-    leading = analysis.row(CALIBRATION)
+    """Of every model that is calibrated. Only the subgroups of `--by` have any."""
     by_subgroup: dict[str, list[ResultRow]] = {row.subgroup: [] for row in subgroup_sizes(analysis, rules)}
-    for row in analysis.rows(subgroups.BY_SUBGROUP[CALIBRATION_GROUPS], model=leading.model, horizon=leading.horizon):
+    for row in analysis.rows(subgroups.BY_SUBGROUP[CALIBRATION_GROUPS]):
         subgroup, _, _ = row.subgroup.rpartition(", ")
         if subgroup in by_subgroup:
             by_subgroup[subgroup].append(row)
@@ -101,9 +100,9 @@ class StudyFigures:
             yield FigureKind.DECISION_CURVES, plots.decision_curves(analysis, models, rules)
         if subgroup_sizes(analysis, rules):
             yield FigureKind.SUBGROUPS, self._subgroups(analysis, matched_rules)
-        if risk_groups := _risk_groups_by_subgroup(analysis, rules):
-            style = plots.calibration_style(analysis.row(CALIBRATION), self.styles)
-            yield FigureKind.SUBGROUP_CALIBRATION, plots.calibration_by_subgroup(risk_groups, style)
+        risk_groups = _risk_groups_by_subgroup(analysis, rules)
+        if risk_groups and analysis.rows(CALIBRATION):
+            yield FigureKind.SUBGROUP_CALIBRATION, plots.calibration_by_subgroup(analysis, risk_groups, models)
 
     def side_by_side(self, analyses: Mapping[str, Analysis]) -> Figure:
         """One population and outcome, by cohort."""

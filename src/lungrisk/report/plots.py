@@ -1,7 +1,7 @@
 """The figures that draw curves."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import cycle
 from statistics import median
@@ -11,11 +11,22 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 from matplotlib.typing import LineStyleType
 
 from lungrisk.report import formats
-from lungrisk.report.drawing import DASHED, GREY, INK, WIDTH_INCHES, SeriesStyle, new_figure, place, wrapped_title
+from lungrisk.report.drawing import (
+    DASHED,
+    GREY,
+    INK,
+    WIDTH_INCHES,
+    SeriesStyle,
+    new_figure,
+    place,
+    wrapped,
+    wrapped_title,
+)
 from lungrisk.results import metrics
 from lungrisk.results.metric import Metric
 from lungrisk.results.table import ResultRow
@@ -39,6 +50,7 @@ _RULE_MARKERS = "o^sDvP*X"
 _PALE = "#a9b1bb"
 # A calibration plot gets root scales if its middle group lies within this share of the axis.
 _CROWDED = 1 / 12
+_SUBGROUPS_ACROSS, _SUBGROUP_TITLE_INCHES = 3, 1.7
 _INCIDENCE_INCHES, _AT_RISK_ROW_INCHES = 2.0, 0.14
 
 
@@ -127,15 +139,60 @@ def calibration(analysis: Analysis, styles: Styles, zoom: float | None = None) -
     return figure
 
 
-def calibration_by_subgroup(groups_by_subgroup: Mapping[str, list[ResultRow]], style: SeriesStyle) -> Figure:
-    """One model, from the groups of risk of each subgroup. Each panel has its own scale."""
-    titles = [wrapped_title(f"{formats.subgroup(label)}\n{style.label}", 1.7) for label in groups_by_subgroup]
-    lines = max(len(title.splitlines()) for title in titles)
-    figure, panels = grid(len(titles), min(len(titles), 3), title_lines=lines)
-    for axes, title, groups in zip(panels, titles, groups_by_subgroup.values(), strict=True):
-        _calibration_panel(axes, groups, [], style, _axis_top(groups, []))
-        axes.set_title(title, size=8.5)
+def calibration_by_subgroup(
+    analysis: Analysis, groups_by_subgroup: Mapping[str, list[ResultRow]], styles: Styles
+) -> Figure:
+    """From each subgroup's groups of risk. Models share a panel, as one for each would take too long to draw.
+
+    As many as can be told apart make a block: their legend, and then a panel for each subgroup, with its own scale.
+    """
+    # Off target, a model has more than one row.
+    rows = {f"{row.model} {row.horizon}": row for row in analysis.rows(CALIBRATION)}
+    row_styles = {key: calibration_style(row, styles) for key, row in rows.items()}
+    blocks = _lines_by_panel(list(rows), row_styles)
+    titles = [wrapped_title(formats.subgroup(label), _SUBGROUP_TITLE_INCHES) for label in groups_by_subgroup]
+    block_size = _SUBGROUPS_ACROSS * math.ceil((1 + len(titles)) / _SUBGROUPS_ACROSS)
+    title_lines = max(len(title.splitlines()) for title in titles)
+    figure, places = grid(block_size * len(blocks), _SUBGROUPS_ACROSS, title_lines=title_lines)
+    for number, block in enumerate(blocks):
+        legend, *panels = places[number * block_size : (number + 1) * block_size]
+        lines = {key: line | {"marker": row_styles[key].marker, "ms": 3, "linewidth": 1} for key, line in block.items()}
+        _legend_in_place_of(legend, lines.values())
+        for axes, title, groups in zip(panels, titles, groups_by_subgroup.values(), strict=False):
+            by_model = {key: [row for row in groups if f"{row.model} {row.horizon}" == key] for key in lines}
+            _shared_calibration_panel(axes, by_model, lines)
+            axes.set_title(title, size=8.5)
+        for spare in panels[len(titles) :]:
+            spare.remove()
     return figure
+
+
+def _legend_in_place_of(axes: Axes, lines: Iterable[LineProperties]) -> None:
+    handles = []
+    for properties in lines:
+        handle = Line2D([], [])
+        handle.set(**properties | {"label": wrapped(str(properties["label"]), _SUBGROUP_TITLE_INCHES)})
+        handles.append(handle)
+    axes.set_axis_off()
+    axes.legend(handles=handles, loc="upper left", bbox_to_anchor=(-0.25, 1), handlelength=3)
+
+
+def _shared_calibration_panel(
+    axes: Axes, groups_by_model: Mapping[str, list[ResultRow]], lines: Mapping[str, LineProperties]
+) -> None:
+    """A line joins each model's groups of risk."""
+    predicted_of = _per_cent(metrics.MEAN_RISK)
+    every_group = [row for groups in groups_by_model.values() for row in groups]
+    top = _axis_top(every_group, [])
+    _mark_equality(axes, top)
+    medians = []
+    for key, groups in groups_by_model.items():
+        shown = [row for row in groups if row.has(metrics.MEAN_RISK)]
+        _mark_intervals(axes, shown, str(lines[key]["color"]), linewidth=0.8, alpha=0.4)
+        _plot(axes, groups, predicted_of, metrics.OBSERVED_RISK, lines[key] | {"clip_on": False})
+        if shown:
+            medians.append(median(map(predicted_of, shown)))
+    _finish_calibration(axes, every_group, top, middle=min(medians, default=top))
 
 
 def _axis_top(groups: list[ResultRow], curve: list[ResultRow]) -> float:
@@ -152,19 +209,35 @@ def _calibration_panel(
     predicted_of, observed_of = _per_cent(metrics.MEAN_RISK), _per_cent(metrics.OBSERVED_RISK)
     shown = [row for row in groups if row.has(metrics.MEAN_RISK) and max(predicted_of(row), observed_of(row)) <= top]
     predicted = list(map(predicted_of, shown))
-    lows = [100 * row[metrics.OBSERVED_RISK].low for row in shown]
-    highs = [100 * row[metrics.OBSERVED_RISK].high for row in shown]
-    axes.plot([0, top], [0, top], color=GREY, linewidth=0.9, linestyle=DASHED)
+    _mark_equality(axes, top)
     faint: LineProperties = {"color": style.colour, "linewidth": 1, "alpha": 0.45}
     _plot(axes, curve, _per_cent(metrics.PREDICTED_RISK), metrics.OBSERVED_RISK, faint)
-    axes.vlines(predicted, lows, highs, style.colour, linewidth=1.1)
+    _mark_intervals(axes, shown, style.colour, linewidth=1.1)
     axes.plot(predicted, list(map(observed_of, shown)), style.marker, color=style.colour, ms=3.5, clip_on=False)
+    _finish_calibration(axes, groups, top, middle=median(predicted) if predicted else top)
+
+
+def _mark_equality(axes: Axes, top: float) -> None:
+    axes.plot([0, top], [0, top], color=GREY, linewidth=0.9, linestyle=DASHED)
+
+
+def _mark_intervals(
+    axes: Axes, groups: list[ResultRow], colour: str, *, linewidth: float, alpha: float | None = None
+) -> None:
+    predicted = list(map(_per_cent(metrics.MEAN_RISK), groups))
+    lows = [100 * row[metrics.OBSERVED_RISK].low for row in groups]
+    highs = [100 * row[metrics.OBSERVED_RISK].high for row in groups]
+    axes.vlines(predicted, lows, highs, colour, linewidth=linewidth, alpha=alpha)
+
+
+def _finish_calibration(axes: Axes, groups: list[ResultRow], top: float, *, middle: float) -> None:
+    """`middle` is the predicted risk of the middle group, in per cent."""
     if withheld := sum(row[metrics.MEAN_RISK].is_withheld for row in groups):
         remark = f"{withheld} of {len(groups)} groups withheld"
         axes.text(0.04, 0.98, remark, transform=axes.transAxes, va="top", color=GREY, size=7.5)
     axes.set(xlim=(0, top), ylim=(0, top), xlabel="Predicted risk, %", ylabel="Observed risk, %")
     _finish(axes)
-    if predicted and median(predicted) < top * _CROWDED:
+    if middle < top * _CROWDED:
         _use_root_scales(axes, top)
 
 
