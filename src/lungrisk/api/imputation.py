@@ -1,6 +1,7 @@
 """The verb `impute`."""
 
 import logging
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -8,19 +9,30 @@ import polars as pl
 
 from lungrisk.api.calls import checked_call
 from lungrisk.api.opening import Data, Joined, Reading, input_files, opened
-from lungrisk.api.options import Assume, Day, FilePath, Names, as_path, split
+from lungrisk.api.options import Assume, Day, FilePath, Models, Names, as_path, chosen_models, split
 from lungrisk.api.output import as_callers_frame
-from lungrisk.checking.canonical import canonical_variables
+from lungrisk.api.study_options import design_among, for_a_study
+from lungrisk.api.validation import _rules_and_first_stage
 from lungrisk.checking.profile import plan_for_everything
-from lungrisk.cohorts.design import DEFAULT_IMPUTATIONS, Design
-from lungrisk.cohorts.imputation.stacking import PERSON, SET, stack
+from lungrisk.cohorts.design import DEFAULT_SEED
+from lungrisk.cohorts.imputation.stacking import Stack, stack_for_a_study, stack_for_every_gap
+from lungrisk.errors import InputError, UsageError
+from lungrisk.files.table import Table
 from lungrisk.files.table_writing import check_table_target, write_blocks
 from lungrisk.scoring.problems import refuse_problems
 from lungrisk.scoring.request import Request
-from lungrisk.scoring.results import choose_columns
+from lungrisk.stats.outcome import Method
+from lungrisk.validation.design import StudyDesign
+from lungrisk.validation.imputing import imputer_if_needed
+from lungrisk.validation.intake import take_in
 from lungrisk.wording import listed
 
 _log = logging.getLogger("lungrisk")
+# Those of `validate` on which its sets depend, besides the models.
+_STUDY_OPTIONS = (
+    *("criteria", "first_stage", "outcome", "method", "by", "cohort", "marker", "censoring_by"),
+    *("weights", "strata", "cluster", "unweighted", "matched_set"),
+)
 
 
 @checked_call
@@ -29,7 +41,21 @@ def impute(
     *,
     imputations: int | None = None,
     impute_without_outcome: bool = False,
-    seed: int = 1,
+    seed: int = DEFAULT_SEED,
+    models: Models = None,
+    criteria: Names = None,
+    first_stage: str | None = None,
+    outcome: Names = None,
+    method: Method | None = None,
+    by: Names = None,
+    cohort: str | None = None,
+    marker: str | None = None,
+    censoring_by: Names = None,
+    weights: str | None = None,
+    strata: str | None = None,
+    cluster: str | None = None,
+    unweighted: bool = False,
+    matched_set: str | None = None,
     keep: Names = None,
     output: FilePath | None = None,
     layout: FilePath | None = None,
@@ -48,28 +74,57 @@ def impute(
 
     `imputation` numbers the sets from 0, which is the original, and `row` the people. The result is the same kind
     of frame, or Polars for a path. With `output`, it is streamed to that file instead, and a summary is returned.
+    With `models`, they are the sets that `validate` uses with the same options, which fill only what it needs.
     """
-    reading = Reading.among(locals())
-    imputations = DEFAULT_IMPUTATIONS if imputations is None else imputations
-    design = Design(imputations=imputations, impute_without_outcome=impute_without_outcome, seed=seed)
-    with opened(data, Request(keep=tuple(split(keep))), reading) as (table, request):
+    arguments = dict(locals())
+    if models is None:
+        _refuse_study_options(arguments)
+    rules, first_rule = _rules_and_first_stage(criteria, first_stage)
+    design = design_among(arguments | {"first_stage": first_rule})
+    wanted = Request(keep=tuple(split(keep)))
+    if models is not None:
+        wanted = for_a_study(replace(wanted, models=chosen_models(models, design.horizon), rules=rules), design)
+    with opened(data, wanted, Reading.among(arguments)) as (table, request):
         if output is not None:
             check_table_target(as_path(output), input_files(table, request))
-        plan, problems = plan_for_everything(table, request, one_row_each=True)
-        refuse_problems(problems)
-        variables = canonical_variables(plan)
-        columns = replace(
-            choose_columns(table, plan, request.keep, given=[*variables, SET, PERSON]), numbers_rows=False
-        )
-        stacked = stack(table, request, plan, columns, variables, design)
-    gaps = listed(f"{name} ({count:,})" for name, count in stacked.imputer.counts.items())
-    summary = f"Imputed {gaps}, {imputations} times, with {listed(stacked.outcomes) or 'no outcome'} in the model."
-    if stacked.weights:
-        summary += f" The model also holds {stacked.weights}."
-    warnings = stacked.imputer.warnings()
-    summary = "\n".join([*plan.remarks, summary, *plan.hints, *warnings])
+        stacked = (_every_gap if models is None else _as_in_a_study)(table, request, design)
+    summary = _summary(stacked, design.imputations)
     if output is not None:
-        write_blocks(stacked.sets(imputations), as_path(output))
+        write_blocks(stacked.sets(design.imputations), as_path(output))
         return summary
-    _log.log(logging.WARNING if warnings else logging.INFO, "%s", summary)
-    return as_callers_frame(pl.concat(stacked.sets(imputations)), data)
+    _log.log(logging.WARNING if stacked.imputer.warnings() else logging.INFO, "%s", summary)
+    return as_callers_frame(pl.concat(stacked.sets(design.imputations)), data)
+
+
+def _refuse_study_options(arguments: Mapping[str, Any]) -> None:
+    given = [f"--{name.replace('_', '-')}" for name in _STUDY_OPTIONS if arguments[name]]
+    if given:
+        raise UsageError(
+            f"Name the study's models with -m to get the sets of validate, or leave out {listed(given)} to fill "
+            "every gap."
+        )
+
+
+def _every_gap(table: Table, request: Request, design: StudyDesign) -> Stack:
+    plan, problems = plan_for_everything(table, request, one_row_each=True)
+    refuse_problems(problems)
+    return stack_for_every_gap(table, request, plan, design)
+
+
+def _as_in_a_study(table: Table, request: Request, design: StudyDesign) -> Stack:
+    intake = take_in(table, request, design, name=table.name)
+    imputer = imputer_if_needed([intake], intake.design)
+    if imputer is None or not imputer.counts:
+        raise InputError(
+            f"{table.name} has no gap that these models and rules need and its other rows could fill, so validate "
+            "imputes nothing. Leave out -m to fill the gaps of other variables."
+        )
+    return stack_for_a_study(table, request.keep, intake.gathered, imputer)
+
+
+def _summary(stacked: Stack, imputations: int) -> str:
+    gaps = listed(f"{name} ({count:,})" for name, count in stacked.imputer.counts.items())
+    imputed = f"Imputed {gaps}, {imputations} times, with {listed(stacked.outcomes) or 'no outcome'} in the model."
+    if stacked.also_held:
+        imputed += f" The model also holds {listed(stacked.also_held)}."
+    return "\n".join([*stacked.plan.remarks, imputed, *stacked.plan.hints, *stacked.imputer.warnings()])

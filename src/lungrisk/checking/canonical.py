@@ -1,6 +1,6 @@
 """A table as lungrisk reads it: under its names, in its codes and units."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -17,7 +17,7 @@ from lungrisk.people.ranges import RangeColumn, range_columns
 from lungrisk.people.reasons import Note, Reason
 from lungrisk.people.variable import Variable, plain_name
 from lungrisk.people.vocabulary import VARIABLES
-from lungrisk.scoring.plan import Plan
+from lungrisk.scoring.plan import Plan, Prepared
 from lungrisk.scoring.results import ResultColumns, spell_notes, variable_column
 
 NOTE = "check_note"
@@ -61,29 +61,35 @@ def stream_canonical(table: Table, plan: Plan, columns: ResultColumns, names: li
     variables = canonical_variables(plan)
 
     def convert(frame: pl.DataFrame) -> pl.DataFrame:
-        prepared = plan.prepare(frame)
-        people = prepared.people
-        as_read = plan.mapping.read(prepared.frame)
-        out = columns.leading(plan, prepared)
-        if plan.mapping.exclusion_columns:
-            out = _with_exclusion(out, plan.mapping, prepared.frame)
-        emptied = []
-        for name, variable in variables.items():
-            cells, is_emptied = _value_cells(variable, as_read, people)
-            out |= _with_range_cells(variable, cells, as_read, people, names)
-            emptied.append((name, is_emptied))
-        lists: dict[str, Sequence[tuple[Reason | str, Bools]]] = {
-            APPROXIMATE: [(name, people.marked(name, "approximate")) for name in variables],
-            NOTE: _notes(people),
-            EMPTIED: emptied,
-        }
-        for name, notes in lists.items():
-            if name in names:
-                out[name] = spell_notes([(note, rows) for note, rows in notes if rows.any()], people.size)
-        return pl.DataFrame(out)
+        return pl.DataFrame(canonical_cells(plan, plan.prepare(frame), columns, variables, names))
 
     schema = convert(pl.DataFrame(schema=source.collect_schema())).schema
     return source.map_batches(convert, schema=schema, streamable=True)
+
+
+def canonical_cells(
+    plan: Plan, prepared: Prepared, columns: ResultColumns, variables: Mapping[str, Variable], names: list[str]
+) -> dict[str, pl.Series]:
+    """One batch of that table, by column."""
+    people = prepared.people
+    as_read = plan.mapping.read(prepared.frame)
+    out = columns.leading(plan, prepared)
+    if plan.mapping.exclusion_columns:
+        out = _with_exclusion(out, plan.mapping, prepared.frame)
+    emptied = []
+    for name, variable in variables.items():
+        cells, is_emptied = _value_cells(variable, as_read, people)
+        out |= _with_range_cells(variable, cells, as_read, people, names)
+        emptied.append((name, is_emptied))
+    lists: dict[str, Sequence[tuple[Reason | str, Bools]]] = {
+        APPROXIMATE: [(name, people.marked(name, "approximate")) for name in variables],
+        NOTE: _notes(people),
+        EMPTIED: emptied,
+    }
+    for name, notes in lists.items():
+        if name in names:
+            out[name] = spell_notes([(note, rows) for note, rows in notes if rows.any()], people.size)
+    return out
 
 
 def _with_exclusion(kept: dict[str, pl.Series], mapping: ColumnMapping, frame: pl.DataFrame) -> dict[str, pl.Series]:

@@ -18,6 +18,8 @@ from lungrisk.cli.options import (
 )
 from lungrisk.cli.progress import progress
 
+_AS_IN_VALIDATE = "With -m: as it was given to validate."
+
 
 @click.command()
 @one_file
@@ -123,12 +125,27 @@ def select(data: str, output: str | None, **options: Any) -> None:
 @one_file
 @reads_people
 @imputation_options
+@models_option("none, and every gap is filled.")
+@criteria_option
+@click.option("--first-stage", metavar="RULE", help=_AS_IN_VALIDATE)
+@repeatable("--outcome", metavar="NAME", help=_AS_IN_VALIDATE)
+@click.option("--method", type=click.Choice(["aj", "km", "binary"]), help=_AS_IN_VALIDATE)
+@repeatable("--by", metavar="VARIABLES", help=_AS_IN_VALIDATE)
+@click.option("--cohort", metavar="COLUMN", help=_AS_IN_VALIDATE)
+@click.option("--marker", metavar="COLUMN", help=_AS_IN_VALIDATE)
+@repeatable("--censoring-by", metavar="VARIABLES", help=_AS_IN_VALIDATE)
+@click.option("--weights", metavar="COLUMN", help=_AS_IN_VALIDATE)
+@click.option("--strata", metavar="COLUMN", help=_AS_IN_VALIDATE)
+@click.option("--cluster", metavar="COLUMN", help=_AS_IN_VALIDATE)
+@click.option("--unweighted", is_flag=True, help=_AS_IN_VALIDATE)
+@click.option("--matched-set", metavar="COLUMN", help=_AS_IN_VALIDATE)
 @keep_option
 @table_output_option(required=True)
 def impute(data: str, output: str, **options: Any) -> None:
     """Write imputed sets, one below the other, for R or Stata.
 
-    The column `imputation` is 0 for the people as they are, and `row` numbers the people.
+    The column `imputation` is 0 for the people as they are, and `row` numbers the people. With -m, these are the
+    sets that `validate` uses with the same options and seed, and the same order of models and rules.
     """
     with progress("Imputing"):
         summary = lungrisk.impute(data, output=output, **options)
