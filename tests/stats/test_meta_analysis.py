@@ -75,6 +75,15 @@ def test_counts_are_summed_and_tests_are_never_pooled():
     assert pooled_over_sites(metrics.AUC, [Result(0.7, 0.1), Result(1, 0.1), Result(0.8)]) == {}
 
 
+@pytest.mark.parametrize("metric", [metrics.CASES_FOUND, metrics.SELECTED, metrics.CASES_LOST])
+def test_the_limits_of_a_sum_keep_to_the_bounds_of_its_parts(metric):
+    # Of 10 at each site, 9 and 10: the normal interval would reach 19 + 1.96 × 0.95, above all 20.
+    by_site = [Result(9, 0.95, low=6, high=9.97), Result(10, 0, low=6, high=10)]
+    total = pooled_over_sites(metric, by_site)[metric]
+    assert (total.low, total.estimate, total.high) == pytest.approx((19 - 5, 19, 19.97))
+    assert math.isnan(pooled_over_sites(metric, [by_site[0], Result(10)])[metric].high)
+
+
 def test_a_pooled_result_is_withheld_with_that_of_any_site():
     by_site = [Result(0.7, 0.1, n=900, events=4), Result(0.8, 0.02, n=9000, events=200)]
     pooled = pooled_over_sites(metrics.AUC, by_site)

@@ -8,6 +8,7 @@ from functools import cache
 from lungrisk.results.metric import Better, Kind, Metric
 from lungrisk.results.result import Result, as_result
 from lungrisk.stats import Estimate
+from lungrisk.stats.estimate import Z
 from lungrisk.stats.meta_analysis import can_be_pooled, random_effects
 
 
@@ -77,15 +78,26 @@ def pooled_over_sites(metric: Metric, by_site: Sequence[Result]) -> dict[Metric,
 
 
 def _total(metric: Metric, by_site: Sequence[Result]) -> Estimate:
-    """Of these sites alone: its interval allows for no others."""
-    total = Estimate(
-        math.fsum(result.estimate for result in by_site),
-        math.hypot(*(result.se for result in by_site)),
-        n=sum(result.n or 0 for result in by_site),
-        events=sum(result.events or 0 for result in by_site),
-        method="sum",
-    )
-    return total.with_normal_interval(metric.low, metric.high)
+    """Of these sites alone: its interval allows for no others.
+
+    The sites' distances to their own limits add in squares, on each side apart (the method of variance estimates
+    recovery). So the sum's limits lie within the sums of theirs, and keep to any bound that those keep to.
+    """
+    total = math.fsum(result.estimate for result in by_site)
+    se = math.hypot(*(result.se for result in by_site))
+    below, above = (math.hypot(*side) for side in zip(*map(_margins, by_site), strict=True))
+    people, cases = sum(result.n or 0 for result in by_site), sum(result.events or 0 for result in by_site)
+    estimate = Estimate(total, se, n=people, events=cases, method="sum")
+    if not below + above > 0:
+        return estimate
+    return _within_range(metric, replace(estimate, low=total - below, high=total + above))
+
+
+def _margins(result: Result) -> tuple[float, float]:
+    """From the estimate down to its lower limit, and up to its upper one."""
+    if math.isnan(result.high - result.low):
+        return Z * result.se, Z * result.se
+    return max(result.estimate - result.low, 0), max(result.high - result.estimate, 0)
 
 
 def _within_range(metric: Metric, estimate: Estimate) -> Estimate:
