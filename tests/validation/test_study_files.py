@@ -2,6 +2,7 @@
 
 import shutil
 import tomllib
+from inspect import signature
 from pathlib import Path
 
 import polars as pl
@@ -9,6 +10,8 @@ import pytest
 
 import lungrisk
 from lungrisk.api.study_format import read_study_file
+from lungrisk.api.study_writing import VerbCall
+from lungrisk.report.record import InputFile
 
 STORED = Path(__file__).parent / "stored_studies" / "format_1.toml"
 START = 'format = 1\nverb = "validate"\ndata = "cohort.csv"\n'
@@ -39,6 +42,41 @@ def test_the_stored_study_gives_the_results_of_the_plain_commands(run, study):
             )
     assert "all-ages" in Path("study/results/figures/sensitivity.svg").read_text(encoding="utf-8")
     assert "holds the results of `lungrisk run`" in run("validate", *common, "-o", "study/results").output
+
+
+def test_the_comparison_gives_each_runs_warnings_and_the_figure_in_the_formats_asked_for(study):
+    variant = '[[variant]]\nname = "late"\nlag = 1\nfigures = "pdf"'
+    Path(study).write_text(f'{START}models = "plcom2012"\noutcome = "lung_cancer"\ncriteria = []\n{variant}')
+    runs = lungrisk.run(study)
+    assert "\nIn late: With a lag of 1 year" in str(runs)
+    assert "\nIn every run: PLCOm2012 ranks people better than chance." in str(runs)
+    # Saving would draw each run's whole report.
+    files = runs._report.files(InputFile.of(Path(study)))
+    assert files["figures/sensitivity.pdf"].startswith(b"%PDF")
+    assert set(runs.tables["sensitivity"]["variant"]) == {"main", "late"}
+    assert runs.figures["sensitivity"].svg == files["figures/sensitivity.svg"].decode()
+
+
+def test_a_file_from_windows_is_read_alike_or_refused_with_the_cause(tmp_path):
+    path = tmp_path / "s.toml"
+    path.write_bytes(f"{START}output = 'out\\tables'".replace("\n", "\r\n").encode("utf-8-sig"))
+    assert read_study_file(path).output == tmp_path / "out" / "tables"
+    for content, cause in [
+        (f'{START}output = "out\\tables"'.encode(), "has a backslash"),
+        (f'{START}output = "out\\study"'.encode(), "with / and not"),
+        (f"{START}output = “out”".encode(), "straight quotes"),
+        (f"{START}# Røe".encode("cp1252"), "Save it as UTF-8"),
+        (START.encode("utf-16"), "Save it as UTF-8"),
+    ]:
+        path.write_bytes(content)
+        with pytest.raises(lungrisk.LungriskError, match=cause):
+            read_study_file(path)
+
+
+@pytest.mark.parametrize("data", ["-", ["-::plco"]])
+def test_standard_input_is_not_saved_as_a_path(data):
+    arguments = {name: parameter.default for name, parameter in signature(lungrisk.validate).parameters.items()}
+    assert VerbCall.of(lungrisk.validate, arguments | {"data": data}).unsaved == ("data",)
 
 
 def test_a_variant_that_fails_leaves_nothing(run, study):

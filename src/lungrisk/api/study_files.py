@@ -8,12 +8,14 @@ import polars as pl
 
 from lungrisk.api.calls import checked_call
 from lungrisk.api.options import FilePath, as_path
+from lungrisk.api.results import SvgFigure
 from lungrisk.api.study_format import VERBS, StudyFile, read_study_file
+from lungrisk.api.validation import Validation
 from lungrisk.errors import LungriskError
-from lungrisk.files.targets import RECORD_FILE, check_folder_target
+from lungrisk.files.targets import check_folder_target
 from lungrisk.files.writing import all_or_nothing, write_folder
 from lungrisk.report.record import InputFile, earlier_outputs
-from lungrisk.report.variants import SENSITIVITY_FILES, VariantsReport
+from lungrisk.report.variants import COMPARISON_FILES, SENSITIVITY, VariantsReport
 
 
 class StudyRuns:
@@ -28,9 +30,16 @@ class StudyRuns:
         self._report = report
 
     @property
-    def sensitivity(self) -> pl.DataFrame | None:
-        """As in `tables/sensitivity.csv`. None unless the study is a validation with variants."""
-        return None if self._report is None else self._report.table
+    def tables(self) -> dict[str, pl.DataFrame]:
+        """The table that compares the runs, by its name in `tables/`. Only a validation with variants has one."""
+        return {} if self._report is None else {SENSITIVITY: self._report.table}
+
+    @property
+    def figures(self) -> dict[str, SvgFigure]:
+        """The figure of that table, by its name in `figures/`."""
+        if self._report is None or not self._report.figure_files:
+            return {}
+        return {SENSITIVITY: SvgFigure(self._report.figure_files["svg"].decode())}
 
     def __repr__(self) -> str:
         if self._report is not None:
@@ -54,7 +63,7 @@ def run(study: FilePath, *, output: FilePath | None = None, on_run: Callable[[st
     earlier = []
     if folder is not None and len(study_file.runs) > 1:
         earlier = earlier_outputs(folder, "run")
-        check_folder_target(folder, [RECORD_FILE, *SENSITIVITY_FILES] if is_compared else [], earlier, [path])
+        check_folder_target(folder, COMPARISON_FILES if is_compared else [], earlier, [path])
 
     with all_or_nothing():
         runs = {}
@@ -62,11 +71,17 @@ def run(study: FilePath, *, output: FilePath | None = None, on_run: Callable[[st
             if on_run:
                 on_run(name)
             runs[name] = _run_one(study_file, name, folder)
-        report = VariantsReport({name: result._study for name, result in runs.items()}) if is_compared else None
+        report = _comparison(runs) if is_compared else None
         if folder is not None and len(runs) > 1:
             # Without a comparison, this removes any earlier one, which the folders would no longer bear out.
             write_folder(folder, report.files(source) if report else {}, earlier=earlier, inputs=[path])
     return StudyRuns(runs, folder, report)
+
+
+def _comparison(validations: dict[str, Validation]) -> VariantsReport:
+    """Its figure is in every format that any run asks for."""
+    formats = dict.fromkeys(ending for validation in validations.values() for ending in validation._run.figures)
+    return VariantsReport({name: validation._study for name, validation in validations.items()}, tuple(formats))
 
 
 def _run_one(study_file: StudyFile, name: str, folder: Path | None) -> Any:

@@ -41,8 +41,13 @@ def read_study_file(path: Path) -> StudyFile:
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"Cannot read the study file {path}: {error.strerror}. Give a TOML file's path.") from None
-    except (tomllib.TOMLDecodeError, UnicodeError, RecursionError) as error:
-        raise InputError(f"The study file {path} is not valid TOML in UTF-8: {error}.") from None
+    except UnicodeError:
+        raise InputError(f"The study file {path} is not UTF-8 text, as TOML must be. Save it as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(
+            f"The study file {path} is not valid TOML: {error}. Write each line as key = value, with text in "
+            'straight quotes (") and not curly ones, and with / and not \\ in a path.'
+        ) from None
     try:
         return _study_file(document, path.absolute().parent)
     except UsageError as error:
@@ -61,7 +66,7 @@ def _study_file(document: Options, folder: Path) -> StudyFile:
     options = options_of(VERBS[verb])
     if UNSAVED in document:
         raise UsageError(
-            f"The run also had the options {document[UNSAVED]}, which were not saved: a frame or a fit in memory, "
+            f"The run also had the options {document[UNSAVED]}, which were not saved: a frame, a fit, a pipe, "
             f"or a condition that could name someone. Add those keys, and take out {UNSAVED}."
         )
     _refuse_unknown(document, [*options, "format", "verb", "output", "variant"], verb)

@@ -1,16 +1,19 @@
 """The paths among a study's options: cohorts, layouts, joins, model files and the folders of sites."""
 
 import os
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from lungrisk.api.options import split
+from lungrisk.errors import UsageError
 from lungrisk.files.layouts.loading import built_in_layouts, built_in_text
 from lungrisk.models.catalogue import MODEL_FILE
 
 Options = dict[str, Any]
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f]")
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,18 @@ class StudyPaths:
         return Path(os.path.relpath(real, start) if is_on_same_drive else real).as_posix()
 
     def _absolute(self, text: str) -> Path:
-        return self.origin / Path(text).expanduser()
+        """A file written on Windows is read alike on any system."""
+        as_written = self.origin / Path(text).expanduser()
+        if os.path.lexists(as_written):
+            return as_written
+        if _CONTROL_CHARACTER.search(text):
+            raise UsageError(
+                f"The path {text!r} has a backslash, which TOML reads with the next letter as a tab, a line break or "
+                "the like. Write the path with /."
+            )
+        if PureWindowsPath(text).is_absolute() and not Path(text).is_absolute():
+            raise UsageError(f"{text} is a path on Windows, and this is not. Give the path from the study file.")
+        return self.origin / Path(text.replace("\\", "/")).expanduser()
 
     def _cohort(self, text: str) -> str:
         path, separator, layout = text.rpartition("::")

@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import os
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -25,7 +26,7 @@ _CONDITIONS, _RULES = ("where", "holdout_where"), ("criteria", "first_stage")
 
 
 class _CannotBeSaved(Exception):
-    """A frame, or a fit, is only in memory."""
+    """A frame or a fit is only in memory, and a pipe can be read only once."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,10 @@ class VerbCall:
         options, unsaved = {}, []
         for name in defaults:
             try:
-                options[name] = _as_toml_value(arguments[name])
+                value = _as_toml_value(arguments[name])
+                if name in ("data", "join") and any(map(_is_pipe, _texts_in(value))):
+                    raise _CannotBeSaved
+                options[name] = value
             except _CannotBeSaved:
                 unsaved.append(name)
         return cls(verb.__name__, _without_defaults(options, defaults), tuple(unsaved), Path.cwd(), defaults)
@@ -119,6 +123,11 @@ def _as_toml_value(value: object) -> Any:
     if isinstance(value, list | tuple | range):
         return list(map(_as_toml_value, value))
     raise _CannotBeSaved
+
+
+def _is_pipe(source: str) -> bool:
+    path = source.rsplit("::", 1)[0]
+    return path in ("-", "/dev/stdin") or (os.path.exists(path) and Path(path).is_fifo())  # noqa: PTH110 - Path raises on a long name
 
 
 def _texts_in(value: object) -> Iterator[str]:

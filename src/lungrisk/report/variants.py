@@ -1,6 +1,6 @@
 """The main results of a validation and its variants, side by side."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,7 +11,7 @@ from lungrisk.report import formats
 from lungrisk.report.calibration_verdict import at_own_horizon
 from lungrisk.report.formats import ResultFormatter
 from lungrisk.report.gains import matchings
-from lungrisk.report.overview import SYNTHETIC, subject_of
+from lungrisk.report.overview import SYNTHETIC, subject_of, write_overview
 from lungrisk.report.phrases import paragraph
 from lungrisk.report.record import InputFile, Run, common_record
 from lungrisk.report.tables import as_csv, results_table
@@ -20,11 +20,21 @@ from lungrisk.results.result import NO_RESULT, Result
 from lungrisk.results.table import ALL
 from lungrisk.validation.analyses.calibration import CALIBRATION
 from lungrisk.validation.analyses.discrimination import RANKING
-from lungrisk.validation.findings import Analysis, Study
+from lungrisk.validation.findings import Analysis, Findings, Study
+from lungrisk.wording import listed
 
-_TABLE_FILE, _FIGURE_FILE = SENSITIVITY_FILES = ("tables/sensitivity.csv", "figures/sensitivity.svg")
+# Of the table and of the figure.
+SENSITIVITY = "sensitivity"
+_TABLE_FILE = f"tables/{SENSITIVITY}.csv"
+COMPARISON_FILES = (RECORD_FILE, _TABLE_FILE, f"figures/{SENSITIVITY}.svg")
 _MAIN_METRICS = (metrics.AUC, metrics.EO, metrics.EXTRA_CASES)
 _HEADINGS = ("AUC", "E/O", "more cases")
+
+
+@dataclass(frozen=True)
+class _RunRemark:
+    run: str
+    text: str
 
 
 @dataclass(frozen=True)
@@ -52,6 +62,8 @@ class _ModelInRun:
 class VariantsReport:
     # By the name of the run, after `--min-cell` has been applied to each.
     studies: Mapping[str, Study]
+    # The figure's formats besides SVG.
+    figures: tuple[str, ...] = ()
 
     @cached_property
     def table(self) -> pl.DataFrame:
@@ -69,23 +81,59 @@ class VariantsReport:
         blocks = [SYNTHETIC] if self._is_synthetic else []
         blocks += self._disclosure_notices
         models = self._models(only_first_analysis=False)
-        for subject in dict.fromkeys(model.subject for model in models):
-            rows = [model.cells() for model in models if model.subject == subject]
-            headings = ["model", "variant", "n", "events", *_HEADINGS, "than"]
-            blocks.append(f"{subject}.\n{formats.aligned([headings, *rows])}")
+        for subject, opening in self._openings().items():
+            lines = [f"{subject}.", *self._with_their_runs(opening)]
+            if rows := [model.cells() for model in models if model.subject == subject]:
+                headings = ["model", "variant", "n", "events", *_HEADINGS, "than"]
+                lines += ["", formats.aligned([headings, *rows])]
+            blocks.append("\n".join(lines))
+        if omissions := self._with_their_runs(self._omissions()):
+            blocks.append("\n".join(omissions))
         if not models:
-            blocks.append("No run ranks a model, so there is nothing to set side by side.")
-        notes = paragraph(
-            "Brackets hold 95% intervals. E/O is predicted / observed, at the horizon in the model's name.",
-            "Each run's warnings are in its own report.",
-        )
+            return "\n\n".join([*blocks, "No run ranks a model, so there is nothing to set side by side."])
+        notes = "Brackets hold 95% intervals. E/O is predicted / observed, at the horizon in the model's name."
         return "\n\n".join([*blocks, notes])
+
+    def _openings(self) -> dict[str, list[_RunRemark]]:
+        """By subject, the headline and the warnings with which each run's own report opens."""
+        openings: dict[str, list[_RunRemark]] = {}
+        for name, study in self.studies.items():
+            for findings, analysis in study.analyses:
+                overview = write_overview(study, findings, analysis)
+                opening = openings.setdefault(_subject(study, findings, analysis), [])
+                opening += [_RunRemark(name, text) for text in (f"{overview.headline}.", *overview.warnings)]
+        return openings
+
+    def _omissions(self) -> Iterator[_RunRemark]:
+        for name, study in self.studies.items():
+            for findings in study.cohorts:
+                not_studied = f"Not studied in {findings.cohort}" if len(study.cohorts) > 1 else "Not studied"
+                yield from (_RunRemark(name, f"{not_studied}. {why}") for why in findings.skipped)
+                if findings.source.not_run:
+                    yield _RunRemark(
+                        name, f"Not run: {listed(findings.source.not_run)}. The report says what each lacks."
+                    )
+
+    def _with_their_runs(self, remarks: Iterable[_RunRemark]) -> list[str]:
+        """Each text once, after the names of the runs that it is true of."""
+        runs_by_text: dict[str, dict[str, None]] = {}
+        for remark in remarks:
+            runs_by_text.setdefault(remark.text, {})[remark.run] = None
+        return [
+            f"In {'every run' if len(runs) == len(self.studies) else listed(runs)}: {text}"
+            for text, runs in runs_by_text.items()
+        ]
+
+    @cached_property
+    def figure_files(self) -> dict[str, bytes]:
+        """By format. Empty where no run ranks a model."""
+        models = self._models(only_first_analysis=True)
+        return self._forest_plot(models) if models else {}
 
     def files(self, study_file: InputFile) -> dict[str, bytes]:
         """Each output, by its path in the folder."""
         files = {_TABLE_FILE: as_csv(self.table).encode()}
-        if models := self._models(only_first_analysis=True):
-            files[_FIGURE_FILE] = self._forest_plot(models).encode()
+        files |= {f"figures/{SENSITIVITY}.{ending}": content for ending, content in self.figure_files.items()}
         of_the_job = {"synthetic": self._is_synthetic, "variants": list(self.studies)}
         record = common_record(Run((study_file,), {}), files, of_the_job)
         return files | {RECORD_FILE: record_text(record).encode()}
@@ -104,15 +152,13 @@ class VariantsReport:
         models = list[_ModelInRun]()
         for name, study in self.studies.items():
             for findings, analysis in study.analyses[:1] if only_first_analysis else study.analyses:
-                subject = subject_of(analysis)
-                if len(study.cohorts) > 1:
-                    subject += f", {findings.cohort}"
+                subject = _subject(study, findings, analysis)
                 models += _models_in(analysis, name, subject, ResultFormatter(study.min_cell))
         order = list(dict.fromkeys(model.model for model in models))
         return sorted(models, key=lambda model: order.index(model.model))
 
-    def _forest_plot(self, models: list[_ModelInRun]) -> str:
-        from lungrisk.report.drawing import GREY, INK, SeriesStyle, house_style, notices_for, to_svg
+    def _forest_plot(self, models: list[_ModelInRun]) -> dict[str, bytes]:
+        from lungrisk.report.drawing import GREY, INK, SeriesStyle, house_style, notices_for, to_bytes, to_svg
         from lungrisk.report.forest import ForestPanel, forest
 
         main = models[0]
@@ -142,7 +188,13 @@ class VariantsReport:
         ]
         notices = paragraph(notices_for(compared, synthetic=self._is_synthetic), *self._disclosure_notices[-1:])
         with house_style():
-            return to_svg(forest(rows, panels, across=1, with_limits=True), "sensitivity", notices)
+            figure = forest(rows, panels, across=1, with_limits=True)
+            files = {"svg": to_svg(figure, SENSITIVITY, notices).encode()}
+            return files | {ending: to_bytes(figure, ending, notices) for ending in self.figures}
+
+
+def _subject(study: Study, findings: Findings, analysis: Analysis) -> str:
+    return f"{subject_of(analysis)}, {findings.cohort}" if len(study.cohorts) > 1 else subject_of(analysis)
 
 
 def _models_in(analysis: Analysis, run: str, subject: str, formatter: ResultFormatter) -> Iterator[_ModelInRun]:
