@@ -1,12 +1,16 @@
 """`pool`, and the pooled results of `validate` on several cohorts."""
 
+import csv
+import io
 import json
 import math
 import shutil
 from pathlib import Path
 
+import docx
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 import lungrisk
 from lungrisk.models.catalogue import from_file
@@ -36,7 +40,7 @@ def site(name, *rows, options=None, inputs=(), **cohort):
         "outputs": [],
     }
     (folder / "run.json").write_text(json.dumps(record))
-    auc = row("auc", 0.75 + sum(name.encode()) / 1e6, 0.02)
+    auc = row("auc", 0.75 + sum(name.encode()) * math.pi / 1e6, 1 / 49)
     (folder / "results.csv").write_text("\n".join([HEADER, auc, *rows]))
     return name
 
@@ -152,6 +156,71 @@ def test_wrong_folders_are_refused_with_the_cause(run):
         assert (done.exit_code, cause in done.stderr) == (2, True), done.output
     with pytest.raises(lungrisk.UsageError, match="paths of folders"):
         lungrisk.pool([1, 2])
+
+
+def saved_again(change=lambda column, cell: cell, *, encoding="utf-8", ending="", **dialect):
+    """The stored site in the folder `west`, with each cell changed, and written in another way."""
+    header, *rows = csv.reader((STORED / "results.csv").read_text(encoding="utf-8").splitlines())
+    text = io.StringIO()
+    csv.writer(text, **dialect).writerows([header, *(map(change, header, cells) for cells in rows)])
+    shutil.copytree(STORED, "west")
+    Path("west/results.csv").write_bytes((text.getvalue() + ending).encode(encoding))
+    return "west"
+
+
+def numbers_as(spell):
+    return lambda column, cell: spell(cell) if cell and column in ("horizon", "estimate", "se", "low", "high") else cell
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        {"change": numbers_as(lambda cell: cell.replace(".", ",")), "delimiter": ";"},
+        {"change": numbers_as(lambda cell: f"{float(cell):.9G}")},
+        {"change": lambda column, cell: cell or "NA"},
+        {"quoting": csv.QUOTE_ALL},
+        {"ending": ",,,,,,,,,,,,,,,\r\n\r\n", "encoding": "utf-8-sig"},
+        {"delimiter": "\t", "encoding": "utf-16"},
+    ],
+)
+def test_results_that_were_opened_and_saved_again_are_read_alike(form):
+    read = lungrisk.pool([saved_again(**form), site("a", criteria={})]).results.filter(cohort="west (synthetic)")
+    written = pl.read_csv(STORED / "results.csv")
+    assert_frame_equal(read, written, rel_tol=1e-8, abs_tol=0)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (numbers_as(lambda cell: f"{float(cell):.2f}"), "cut its digits"),
+        (lambda column, cell: cell[:4] if column == "se" else cell, "column se of .* cut its digits"),
+        (lambda column, cell: "Jan 07" if cell.startswith("1.07") else cell, '"Jan 07" among the numbers'),
+        (lambda column, cell: "01-Mar" if column == "cohort" else cell, 'the cohort "01-Mar"'),
+        (lambda column, cell: "01-Mar" if cell == "uspstf2021" else cell, '"01-Mar", as when a spreadsheet'),
+    ],
+)
+def test_results_that_a_spreadsheet_has_changed_are_refused(change, cause):
+    with pytest.raises(lungrisk.InputError, match=cause):
+        lungrisk.pool([saved_again(change), site("a", criteria={})])
+
+
+def test_the_tables_are_saved_as_csv_and_for_word(run):
+    # The sites and the R call of the first test.
+    sites = [
+        site(name, row("eo", eo, eo * se))
+        for name, eo, se in [("a", 2.26, 0.07), ("b", 1.11, 0.055), ("c", 0.91, 0.05)]
+    ]
+    assert run("pool", *sites, "--tables", "docx", "-o", "out").exit_code == 0
+    table = lungrisk.pool(sites).tables["pooled"]
+    assert table["metric"].to_list() == pl.read_csv("out/tables/pooled.csv")["metric"].to_list() == ["auc", "eo"]
+    assert table.select("estimate", "i2", "sites").row(1) == pytest.approx((math.exp(0.2733748293), 0.9853912208, 3))
+    document = docx.Document("out/tables.docx")
+    assert [cell.text for cell in document.tables[1].rows[1].cells][:3] == [
+        "plcom2012_6y",
+        "1.31 (0.40 to 4.31)",
+        "99%",
+    ]
+    assert any("Hartung and Knapp" in paragraph.text for paragraph in document.paragraphs)
 
 
 def test_folders_of_one_name_are_told_apart():

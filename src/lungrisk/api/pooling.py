@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from lungrisk.api.calls import checked_call
-from lungrisk.api.options import FilePath, Names, as_path, figure_formats
+from lungrisk.api.options import FilePath, Names, as_path, figure_formats, table_formats
 from lungrisk.api.results import ResultWithReport
 from lungrisk.api.study_writing import VerbCall
 from lungrisk.errors import InputError, UsageError
@@ -16,9 +16,10 @@ from lungrisk.report.record import InputFile, Run, check_report_folder
 from lungrisk.report.sites_report import PoolReport
 from lungrisk.validation.sites import pool_sites
 from lungrisk.validation.sites_agreement import refuse_unlike_sites
-from lungrisk.validation.sites_folders import RESULTS_FILE, read_sites
+from lungrisk.validation.sites_folders import read_sites
+from lungrisk.validation.sites_results_file import RESULTS_FILE
 
-_MAY_WRITE = r"results\.csv|figures/forest_\w+\.(svg|pdf|png)"
+_MAY_WRITE = r"results\.csv|tables/pooled\.csv|figures/forest_\w+\.(svg|pdf|png)"
 
 
 class Pooling(ResultWithReport):
@@ -33,6 +34,11 @@ class Pooling(ResultWithReport):
         """The pooled results and then each site's, as in `results.csv`."""
         return self._report.results
 
+    @property
+    def tables(self) -> dict[str, pl.DataFrame]:
+        """The tables of the report, by the names they have in `tables/`."""
+        return self._report.tables
+
     def __repr__(self) -> str:
         return self._report.summary()
 
@@ -41,21 +47,29 @@ class Pooling(ResultWithReport):
 
 
 @checked_call
-def pool(folders: FilePath | Iterable[FilePath], *, output: FilePath | None = None, figures: Names = None) -> Pooling:
+def pool(
+    folders: FilePath | Iterable[FilePath],
+    *,
+    output: FilePath | None = None,
+    figures: Names = None,
+    tables: Names = None,
+) -> Pooling:
     """Pool by random effects what `validate` found at several sites.
 
     Of each of `folders`, only `results.csv` and `run.json` are read. With `output`, the result is also saved there.
     """
-    paths, formats = _folder_paths(folders), figure_formats(figures)
+    paths = _folder_paths(folders)
+    of_figures, of_tables = figure_formats(figures), table_formats(tables)
     call = VerbCall.of(pool, {**locals(), "folders": paths})
     if output is not None:
-        check_report_folder(as_path(output), "pool", _MAY_WRITE)
+        may_write = "|".join([_MAY_WRITE, *(rf"tables\.{ending}" for ending in of_tables)])
+        check_report_folder(as_path(output), "pool", may_write)
         call.check_folder(as_path(output))
     sites = read_sites(paths)
     refuse_unlike_sites(sites)
     pooled = pool_sites({site.name: site.results for site in sites})
     inputs = tuple(InputFile.of(folder / name) for folder in paths for name in (RESULTS_FILE, RECORD_FILE))
-    report = PoolReport(sites, pooled, Run(inputs, {}, formats))
+    report = PoolReport(sites, pooled, Run(inputs, {}, of_figures, of_tables))
     if not report.view.analyses:
         raise InputError(
             "No two sites give an AUC for the same model, population, outcome and horizon. "

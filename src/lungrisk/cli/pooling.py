@@ -12,11 +12,14 @@ from lungrisk.cli.options import repeatable
 @click.argument("folders", metavar="DIR...", nargs=-1, required=True)
 @click.option("-o", "--output", metavar="DIR", required=True, help="The report's folder.")
 @repeatable("--figures", metavar="pdf|png", help="Also save each figure in this format.")
-def pool(folders: tuple[str, ...], output: str, figures: tuple[str, ...] | None) -> None:
+@repeatable("--tables", metavar="docx", help="Also save the tables, captions and Methods as a Word file.")
+def pool(
+    folders: tuple[str, ...], output: str, figures: tuple[str, ...] | None, tables: tuple[str, ...] | None
+) -> None:
     """Pool what `validate` found at several sites.
 
     Each DIR needs only the results.csv and run.json that `validate` wrote there, so no person's row leaves a site.
-    The output gets report.html, results.csv, forest plots in figures/, and run.json.
+    The output gets report.html, results.csv, tables/, forest plots in figures/, and run.json.
     """
-    result = lungrisk.pool(folders, output=output, figures=figures)
+    result = lungrisk.pool(folders, output=output, figures=figures, tables=tables)
     click.echo(f"{result}\n\nReport: {Path(output, 'report.html')}")

@@ -13,11 +13,13 @@ from lungrisk.report.overview import SYNTHETIC, assumptions_in_words
 from lungrisk.report.record import Run, common_record
 from lungrisk.report.sites import PooledView
 from lungrisk.report.sites_verdict import pooled_summary
-from lungrisk.report.tables import as_csv, with_pooled_rows
+from lungrisk.report.tables import as_csv, finite, with_pooled_rows
+from lungrisk.results.result import NO_RESULT
 from lungrisk.validation.findings import labelled_if_synthetic
-from lungrisk.validation.sites import PooledSites
+from lungrisk.validation.sites import POOLED, PooledResult, PooledSites, ResultKey
 from lungrisk.validation.sites_agreement import differences_between, unchecked_models
-from lungrisk.validation.sites_folders import RESULTS_FILE, SavedSite
+from lungrisk.validation.sites_folders import SavedSite
+from lungrisk.validation.sites_results_file import RESULTS_FILE
 from lungrisk.wording import counted, listed, years
 
 
@@ -89,6 +91,19 @@ class PoolReport:
         )
         return with_pooled_rows(of_sites, self.pooled, synthetic=self.view.synthetic)
 
+    @cached_property
+    def tables(self) -> dict[str, pl.DataFrame]:
+        """The page's tables as one: the main pooled rows of results.csv, each with its spread beside it."""
+        main_results = (
+            pooled for analysis in self.view.analyses for main in analysis.main_metrics for pooled in main.results
+        )
+        keys = list(ResultKey._fields)
+        spreads = pl.DataFrame(list(map(_spread_cells, main_results)), infer_schema_length=None)
+        spreads = spreads.cast({key: self.results.schema[key] for key in keys})
+        means = self.results.filter(cohort=labelled_if_synthetic(POOLED, synthetic=self.view.synthetic))
+        table = means.join(spreads, on=keys, nulls_equal=True, maintain_order="right")
+        return {"pooled": finite(table).drop("subgroup", "imputed_min", "imputed_max", strict=False)}
+
     def summary(self) -> str:
         notes = "Brackets hold 95% intervals. E/O is predicted / observed, at the horizon in the model's name."
         return "\n\n".join(filter(None, ["\n".join(self.warnings), *map(pooled_summary, self.view.analyses), notes]))
@@ -103,6 +118,12 @@ class PoolReport:
         template = templates().get_template("sites_report.html")
         page = template.render(report=self, pooled_sections=sections, figure_numbers=count(1), table_numbers=count(1))
         files |= {"report.html": with_downloads(page).encode(), RESULTS_FILE: as_csv(self.results).encode()}
+        files |= {f"tables/{name}.csv": as_csv(table).encode() for name, table in self.tables.items()}
+        if "docx" in self.run.tables:
+            from lungrisk.report.page import WORD_FILE
+            from lungrisk.report.word import word_file
+
+            files[WORD_FILE] = word_file(page)
         return files | {RECORD_FILE: self._record(files).encode()}
 
     def _record(self, outputs: Iterable[str]) -> str:
@@ -117,3 +138,14 @@ class PoolReport:
             "results_withheld": self.pooled.withheld,
         }
         return record_text(common_record(self.run, outputs, of_the_job))
+
+
+def _spread_cells(pooled: PooledResult) -> dict[str, object]:
+    prediction = pooled.prediction or NO_RESULT
+    return pooled.key._asdict() | {
+        "metric": pooled.key.metric.id,
+        "i2": pooled.i2.estimate,
+        "prediction_low": prediction.low,
+        "prediction_high": prediction.high,
+        "sites": len(pooled.used),
+    }

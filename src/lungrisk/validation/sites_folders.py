@@ -13,25 +13,23 @@ import polars as pl
 from pydantic import BaseModel, Field, ValidationError
 
 from lungrisk.errors import InputError, UsageError
-from lungrisk.files.spreadsheet import without_guard
 from lungrisk.files.targets import RECORD_FILE
 from lungrisk.results.metric import declared_metrics
 from lungrisk.results.result import Result
 from lungrisk.validation.findings import SYNTHETIC_ENDING
 from lungrisk.validation.sites import POOLED, ResultKey, SiteResult
+from lungrisk.validation.sites_results_file import (
+    ASK_AGAIN,
+    NUMBERS,
+    RESULTS_FILE,
+    read_results,
+    refuse_cut_digits,
+    refuse_dates_for_names,
+)
+from lungrisk.wording import listed
 
-RESULTS_FILE = "results.csv"
 # In the column `note`.
 WITHHELD_NOTE, OFF_TARGET_NOTE, BETWEEN_NOTES = "withheld", "off target", "; "
-_TEXT = ("cohort", "population", "subgroup", "model", "versus", "outcome", "metric")
-_NUMBERS = ("estimate", "se", "low", "high", "p")
-_COLUMNS = {
-    **dict.fromkeys(_TEXT, pl.String),
-    **dict.fromkeys(("horizon", *_NUMBERS), pl.Float64),
-    **dict.fromkeys(("n", "events"), pl.Int64),
-}
-_OPTIONAL_COLUMNS = {"imputed_min": pl.Float64, "imputed_max": pl.Float64, "note": pl.String}
-_CURE = "Ask the site for its results.csv and run.json, as `lungrisk validate` wrote them."
 
 
 class RecordedInput(BaseModel):
@@ -83,7 +81,7 @@ class SavedSite:
             notes = (cells["note"] or "").split(BETWEEN_NOTES)
             cells["metric"] = known[cells["metric"]]
             key = ResultKey._make(cells[name] for name in ResultKey._fields)
-            estimate, se, low, high, p = (math.nan if cells[name] is None else cells[name] for name in _NUMBERS)
+            estimate, se, low, high, p = (math.nan if cells[name] is None else cells[name] for name in NUMBERS)
             result = Result(estimate, se, low, high, p, cells["n"], cells["events"], is_withheld=WITHHELD_NOTE in notes)
             results.append(SiteResult(key, result, OFF_TARGET_NOTE in notes))
         return results
@@ -113,10 +111,8 @@ def verb_that_wrote(record: Mapping[str, Any]) -> str:
 def _sites_in(folder: Path) -> list[SavedSite]:
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Give the folder that `lungrisk validate` wrote at each site.")
-    run, table = _read_record(folder / RECORD_FILE), _read_results(folder / RESULTS_FILE)
-    recorded = {cohort.cohort for cohort in run.cohorts}
-    if not recorded & set(table["cohort"]):
-        raise InputError(f"The {RESULTS_FILE} and {RECORD_FILE} in {folder} are not of one run. {_CURE}")
+    run = _read_record(folder / RECORD_FILE)
+    table = _results_of(run, folder)
     has_several = len(run.cohorts) > 1
     # The first of several is their combination.
     cohorts = run.cohorts[1:] if has_several else run.cohorts
@@ -126,7 +122,7 @@ def _sites_in(folder: Path) -> list[SavedSite]:
             folder=folder,
             run=run,
             cohort=cohort,
-            table=table.filter(pl.col("cohort") == cohort.cohort).drop("cohort"),
+            table=table.filter(pl.col("cohort") == cohort.cohort.strip()).drop("cohort"),
         )
         for cohort in cohorts
     ]
@@ -134,7 +130,7 @@ def _sites_in(folder: Path) -> list[SavedSite]:
 
 def _read_record(path: Path) -> RecordedRun:
     try:
-        record = json.loads(path.read_text(encoding="utf-8-sig"))
+        record = json.loads(path.read_bytes())
         writer = verb_that_wrote(record) if isinstance(record, dict) else "validate"
         if writer != "validate":
             raise UsageError(
@@ -142,24 +138,26 @@ def _read_record(path: Path) -> RecordedRun:
             )
         return RecordedRun.model_validate(record)
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. {_CURE}") from None
+        raise InputError(f"Cannot read {path}: {error.strerror}. {ASK_AGAIN}") from None
     except (ValidationError, json.JSONDecodeError, UnicodeDecodeError):
-        raise InputError(f"{path} is not the record of a validation. {_CURE}") from None
+        raise InputError(f"{path} is not the record of a validation. {ASK_AGAIN}") from None
 
 
-def _read_results(path: Path) -> pl.DataFrame:
-    try:
-        cells = pl.read_csv(path.read_bytes(), infer_schema=False)
-        absent = [pl.lit(None).alias(name) for name in _OPTIONAL_COLUMNS if name not in cells.columns]
-        columns = _COLUMNS | _OPTIONAL_COLUMNS
-        table = cells.with_columns(absent).select(pl.col(name).cast(kind) for name, kind in columns.items())
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. {_CURE}") from None
-    except pl.exceptions.PolarsError:
-        raise InputError(f"{path} lacks a column of results, or has text among its numbers. {_CURE}") from None
-    if table["population"].has_nulls() or table["subgroup"].has_nulls():
-        raise InputError(f"{path} has a row with no population or subgroup. {_CURE}")
-    return table.with_columns(without_guard(table[name]) for name in _TEXT)
+def _results_of(run: RecordedRun, folder: Path) -> pl.DataFrame:
+    path = folder / RESULTS_FILE
+    table = read_results(path)
+    recorded = {cohort.cohort.strip() for cohort in run.cohorts}
+    if table.is_empty():
+        raise InputError(f"{path} has no results. {ASK_AGAIN}")
+    for cohort in table["cohort"].unique(maintain_order=True):
+        if cohort not in recorded and cohort.removesuffix(SYNTHETIC_ENDING) != POOLED:
+            raise InputError(
+                f'{path} has the cohort "{cohort}", but {RECORD_FILE} has {listed(sorted(recorded))}. They are not of '
+                f"one run, or a spreadsheet has taken the name for a date or a number. {ASK_AGAIN}"
+            )
+    refuse_dates_for_names(table, {rule for cohort in run.cohorts for rule in cohort.criteria}, path)
+    refuse_cut_digits(table, path, has_min_cell=bool(run.options.get("min_cell")))
+    return table
 
 
 def _named_apart(sites: list[SavedSite]) -> list[SavedSite]:
