@@ -204,6 +204,14 @@ def test_results_that_a_spreadsheet_has_changed_are_refused(change, cause):
         lungrisk.pool([saved_again(change), site("a", criteria={})])
 
 
+def test_short_numbers_that_are_true_are_not_taken_for_cut_digits():
+    for name, (share, se) in {"a": (0.2, 0.04), "b": (0.5, 0.05)}.items():
+        Path(site(name), "results.csv").write_text(
+            f"{HEADER}\na,everyone,all,ours,,,,share_selected,{share},{se},,,,100,,"
+        )
+    assert lungrisk.pool(["a", "b"]).tables["pooled"].select("metric", "n").rows() == [("share_selected", 200)]
+
+
 def test_the_tables_are_saved_as_csv_and_for_word(run):
     # The sites and the R call of the first test.
     sites = [

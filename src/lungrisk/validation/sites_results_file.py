@@ -30,6 +30,7 @@ _NEVER_EMPTY = ("cohort", "population", "subgroup", "metric")
 _LIKE_A_DATE = r"^(\d{1,4}|[A-Za-z]{3})([-/.] ?(\d{1,4}|[A-Za-z]{3})){1,2}$"
 # In a column as it was written, some number has more decimals than this; with --min-cell, than the second.
 _FEW_DECIMALS, _FEW_DECIMALS_IF_ROUNDED = 6, 2
+_FEW_STANDARD_ERRORS = 5
 
 
 def read_results(path: Path) -> pl.DataFrame:
@@ -86,10 +87,10 @@ def refuse_dates_for_names(results: pl.DataFrame, recorded_names: Collection[str
 def refuse_cut_digits(results: pl.DataFrame, path: Path, *, has_min_cell: bool) -> None:
     """A spreadsheet saves the digits that it shows, and a standard error cut short gives its site the wrong weight."""
     decimals = _FEW_DECIMALS_IF_ROUNDED if has_min_cell else _FEW_DECIMALS
-    # A study of rules alone can have few digits of itself, but for its exact standard errors.
+    # Without a model's AUC, short numbers may be true: 20 of 100 people is 0.2, with a standard error of 0.04.
     if results.filter(metric=metrics.AUC.id)["se"].count():
         columns = ["estimate", "se"]
-    elif not has_min_cell and (results["se"] > 0).any():
+    elif not has_min_cell and results["se"].drop_nulls().n_unique() > _FEW_STANDARD_ERRORS:
         columns = ["se"]
     else:
         return
