@@ -60,7 +60,7 @@ def test_whole_numbers_may_come_as_r_gives_them():
         ({"imputations": 2.5}, "imputations takes a whole number, not 2.5"),
         ({"imputations": "5"}, "imputations takes a whole number, not '5'"),
         ({"imputation": 5}, "validate has no option imputation. Did you mean imputations?"),
-        ({"horizon": [5, 6]}, "horizon takes a number, not a list"),
+        ({"horizon": [5, "6"]}, "horizon takes a number, or a list of them, not '6'"),
         ({"off_target": "no"}, "off_target takes True or False"),
         ({"by": 3}, "by takes a text, or a list of them, not 3"),
         ({"assume": [1]}, "assume takes a text, or a list of them, not 1"),

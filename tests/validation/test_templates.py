@@ -19,6 +19,7 @@ KNOWN = {**ENVIRONMENT.globals, **PAGE_NAMES, "formatter": UNROUNDED}
 # What `report_files` passes, and Jinja's own.
 PASSED = {"study", "design", "run", "sections", "comparisons", "has_range_check", "has_calibration", "styles"}
 PASSED |= {"rule_names", "figure_numbers", "table_numbers", "pooled_sections", "parts", "sites", "loop", "caller"}
+PASSED |= {"horizon_notices", "horizons_plot"}
 
 
 def is_text(node):

@@ -9,7 +9,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from lungrisk.api.options import Assume, FilePath, Models, Names
+from lungrisk.api.options import Assume, FilePath, Models, Names, Years
 from lungrisk.errors import UsageError
 from lungrisk.wording import suggestion
 
@@ -30,6 +30,10 @@ def checked_call(verb: Callable[Parameters, Returned]) -> Callable[Parameters, R
             raise UsageError(f"Cannot call {verb.__name__}: {error}. Give each option by its name.") from None
         for name, value in bound.arguments.items():
             parameter = signature.parameters[name]
+            if name == "horizon" and parameter.annotation != Years and _holds_several(value):
+                raise UsageError(
+                    f"`{verb.__name__}` takes one --horizon; only `validate` takes several. Run it once for each."
+                )
             if value is not parameter.default:
                 bound.arguments[name] = _checked(name, value, parameter.annotation)
         return verb(*bound.args, **bound.kwargs)
@@ -46,6 +50,8 @@ def _checked(name: str, value: Any, annotation: object) -> Any:
         return int(value)
     if annotation in (float, float | None):
         _require(name, value, "a number", is_met=_is_a_number(value))
+    elif annotation == Years:
+        return _number_or_numbers(name, value)
     elif annotation in (bool, bool | None):
         # The text "no" would count as true.
         _require(name, value, "True or False", is_met=isinstance(value, bool | np.bool_ | int))
@@ -65,6 +71,20 @@ def _checked(name: str, value: Any, annotation: object) -> Any:
 
 def _is_a_number(value: object) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def _holds_several(value: object) -> bool:
+    return isinstance(value, list | tuple | range | np.ndarray) and np.size(np.asarray(value, dtype=object)) > 1
+
+
+def _number_or_numbers(name: str, value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    is_list = isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
+    numbers = list(value) if is_list else [value]
+    for number in numbers:
+        _require(name, number, "a number, or a list of them", is_met=_is_a_number(number))
+    return numbers if is_list else value
 
 
 def _one_or_several(name: str, value: Any, kinds: tuple[type, ...], wanted: str) -> Any:

@@ -16,6 +16,7 @@ Names = str | Iterable[str] | None
 Assume = Names | Mapping[str, object]
 FilePath = str | PathLike[str]
 Day = str | date | None
+Years = float | Iterable[float] | None
 Models = FilePath | Iterable[FilePath] | None
 
 DEFAULT_RULE = "uspstf2021"

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import fields, replace
 from typing import Any
 
-from lungrisk.api.options import split
+from lungrisk.api.options import Years, split
 from lungrisk.errors import UsageError
 from lungrisk.models.catalogue import DEFAULT_HORIZON
 from lungrisk.people.variable import plain_name
 from lungrisk.scoring.request import Request
-from lungrisk.validation.design import StudyDesign
+from lungrisk.validation.design import MOST_HORIZONS, StudyDesign
 
 Shares = float | str | Iterable[float | str] | None
 
@@ -28,6 +28,19 @@ def design_among(arguments: Mapping[str, Any]) -> StudyDesign:
         given[option] = tuple({plain_name(name): name for name in split(given.get(option))}.values())
     outcomes = (plain_name(name.removeprefix("column:")) for name in split(arguments["outcome"]))
     return StudyDesign(outcomes=tuple(dict.fromkeys(outcomes)), **given)
+
+
+def horizons_among(horizon: Years) -> tuple[float, ...]:
+    """In the order given, as the first leads the report."""
+    if horizon is None:
+        return (DEFAULT_HORIZON,)
+    horizons = tuple(dict.fromkeys(map(float, horizon if isinstance(horizon, Iterable) else [horizon])))
+    if not 0 < len(horizons) <= MOST_HORIZONS:
+        raise UsageError(
+            f"--horizon takes 1 to {MOST_HORIZONS} values, not {len(horizons)}. "
+            "With any one, tables/auc_by_year.csv has the AUC at every year."
+        )
+    return horizons
 
 
 def _numbers(given: Shares) -> tuple[float, ...]:

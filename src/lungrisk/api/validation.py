@@ -14,6 +14,7 @@ from lungrisk.api.options import (
     FilePath,
     Models,
     Names,
+    Years,
     as_path,
     assumed,
     chosen_models,
@@ -23,12 +24,12 @@ from lungrisk.api.options import (
 )
 from lungrisk.api.output import as_callers_tables
 from lungrisk.api.results import ResultWithReport
-from lungrisk.api.study_options import Shares, design_among, for_a_study
+from lungrisk.api.study_options import Shares, design_among, for_a_study, horizons_among
 from lungrisk.api.study_writing import VerbCall
 from lungrisk.cohorts.design import DEFAULT_SEED
 from lungrisk.cohorts.imputation.histories import NEVER_IMPUTED
 from lungrisk.criteria.rules import Rule
-from lungrisk.errors import UsageError
+from lungrisk.errors import LungriskError, UsageError
 from lungrisk.files.formats.pandas import is_pandas
 from lungrisk.files.parts import is_pattern
 from lungrisk.report.record import InputFile, Run, check_report_folder, study_files
@@ -43,9 +44,10 @@ from lungrisk.validation.comparison import OnResample
 from lungrisk.validation.design import StudyDesign, common_design
 from lungrisk.validation.disclosed import disclosed_study
 from lungrisk.validation.findings import Study
-from lungrisk.validation.intake import Intake, take_in, with_mixed_weights_noted
+from lungrisk.validation.intake import Intake, require_times_for_horizons, take_in, with_mixed_weights_noted
 from lungrisk.validation.sites import POOLED
 from lungrisk.validation.study import COMBINED, run_study
+from lungrisk.wording import years
 
 
 class Validation(ResultWithReport):
@@ -85,7 +87,7 @@ def validate(
     criteria: Names = None,
     output: FilePath | None = None,
     outcome: Names = None,
-    horizon: float | None = None,
+    horizon: Years = None,
     method: Method = "aj",
     missing: str = "impute",
     imputations: int | None = None,
@@ -132,16 +134,24 @@ def validate(
 
     `data` is a path, or a pandas or Polars frame; or several, to study side by side, as a list or as a dict that
     names them. The options are those of `lungrisk validate`. With `output`, the result is also saved to that folder.
+    `horizon` may be a list: the study is then made at each, and the first leads the report.
     `on_progress` is told the number of rows read so far, and `on_resample` what is being resampled, how many are done
     and of how many.
     """
     arguments = dict(locals())
     call = VerbCall.of(validate, arguments)
     rules, first_rule = _rules_and_first_stage(criteria, first_stage)
-    design, reading = design_among(arguments | {"first_stage": first_rule}), Reading.among(arguments)
+    designs = [
+        design_among(arguments | {"first_stage": first_rule, "horizon": one_horizon})
+        for one_horizon in horizons_among(horizon)
+    ]
     disclosure, formats = Disclosure.asked_for(min_cell), figure_formats(figures)
     of_tables = table_formats(tables)
-    wanted = for_a_study(Request(models=chosen_models(models, design.horizon), rules=rules), design)
+    requests = {
+        design: for_a_study(Request(models=chosen_models(models, design.horizon), rules=rules), design)
+        for design in designs
+    }
+    wanted = requests[designs[0]]
     cohorts = _named_cohorts(data)
     if not cohorts or (wanted.models == () and not rules):
         raise UsageError("There is no cohort, or nothing to validate. Name a model with -m, or leave -m out.")
@@ -151,15 +161,20 @@ def validate(
         check_report_folder(as_path(output), "validate", study_files(of_tables))
         call.check_folder(as_path(output))
 
-    intakes, inputs = _take_in_each(cohorts, wanted, reading, design, on_progress)
-    design = common_design([intake.design for intake in intakes])
-    study = run_study(
-        with_mixed_weights_noted(intakes), design, has_reference=bool(wanted.models), on_resample=on_resample
-    )
-    if disclosure:
-        study = disclosed_study(study, disclosure)
+    intakes, inputs = _take_in_each(cohorts, requests, Reading.among(arguments), on_progress)
+    studies = []
+    for design in designs:
+        try:
+            # Each horizon's people are let go once they have been studied.
+            studies.append(_study_of(intakes.pop(design), disclosure, bool(wanted.models), on_resample))
+        except LungriskError as error:
+            if len(designs) == 1:
+                raise
+            raise type(error)(f"At the horizon of {years(design.horizon)}: {error}") from None
+    study = replace(studies[0], further_horizons=tuple(studies[1:]))
+    columns = dict.fromkeys(model.column for request in requests.values() for model in request.models or ())
     asked = {
-        "models": None if wanted.models is None else [model.column for model in wanted.models],
+        "models": None if wanted.models is None else list(columns),
         "assume": list(assumed(assume)),
         **{name: arguments[name] for name in ("separator", "encoding", "sheet", "date_order")},
     }
@@ -185,20 +200,35 @@ def _rules_and_first_stage(criteria: Names, first_stage: str | None) -> tuple[tu
     return (*rules, first), first.id
 
 
+def _study_of(
+    intakes: Sequence[Intake], disclosure: Disclosure | None, has_reference: bool, on_resample: OnResample | None
+) -> Study:
+    design = common_design([intake.design for intake in intakes])
+    study = run_study(with_mixed_weights_noted(intakes), design, has_reference=has_reference, on_resample=on_resample)
+    return disclosed_study(study, disclosure) if disclosure else study
+
+
 def _take_in_each(
     cohorts: "Mapping[str, Data]",
-    wanted: Request,
+    requests: Mapping[StudyDesign, Request],
     reading: Reading,
-    design: StudyDesign,
     on_progress: Callable[[int], None] | None,
-) -> tuple[list[Intake], tuple[InputFile, ...]]:
-    can_borrow = design.imputes and len(cohorts) > 1
+) -> tuple[dict[StudyDesign, list[Intake]], tuple[InputFile, ...]]:
+    """Every cohort, for the design of each horizon. One opening serves them all, as a pipe can be read only once."""
+    wanted = next(iter(requests.values()))
+    can_borrow = wanted.imputes and len(cohorts) > 1
     variables = [_variables_in(cohort, wanted, reading) if can_borrow else set() for cohort in cohorts.values()]
-    intakes, inputs = [], list[InputFile]()
+    intakes: dict[StudyDesign, list[Intake]] = {design: [] for design in requests}
+    inputs = list[InputFile]()
     for (name, cohort), its_variables in zip(cohorts.items(), variables, strict=True):
         elsewhere = frozenset().union(*variables) - its_variables
         with opened(cohort, replace(wanted, elsewhere=elsewhere), reading) as (table, request):
-            intakes.append(take_in(table, request, design, name=name, on_progress=on_progress))
+            for design, at_horizon in requests.items():
+                scoring = replace(request, models=at_horizon.models, common_horizon=design.horizon)
+                intake = take_in(table, scoring, design, name=name, on_progress=on_progress)
+                if len(requests) > 1:
+                    require_times_for_horizons(intake)
+                intakes[design].append(intake)
             inputs += map(InputFile.of, input_files(table, request))
     return intakes, tuple(dict.fromkeys(inputs))
 

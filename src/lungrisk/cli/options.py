@@ -23,6 +23,14 @@ def _only_once(context: click.Context, option: click.Parameter, values: tuple[st
     return values[0] if values else None
 
 
+def _years(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> float | list[float] | None:
+    try:
+        horizons = [float(number) for value in values for number in value.split(",")]
+    except ValueError:
+        raise click.BadParameter("Give it in years, as in 6 or 2.5. `validate` takes several, as in 3,5,6.") from None
+    return horizons[0] if len(horizons) == 1 else horizons or None
+
+
 def _one_file(context: click.Context, argument: click.Parameter, paths: tuple[str, ...]) -> str:
     if len(paths) > 1:
         raise click.UsageError(
@@ -125,9 +133,11 @@ def study_options(command: Command) -> Command:
         ),
         click.option(
             "--horizon",
-            type=float,
+            multiple=True,
+            callback=_years,
             metavar="YEARS",
-            help="At which models are ranked and select. Default: 6, but in recalibrate the model's own.",
+            help="At which models are ranked and select; validate takes several: 3,5,6. Default: 6, but in "
+            "recalibrate the model's own.",
         ),
         click.option(
             "--method",

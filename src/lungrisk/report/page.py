@@ -11,12 +11,13 @@ from lungrisk.cohorts.flow import LeftOut, Stage
 from lungrisk.cohorts.imputation.chain import CYCLES, MOST_FITTED
 from lungrisk.files.targets import RECORD_FILE
 from lungrisk.people.dates import spell_date
-from lungrisk.report import calibration_verdict, page_tables
+from lungrisk.report import calibration_verdict, horizons, page_tables
 from lungrisk.report.downloads import with_downloads
 from lungrisk.report.drawing import house_style, in_page, model_styles, notices_for, to_bytes, to_svg
 from lungrisk.report.figures import MOST_SIDE_BY_SIDE, FigureKind, StudyFigures
 from lungrisk.report.formats import ResultFormatter
 from lungrisk.report.gains import matchings
+from lungrisk.report.horizons_figure import horizons_figure
 from lungrisk.report.overview import Overview, subject_of, write_overview
 from lungrisk.report.phrases import TOO_FEW_EVENTS, paragraph
 from lungrisk.report.ranking_verdict import has_people_outside_ranges
@@ -45,6 +46,7 @@ PAGE_NAMES = {
     "Stage": Stage,
     "page_tables": page_tables,
     "calibration": calibration_verdict,
+    "horizons": horizons,
     "by_reason": by_reason,
     "has_people_outside_ranges": has_people_outside_ranges,
     "left_out_label": left_out_label,
@@ -92,9 +94,12 @@ def report_files(study: Study, run: Run, page_name: str = REPORT_FILE) -> dict[s
         if kind is FigureKind.SUMMARY:
             for_phones = to_svg(figures.summary(section.analysis, for_phones=True), f"{name}-phone", "")
         section.figures[kind] = in_page(figure, svg, for_phones)
+        save(figure, name, svg, section.notices)
+
+    def save(figure: Figure, name: str, svg: str, notices: str) -> None:
         files[f"figures/{name}.svg"] = svg.encode()
         for ending in run.figures:
-            files[f"figures/{name}.{ending}"] = to_bytes(figure, ending, section.notices)
+            files[f"figures/{name}.{ending}"] = to_bytes(figure, ending, notices)
 
     formatter = ResultFormatter(study.min_cell)
     # The most distinct colours go to the models that lead.
@@ -104,7 +109,13 @@ def report_files(study: Study, run: Run, page_name: str = REPORT_FILE) -> dict[s
     sections = _sections(study, formatter)
     # Every figure needs people who stand for a cohort.
     drawn = [] if study.design.is_only_matched else sections
+    horizon_notices, horizons_plot = _notices_on_every_horizon(study, formatter), ""
     with house_style():
+        for table in horizons.horizon_tables(study)[:1]:
+            figure, name = horizons_figure(table, styles, formatter), f"horizons_{sections[0].name}"
+            svg = to_svg(figure, name, horizon_notices)
+            horizons_plot = in_page(figure, svg)
+            save(figure, name, svg, horizon_notices)
         for section in drawn:
             for kind, figure in figures.draw(section.analysis):
                 keep(section, kind, figure)
@@ -125,6 +136,8 @@ def report_files(study: Study, run: Run, page_name: str = REPORT_FILE) -> dict[s
         comparisons=[section for section in sections if FigureKind.COHORTS in section.figures],
         has_range_check=any(has_people_outside_ranges(section.analysis) for section in sections),
         has_calibration=any(section.analysis.rows(CALIBRATION) for section in sections),
+        horizon_notices=horizon_notices,
+        horizons_plot=horizons_plot,
         styles=styles,
         rule_names=rule_names,
         formatter=formatter,
@@ -151,6 +164,11 @@ def _sections(study: Study, formatter: ResultFormatter) -> list[Section]:
         notices = paragraph(notices_for(findings.source.models, synthetic=findings.source.synthetic), formatter.notice)
         sections.append(Section(name, findings, analysis, write_overview(study, findings, analysis), notices))
     return sections
+
+
+def _notices_on_every_horizon(study: Study, formatter: ResultFormatter) -> str:
+    models = [model for alone in study.by_horizon.values() for model in alone.models]
+    return paragraph(notices_for(models, synthetic=study.synthetic), formatter.notice)
 
 
 def _shared_by_cohorts(sections: list[Section]) -> list[list[Section]]:

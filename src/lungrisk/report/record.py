@@ -3,8 +3,8 @@
 import hashlib
 import json
 import re
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -65,13 +65,44 @@ def common_record(run: Run, outputs: Iterable[str], of_the_job: Mapping[str, Any
 
 
 def run_record(study: Study, run: Run, outputs: Iterable[str]) -> str:
+    options = {**run.options, **asdict(study.design), "min_cell": study.min_cell, "figures": run.figures}
+    if study.further_horizons:
+        options["horizon"] = list(study.by_horizon)
+    cohorts = zip(*(alone.cohorts for alone in study.by_horizon.values()), strict=True)
     of_the_job = {
         "synthetic": study.synthetic,
-        "options": {**run.options, **asdict(study.design), "min_cell": study.min_cell, "figures": run.figures},
+        "options": options,
         "seed": study.design.seed,
-        "cohorts": [cohort_record(findings) for findings in study.cohorts],
+        "cohorts": [cohort_record(_at_every_horizon(by_horizon)) for by_horizon in cohorts],
     }
     return record_text(common_record(run, outputs, of_the_job))
+
+
+def _at_every_horizon(by_horizon: Sequence[Findings]) -> Findings:
+    """One cohort, with the models and the analyses of them all."""
+    sources = [findings.source for findings in by_horizon]
+    source = replace(
+        sources[0],
+        models=tuple({model.column: model for source in sources for model in source.models}.values()),
+        results=tuple({model.column: model for source in sources for model in source.results}.values()),
+        definitions={column: text for source in sources for column, text in source.definitions.items()},
+        fitted_here=tuple(column for source in sources for column in source.fitted_here),
+        not_run={model: why for source in sources for model, why in source.not_run.items()},
+        assumed={text: people for source in sources for text, people in source.assumed.items()},
+        imputed=tuple(dict.fromkeys(name for source in sources for name in source.imputed)),
+    )
+    # A model's own population is studied at the model's own horizon, whatever the study's.
+    own_populations: dict[tuple[object, ...], Analysis] = {}
+    for findings in by_horizon:
+        for analysis in findings.own_populations:
+            own_populations.setdefault((analysis.population, analysis.outcome, analysis.horizon), analysis)
+    return replace(
+        by_horizon[0],
+        source=source,
+        analyses=[analysis for findings in by_horizon for analysis in findings.analyses],
+        own_populations=list(own_populations.values()),
+        skipped=list(dict.fromkeys(why for findings in by_horizon for why in findings.skipped)),
+    )
 
 
 def cohort_record(findings: Findings) -> dict[str, Any]:
@@ -110,6 +141,7 @@ def _analysis_record(analysis: Analysis) -> dict[str, Any]:
     return {
         "population": analysis.population,
         "outcome": analysis.outcome,
+        "horizon": analysis.horizon if analysis.outcome else None,
         "in_all": steps[Step(Stage.IN_ALL)],
         "left_out": {step.words: people for step, people in steps.items() if step.leaves_out},
         "n": analysis.n,

@@ -4,6 +4,7 @@ from lungrisk.report import formats
 from lungrisk.report.calibration_verdict import at_own_horizon, calibrated_otherwise_within_ranges
 from lungrisk.report.formats import UNROUNDED, ResultFormatter
 from lungrisk.report.gains import matchings
+from lungrisk.report.horizons import horizons_summary
 from lungrisk.report.overview import SYNTHETIC, write_overview
 from lungrisk.report.phrases import paragraph
 from lungrisk.report.ranking_verdict import size_within_ranges
@@ -29,6 +30,7 @@ def plain_summary(study: Study) -> str:
         blocks += map(pooled_summary, pooled.analyses)
     for findings in study.cohorts:
         blocks += _summary_of(study, findings, formatter)
+    blocks += horizons_summary(study, formatter)
     notes = ["Brackets hold 95% intervals."]
     if any(analysis.outcome for _, analysis in study.analyses) and not study.design.is_only_matched:
         notes.insert(0, "* At the horizon in the model's name, for a model of that outcome.")

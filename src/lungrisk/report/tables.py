@@ -30,10 +30,15 @@ _RESULT_SCHEMA = {
     **dict.fromkeys(("n", "events"), pl.Int64),
     **_OPTIONAL,
 }
+_KEY_COLUMNS = ("imputation", "cohort", "population", "subgroup", "model", "versus", "outcome", "horizon")
+_STUDY_HORIZON = "study horizon"
 
 
 def results_table(study: Study) -> pl.DataFrame:
     """Every scalar result, in one long table. It has the columns after `events` only if a row needs them."""
+    if study.further_horizons:
+        joined = _of_all_horizons({horizon: results_table(alone) for horizon, alone in study.by_horizon.items()})
+        return joined.select(name for name in _RESULT_SCHEMA if name in joined.columns)
     of_cohorts = pl.DataFrame(list(_scalar_results(study)), schema=_RESULT_SCHEMA)
     return with_pooled_rows(of_cohorts, study.pooled, synthetic=study.synthetic)
 
@@ -97,9 +102,43 @@ def _pooled_rows(pooled: PooledSites, of_cohorts: pl.DataFrame, cohort: str) -> 
 
 def report_tables(study: Study) -> dict[str, pl.DataFrame]:
     """By file name, with a column for each metric. A table with no rows is absent, and so is an empty column."""
+    if not study.further_horizons:
+        return _tables_at_one_horizon(study, is_one_of_several=False)
+    by_name: dict[str, dict[float, pl.DataFrame]] = {}
+    for horizon, alone in study.by_horizon.items():
+        for name, table in _tables_at_one_horizon(alone, is_one_of_several=True).items():
+            by_name.setdefault(name, {})[horizon] = table
+    return {name: _of_all_horizons(by_horizon) for name, by_horizon in by_name.items()}
+
+
+def _of_all_horizons(by_horizon: Mapping[float, pl.DataFrame]) -> pl.DataFrame:
+    """Several studies can give one result, such as the calibration of a 6-year model, which is always at 6 years.
+
+    It is taken from the study at the row's own horizon, or else from the first that has it.
+    """
+    source = pl.col(_STUDY_HORIZON)
+    parts = [table.with_columns(pl.lit(horizon).alias(_STUDY_HORIZON)) for horizon, table in by_horizon.items()]
+    joined = pl.concat(parts, how="diagonal_relaxed")
+    keys = [name for name in _KEY_COLUMNS if name in joined.columns]
+    alike = [pl.col(name) for name in (*keys, "metric") if name in joined.columns and name != "subgroup"]
+    if "subgroup" in keys:
+        joined = joined.with_columns(pl.col("subgroup").fill_null(ALL))
+        # The risk groups of a model come from one study, as another may have cut fifths and not tenths.
+        alike.append(pl.col("subgroup").str.replace(r"risk_group=\d+", "risk_group"))
+    is_at_own_horizon = source.eq_missing(pl.col("horizon"))
+    is_kept = pl.when(is_at_own_horizon.any().over(alike)).then(is_at_own_horizon)
+    kept = joined.filter(is_kept.otherwise(source == source.first().over(alike)))
+    notes = ["note"] if "note" in kept.columns else []
+    return kept.select(*keys, pl.exclude(*keys, *notes, _STUDY_HORIZON), *notes)
+
+
+def _tables_at_one_horizon(study: Study, *, is_one_of_several: bool) -> dict[str, pl.DataFrame]:
     rows: dict[str, list[Cells]] = {}
     for table, findings, analysis, row in _written_rows(study):
         cells = _keys(findings, analysis, row) | detail_cells(row) | _people(analysis, next(iter(row.results.values())))
+        if is_one_of_several and row.horizon is None:
+            # The tables about the people count cases too.
+            cells["horizon"] = analysis.horizon
         notes = [*_notes_on_models(findings, row), *_notes_on_results(analysis, row.results)]
         notes += lag_notes(study.design.lag, analysis, row)
         if analysis.n_in_first_set is not None and table.holds is Holds.PEOPLE:

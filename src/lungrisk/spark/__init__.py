@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from lungrisk.api import validation
 from lungrisk.api.extraction import Files, code_lists_of, names_of_event_frames, settings_among
 from lungrisk.api.opening import Data, Joined, Reading, opened, several
-from lungrisk.api.options import Assume, Day, FilePath, Models, Names, split
+from lungrisk.api.options import Assume, Day, FilePath, Models, Names, Years, split
 from lungrisk.api.scoring import log_plan, scoring_request
 from lungrisk.api.selection import leading_columns, selection_request, selection_run, selector_for
 from lungrisk.api.selection_updates import with_updates
@@ -161,7 +161,7 @@ def validate(
     criteria: Names = None,
     output: FilePath | None = None,
     outcome: Names = None,
-    horizon: float | None = None,
+    horizon: Years = None,
     method: Method = "aj",
     missing: str = "impute",
     imputations: int | None = None,

@@ -9,6 +9,8 @@ from lungrisk.stats.calibration import INTERVALS, Interval
 
 FEWEST_RESAMPLES, MOST_RESAMPLES = 20, 100_000
 MOST_RISK_GROUPS = 100
+# Each is a whole study, and the people are held once for each.
+MOST_HORIZONS = 6
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -140,6 +140,14 @@ class Study:
     pooled: PooledSites | None = None
     # With imputation: the study of each set. Under `--min-cell` there are none.
     by_set: tuple["Study", ...] = ()
+    # The whole study again, at each value of `--horizon` after the first. All else here is of the first alone.
+    further_horizons: tuple["Study", ...] = ()
+
+    @property
+    def by_horizon(self) -> dict[float, "Study"]:
+        """Each as a run with that horizon alone would give it."""
+        studies = (replace(self, further_horizons=()), *self.further_horizons)
+        return {study.design.horizon: study for study in studies}
 
     def with_cohorts_pooled(self) -> "Study":
         # The two cohorts of a new model are the same people: alone, and beside its rivals.

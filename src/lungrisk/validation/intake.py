@@ -96,6 +96,27 @@ def take_in(
     )
 
 
+def require_times_for_horizons(intake: Intake) -> None:
+    """Without times, an outcome is taken as known at the horizon, and the same cases would be given for each."""
+    table, follow_up = intake.gathered.table, intake.cohort.follow_up
+    if not follow_up:
+        raise InputError(
+            f"{table} has no outcome to study at several horizons. Give one --horizon. To select by a model at "
+            "several, name each, as in -m bach@3,bach@6."
+        )
+    if intake.design.is_only_matched:
+        raise UsageError(
+            "Several horizons need people who stand for a cohort, and matched sets do so only with --weights. "
+            "Give one --horizon, or each person's weight."
+        )
+    for event, of_event in follow_up.items():
+        if of_event.time is None:
+            raise InputError(
+                f"{table} has no follow-up times for {event}, so its cases cannot be counted at several horizons. "
+                "Give one --horizon, the time for which everyone was followed; or add followup_years."
+            )
+
+
 def _companions(models: Sequence[ModelAt]) -> dict[str, ModelAt]:
     """By result column: the first model at the horizons of the others, unless it was named so."""
     companions = [companion_of(models[0], model) for model in models]
