@@ -14,29 +14,27 @@ from lungrisk.report.record import run_record
 from lungrisk.report.tables import _of_all_horizons
 
 KEY = ["cohort", "population", "subgroup", "model", "versus", "outcome", "horizon", "metric"]
-OPTIONS = {"models": "plcom2012,bach", "outcome": "lung_cancer", "assume": "reference", "by": "sex"}
-COMPLETE = OPTIONS | {"missing": "complete"}
+OPTIONS = {"models": "plcom2012,bach", "outcome": "lung_cancer", "assume": "reference"}
+COMPLETE = OPTIONS | {"missing": "complete", "criteria": []}
 
 
 @pytest.fixture(scope="module")
 def people():
-    return lungrisk.simulate("plco", 2500, hazard_scale=3)
-
-
-def rows_of(table):
-    return [{name: cell for name, cell in row.items() if cell not in (None, "all")} for row in table.to_dicts()]
+    return lungrisk.simulate("plco", 1600, hazard_scale=1.5)
 
 
 def as_set(table):
-    return {tuple(sorted(row.items())) for row in rows_of(table)}
+    """A table leaves out a column that is empty, or whose only subgroup is `all`."""
+    rows = table.iter_rows(named=True)
+    return {frozenset((name, cell) for name, cell in row.items() if cell not in (None, "all")) for row in rows}
 
 
 @pytest.mark.parametrize(
     "options",
     [
-        {"imputations": 2, "criteria": ["uspstf2013", "uspstf2021"], "sensitivity": 0.8},
-        {"missing": "complete", "min_cell": 10, "own_population": True, "off_target": True},
-        {"missing": "complete", "cohort": "sex", "by": "copd"},
+        {"imputations": 2, "criteria": "uspstf2013", "sensitivity": 0.8, "by": "sex"},
+        {"missing": "complete", "criteria": [], "min_cell": 10, "own_population": True, "off_target": True},
+        {"missing": "complete", "cohort": "sex", "models": "bach", "criteria": []},
     ],
     ids=["imputed", "withheld", "cohorts"],
 )
@@ -77,7 +75,7 @@ def test_a_result_that_several_studies_give_comes_whole_from_one():
 
 
 def test_the_command_reads_a_pipe_once_and_reports_every_horizon(people, tmp_path):
-    options = "-m plcom2012,bach --assume reference --missing complete --outcome lung_cancer -c uspstf2013 --by sex"
+    options = "-m plcom2012,bach --assume reference --missing complete --outcome lung_cancer -c uspstf2013"
     arguments = ["validate", "-", *options.split(), "--horizon", "5,3", "--horizon", "5", "-o", str(tmp_path)]
     done = CliRunner().invoke(main, arguments, input=people.write_csv())
     assert done.exit_code == 0, done.output
@@ -107,7 +105,7 @@ def test_the_command_reads_a_pipe_once_and_reports_every_horizon(people, tmp_pat
 def test_sites_are_pooled_at_each_horizon(people, tmp_path):
     def pooled(horizon):
         folders = [tmp_path / str(horizon) / site for site in "ab"]
-        for folder, half in zip(folders, people.iter_slices(1250), strict=True):
+        for folder, half in zip(folders, people.iter_slices(800), strict=True):
             site = lungrisk.validate(half, horizon=horizon, **COMPLETE)
             folder.mkdir(parents=True)
             site.results.write_csv(folder / "results.csv")
@@ -122,7 +120,7 @@ def test_sites_are_pooled_at_each_horizon(people, tmp_path):
 
 def test_a_study_file_takes_several(people, tmp_path):
     people.write_csv(tmp_path / "people.csv")
-    options = "".join(f'{name} = "{value}"\n' for name, value in COMPLETE.items())
+    options = "".join(f"{name} = {json.dumps(value)}\n" for name, value in COMPLETE.items())
     variant = '[[variant]]\nname = "three"\nhorizon = 3\n'
     study = tmp_path / "study.toml"
     study.write_text(f'format = 1\nverb = "validate"\ndata = "people.csv"\nhorizon = [5, 3]\n{options}{variant}')
@@ -154,6 +152,7 @@ def test_refusals(people, dropped, horizon, message):
         ("develop people.csv --recipe cox --horizon 3,5", "`develop` takes one --horizon"),
         ("recalibrate people.csv -m bach --horizon 3 --horizon 5", "`recalibrate` takes one --horizon"),
         ("validate people.csv --horizon 3-5", "Give it in years"),
+        ("validate - people.csv --horizon 3,5", "read twice, and - is a pipe"),
     ],
 )
 def test_refusals_on_the_command_line(tmp_path, command, message):

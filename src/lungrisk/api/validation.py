@@ -235,6 +235,13 @@ def _take_in_each(
 
 def _variables_in(source: Data, wanted: Request, reading: Reading) -> set[str]:
     """The predictors that a cohort could lend to the others."""
+    if isinstance(source, str | PathLike):
+        path = fspath(source).rsplit("::", 1)[0]
+        if path == "-" or as_path(path).is_fifo():
+            raise UsageError(
+                f"Cohorts that are imputed together are read twice, and {path} is a pipe. Save it as a file, or use "
+                "--missing complete."
+            )
     with opened(source, wanted, reading) as (table, request):
         return set(sampled_plan(table, request, request.models or ())[0].mapping.given) - set(NEVER_IMPUTED)
 

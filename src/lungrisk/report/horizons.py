@@ -1,6 +1,6 @@
 """The main results at each of several horizons, side by side. Of several cohorts, they are those of the combination."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from lungrisk.models.model import ModelAt
@@ -29,7 +29,7 @@ class ModelAtHorizon:
     # At this horizon if it was judged there, and otherwise at the model's own.
     calibrated: ResultRow
     matched: ResultRow = NO_ROW
-    # The extra cases, as `matched` holds them; and the rule's id, with any age limits.
+    # The extra cases, as `matched` holds them; and the rule's name, with any age limits.
     gain: Metric = metrics.EXTRA_CASES
     versus: str = ""
 
@@ -82,10 +82,11 @@ def horizon_tables(study: Study) -> list[HorizonTable]:
     """Empty with one horizon."""
     if not study.further_horizons:
         return []
+    rule_names = {rule.id: rule.name for rule in study.rules}
     by_subject: dict[str, list[ModelAtHorizon]] = {}
     for _, alone in sorted(study.by_horizon.items()):
         for analysis in alone.cohorts[0].analyses:
-            by_subject.setdefault(_subject(alone, analysis), []).extend(_models_in(analysis))
+            by_subject.setdefault(_subject(alone, analysis), []).extend(_models_in(analysis, rule_names))
     studies = study.by_horizon.values()
     subjects = dict.fromkeys(_subject(alone, analysis) for alone in studies for analysis in alone.cohorts[0].analyses)
     models = list(dict.fromkeys(model.model.id for alone in studies for model in alone.models))
@@ -102,7 +103,7 @@ def _subject(study: Study, analysis: Analysis) -> str:
     return f"{subject}, with all as one cohort" if len(study.cohorts) > 1 else subject
 
 
-def _models_in(analysis: Analysis) -> Iterator[ModelAtHorizon]:
+def _models_in(analysis: Analysis, rule_names: Mapping[str, str]) -> Iterator[ModelAtHorizon]:
     rule = analysis.first_matched_rule
     fair = matchings(analysis, rule)[0] if rule else None
     for model in analysis.models:
@@ -115,7 +116,7 @@ def _models_in(analysis: Analysis) -> Iterator[ModelAtHorizon]:
             continue
         matched = analysis.row(fair.table, model=model.column, versus=rule)
         gain = fair.variant(metrics.EXTRA_CASES)
-        yield ModelAtHorizon(model, analysis, ranked, calibrated, matched, gain, paragraph(rule, fair.ages))
+        yield ModelAtHorizon(model, analysis, ranked, calibrated, matched, gain, paragraph(rule_names[rule], fair.ages))
 
 
 def horizon_verdicts(study: Study) -> list[HorizonVerdict]:
