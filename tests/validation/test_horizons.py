@@ -124,7 +124,7 @@ def test_a_study_file_takes_several(people, tmp_path):
     variant = '[[variant]]\nname = "three"\nhorizon = 3\n'
     study = tmp_path / "study.toml"
     study.write_text(f'format = 1\nverb = "validate"\ndata = "people.csv"\nhorizon = [5, 3]\n{options}{variant}')
-    aucs = lungrisk.run(study).sensitivity.filter(metric="auc")
+    aucs = lungrisk.run(study).tables["sensitivity"].filter(metric="auc")
     assert set(aucs.filter(variant="main")["horizon"]) == {5, 3}
     assert_frame_equal(*(aucs.filter(variant=name, horizon=3).drop("variant") for name in ("main", "three")))
 
