@@ -190,17 +190,6 @@ def test_at_a_risk_that_no_cohort_has_twice_the_expected_raises_the_question():
     assert QUESTION in repr(validate(with_a_fifth_of_cases()))
 
 
-def test_a_model_is_not_fitted_to_a_sample_in_silence():
-    def summary(people, **options):
-        return repr(lungrisk.recalibrate(people, models=MODELS.split(",")[0], resamples=20, **options))
-
-    sample = with_a_fifth_of_cases()
-    weighted = sample.with_columns(w=pl.when(lung_cancer=1).then(1).otherwise((COHORT_SIZE - 93) / 372))
-    assert QUESTION in summary(sample)
-    assert QUESTION not in summary(weighted, weights="w")
-    assert QUESTION not in summary(cohort())
-
-
 def test_pooling_says_how_the_sites_sampled_and_rounded(tmp_path):
     for number, site in enumerate(("north", "south")):
         people = case_cohort().with_columns(pl.col("good") * (1 + number / 10))

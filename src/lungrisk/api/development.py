@@ -24,6 +24,7 @@ from lungrisk.api.options import (
     chosen_rules,
     each,
     figure_formats,
+    table_formats,
 )
 from lungrisk.api.output import as_callers_tables
 from lungrisk.api.results import ResultWithReport
@@ -136,9 +137,14 @@ def develop(
     weights: str | None = None,
     cluster: str | None = None,
     unweighted: bool = False,
+    subcohort: str | None = None,
+    cohort_size: int | None = None,
+    matched_set: str | None = None,
+    whole_cohort: bool = False,
     resamples: int | None = None,
     min_cell: int | None = None,
     figures: Names = None,
+    tables: Names = None,
     layout: FilePath | None = None,
     join: Joined = None,
     where: str | None = None,
@@ -175,7 +181,7 @@ def develop(
         if holdout is not None or holdout_where is not None:
             raise UsageError("--leave-out holds out each site in turn. Give it without --holdout and --holdout-where.")
         holdout = 0
-    settings = Settings(id=id, holdout=holdout, holdout_where=holdout_where, **of_recipe)
+    settings = Settings(id=id, holdout=holdout, holdout_where=holdout_where, whole_cohort=whole_cohort, **of_recipe)
     wanted = Request(models=chosen_models(models, float(horizon or DEFAULT_HORIZON)))
     return _run(call, chosen, settings, wanted, arguments)
 
@@ -205,9 +211,14 @@ def recalibrate(
     weights: str | None = None,
     cluster: str | None = None,
     unweighted: bool = False,
+    subcohort: str | None = None,
+    cohort_size: int | None = None,
+    matched_set: str | None = None,
+    whole_cohort: bool = False,
     resamples: int | None = None,
     min_cell: int | None = None,
     figures: Names = None,
+    tables: Names = None,
     layout: FilePath | None = None,
     join: Joined = None,
     where: str | None = None,
@@ -240,6 +251,7 @@ def recalibrate(
         id=id,
         holdout=holdout if rate is None else 0,
         holdout_where=holdout_where,
+        whole_cohort=whole_cohort,
         predictors=added,
         level=level or ("slope" if added else "overall"),
         rate=rate,
@@ -254,7 +266,8 @@ def _run(
     """`arguments` are those of either verb."""
     if settings.holdout is not None and settings.holdout_where is not None:
         raise UsageError("Give --holdout or --holdout-where, not both.")
-    data, output, formats = arguments["data"], arguments["output"], figure_formats(arguments["figures"])
+    data, output = arguments["data"], arguments["output"]
+    of_figures, of_tables = figure_formats(arguments["figures"]), table_formats(arguments["tables"])
     design, disclosure = design_among(arguments), Disclosure.asked_for(arguments["min_cell"])
     if arguments["imputations"] is None:
         design = replace(design, imputations=recipe.imputations)
@@ -262,7 +275,7 @@ def _run(
     with opened(data, wanted, Reading.among(arguments)) as (table, request):
         paths = input_files(table, request)
         if output is not None:
-            check_report_folder(as_path(output), call.verb, f"{DEVELOPMENT_FILES}|{study_files()}", paths)
+            check_report_folder(as_path(output), call.verb, f"{DEVELOPMENT_FILES}|{study_files(of_tables)}", paths)
             call.check_folder(as_path(output))
         inputs = tuple(map(InputFile.of, paths))
         developed = develop_model(
@@ -271,7 +284,8 @@ def _run(
     if disclosure:
         developed = disclosed_development(developed, disclosure)
     asked = {"layout": request.layout.name or None, "assume": list(request.assume)}
-    result = Development(DevelopmentReport(developed, Run(inputs, asked, formats)), call, as_pandas=is_pandas(data))
+    report = DevelopmentReport(developed, Run(inputs, asked, of_figures, of_tables))
+    result = Development(report, call, as_pandas=is_pandas(data))
     if output is not None:
         result.save(output)
     return result

@@ -34,6 +34,17 @@ def _shared(command: Command) -> Command:
         click.option("--holdout-where", metavar="CONDITION", help="Keep these people instead: \"region = 'north'\"."),
         click.option("--resamples", type=int, metavar="N", help="Of the bootstrap for optimism. Default: 25 to 200."),
         study_options,
+        click.option(
+            "--subcohort", metavar="COLUMN", help="Of a case-cohort study: 1 for those in the random subcohort."
+        ),
+        click.option("--cohort-size", type=int, metavar="N", help="With --subcohort: the people in the whole cohort."),
+        click.option(
+            "--matched-set",
+            metavar="COLUMN",
+            help="Of a nested case-control study, which needs --weights: also judge the model within these sets.",
+        ),
+        click.option("--whole-cohort", is_flag=True, help="Fit a cohort that is refused for looking like a sample."),
+        repeatable("--tables", metavar="docx", help="Also save the tables, captions and Methods as a Word file."),
         criteria_option,
         reads_people,
     )

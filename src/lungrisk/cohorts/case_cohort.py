@@ -3,14 +3,25 @@
 import numpy as np
 import polars as pl
 
+from lungrisk.arrays import Bools
 from lungrisk.cohorts.columns import NamedColumns
 from lungrisk.cohorts.design import Design
 from lungrisk.cohorts.follow_up import USUAL_OUTCOMES
-from lungrisk.errors import InputError
+from lungrisk.errors import InputError, UsageError
 from lungrisk.wording import people_count
 
 # A subcohort's share of the cases is refused if a random sample would be as far out less often than this.
 _BEYOND_CHANCE = 1e-6
+
+
+def refuse_choosing_by_subcohort(named: NamedColumns, design: Design) -> None:
+    """The weights make the sample stand for the cohort, but not its subcohort alone, which lacks most cases."""
+    column = named.columns.get(design.subcohort or "")
+    if column and column in (*named.plan.columns, *map(named.columns.get, named.groupings)):
+        raise UsageError(
+            f"{design.subcohort} says how people were sampled, so it cannot also choose or group them. To study the "
+            "subcohort alone, keep it with --where and leave out --subcohort and --cohort-size."
+        )
 
 
 def subcohort_rows(named: NamedColumns, design: Design, frame: pl.DataFrame) -> pl.DataFrame:
@@ -59,6 +70,13 @@ def case_cohort_rows(rows: pl.DataFrame, design: Design, table: str) -> pl.DataF
     sampled_share = non_cases.len() / (design.cohort_size - int(is_case.sum()))
     _refuse_unlikely_overlap(rows["in_subcohort"].filter(is_case), sampled_share, design, table)
     return rows.select("kept", is_case=is_case, cohort_size=pl.lit(design.cohort_size, pl.Int64))
+
+
+def narrowed(design_rows: pl.DataFrame, stays: Bools) -> pl.DataFrame:
+    """The same design, with only some of those that it kept. A part of a sample keeps the weights of the whole."""
+    kept = design_rows["kept"].to_numpy().copy()
+    kept[np.flatnonzero(kept)] = stays
+    return design_rows.with_columns(kept=kept)
 
 
 def _sampled_as_cases(rows: pl.DataFrame) -> pl.Series:

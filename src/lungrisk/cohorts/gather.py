@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from lungrisk.arrays import Bools, Floats, Indices
-from lungrisk.cohorts.case_cohort import case_cohort_rows, subcohort_rows
+from lungrisk.cohorts.case_cohort import case_cohort_rows, narrowed, refuse_choosing_by_subcohort, subcohort_rows
 from lungrisk.cohorts.cohort import OLDEST, Cohort, Values, joined_batches, notes_of
 from lungrisk.cohorts.columns import NamedColumns
 from lungrisk.cohorts.design import Design
@@ -91,6 +91,7 @@ class Gathered:
 def gather(
     table: Table, asked: Gathering, budget: Budget, on_progress: Callable[[int], None] | None = None
 ) -> Gathered:
+    refuse_choosing_by_subcohort(asked.named, asked.design)
     # Those whom --where keeps cannot be counted beforehand.
     budget.check(table.count() if asked.plan.where is None else 0)
     tally = Tally(asked.planned)
@@ -119,7 +120,9 @@ def gather(
         if on_progress:
             on_progress(tally.rows_read)
     cohort = joined_batches([*joined, *latest])
-    if asked.design.subcohort:
+    if table.design_rows is not None:
+        cohort = replace(cohort, design_rows=narrowed(table.design_rows, np.concatenate(is_kept)))
+    elif asked.design.subcohort:
         cohort = replace(cohort, design_rows=case_cohort_rows(pl.concat(sampling_rows), asked.design, table.name))
     elif asked.design.matched_set:
         cohort = with_matched_sets(cohort, pl.concat(sampling_rows), asked.design, table.name)

@@ -20,10 +20,17 @@ FEWEST_DEGREES_OF_FREEDOM = 8
 FEWEST_CLUSTERS = FEWEST_DEGREES_OF_FREEDOM + 1
 # Of lung cancer within the horizon. A file with more is likely to hold all the cases, and a sample of the others.
 MOST_RISK_IN_A_COHORT = 0.1
+# With fewer, a handful of cases could make a cohort look like a sample by chance.
+FEWEST_TELLING_CASES = 10
 NOBODY_SAMPLED = (
     "Nobody has a weight above 0 with a stratum and a cluster. Check those columns; --unweighted passes over "
     f"{WEIGHT}, {STRATUM} and {PSU}."
 )
+
+
+def most_times_expected(observed_risk: float) -> int:
+    """Observed over expected, beyond which a file may be a sample. Less is enough at a risk unlike a cohort's."""
+    return 2 if observed_risk > MOST_RISK_IN_A_COHORT else 5
 
 
 def without_body_weight(request: Request, design: Design) -> Request:

@@ -5,11 +5,8 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from lungrisk.cohorts.flow import LeftOut, Stage, Step
-from lungrisk.cohorts.follow_up import USUAL_OUTCOMES
-from lungrisk.cohorts.sampling import MOST_RISK_IN_A_COHORT
 from lungrisk.development.holdout import FEWEST_TEST_CASES
 from lungrisk.development.recipe import Row
-from lungrisk.development.training import TrainingCounts
 from lungrisk.validation.analyses.calibration import FEW_EVENTS
 from lungrisk.validation.findings import Analysis
 from lungrisk.wording import SentenceWithCounts, counted, listed, people_count
@@ -23,19 +20,6 @@ _OUT_OF_SCOPE = (LeftOut.NOT_A_SMOKER, LeftOut.OUTSIDE_BASE_MODEL)
 
 def _with_count(template: str, count: str, in_its_place: str) -> SentenceWithCounts:
     return SentenceWithCounts(template.format(count), template.format(in_its_place))
-
-
-def on_sampling(counts: TrainingCounts, event: str, *, is_weighted: bool) -> Iterator[str]:
-    """A model that is fitted to a sample as to a cohort looks well calibrated there, so nothing else shows it."""
-    if is_weighted or event not in USUAL_OUTCOMES or counts.cases_within is None:
-        return
-    if counts.cases_within > MOST_RISK_IN_A_COHORT * counts.people:
-        yield (
-            f"Is this file a sample? Over {MOST_RISK_IN_A_COHORT:.0%} of these people are cases, as when all the cases "
-            "were taken and only some of the others. If so, this model's risks are far too high, however well "
-            "calibrated it looks here: fit it again with --weights, a column that is 1 for a case and, for anyone "
-            "else, the cohort's non-cases over the file's."
-        )
 
 
 def on_sample_size(tables: dict[str, list[Row]], events: int | None) -> Iterator[str]:

@@ -113,8 +113,8 @@ def variance_clusters(people: TrainingData) -> Indices | None:
 
 
 def fit_robustly(x: Floats, people: TrainingData, context: FitContext, start: Floats | None = None) -> CoxFit:
-    """With a survey's strata, the variance is that of R's `svycoxph`; otherwise that of `coxph`."""
-    if people.strata is None:
+    """With a survey's strata or a subcohort, the variance is that of R's `svycoxph`; otherwise that of `coxph`."""
+    if people.strata is None and people.case_cohort is None:
         return fit_cox(x, risk_sets(people, context), variance_clusters(people), start=start)
     fit = fit_cox(x, risk_sets(people, context), start=start)
     return replace(fit, variance=people.survey.covariance(fit.influences().T))

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from lungrisk.arrays import Bools, Floats, Indices
+from lungrisk.cohorts.case_cohort import narrowed
 from lungrisk.cohorts.cohort import Cohort
 from lungrisk.cohorts.design import Design
 from lungrisk.cohorts.flow import LeftOut, Stage, Step, leave_out
@@ -16,6 +17,7 @@ from lungrisk.development.settings import Settings
 from lungrisk.development.training import TrainingData, TrainingSets
 from lungrisk.errors import InputError
 from lungrisk.files.table import ROW, Table
+from lungrisk.stats.case_cohort import CaseCohort
 
 # The id of the rule that `--holdout-where` becomes.
 HOLDOUT_RULE = "held_out"
@@ -30,6 +32,10 @@ class HoldoutSplit:
     test: TrainingData
     # By the row's position in the file.
     is_held_out: Bools
+    is_training: Bools
+    is_case: Bools
+    # Of a case-cohort sample: the design of the whole file.
+    case_cohort_rows: pl.DataFrame | None
     # The people at each step that has any, from all in the file.
     flow: dict[Step, int]
 
@@ -53,15 +59,27 @@ def split_people(gathered: Gathered, settings: Settings) -> tuple[HoldoutSplit, 
     if tally.people < tally.rows_read:
         flow[Step(LeftOut.FAILS_WHERE)] = tally.rows_read - tally.people
     flow |= {step: int(rows.sum()) for step, rows in set_aside.items()}
-    is_held_out = np.zeros(tally.rows_read, dtype=bool)
-    is_held_out[gathered.is_kept] = is_held
+
+    def by_row(flags: Bools) -> Bools:
+        rows = np.zeros(tally.rows_read, dtype=bool)
+        rows[gathered.is_kept] = flags
+        return rows
 
     training_cohort = _moved_out(cohort, trains)
     training = replace(everyone.take(trains), values=training_cohort.traits, ranges=training_cohort.ranges)
     test = everyone.take(is_held & ~np.any(list(unusable.values()), axis=0))
     # One copy of the follow-up serves both.
     training_cohort.follow_up.update(dict.fromkeys(cohort.follow_up, training.follow_up))
-    return HoldoutSplit(training, test, is_held_out, flow), training_cohort
+    split = HoldoutSplit(
+        training=training,
+        test=test,
+        is_held_out=by_row(is_held),
+        is_training=by_row(trains),
+        is_case=by_row(everyone.is_case),
+        case_cohort_rows=cohort.design_rows if design.subcohort else None,
+        flow=flow,
+    )
+    return split, training_cohort
 
 
 def _without_predictors(cohort: Cohort) -> TrainingData:
@@ -70,6 +88,11 @@ def _without_predictors(cohort: Cohort) -> TrainingData:
     else:
         follow_up = FollowUp(np.full(cohort.size, np.nan), None, np.zeros(cohort.size, dtype=bool))
     rows = pl.DataFrame() if cohort.design_rows is None else cohort.design_rows.filter("kept")
+    if "cohort_size" in rows and cohort.survey:
+        whole, places = cohort.survey
+        assert isinstance(whole, CaseCohort)
+        kept = whole.take(places)
+        return TrainingData({}, follow_up, weights=kept.weights, clusters=None, strata=None, case_cohort=kept)
     return TrainingData(
         values={},
         follow_up=follow_up,
@@ -144,7 +167,9 @@ def held_out_part(table: Table, is_held_out: Bools) -> Table:
         column: style if style.not_joined is None else replace(style, not_joined=style.not_joined[is_held_out])
         for column, style in table.styles.items()
     }
-    return replace(table, name=f"the held-out part of {table.name}", frame=frame.drop(ROW), styles=styles)
+    design_rows = None if table.design_rows is None else narrowed(table.design_rows, is_held_out)
+    name = f"the held-out part of {table.name}"
+    return replace(table, name=name, frame=frame.drop(ROW), styles=styles, design_rows=design_rows)
 
 
 def _has_too_few_clusters(people: TrainingData) -> bool:

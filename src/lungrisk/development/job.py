@@ -35,6 +35,7 @@ from lungrisk.development.recipe import FitContext, Fitted, Recipe, Row, say_not
 from lungrisk.development.recipes.updating import MarkerFit, UpdateRecipe
 from lungrisk.development.settings import Settings
 from lungrisk.development.training import TrainingCounts, TrainingData, TrainingSets, training_in_words
+from lungrisk.development.undeclared_samples import check_is_a_cohort
 from lungrisk.errors import InputError, UsageError
 from lungrisk.files.table import Table
 from lungrisk.models.catalogue import RESULT_COLUMN, known_variables, published_models
@@ -62,7 +63,10 @@ def develop_model(
     sites = find_sites(task, design.leave_out) if design.leave_out else None
     training = training_for(task, on_progress)
     developed, added = _trained(model_id, task, training)
-    is_held_out = training.split.is_held_out
+    is_held_out, design_rows = training.split.is_held_out, training.split.case_cohort_rows
+    if design_rows is not None:
+        # The people held out, and each site, could not give their own weights.
+        task = replace(task, table=replace(task.table, design_rows=design_rows.with_columns(kept=True)))
     # Judging reads the table again, and needs the memory.
     del training
     if task.outcome is None:
@@ -79,6 +83,9 @@ def _trained(model_id: str, task: Task, training: Training) -> tuple[Developed, 
     first = sets[0]
     require_follow_up(first, flow, task)
     refuse_telling_levels(first, context)
+    on_sampling = []
+    if task.outcome and not design.is_weighted and not context.settings.whole_cohort:
+        on_sampling = check_is_a_cohort(task, training, task.outcome.event)
 
     if task.outcome:
         event = task.outcome.event
@@ -106,7 +113,7 @@ def _trained(model_id: str, task: Task, training: Training) -> tuple[Developed, 
         tables={name: rows for name, rows in (fitted.tables | tables).items() if rows},
         reading=remarks_on_reading(task.table, task.plan),
         warnings=[
-            *cautions.on_sampling(counts, event, is_weighted=design.is_weighted),
+            *on_sampling,
             *fitted.warnings,
             *task.plan.hints,
             *_cautions(model, recipe, sets, flow, counts, tables),

@@ -53,7 +53,7 @@ def find_sites(task: Task, column: str) -> Sites:
             f"A model fitted without one value of {column} cannot learn that value's effect or baseline. Take "
             f"{column} out of --predictors and --strata, or give --leave-out another column."
         )
-    design = replace(context.design, by=(), cohort=column)
+    design = replace(context.design, by=(), cohort=column, matched_set=None)
     asked = Gathering(
         purpose=Purpose.SCORING,
         planned=Planned(task.plan),

@@ -130,6 +130,8 @@ def _mean(results: list[dict[str, float]], metric: str) -> float:
 
 def _resample(people: TrainingData, random: np.random.Generator) -> TrainingData:
     """Across strata: drawing two clusters from a stratum of two would show half of the true variance."""
+    if people.case_cohort:
+        return people.take(people.case_cohort.resampled_rows(random))
     people = replace(people, strata=None)
     if people.clusters is None:
         return people.take(random.integers(people.size, size=people.size))

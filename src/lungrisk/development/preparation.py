@@ -33,7 +33,7 @@ from lungrisk.files.table import Table
 from lungrisk.memory import Budget
 from lungrisk.models.catalogue import known_variables, published_models
 from lungrisk.models.model import ModelAt
-from lungrisk.people.variable import Variable
+from lungrisk.people.variable import Variable, plain_name
 from lungrisk.people.vocabulary import VARIABLES
 from lungrisk.results.identifying import SMALLEST_GROUP
 from lungrisk.scoring.coverage import require_someone_scored
@@ -103,6 +103,7 @@ def task_for(
     elif not available:
         raise InputError(f"{table.name} has none of the recipe's predictors: {listed(absent)}. Map them with --layout.")
     design = design_for(table, plan, request, design)
+    _check_sampling(design, recipe, settings, _inputs(recipe, available, strata))
     return Task(
         table=table,
         request=request,
@@ -120,6 +121,38 @@ def task_for(
         ),
         absent=list(dict.fromkeys(absent)),
     )
+
+
+def _check_sampling(design: StudyDesign, recipe: Recipe, settings: Settings, inputs: Collection[str]) -> None:
+    sampled_by = design.subcohort or design.matched_set
+    if not sampled_by:
+        return
+    option = "--subcohort" if design.subcohort else "--matched-set"
+    if settings.whole_cohort:
+        raise UsageError(f"Give {option} for a sample or --whole-cohort for a cohort, not both.")
+    if settings.rate:
+        raise UsageError(
+            f"With --rate no outcome is read, and {option} needs one. Leave out {option}, and keep a random sample of "
+            "the cohort, such as its subcohort, with --where; or leave out --rate."
+        )
+    if plain_name(sampled_by) in inputs:
+        raise UsageError(f"{sampled_by} says how people were sampled, so the model cannot use it. Leave it out.")
+    if design.is_only_matched:
+        raise UsageError(
+            "Matched sets alone give no absolute risk, so no model can be fitted to them. Keep one row for each "
+            "person, and add --weights: a column that is 1 for a case and, for a control, 1 over their chance of ever "
+            "being taken. To compare models within the sets, use `lungrisk validate --matched-set`."
+        )
+    if design.subcohort and not recipe.takes_subcohort:
+        raise UsageError(
+            f"The {recipe.name} recipe takes no --subcohort. Use another recipe; or give --weights instead, a column "
+            "that is 1 for a case and, for anyone else, the cohort's non-cases over the file's."
+        )
+    if design.subcohort and design.impute_without_outcome:
+        raise UsageError(
+            "Imputed without the outcome, the subcohort's gaps would be filled from people of whom far too many are "
+            "cases. With --subcohort, leave out --impute-without-outcome."
+        )
 
 
 def _plan_that_reads(

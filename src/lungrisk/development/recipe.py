@@ -104,6 +104,8 @@ class Recipe(ABC):
     shrinks = False
     only_smokers = False
     needs_times = True
+    # Whether its standard errors can have the two phases of a case-cohort sample.
+    takes_subcohort = True
     sensitivities: tuple[float, ...] = ()
 
     def default_id(self, settings: Settings) -> str:

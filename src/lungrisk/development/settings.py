@@ -16,6 +16,8 @@ class Settings:
     # None for a quarter, if that is enough to judge the model on, and otherwise nobody.
     holdout: float | None = None
     holdout_where: str | None = None
+    # The user's word that a file which looks like a sample is none.
+    whole_cohort: bool = False
 
     # Each of these applies to some recipes only. None leaves it to the recipe.
     ties: Ties | None = None

@@ -17,6 +17,7 @@ from lungrisk.models.model import ModelAt
 from lungrisk.people.assumptions import Assumption
 from lungrisk.people.batch import People
 from lungrisk.people.vocabulary import outcome_name
+from lungrisk.stats.case_cohort import CaseCohort
 from lungrisk.stats.outcome import Method
 from lungrisk.wording import SentenceWithCounts, people_count, years
 
@@ -49,6 +50,8 @@ class TrainingData:
     # Numbered apart across the strata, which are a survey's and not a Cox model's.
     clusters: Indices | None
     strata: Indices | None
+    # The design that gave the weights, if they are those of a case-cohort sample.
+    case_cohort: CaseCohort | None = None
     # Of the gaps. Only imputation reads them, so `take` leaves them behind.
     ranges: Mapping[str, tuple[Values, Values]] = field(default_factory=dict)
 
@@ -69,6 +72,8 @@ class TrainingData:
 
     @property
     def survey(self) -> stats.Survey:
+        if self.case_cohort:
+            return self.case_cohort
         weights = np.ones(self.size) if self.weights is None else self.weights
         return stats.Survey(weights, strata=self.strata, clusters=self.clusters)
 
@@ -90,6 +95,7 @@ class TrainingData:
             weights=None if self.weights is None else self.weights[places],
             clusters=None if self.clusters is None else self.clusters[places],
             strata=None if self.strata is None else self.strata[places],
+            case_cohort=None if self.case_cohort is None else self.case_cohort.take(places),
         )
 
     def batches(self) -> Iterator[tuple[slice, People]]:

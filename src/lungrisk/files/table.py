@@ -59,6 +59,8 @@ class Table:
     clashes: Mapping[str, str] = field(default_factory=dict)
     # What the user should know of how it was put together.
     remarks: tuple[str, ...] = ()
+    # Of a sample whose design is known: a row for each person in the whole sample, where `kept` marks this table's.
+    design_rows: pl.DataFrame | None = field(default=None, compare=False)
     can_be_joined = True
 
     @cached_property

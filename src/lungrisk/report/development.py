@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -181,6 +181,11 @@ class DevelopmentReport:
             weighted = "are weighted, and " if developed.design.weights else ""
             text = f"The fit and its results {weighted}use {columns}."
             yield f"{text} --unweighted turns that off." if developed.design.weights == WEIGHT else text
+        if developed.design.subcohort:
+            yield (
+                "A case-cohort sample: in the fit and its results the cases count once, and the others of "
+                f"{developed.design.subcohort} stand for the rest of the cohort. Intervals allow for that sampling."
+            )
         if developed.assumed:
             yield f"Assumed where not recorded: {assumptions_in_words(developed.assumed)}."
 
@@ -253,10 +258,12 @@ class DevelopmentReport:
         """Each output, by its path in the folder."""
         from lungrisk.report.downloads import with_downloads
         from lungrisk.report.drawing import house_style, in_page, notices_for, to_bytes, to_svg
-        from lungrisk.report.page import REPORT_FILE, report_files
+        from lungrisk.report.page import REPORT_FILE, WORD_FILE, report_files
 
         developed = self.developed
-        files = report_files(developed.study, self.run, page_name=PERFORMANCE_FILE) if developed.study else {}
+        # The Word file is that of the model's own page.
+        of_study = replace(self.run, tables=())
+        files = report_files(developed.study, of_study, page_name=PERFORMANCE_FILE) if developed.study else {}
         files.pop(RECORD_FILE, None)
         files |= {f"tables/{name}.csv": as_csv(table).encode() for name, table in self.own_tables.items()}
         files[MODEL_FILE_NAME] = as_text(developed.content).encode()
@@ -268,7 +275,12 @@ class DevelopmentReport:
                 drawings[name] = in_page(figure, svg)
                 files[f"figures/{name}.svg"] = svg.encode()
                 files |= {f"figures/{name}.{ending}": to_bytes(figure, ending, notice) for ending in self.run.figures}
-        files[REPORT_FILE] = with_downloads(self._page(drawings), notice).encode()
+        page = self._page(drawings)
+        files[REPORT_FILE] = with_downloads(page, notice).encode()
+        if "docx" in self.run.tables:
+            from lungrisk.report.word import word_file
+
+            files[WORD_FILE] = word_file(page)
         record = common_record(self.run, files, self._record())
         return files | {RECORD_FILE: record_text(record).encode()}
 

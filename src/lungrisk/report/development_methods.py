@@ -42,7 +42,14 @@ def _people(developed: Developed) -> Iterator[str]:
         )
     if design.weights:
         yield f"Each person was weighted by {design.weights}, in fitting the model and in judging it."
-    if design.is_survey and not developed.settings.rate:
+    if design.subcohort:
+        yield (
+            f"This was a case-cohort sample, with its subcohort marked by {design.subcohort}. In fitting the model and "
+            "in judging it, cases had a weight of 1, and the subcohort's non-cases were weighted up to all the "
+            "non-cases of the cohort. Variances came from Taylor linearisation in two phases: of the cohort, and of "
+            "the subcohort within it."
+        )
+    elif design.is_survey and not developed.settings.rate:
         units = f"the clusters of {design.cluster}" if design.cluster else "people"
         within = f" within {design.strata}" if design.strata else ""
         yield f"Standard errors are robust, with {units}{within} as the sampling units."
@@ -61,6 +68,8 @@ def _judging(developed: Developed) -> Iterator[str]:
         return
     if resamples := tables["optimism"][0].get("resamples"):
         units = "clusters" if design.cluster else "people"
+        if design.subcohort:
+            units = "the cases and of the subcohort's non-cases, drawn apart"
         repeated = "every step after imputation" if developed.imputed else "every step of the fit"
         yield (
             f"We corrected those figures for optimism by Harrell's bootstrap, repeating {repeated} in {resamples} "

@@ -1,6 +1,6 @@
 """What the opening of a report says of how the people were sampled."""
 
-from lungrisk.cohorts.sampling import MOST_RISK_IN_A_COHORT
+from lungrisk.cohorts.sampling import FEWEST_TELLING_CASES, MOST_RISK_IN_A_COHORT, most_times_expected
 from lungrisk.report.formats import ResultFormatter
 from lungrisk.report.lead import Lead
 from lungrisk.report.phrases import TOO_FEW_EVENTS, is_anyone, model_names, named_or_counted, paragraph
@@ -11,11 +11,6 @@ from lungrisk.results.table import ResultRow
 from lungrisk.validation.analyses.calibration import CALIBRATION, OBSERVED
 from lungrisk.validation.analyses.matched_sets import MATCHED_DIFFERENCES, MATCHED_RANKING, MATCHED_SETS
 from lungrisk.validation.findings import Analysis, Findings, Study
-
-# Observed over expected. With fewer events, a handful of cases could give it by chance.
-_TIMES_EXPECTED, _FEWEST_EVENTS = 5, 10
-# Less is enough where the risk itself is unlike a cohort's, as with a subcohort of 15%.
-_TIMES_EXPECTED_AT_HIGH_RISK = 2
 
 
 def about_sampling(study: Study, findings: Findings, analysis: Analysis) -> Lead | None:
@@ -28,8 +23,9 @@ def about_sampling(study: Study, findings: Findings, analysis: Analysis) -> Lead
             "the cohort. Intervals allow for that sampling."
         )
     # Whole cohorts, such as one of uranium miners, can have five times the expected risk. They keep their headline.
-    is_unlike_a_cohort = analysis.row(OBSERVED)[OBSERVED_RISK].estimate > MOST_RISK_IN_A_COHORT
-    times = _TIMES_EXPECTED_AT_HIGH_RISK if is_unlike_a_cohort else _TIMES_EXPECTED
+    observed_risk = analysis.row(OBSERVED)[OBSERVED_RISK].estimate
+    is_unlike_a_cohort = observed_risk > MOST_RISK_IN_A_COHORT
+    times = most_times_expected(observed_risk)
     if design.weights or not _has_far_too_many_cases(analysis, times):
         return None
     return Lead(
@@ -43,7 +39,9 @@ def about_sampling(study: Study, findings: Findings, analysis: Analysis) -> Lead
 
 def _has_far_too_many_cases(analysis: Analysis, times: float) -> bool:
     ratios = [row[EO] for row in analysis.rows(CALIBRATION) if not row.details["off_target"]]
-    return bool(ratios) and all(ratio.estimate < 1 / times and ratio.has_events(_FEWEST_EVENTS) for ratio in ratios)
+    return bool(ratios) and all(
+        ratio.estimate < 1 / times and ratio.has_events(FEWEST_TELLING_CASES) for ratio in ratios
+    )
 
 
 def _about_matched_sets(study: Study, findings: Findings, analysis: Analysis) -> Lead:

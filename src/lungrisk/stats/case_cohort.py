@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lungrisk.arrays import Floats
+from lungrisk.arrays import Floats, Indices
 from lungrisk.errors import InputError
 from lungrisk.stats.checked import flags
 from lungrisk.stats.survey import Survey
@@ -46,6 +46,13 @@ class CaseCohort(Survey):
         scale = drawn / (drawn - 1) * (size - cases) / (size - self._cases)
         times[~is_case] = scale * _times_drawn(random, drawn - 1, drawn)[: np.count_nonzero(~is_case)]
         return times
+
+    def resampled_rows(self, random: np.random.Generator) -> Indices:
+        """For a fit that needs a row for each draw: as many non-cases as there are, and a binomial number of cases."""
+        cases, non_cases = np.flatnonzero(self._stratum == 1), np.flatnonzero(self._stratum == 0)
+        stood_for = round(self.weights.sum())
+        cases_drawn = random.binomial(stood_for, cases.size / stood_for)
+        return np.concatenate([random.choice(cases, cases_drawn), random.choice(non_cases, non_cases.size)])
 
 
 def _times_drawn(random: np.random.Generator, draws: int, people: int) -> Floats:

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -79,7 +80,7 @@ class Survey:
         sizes = self.weights if self._cluster is None else np.bincount(self._cluster, self.weights)
         return round(float(sizes.sum() ** 2 / (sizes @ sizes))) if sizes.any() else 0
 
-    def take(self, rows: Bools | Indices) -> "Survey":
+    def take(self, rows: Bools | Indices) -> Self:
         """A subgroup. The clusters that have nobody in it still count, as they might have had."""
         part = copy.copy(self)
         part.weights = self.weights[rows]

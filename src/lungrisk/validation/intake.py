@@ -186,8 +186,6 @@ def _gather(
 ) -> Gathered:
     plan = planned.plan
     named = NamedColumns.find(table, plan, design, request.layout.spelling)
-    if design.subcohort:
-        _refuse_choosing_by_subcohort(plan, named, design, design.subcohort)
     if design.marker:
         _refuse_codes_in_marker(table, plan, named, design.marker)
     variables, needed = variables_for_scoring(plan, rules, request)
@@ -213,16 +211,6 @@ def _gather(
                 f"The marker {design.marker} has fewer than two values in {table.name}. Check that column."
             )
     return gathered
-
-
-def _refuse_choosing_by_subcohort(plan: Plan, named: NamedColumns, design: StudyDesign, subcohort: str) -> None:
-    """The weights make the sample stand for the cohort, but not its subcohort alone, which lacks most cases."""
-    column = named.columns.get(subcohort)
-    if column and column in (*plan.columns, *map(named.columns.get, named.groupings)):
-        raise UsageError(
-            f"{subcohort} says how people were sampled, so it cannot also choose or group them. To study the "
-            "subcohort alone, keep it with --where and leave out --subcohort and --cohort-size."
-        )
 
 
 def _refuse_codes_in_marker(table: Table, plan: Plan, named: NamedColumns, marker: str) -> None:

@@ -295,7 +295,7 @@ def _search_sample(people: TrainingData, context: FitContext) -> TrainingData:
     chances = np.minimum(np.where(people.is_case, _SEARCHED_CASES / cases, _SEARCHED_OTHERS / others), 1)
     is_drawn = np.random.default_rng([context.design.seed, 0, 2]).random(people.size) < chances
     weights = (1 if people.weights is None else people.weights) / chances
-    return replace(people.take(is_drawn), weights=weights[is_drawn], clusters=None, strata=None)
+    return replace(people.take(is_drawn), weights=weights[is_drawn], clusters=None, strata=None, case_cohort=None)
 
 
 def _fittable(terms: list[Term], people: TrainingData, context: FitContext, notes: list[str]) -> list[Term]:

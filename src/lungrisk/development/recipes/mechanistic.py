@@ -59,6 +59,7 @@ class _LikelihoodRecipe(Recipe):
     required = predictors
     imputations = 5
     most_resamples = 25
+    takes_subcohort = False
     search_ranges: Mapping[str, SearchRange]
 
     @abstractmethod

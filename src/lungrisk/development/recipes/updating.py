@@ -319,22 +319,28 @@ def _overall_level(base_term: Term, sets: Sequence[TrainingData], context: FitCo
     rate, horizon = context.settings.rate, context.design.horizon
     shifts, variances = [], []
     for people in sets:
-        if rate is None:
-            require_events(people, ["the level"])
-            target = people.outcome(horizon, context.design.method).observed_risk()
-        else:
-            target = stats.Estimate(_risk_at_rate(rate, horizon))
         log_hazard = column_of(people, base_term.formula)
-        shift = level_for(log_hazard, target.estimate, people.weights)
-        # The target's error carries over by the delta method.
-        hazard = np.exp(np.minimum(log_hazard + shift, 50))
-        risk_per_shift = np.average(hazard * np.exp(-hazard), weights=people.weights)
+        if rate is not None:
+            shifts.append(np.array([level_for(log_hazard, _risk_at_rate(rate, horizon), people.weights)]))
+            continue
+        require_events(people, ["the level"])
+        shift, se = _shift_to_observed_risk(log_hazard, people.outcome(horizon, context.design.method))
         shifts.append(np.array([shift]))
-        variances.append(np.array([[(target.se / risk_per_shift) ** 2]]))
+        variances.append(np.array([[se**2]]))
     if rate is not None:
         return [coefficient_row(_INTERCEPT, stats.Estimate(float(np.mean(shifts))))]
     (intercept,) = pooled_estimates(shifts, variances)
     return [coefficient_row(_INTERCEPT, intercept)]
+
+
+def _shift_to_observed_risk(log_hazard: Floats, outcome: stats.Outcome) -> tuple[float, float]:
+    """With its standard error by the delta method. The mean predicted risk has an error too, most in a subcohort."""
+    observed, observed_influence = outcome.risk_with_influence()
+    shift = level_for(log_hazard, observed, outcome.person_weights)
+    hazard = np.exp(np.minimum(log_hazard + shift, 50))
+    predicted_influence = (-np.expm1(-hazard) - observed) * outcome.person_weights / outcome.total
+    risk_per_shift = outcome.mean(hazard * np.exp(-hazard))
+    return shift, outcome.standard_error(observed_influence - predicted_influence) / risk_per_shift
 
 
 def _by_cox(
