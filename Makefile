@@ -36,6 +36,7 @@ bench: .venv/tools .venv-bench/tools
 	$(BIN)/python benchmarks/extraction.py
 	$(BIN)/python benchmarks/pool.py
 	$(BIN)/python benchmarks/designs.py
+	$(BIN)/python benchmarks/new_models.py
 	$(BIN)/python benchmarks/follow_up.py
 	$(BIN)/python benchmarks/marker.py
 	$(BIN)/python benchmarks/subgroups.py

@@ -198,7 +198,8 @@ def test_recalibrate_pools_the_level(rows, imputed_sets):
         survival, observed = 1 - plcom2012(people), people.is_case.mean()
         shift = brentq(lambda shift: np.mean(1 - survival ** np.exp(shift)) - observed, -5, 5)  # noqa: B023
         hazard = -np.log(survival) * np.exp(shift)
-        fits.append((shift, observed * (1 - observed) / people.size / np.mean(hazard * np.exp(-hazard)) ** 2))
+        residuals = people.is_case + np.expm1(-hazard)
+        fits.append((shift, np.mean(residuals**2) / people.size / np.mean(hazard * np.exp(-hazard)) ** 2))
     assert_pooled(table, fits)
 
 

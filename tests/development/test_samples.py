@@ -52,8 +52,9 @@ def test_a_cox_model_agrees_with_svycoxph():
 def test_the_training_people_and_those_held_out_keep_the_weights_of_the_whole_sample():
     people = case_cohort().with_columns(early=(pl.col("id") < 1000).cast(int), rival="good")
     fit = develop(people, holdout_where="early = 1", models="column:rival", **SUBCOHORT)
-    # The same svycoxph in subset(s, id >= 1000), and svyratio(~good, ~y, subset(s, id < 1000))
-    assert estimates(fit) == near(0.730316728947, 0.15346942529, 0.070505201835, 0.22889429724)
+    # The weighted coxph of id >= 1000, and svytotal(z, s), with z its unweighted dfbeta and 0 for the others
+    assert estimates(fit) == near(0.730316728947, 0.15894004058, 0.070505201835, 0.22918591208)
+    # svyratio(~good, ~y, subset(s, id < 1000))
     eo = fit.results.filter(metric="eo", model="rival_6y", subgroup="all")
     assert eo.select("estimate", "se").row(0) == near(1.2272832631, 0.27803837445)
 

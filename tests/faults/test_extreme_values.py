@@ -14,7 +14,7 @@ from lungrisk.people.own_numbers import OwnNumbers
 
 ROW = pl.int_range(pl.len())
 QUICK = {"criteria": [], "holdout_where": "site = 1"}
-UPDATE = {"models": "plcom2012", "method": "binary", **QUICK}
+UPDATE = {"models": "plcom2012", "method": "binary", **QUICK, "whole_cohort": True}
 
 
 def smokers(light_share, ages=(55, 75)):
@@ -62,7 +62,7 @@ def test_light_smokers_do_not_flatten_the_slope_and_the_level_fits_everyone(tmp_
     assert built.model["slope"] == pytest.approx(slope, abs=1e-4)
     assert built.model["intercept"] == pytest.approx(brentq(lambda a: expit(a + offset).sum() - cases, -9, 9), abs=1e-3)
     page = (built.save(tmp_path).parent / "report.html").read_text(encoding="utf-8")
-    for text in (str(built).partition("\n\n")[0], page.partition("<h2")[0], page.partition("<h2>Methods")[2]):
+    for text in (str(built).partition("\n\n")[0], page.partition("<h2")[0], page.partition(">Methods</h2>")[2]):
         assert f"{slope:.3f} without them, and {flat:.3f} with them" in text
 
 

@@ -65,7 +65,7 @@ def test_the_methods_are_those_of_the_run_and_each_fact_has_one_figure(cohort, t
     rows = pl.concat(cohort.drop("id").head(2000).with_columns(noise=value) for value in (0, 1))
     options = {"select": "backward", "shrink": True, "resamples": 20, "seed": 3, **ALONE}
     built = lungrisk.develop(rows, recipe="cox", predictors="age,pack_years,noise", **options)
-    methods, optimism = page_of(built, tmp_path).partition("<h2>Methods")[2], built.tables["optimism"]
+    methods, optimism = page_of(built, tmp_path).partition(">Methods</h2>")[2], built.tables["optimism"]
     slope = optimism.filter(metric="cox_slope").row(0, named=True)
     # A Cox model's own linear predictor has a slope of 1 in the people it was fitted to.
     assert slope["apparent"] == pytest.approx(1, abs=1e-5)

@@ -324,7 +324,7 @@ def _overall_level(base_term: Term, sets: Sequence[TrainingData], context: FitCo
             shifts.append(np.array([level_for(log_hazard, _risk_at_rate(rate, horizon), people.weights)]))
             continue
         require_events(people, ["the level"])
-        shift, se = _shift_to_observed_risk(log_hazard, people.outcome(horizon, context.design.method))
+        shift, se = shift_to_observed_risk(log_hazard, people.outcome(horizon, context.design.method))
         shifts.append(np.array([shift]))
         variances.append(np.array([[se**2]]))
     if rate is not None:
@@ -333,7 +333,7 @@ def _overall_level(base_term: Term, sets: Sequence[TrainingData], context: FitCo
     return [coefficient_row(_INTERCEPT, intercept)]
 
 
-def _shift_to_observed_risk(log_hazard: Floats, outcome: stats.Outcome) -> tuple[float, float]:
+def shift_to_observed_risk(log_hazard: Floats, outcome: stats.Outcome) -> tuple[float, float]:
     """With its standard error by the delta method. The mean predicted risk has an error too, most in a subcohort."""
     observed, observed_influence = outcome.risk_with_influence()
     shift = level_for(log_hazard, observed, outcome.person_weights)
@@ -358,7 +358,7 @@ def _by_logistic(
     terms: list[Term], sets: Sequence[TrainingData], context: FitContext, who_counts: WhoCounts | None
 ) -> _Regression:
     _refuse_unfittable(terms, _only(who_counts, sets[0]), context)
-    fits = [_logistic_fit(terms, people, context, who_counts) for people in sets]
+    fits = [logistic_fit(terms, people, context, who_counts) for people in sets]
     coefficients, variances = zip(*fits, strict=True)
     intercept, *slopes = pooled_estimates(coefficients, variances)
     rows = [coefficient_row(term.text, slope, "odds_ratio") for term, slope in zip(terms, slopes, strict=True)]
@@ -374,7 +374,7 @@ def _refuse_unfittable(terms: list[Term], people: TrainingData, context: FitCont
     pooled_fit(terms, [people], context, notes=[])
 
 
-def _logistic_fit(
+def logistic_fit(
     terms: list[Term], people: TrainingData, context: FitContext, who_counts: WhoCounts | None
 ) -> tuple[Floats, Floats]:
     """The coefficients, with the intercept first, and their covariance."""
