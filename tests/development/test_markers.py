@@ -161,3 +161,18 @@ def test_folds_keep_clusters_whole_and_share_the_cases():
     assert np.bincount(markers.folds_of(is_case, None, random), is_case).tolist() == [4] * 10
     folds = markers.folds_of(is_case, np.arange(200) // 4, random).reshape(-1, 4)
     assert (folds == folds[:, :1]).all()
+
+
+def test_the_thirds_are_those_of_the_added_terms_alone():
+    held_out = marker_cohort(1500, seed=2)
+    fit = recalibrated(beside_held_out(held_out), add="prs,noise", method="binary", **HELD_OUT)
+    weight_of = fit.model["coefficients"]
+    score = weight_of["prs"] * pl.col("prs") + weight_of["noise"] * pl.col("noise")
+    thirds = {"risk_group": pl.col("published"), "marker_third": score}
+    by_hand = (
+        held_out.with_columns(**{name: (values.rank("ordinal") + 499) // 500 for name, values in thirds.items()})
+        .group_by(*thirds)
+        .agg(pl.col("lung_cancer").mean())
+        .sort(*thirds)
+    )
+    assert fit.tables["marker_thirds"]["observed_risk"].to_list() == pytest.approx(by_hand["lung_cancer"].to_list())

@@ -247,7 +247,7 @@ def test_every_verb_says_what_it_read(run):
         ["check"],
         ["impute", "--imputations", 2, "-o", "sets.csv"],
         ["validate", *quick, "--min-cell", 10, "-o", "judged"],
-        ["recalibrate", *quick, "--holdout", 0.5, "-o", "mine"],
+        ["recalibrate", *quick, "--holdout", 0.5, "--whole-cohort", "-o", "mine"],
     ):
         assert "Gender as sex" in run(verb, "in.csv", *options).output, verb
 

@@ -153,7 +153,10 @@ def _model_pair(
     with_marker = content_of(identity, fit, people, context)
     without_marker = content_of(plain, fit.without_markers(), people, context)
     return markers.ModelPair(
-        model_at_horizon(with_marker, context.design), model_at_horizon(without_marker, context.design)
+        with_marker=model_at_horizon(with_marker, context.design),
+        without_marker=model_at_horizon(without_marker, context.design),
+        link=with_marker["link"],
+        slope_ratio=with_marker["slope"] / without_marker["slope"],
     )
 
 

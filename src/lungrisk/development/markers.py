@@ -7,12 +7,13 @@ from decimal import ROUND_FLOOR, Context
 import numpy as np
 
 from lungrisk import stats
-from lungrisk.arrays import Bools, Indices
+from lungrisk.arrays import Bools, Floats, Indices
 from lungrisk.cohorts.cohort import EVERYONE
 from lungrisk.cohorts.sample import Sample
 from lungrisk.development.recipes.updating import MarkerEffect
 from lungrisk.development.training import TrainingData
 from lungrisk.errors import InputError
+from lungrisk.models.engines.regression import Link, on_link
 from lungrisk.models.model import ModelAt
 from lungrisk.results import marker_metrics, metrics
 from lungrisk.results.pooling import pooled_result
@@ -20,6 +21,8 @@ from lungrisk.results.result import as_result, describing, of_difference, of_sha
 from lungrisk.results.table import ALL, Estimates, ResultRow, ResultTable, Tables, checked_results
 from lungrisk.stats import added_value
 from lungrisk.stats.added_value import FOLDS, PairedRisks
+from lungrisk.stats.survey import cut_points
+from lungrisk.validation.analyses.risk_groups import risks_by_third
 from lungrisk.validation.analyses.screening import SCREENING
 from lungrisk.validation.comparison import Comparison
 from lungrisk.validation.design import StudyDesign
@@ -32,6 +35,7 @@ from lungrisk.validation.threshold_rules import published_thresholds
 MARKER_TERMS = ResultTable("marker_terms", keys=("term",))
 MARKER_GAIN = ResultTable("marker_gain", keys=("threshold_source",))
 RECLASSIFICATION = ResultTable("reclassification")
+MARKER_THIRDS = ResultTable("marker_thirds", keys=("risk_group", "marker_third"))
 CASES, NON_CASES = "outcome=cases", "outcome=non-cases"
 # Where neither a rule nor a paper gives a threshold. It is near those of programmes, of 1.5% in six years.
 _RISK_A_YEAR = 0.0025
@@ -41,6 +45,19 @@ _RISK_A_YEAR = 0.0025
 class ModelPair:
     with_marker: ModelAt
     without_marker: ModelAt
+    link: Link
+    # The base model's slope with the markers, over that without them.
+    slope_ratio: float
+
+    def marker_thirds(self, with_marker: Floats, without_marker: Floats, weights: Floats | None) -> Indices:
+        """From the two models' risks: the thirds of the added terms' part of the linear predictor."""
+        predictor, of_base = (on_link(risks, self.link, is_risk=True) for risks in (with_marker, without_marker))
+        # Rounding error must not part people whose markers are the same.
+        return _thirds((predictor - self.slope_ratio * of_base).round(8), weights)
+
+
+def _thirds(values: Floats, weights: Floats | None) -> Indices:
+    return np.searchsorted(cut_points(values, [1 / 3, 2 / 3], weights), values)
 
 
 @dataclass(frozen=True)
@@ -89,7 +106,8 @@ def _risks_in(intake: Intake, design: StudyDesign, pair: ModelPair) -> PairedRis
     except NotStudied as refusal:
         raise InputError(refusal.why) from None
     with_marker, without_marker = (studied.sample.risk(model.column) for model in models)
-    return PairedRisks(with_marker, without_marker, studied.outcome)
+    thirds = pair.marker_thirds(with_marker, without_marker, studied.outcome.person_weights)
+    return PairedRisks(with_marker, without_marker, studied.outcome, marker_thirds=thirds)
 
 
 def cross_validated_risks(
@@ -100,11 +118,14 @@ def cross_validated_risks(
     for people in sets:
         folds = folds_of(people.follow_up.is_case(design.horizon), people.clusters, random)
         with_marker, without_marker = np.empty(people.size), np.empty(people.size)
+        thirds = np.zeros(people.size, dtype=np.intp)
         for fold in np.unique(folds):
             is_left_out = folds == fold
             pair, left_out = refit(people.take(~is_left_out)), people.take(is_left_out)
-            with_marker[is_left_out] = left_out.risks(pair.with_marker)
-            without_marker[is_left_out] = left_out.risks(pair.without_marker)
+            risks = left_out.risks(pair.with_marker), left_out.risks(pair.without_marker)
+            with_marker[is_left_out], without_marker[is_left_out] = risks
+            # Each fold's fit has a score of its own, so each has its own thirds.
+            thirds[is_left_out] = pair.marker_thirds(*risks, left_out.weights)
         is_scored = ~np.isnan(with_marker + without_marker)
         scored, pair = people.take(is_scored), refit(people)
         yield PairedRisks(
@@ -112,6 +133,7 @@ def cross_validated_risks(
             without_marker[is_scored],
             scored.outcome(design.horizon, design.method),
             apparent=(scored.risks(pair.with_marker), scored.risks(pair.without_marker)),
+            marker_thirds=thirds[is_scored],
         )
 
 
@@ -132,7 +154,7 @@ def marker_tables(
     by_set: Iterable[PairedRisks],
     threshold: Threshold,
 ) -> Tables:
-    def row(estimates: Estimates, subgroup: str = ALL, **details: str) -> ResultRow:
+    def row(estimates: Estimates, subgroup: str = ALL, **details: str | int) -> ResultRow:
         return ResultRow(
             model=pair.with_marker.column,
             versus=pair.without_marker.column,
@@ -143,7 +165,12 @@ def marker_tables(
         )
 
     gains, of_cases, of_non_cases = [], [], []
+    by_third: dict[tuple[int, int], list[Estimates]] = {}
     for risks in by_set:
+        # A lone term needs no score: `validate --marker` gives its thirds.
+        if len(effects) > 1:
+            for cell, results in _risks_by_third(risks).items():
+                by_third.setdefault(cell, []).append(results)
         gains.append(differences(risks, threshold.risk))
         of_cases.append(reclassified(risks, threshold.risk, of_cases=True))
         of_non_cases.append(reclassified(risks, threshold.risk, of_cases=False))
@@ -153,11 +180,25 @@ def marker_tables(
         ratio = as_result(effect.ratio, describes=effect.group_sizes)
         terms.append(row({metric: ratio}, f"term={effect.term}", term=effect.term))
     gain: Estimates = {**_pooled(gains), marker_metrics.WALD: test}
-    return {
+    thirds = [
+        row(_pooled(sets), f"risk_group={group}, marker_third={third}", risk_group=group, marker_third=third)
+        for (group, third), sets in by_third.items()
+        if len(sets) == len(gains)
+    ]
+    tables: Tables = {
         MARKER_TERMS: terms,
         MARKER_GAIN: [row(gain, threshold_source=threshold.source)],
         RECLASSIFICATION: [row(_pooled(of_cases), CASES), row(_pooled(of_non_cases), NON_CASES)],
     }
+    return tables | {MARKER_THIRDS: thirds} if thirds else tables
+
+
+def _risks_by_third(risks: PairedRisks) -> dict[tuple[int, int], Estimates]:
+    """By thirds of the markers' score, within thirds of the risk without them (Pan 2023)."""
+    groups = _thirds(risks.without_marker, risks.outcome.person_weights)
+    assert risks.marker_thirds is not None
+    thirds = [risks.marker_thirds == third for third in range(3)]
+    return risks_by_third(risks.outcome, [groups == group for group in range(3)], thirds)
 
 
 def _pooled(by_set: list[Estimates]) -> Estimates:

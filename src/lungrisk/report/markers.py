@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from lungrisk.development.markers import CASES, MARKER_GAIN, MARKER_TERMS, NON_CASES, RECLASSIFICATION
+from lungrisk.development.markers import CASES, MARKER_GAIN, MARKER_TERMS, MARKER_THIRDS, NON_CASES, RECLASSIFICATION
 from lungrisk.report import formats
-from lungrisk.results import marker_metrics
+from lungrisk.results import marker_metrics, metrics
 from lungrisk.results.result import Result
 from lungrisk.results.table import ResultRow
 from lungrisk.stats.added_value import FOLDS
@@ -107,6 +107,24 @@ class MarkerReport:
             counts = [self.formatter.number(row, metric) for metric in _CELLS]
             rows.append([label, *counts, self.formatter.with_limits(row, marker_metrics.NET_MOVED_UP)])
         return rows
+
+    @property
+    def thirds_caption(self) -> str:
+        where = "in the people held out" if self.is_held_out else "by cross-validation"
+        return f"Observed risk by thirds of the markers' joint score, within thirds of the model's risk, {where}."
+
+    @property
+    def thirds(self) -> list[list[str]]:
+        """Empty for a lone term."""
+        rows = [
+            [
+                f"risk {row.details['risk_group']}, score {row.details['marker_third']}",
+                self.formatter.with_limits(row, metrics.OBSERVED_RISK),
+                self.formatter.with_limits(row, metrics.RISK_RATIO) if metrics.RISK_RATIO in row.results else "",
+            ]
+            for row in self.analysis.rows(MARKER_THIRDS)
+        ]
+        return [["thirds, 1 the lowest", "observed risk (95% interval)", "ratio to score 1"], *rows] if rows else []
 
     @property
     def methods(self) -> str:

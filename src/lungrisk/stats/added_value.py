@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lungrisk.arrays import Bools, Floats
+from lungrisk.arrays import Bools, Floats, Indices
 from lungrisk.stats.discrimination import auc
 from lungrisk.stats.estimate import Estimate
 from lungrisk.stats.outcome import Outcome
@@ -23,6 +23,8 @@ class PairedRisks:
     outcome: Outcome
     # Where those are cross-validated in `FOLDS` folds: the same two from fits to everyone.
     apparent: tuple[Floats, Floats] | None = None
+    # Each person's third of the markers' own score, from 0.
+    marker_thirds: Indices | None = None
 
 
 def _with_interval(value: float, se: float, outcome: Outcome) -> Estimate:

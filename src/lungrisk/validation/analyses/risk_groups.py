@@ -75,15 +75,25 @@ def _risk_ratio(cases: float, people: float, reference_cases: float, reference_p
 
 
 def _by_marker(comparison: Comparison, column: str, groups: list[Bools], thirds: list[Bools]) -> Iterator[ResultRow]:
-    outcome = comparison.outcome
+    for (group, third), results in risks_by_third(comparison.outcome, groups, thirds).items():
+        within = f"risk_group={group}, marker_third={third}"
+        yield comparison.row(column, results, within=within, risk_group=group, marker_third=third)
+
+
+def risks_by_third(
+    outcome: stats.Outcome, groups: list[Bools], thirds: list[Bools]
+) -> dict[tuple[int, int], Estimates]:
+    """By the numbers of the group and of the third: the observed risk, and its ratio to that of the lowest third."""
+    by_third = {}
     for group_number, group in enumerate(groups, 1):
         lowest = group & thirds[0]
         for third_number, rows in enumerate((group & third for third in thirds), 1):
             if not rows.any():
                 continue
-            results = {metrics.OBSERVED_RISK: observed_risk(outcome.observed_risk(rows))}
+            results: Estimates = {metrics.OBSERVED_RISK: observed_risk(outcome.observed_risk(rows))}
             if third_number > 1:
                 counts = (heads(rows[outcome.cases]), heads(rows), heads(lowest[outcome.cases]), heads(lowest))
-                results[metrics.RISK_RATIO] = of_formula(stats.risk_ratio(rows, lowest, outcome), _risk_ratio, *counts)
-            within = f"risk_group={group_number}, marker_third={third_number}"
-            yield comparison.row(column, results, within=within, risk_group=group_number, marker_third=third_number)
+                ratio = of_formula(stats.risk_ratio(rows, lowest, outcome), _risk_ratio, *counts)
+                results = {**results, metrics.RISK_RATIO: ratio}
+            by_third[group_number, third_number] = results
+    return by_third
