@@ -31,7 +31,7 @@ COMMANDS = {
             "--id", "west_midlands_screening_model_of_2026", "--holdout", "0.25", "-o"],
     "canpredict": ["develop", "large.csv", *FIT[1:], "--recipe", "canpredict", "-m", "bach", "--holdout", "0.25", "-o"],
     "trees": ["develop", *FIT, "--recipe", "owl", "--no-tune", "-m", "bach", "--holdout", "0.25", "-o"],
-    "recalibrate": ["recalibrate", *FIT, "-m", "plcom2012", "--level", "slope", "--holdout", "0.5", "--whole-cohort", "-o"],
+    "recalibrate": ["recalibrate", *FIT, "-m", "plcom2012", "--level=slope", "--holdout=0.5", "--whole-cohort", "-o"],
 }  # fmt: skip
 
 

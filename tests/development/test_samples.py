@@ -169,3 +169,9 @@ def test_where_the_file_cannot_show_it_the_fit_asks():
     # As among miners: eight times the expected risk, and 3% are cases.
     assert QUESTION in repr(recalibrate(cohort().with_columns(pl.col("good") / 11), holdout=0.5))
     assert QUESTION in repr(develop(case_cohort(), holdout=0.5))
+
+
+def test_uranium_miners_are_not_refused_for_their_risk(real_data):
+    miners = real_data / "cohorts/uranium_miners_1965.csv.gz"
+    options = {"assume": "reference", "missing": "complete", "holdout": 0.1, "criteria": []}
+    assert QUESTION in repr(lungrisk.recalibrate(miners, models="llpv3", **options))

@@ -32,6 +32,8 @@ _SUBCOHORT_NAME = re.compile(r".*sub_?coh.*|(.*_)?subco(_.*)?")
 _SET_NAME = re.compile(
     r"_?(match(ed|ing)?(_?(set|pair|group))?|((case|risk|cc|ncc)_?)?(set|pair))(_?(id|no|num|number))?"
 )
+# A whole cohort of uranium miners has six times the expected risk, and a tenth of them are cases in the end.
+_MOST_CASES_IN_ALL_FOLLOW_UP = 0.2
 # Of those outside the subcohort, in a sample. It is all of them, unless only their deaths are studied.
 _LEAST_SHARE_OF_CASES = 1 / 3
 
@@ -46,11 +48,11 @@ def check_is_a_cohort(task: Task, training: Training, event: str) -> list[str]:
         return []
     people, design, recipe = training.sets[0], task.context.design, task.recipe
     sign = _far_more_than_expected(people, recipe.base, event, design) if isinstance(recipe, UpdateRecipe) else None
-    # Uranium miners have six times the expected risk, but fewer cases than a sample has.
-    if sign and people.is_case.mean() > MOST_RISK_IN_A_COHORT:
+    is_rich_in_cases = people.cases_within(design.horizon) > MOST_RISK_IN_A_COHORT * people.size
+    if sign and (is_rich_in_cases or people.is_case.mean() > _MOST_CASES_IN_ALL_FOLLOW_UP):
         raise InputError(f"{task.table.name} looks like a sample: {sign}, {_AS_WHEN}. {_TOO_HIGH} {_CURES}")
-    if people.cases_within(design.horizon) > MOST_RISK_IN_A_COHORT * people.size:
-        sign = f"over {MOST_RISK_IN_A_COHORT:.0%} of its people are cases"
+    if is_rich_in_cases:
+        sign = f"over {MOST_RISK_IN_A_COHORT:.0%} of the people are cases"
     return [f"Is this file a sample? Here {sign}, {_AS_WHEN}. {_TOO_HIGH} {_CURES}"] if sign else []
 
 
