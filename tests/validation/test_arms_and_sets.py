@@ -47,17 +47,20 @@ def test_an_arm_too_small_to_describe_hides_the_others_too(trial):
     assert "cohort_arms" not in lungrisk.validate(people, cohort="arm", **OPTIONS).tables
 
 
-def test_rubins_rules_on_the_saved_sets_give_the_pooled_result(with_gaps):
-    validation = lungrisk.validate(with_gaps, imputations=3, **OPTIONS)
+@pytest.mark.parametrize(("by", "subgroup"), [(None, "all"), ("sex", "sex=female")])
+def test_rubins_rules_on_the_saved_sets_give_the_pooled_result(with_gaps, by, subgroup):
+    validation = lungrisk.validate(with_gaps, imputations=3, by=by, **OPTIONS)
     sets = validation.tables["imputed_sets"].filter(metric="eo", model="plcom2012_6y")
+    if by:
+        sets = sets.filter(subgroup=subgroup)
     assert sets["imputation"].to_list() == [1, 2, 3]
     logs, variances = sets["estimate"].log(), (sets["se"] / sets["estimate"]) ** 2
     assert logs.var() > 0
 
-    pooled = validation.results.filter(metric="eo", model="plcom2012_6y", subgroup="all").row(0, named=True)
+    pooled = validation.results.filter(metric="eo", model="plcom2012_6y", subgroup=subgroup).row(0, named=True)
     assert pooled["estimate"] == pytest.approx(math.exp(logs.mean()))
     assert pooled["se"] / pooled["estimate"] == pytest.approx(math.sqrt(variances.mean() + (1 + 1 / 3) * logs.var()))
 
 
 def test_min_cell_leaves_out_the_exact_results_of_each_set(with_gaps):
-    assert "imputed_sets" not in lungrisk.validate(with_gaps, imputations=2, min_cell=10, **OPTIONS).tables
+    assert "imputed_sets" not in lungrisk.validate(with_gaps, imputations=2, by="sex", min_cell=10, **OPTIONS).tables

@@ -58,11 +58,11 @@ def _scalar_results(study: Study, *, with_subgroups: bool = True) -> Iterator[Ce
 
 
 def _results_of_each_set(study: Study) -> pl.DataFrame:
-    """Of everyone studied, before they were pooled, so that a reader can apply Rubin's rules again."""
+    """Before pooling, so that a reader can apply Rubin's rules again. Subgroups are given only with `--by`."""
     rows = [
         cells | {"imputation": number}
         for number, of_set in enumerate(study.by_set, 1)
-        for cells in _scalar_results(of_set, with_subgroups=False)
+        for cells in _scalar_results(of_set, with_subgroups=bool(study.design.by))
     ]
     return _tidy(pl.DataFrame(rows, schema={"imputation": pl.Int64, **_RESULT_SCHEMA}))
 
