@@ -70,9 +70,8 @@ def test_an_assumed_value_that_a_model_passes_over_is_not_written(people, tmp_pa
 def test_the_sets_of_nhanes(real_data, tmp_path):
     cohort = pl.read_csv(real_data / "cohorts/nhanes_2001_2018.csv.gz", infer_schema_length=None)
     cohort = cohort.filter(pl.col("age") >= 50, pl.col("survey_year") < 2009).rename({"age_topcoded": "age_capped"})
-    # Its ages end below the top code, so a drawn age and a top-coded one are both outside them.
-    rule = "mine: age BETWEEN 55 AND 74 AND pack_years >= 30"
-    options = {"models": "plcom2012,bach", "criteria": rule, "outcome": "cancer_death"}
+    # The rule's ages end at 80, where the survey's later years are top-coded.
+    options = {"models": "plcom2012,bach", "criteria": "uspstf2021", "outcome": "cancer_death"}
     assert_last_set_gives_its_results(cohort, tmp_path, reading={"assume": "reference"}, **options)
 
 

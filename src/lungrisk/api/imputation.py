@@ -11,8 +11,7 @@ from lungrisk.api.calls import checked_call
 from lungrisk.api.opening import Data, Joined, Reading, input_files, opened
 from lungrisk.api.options import Assume, Day, FilePath, Models, Names, as_path, chosen_models, split
 from lungrisk.api.output import as_callers_frame
-from lungrisk.api.study_options import design_among, for_a_study
-from lungrisk.api.validation import _rules_and_first_stage
+from lungrisk.api.study_options import design_among, for_a_study, rules_and_first_stage
 from lungrisk.checking.profile import plan_for_everything
 from lungrisk.cohorts.design import DEFAULT_SEED
 from lungrisk.cohorts.imputation.stacking import Stack, stack_for_a_study, stack_for_every_gap
@@ -79,7 +78,7 @@ def impute(
     arguments = dict(locals())
     if models is None:
         _refuse_study_options(arguments)
-    rules, first_rule = _rules_and_first_stage(criteria, first_stage)
+    rules, first_rule = rules_and_first_stage(criteria, first_stage)
     design = design_among(arguments | {"first_stage": first_rule})
     wanted = Request(keep=tuple(split(keep)))
     if models is not None:

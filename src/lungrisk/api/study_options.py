@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import fields, replace
 from typing import Any
 
-from lungrisk.api.options import Years, split
+from lungrisk.api.options import Names, Years, chosen_rules, split
+from lungrisk.criteria.rules import Rule
 from lungrisk.errors import UsageError
 from lungrisk.models.catalogue import DEFAULT_HORIZON
 from lungrisk.people.variable import plain_name
@@ -50,3 +51,18 @@ def _numbers(given: Shares) -> tuple[float, ...]:
 
 def for_a_study(request: Request, design: StudyDesign) -> Request:
     return replace(request, imputes=design.imputes, common_horizon=design.horizon, also_read=design.variables)
+
+
+def rules_and_first_stage(criteria: Names, first_stage: str | None) -> tuple[tuple[Rule, ...], str | None]:
+    """The first stage comes last among the rules, and its id is given apart."""
+    rules, first_stages = chosen_rules(criteria), chosen_rules(first_stage or [])
+    if not first_stages:
+        return rules, None
+    if len(first_stages) > 1:
+        raise UsageError("--first-stage takes one rule.")
+    (first,) = first_stages
+    if criteria is None:
+        rules = tuple(rule for rule in rules if rule != first)
+    if any(rule.id == first.id for rule in rules):
+        raise UsageError(f"{first.id} is both the first stage and a rule of -c. Give one of them another name.")
+    return (*rules, first), first.id

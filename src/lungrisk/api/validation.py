@@ -18,17 +18,15 @@ from lungrisk.api.options import (
     as_path,
     assumed,
     chosen_models,
-    chosen_rules,
     figure_formats,
     table_formats,
 )
 from lungrisk.api.output import as_callers_tables
 from lungrisk.api.results import ResultWithReport
-from lungrisk.api.study_options import Shares, design_among, for_a_study, horizons_among
+from lungrisk.api.study_options import Shares, design_among, for_a_study, horizons_among, rules_and_first_stage
 from lungrisk.api.study_writing import VerbCall
 from lungrisk.cohorts.design import DEFAULT_SEED
 from lungrisk.cohorts.imputation.histories import NEVER_IMPUTED
-from lungrisk.criteria.rules import Rule
 from lungrisk.errors import LungriskError, UsageError
 from lungrisk.files.formats.pandas import is_pandas
 from lungrisk.files.parts import is_pattern
@@ -140,7 +138,7 @@ def validate(
     """
     arguments = dict(locals())
     call = VerbCall.of(validate, arguments)
-    rules, first_rule = _rules_and_first_stage(criteria, first_stage)
+    rules, first_rule = rules_and_first_stage(criteria, first_stage)
     designs = [
         design_among(arguments | {"first_stage": first_rule, "horizon": one_horizon})
         for one_horizon in horizons_among(horizon)
@@ -183,21 +181,6 @@ def validate(
     if output is not None:
         result.save(output)
     return result
-
-
-def _rules_and_first_stage(criteria: Names, first_stage: str | None) -> tuple[tuple[Rule, ...], str | None]:
-    """The first stage comes last among the rules, and its id is given apart."""
-    rules, first_stages = chosen_rules(criteria), chosen_rules(first_stage or [])
-    if not first_stages:
-        return rules, None
-    if len(first_stages) > 1:
-        raise UsageError("--first-stage takes one rule.")
-    (first,) = first_stages
-    if criteria is None:
-        rules = tuple(rule for rule in rules if rule != first)
-    if any(rule.id == first.id for rule in rules):
-        raise UsageError(f"{first.id} is both the first stage and a rule of -c. Give one of them another name.")
-    return (*rules, first), first.id
 
 
 def _study_of(

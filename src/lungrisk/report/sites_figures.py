@@ -42,7 +42,7 @@ def pooled_sections(view: PooledView | None, endings: Sequence[str]) -> tuple[li
         for analysis in view.analyses if view else []:
             name = re.sub(r"[^a-z0-9]+", "_", f"{analysis.population}_{analysis.outcome or 'selection'}".lower())
             if any(section.name == name for section in sections):
-                name += f"_{len(sections)}"
+                name += f"_{analysis.horizon or 0:g}y".replace(".", "_")
             plots = {}
             for main in analysis.main_metrics:
                 file_name, notices = f"forest_{main.metric.id}_{name}", analysis.view.notices

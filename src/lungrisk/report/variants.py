@@ -97,7 +97,7 @@ class VariantsReport:
     def _openings(self) -> dict[str, list[_RunRemark]]:
         """By subject, the headline and the warnings with which each run's own report opens."""
         openings: dict[str, list[_RunRemark]] = {}
-        for name, study in self.studies.items():
+        for name, study in self._at_each_horizon:
             for findings, analysis in study.analyses:
                 overview = write_overview(study, findings, analysis)
                 opening = openings.setdefault(_subject(study, findings, analysis), [])
@@ -105,7 +105,7 @@ class VariantsReport:
         return openings
 
     def _omissions(self) -> Iterator[_RunRemark]:
-        for name, study in self.studies.items():
+        for name, study in self._at_each_horizon:
             for findings in study.cohorts:
                 not_studied = f"Not studied in {findings.cohort}" if len(study.cohorts) > 1 else "Not studied"
                 yield from (_RunRemark(name, f"{not_studied}. {why}") for why in findings.skipped)
@@ -139,6 +139,10 @@ class VariantsReport:
         return files | {RECORD_FILE: record_text(record).encode()}
 
     @property
+    def _at_each_horizon(self) -> list[tuple[str, Study]]:
+        return [(name, alone) for name, study in self.studies.items() for alone in study.by_horizon.values()]
+
+    @property
     def _is_synthetic(self) -> bool:
         return any(study.synthetic for study in self.studies.values())
 
@@ -150,7 +154,7 @@ class VariantsReport:
     def _models(self, *, only_first_analysis: bool) -> list[_ModelInRun]:
         """A model's runs are together, and the models are in the order of the main run's ranking."""
         models = list[_ModelInRun]()
-        for name, study in self.studies.items():
+        for name, study in self._at_each_horizon:
             for findings, analysis in study.analyses[:1] if only_first_analysis else study.analyses:
                 subject = _subject(study, findings, analysis)
                 models += _models_in(analysis, name, subject, ResultFormatter(study.min_cell))
@@ -162,7 +166,7 @@ class VariantsReport:
         from lungrisk.report.forest import ForestPanel, forest
 
         main = models[0]
-        compared = [model for study in self.studies.values() for model in study.models]
+        compared = [model for _, study in self._at_each_horizon for model in study.models]
         labels = {model.column: model.label for model in compared}
         rows = {}
         for number, model in enumerate(models):

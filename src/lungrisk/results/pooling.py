@@ -6,8 +6,8 @@ from dataclasses import replace
 from statistics import fmean, median
 
 from lungrisk import stats
-from lungrisk.results.metric import Metric
-from lungrisk.results.result import Result, as_result
+from lungrisk.results.metric import Kind, Metric
+from lungrisk.results.result import Result, Share, as_result
 from lungrisk.stats.pooling import RANGE
 
 
@@ -46,4 +46,18 @@ def _pooled_estimate(metric: Metric, by_set: Sequence[Result]) -> Result:
     pooled = stats.pool([result.as_estimate() for result in by_set], metric.pooling, null)
     if pooled.method == RANGE:
         return Result(pooled.estimate, method=RANGE, imputed_range=spread)
-    return as_result(replace(pooled, low=max(pooled.low, metric.low), high=min(pooled.high, metric.high)))
+    return as_result(
+        replace(pooled, low=max(pooled.low, metric.low), high=min(pooled.high, _most_possible(metric, by_set)))
+    )
+
+
+def _most_possible(metric: Metric, by_set: Sequence[Result]) -> float:
+    """An unweighted count of some people cannot exceed the people whom they are among."""
+    wholes = []
+    for result in by_set:
+        is_head_count = isinstance(result.made_of, Share) and math.isclose(result.estimate, result.made_of.heads[0])
+        if metric.kind is not Kind.COUNT or not is_head_count:
+            return metric.high
+        assert result.made_of is not None
+        wholes.append(result.made_of.heads[1])
+    return fmean(wholes)

@@ -74,6 +74,10 @@ def _pooled_row(by_set: Sequence[ResultRow]) -> ResultRow:
         for metric in by_set[0].results
         if all(metric in row.results for row in by_set)
     }
+    if metrics.CASES_FOUND in results and metrics.ALL_CASES in results:
+        # Rubin's rules know nothing of the whole, which weights for a survey or for censoring make an estimate too.
+        cases_found, all_cases = results[metrics.CASES_FOUND], results[metrics.ALL_CASES]
+        results[metrics.CASES_FOUND] = replace(cases_found, high=min(cases_found.high, all_cases.estimate))
     if metrics.R2_D in results:
         # It is a function of D, and must stay one.
         r2 = as_result(r2_of(results[metrics.ROYSTON_D].as_estimate()))

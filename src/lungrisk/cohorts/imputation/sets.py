@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from lungrisk.arrays import Bools, Floats
-from lungrisk.cohorts.cohort import DESCRIBED, Cohort, combined, notes_of
+from lungrisk.cohorts.cohort import DESCRIBED, OLDEST, Cohort, combined, notes_of
 from lungrisk.cohorts.design import Design
 from lungrisk.cohorts.gather import Gathered
 from lungrisk.cohorts.groups import known_levels_of, levels_of
@@ -161,7 +161,9 @@ def imputed_cohort(file: Gathered, drawn: Mapping[str, Values]) -> Cohort:
         smoking_status=recorded.smoking_status.copy(),
         risks={column: risks.copy() for column, risks in recorded.risks.items()},
         answers={rule: answers.copy() for rule, answers in recorded.answers.items()},
-        traits={name: values.copy() if name in variables else values for name, values in recorded.traits.items()},
+        traits={
+            name: values.copy() if name in (*variables, OLDEST) else values for name, values in recorded.traits.items()
+        },
         notes=dict(recorded.notes),
         ranks={},
     )
@@ -175,6 +177,9 @@ def imputed_cohort(file: Gathered, drawn: Mapping[str, Values]) -> Cohort:
             answers[places] = scored.answers[rule]
         for name in variables:
             cohort.traits[name][places] = as_observed(people, name, float)
+        if OLDEST in cohort.traits:
+            # A drawn age is the person's age, for a model's age limits as it is for the rule's.
+            cohort.traits[OLDEST][places[~people.has_range("age")]] = np.nan
         _count_notes_again(cohort, records, plan, scored)
     return cohort
 
