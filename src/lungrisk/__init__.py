@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from lungrisk.api.extraction import extract, list_codes
     from lungrisk.api.imputation import impute
     from lungrisk.api.person import Risk, risk
+    from lungrisk.api.planning import Planning, plan
     from lungrisk.api.plotting import plot_models
     from lungrisk.api.pooling import Pooling, pool
     from lungrisk.api.scoring import score
@@ -27,6 +28,7 @@ __all__ = [
     "Development",
     "InputError",
     "LungriskError",
+    "Planning",
     "Pooling",
     "Risk",
     "StudyRuns",
@@ -43,6 +45,7 @@ __all__ = [
     "list_criteria",
     "list_layouts",
     "list_models",
+    "plan",
     "plot_models",
     "pool",
     "read",
@@ -72,6 +75,7 @@ _HOMES = {
     "list_criteria": "catalogue",
     "list_models": "catalogue",
     **dict.fromkeys(("Risk", "risk"), "person"),
+    **dict.fromkeys(("Planning", "plan"), "planning"),
     **dict.fromkeys(("Pooling", "pool"), "pooling"),
     **dict.fromkeys(("StudyRuns", "run"), "study_files"),
     "score": "scoring",

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from lungrisk.api.development import develop, recalibrate
+from lungrisk.api.planning import plan
 from lungrisk.api.pooling import pool
 from lungrisk.api.study_paths import Options, StudyPaths
 from lungrisk.api.study_writing import FORMAT, UNSAVED, options_of
@@ -22,6 +23,7 @@ VERBS: dict[str, Callable[..., Any]] = {
     "develop": develop,
     "recalibrate": recalibrate,
     "pool": pool,
+    "plan": plan,
 }
 _SAFE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,59}")
 # The output has folders of the first names, and Windows can make none of the others.

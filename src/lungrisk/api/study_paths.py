@@ -26,8 +26,11 @@ class StudyPaths:
     def rewritten(self, options: Options) -> Options:
         rewriters = {"data": self._cohort, "layout": self._layout, "join": self.path, "folders": self.path}
         paths = {key: _each(options[key], rewrite) for key, rewrite in rewriters.items() if key in options}
-        if "models" in options:
-            paths["models"] = self._models(options["models"])
+        paths |= {key: self._models(options[key]) for key in ("models", "match") if key in options}
+        if "sweep" in options:
+            paths["sweep"] = _each(options["sweep"], self._sweep)
+        if isinstance(options.get("scenario"), str):
+            paths["scenario"] = self.path(options["scenario"])
         return options | paths
 
     def path(self, text: str) -> str:
@@ -64,6 +67,10 @@ class StudyPaths:
             # This refuses the name, which a file in the working directory could otherwise answer to.
             built_in_text(text)
         return self.path(text)
+
+    def _sweep(self, text: str) -> str:
+        model, _, thresholds = text.rpartition("=")
+        return f"{self.path(model)}={thresholds}" if MODEL_FILE.fullmatch(model) else text
 
     def _models(self, value: object) -> object:
         texts: list[Any] = value if isinstance(value, list) else [value]

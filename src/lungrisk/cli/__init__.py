@@ -13,6 +13,7 @@ from lungrisk.cli.development import develop, recalibrate
 from lungrisk.cli.extraction import codes, extract
 from lungrisk.cli.jobs import check, impute, score, select, simulate
 from lungrisk.cli.person import risk, serve
+from lungrisk.cli.planning import plan
 from lungrisk.cli.pooling import pool
 from lungrisk.cli.study_files import run_study_file
 from lungrisk.cli.validation import demo, validate
@@ -48,7 +49,7 @@ class _Commands(click.Group):
     cls=_Commands,
     commands=[
         *(demo, risk, serve, extract, check, score, select, validate, pool, impute, recalibrate, develop, simulate),
-        *(run_study_file, models, criteria, layouts, codes),
+        *(plan, run_study_file, models, criteria, layouts, codes),
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

@@ -124,6 +124,38 @@ def imputation_options(command: Command) -> Command:
     return with_options(command, options)
 
 
+def missing_option(command: Command) -> Command:
+    help = "Where a needed input has gaps: impute them many times and pool, or study only those without."
+    choices = click.Choice(["impute", "complete"])
+    return click.option("--missing", type=choices, default="impute", show_default=True, help=help)(command)
+
+
+def survey_options(command: Command) -> Command:
+    options = (
+        click.option("--weights", metavar="COLUMN", help="Sampling weights. Default: survey_weight, if there is one."),
+        click.option(
+            "--cluster",
+            metavar="COLUMN",
+            help="Sampling units, such as practices. Default: survey_psu within survey_stratum, if there is one.",
+        ),
+        click.option("--unweighted", is_flag=True, help="Do not use survey_weight, survey_stratum or survey_psu."),
+    )
+    return with_options(command, options)
+
+
+def strata_option(command: Command) -> Command:
+    help = "Sampling strata, within which clusters are numbered. Default: survey_stratum."
+    return click.option("--strata", metavar="COLUMN", help=help)(command)
+
+
+def report_options(command: Command) -> Command:
+    options = (
+        click.option("--min-cell", type=int, metavar="N", help="Withhold counts under N, and round the rest to 5."),
+        repeatable("--figures", metavar="pdf|png", help="Also save each figure in this format."),
+    )
+    return with_options(command, options)
+
+
 def study_options(command: Command) -> Command:
     options = (
         repeatable(
@@ -146,13 +178,7 @@ def study_options(command: Command) -> Command:
             show_default=True,
             help="aj: other deaths compete. km: they are censored. binary: everyone without the event is a non-case.",
         ),
-        click.option(
-            "--missing",
-            type=click.Choice(["impute", "complete"]),
-            default="impute",
-            show_default=True,
-            help="Where a needed input has gaps: impute them many times and pool, or study only those without.",
-        ),
+        missing_option,
         imputation_options,
         repeatable(
             "--by",
@@ -163,14 +189,7 @@ def study_options(command: Command) -> Command:
         repeatable(
             "--sensitivity", metavar="SHARES", help="Give the thresholds that find these shares of cases: 0.8,0.9."
         ),
-        click.option("--weights", metavar="COLUMN", help="Sampling weights. Default: survey_weight, if there is one."),
-        click.option(
-            "--cluster",
-            metavar="COLUMN",
-            help="Sampling units, such as practices. Default: survey_psu within survey_stratum, if there is one.",
-        ),
-        click.option("--unweighted", is_flag=True, help="Do not use survey_weight, survey_stratum or survey_psu."),
-        click.option("--min-cell", type=int, metavar="N", help="Withhold counts under N, and round the rest to 5."),
-        repeatable("--figures", metavar="pdf|png", help="Also save each figure in this format."),
+        survey_options,
+        report_options,
     )
     return with_options(command, options)

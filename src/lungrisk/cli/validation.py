@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import lungrisk
-from lungrisk.cli.options import criteria_option, models_option, reads_people, repeatable, study_options
+from lungrisk.cli.options import criteria_option, models_option, reads_people, repeatable, strata_option, study_options
 from lungrisk.cli.progress import progress
 
 
@@ -35,9 +35,7 @@ def demo(output: str) -> None:
     help="Also judge each model on the ages and smokers it was made for, beside the first model of -m.",
 )
 @click.option("--marker", metavar="COLUMN", help="Give incidence by thirds of a second marker in each risk group.")
-@click.option(
-    "--strata", metavar="COLUMN", help="Sampling strata, within which clusters are numbered. Default: survey_stratum."
-)
+@strata_option
 @click.option("--risk-groups", type=int, metavar="N", help="In calibration plots. Default: 10, or 5 with few events.")
 @click.option(
     "--eo-interval",

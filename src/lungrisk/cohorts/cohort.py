@@ -27,6 +27,8 @@ NOT_SCORED, NOTED = "not scored", "scored with a note"
 OLDEST = "age_high"
 # The traits of a nested case-control study: the number of each person's set, and 1 for its case.
 MATCHED_SET, IS_CASE_OF_SET = "matched set", "is case of set"
+# The trait of a plan that is 1 for those whom `select` would exclude.
+IS_EXCLUDED = "is excluded"
 # The variables of the cohort table, with their labels. They also help to impute the others.
 DESCRIBED = {
     "age": "Age, years",

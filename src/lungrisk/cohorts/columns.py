@@ -34,7 +34,7 @@ class NamedColumns:
         sampling = [name for name in sampled_by if name]
         crossings = {name: crossed_names(name, header) for name in design.by}
         groupings = replace(design, by=tuple(part for parts in crossings.values() for part in parts)).groupings
-        shown = [name for name in (*groupings, design.marker) if name]
+        shown = [*groupings, *design.measurements]
         variables: dict[str, str] = {}
         columns: dict[str, str] = {}
         for name in (*shown, *sampling):

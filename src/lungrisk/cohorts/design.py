@@ -96,6 +96,16 @@ class Design:
         return tuple(dict.fromkeys(name for name in (self.cohort, *self.by, *self.censoring_by) if name))
 
     @property
+    def measurements(self) -> tuple[str, ...]:
+        """Every variable or column that is gathered as exact numbers."""
+        return (self.marker,) if self.marker else ()
+
+    @property
+    def heeds_exclusions(self) -> bool:
+        """A study of outcomes keeps people whom a programme would exclude."""
+        return False
+
+    @property
     def is_survey(self) -> bool:
         return any((self.weights, self.strata, self.cluster, self.subcohort))
 

@@ -21,6 +21,8 @@ class Stage(Enum):
     IN_FILE = "in the file"
     HELD_OUT = "held out"
     TRAINED_ON = "trained on"
+    # In a plan.
+    IN_POPULATION = "in the population"
 
 
 class LeftOut(Enum):
@@ -44,6 +46,10 @@ class LeftOut(Enum):
     NO_VALUE = "no value of {}"
     OUTSIDE_BASE_MODEL = "{}"
     NO_BASE_RESULT = "no result of {}"
+    # In a plan.
+    EXCLUDED = "dead, or excluded from screening"
+    AGE_UNKNOWN = "not known to be of those ages"
+    NOT_VALUED = "no estimate of benefit"
 
 
 @dataclass(frozen=True)

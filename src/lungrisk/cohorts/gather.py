@@ -10,7 +10,7 @@ import polars as pl
 
 from lungrisk.arrays import Bools, Floats, Indices
 from lungrisk.cohorts.case_cohort import case_cohort_rows, narrowed, refuse_choosing_by_subcohort, subcohort_rows
-from lungrisk.cohorts.cohort import OLDEST, Cohort, Values, joined_batches, notes_of
+from lungrisk.cohorts.cohort import IS_EXCLUDED, OLDEST, Cohort, Values, joined_batches, notes_of
 from lungrisk.cohorts.columns import NamedColumns
 from lungrisk.cohorts.design import Design
 from lungrisk.cohorts.follow_up import OutcomeColumns
@@ -23,6 +23,7 @@ from lungrisk.files.table import ROW, Table
 from lungrisk.memory import Budget
 from lungrisk.models.conditions import Outside
 from lungrisk.people.batch import People
+from lungrisk.people.exclusions import anyone_excluded
 from lungrisk.people.follow_up import died_or_left_before
 from lungrisk.people.reasons import Reason, merged
 from lungrisk.people.variable import Variable
@@ -217,11 +218,12 @@ def _observed_traits(people: People, frame: pl.DataFrame, asked: Gathering) -> d
     cautions = [caution for chosen in asked.plan.models for caution in chosen.model.cautions]
     with_a_range = [caution.variable for caution in cautions if isinstance(caution, Outside)]
     traits = {name: as_observed(people, name) for name in dict.fromkeys([*asked.variables, *with_a_range])}
-    for name in (*named.groupings, design.marker):
+    for name in (*named.groupings, *design.measurements):
         if name in named.variables:
             traits[named.variables[name]] = as_observed(people, named.variables[name], float)
-    if design.marker in named.columns:
-        traits[design.marker] = named.numbers(design.marker, frame)
+    traits |= {name: named.numbers(name, frame) for name in design.measurements if name in named.columns}
+    if design.heeds_exclusions:
+        traits[IS_EXCLUDED] = anyone_excluded(people).astype(np.float32)
     if "age" in people.ranges:
         oldest = np.fmin(people.high("age"), VARIABLES["age"].high)
         traits[OLDEST] = np.where(people.has_range("age"), oldest, np.nan)

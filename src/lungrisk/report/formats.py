@@ -47,6 +47,14 @@ def whole(value: float | None) -> str:
     return WITHHELD_WORD if value is None else _shown(value, "z,.0f")
 
 
+def rounded(value: float) -> str:
+    """To three significant digits: 8,240,000 or 0.0316."""
+    if not math.isfinite(value):
+        return UNDEFINED
+    shown = Decimal(f"{value:z.3g}")
+    return f"{shown:,f}".replace("-", "−")
+
+
 def signed(value: float) -> str:
     return f"+{whole(value)}" if value > 0.5 else whole(value)
 

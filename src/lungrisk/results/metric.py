@@ -27,7 +27,7 @@ class Better(Enum):
 
 
 # Each is a function of `report.formats`.
-Style = Literal["whole", "signed", "short", "one", "two", "three", "four", "per_cent", "risk", "p_value"]
+Style = Literal["whole", "signed", "rounded", "short", "one", "two", "three", "four", "per_cent", "risk", "p_value"]
 
 
 @dataclass(frozen=True, eq=False)

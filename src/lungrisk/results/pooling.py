@@ -1,14 +1,37 @@
 """One result from those of the imputed sets, as its metric declares."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from statistics import fmean, median
 
 from lungrisk import stats
 from lungrisk.results.metric import Kind, Metric
 from lungrisk.results.result import Result, Share, as_result
+from lungrisk.results.table import ResultRow, Tables
 from lungrisk.stats.pooling import RANGE
+
+
+def pooled_row(by_set: Sequence[ResultRow]) -> ResultRow:
+    results = {
+        metric: pooled_result(metric, [row.results[metric] for row in by_set])
+        for metric in by_set[0].results
+        if all(metric in row.results for row in by_set)
+    }
+    return replace(by_set[0], results=results)
+
+
+def pooled_tables(by_set: Sequence[Tables], pool: Callable[[Sequence[ResultRow]], ResultRow] = pooled_row) -> Tables:
+    """A row that some sets lack is not given."""
+    pooled = {}
+    for table, first_rows in by_set[0].items():
+        alike: dict[Hashable, list[ResultRow]] = {}
+        for row in (row for tables in by_set for row in tables.get(table, ())):
+            key = (row.model, row.versus, row.subgroup, row.horizon, *map(row.details.get, table.keys))
+            alike.setdefault(key, []).append(row)
+        in_every_set = (same for same in alike.values() if len(same) >= len(by_set))
+        pooled[table] = first_rows if table.is_of_first_set else list(map(pool, in_every_set))
+    return pooled
 
 
 def pooled_result(metric: Metric, by_set: Sequence[Result]) -> Result:

@@ -39,7 +39,7 @@ class Survey:
             raise UsageError("Give weights, strata or clusters, each with one value for each person.")
         (size,) = sizes
         self._fewest_clusters = fewest_clusters
-        self._is_in_few_clusters = False
+        self.is_in_few_clusters = False
         self.weights: Floats = np.ones(size) if weights is None else numbers(weights, "weights", low=0)
         stratum = np.zeros(size, dtype=np.intp) if strata is None else _codes(strata, "strata")
         # Each person's cluster, each cluster's stratum, and the clusters that each stratum has in the whole sample.
@@ -65,6 +65,24 @@ class Survey:
         return int(np.count_nonzero(self._drawn == 1))
 
     @property
+    def clusters_drawn(self) -> Indices:
+        """In each stratum of the whole sample."""
+        return self._drawn
+
+    @property
+    def clusters_of_people(self) -> Indices | None:
+        """None if each person is one."""
+        return self._cluster
+
+    @property
+    def strata_of_clusters(self) -> Indices:
+        return self._stratum
+
+    @property
+    def strata_of_people(self) -> Indices:
+        return self._stratum if self._cluster is None else self._stratum[self._cluster]
+
+    @property
     def degrees_of_freedom(self) -> int:
         """Clusters less strata. A stratum with a single cluster counts for one, as it is compared with all the rest."""
         return min(int(np.maximum(self._drawn[self._drawn > 0] - 1, 1).sum()), self.clusters - 1)
@@ -88,13 +106,13 @@ class Survey:
             part._stratum = self._stratum[rows]
         else:
             part._cluster = self._cluster[rows]
-            part._is_in_few_clusters = part.effective_clusters < self._fewest_clusters
+            part.is_in_few_clusters = part.effective_clusters < self._fewest_clusters
         return part
 
     def covariance(self, influences: Floats) -> Floats:
         """Each row is a statistic, and holds each person's weighted share of its error."""
         by_design = self._by_design(influences)
-        if self._is_in_few_clusters:
+        if self.is_in_few_clusters:
             return max(by_design, influences @ influences.T, key=np.trace)
         return by_design
 
@@ -111,7 +129,7 @@ class Survey:
 
     def redrawn(self, random: np.random.Generator) -> Floats:
         """How often each person counts in one bootstrap sample: all but one cluster of each stratum (Rao and Wu)."""
-        if self._is_in_few_clusters:
+        if self.is_in_few_clusters:
             size = self.weights.size
             return np.bincount(random.integers(size, size=size), minlength=size).astype(float)
         drawn, present = self._drawn, np.bincount(self._stratum, minlength=self._drawn.size)
@@ -123,7 +141,7 @@ class Survey:
 
     def coin_tosses(self, random: np.random.Generator) -> Floats:
         """One number from 0 to 1 for each cluster."""
-        if self._is_in_few_clusters:
+        if self.is_in_few_clusters:
             return random.random(self.weights.size)
         return self._for_each_person(random.random(self._stratum.size))
 

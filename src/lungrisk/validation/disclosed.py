@@ -36,7 +36,7 @@ def _findings(findings: Findings, disclosure: Disclosure) -> Findings:
 
     return replace(
         findings,
-        source=_source(findings.source, disclosure),
+        source=disclosed_source(findings.source, disclosure),
         analyses=large_enough(findings.analyses),
         own_populations=large_enough(findings.own_populations),
         skipped=skipped,
@@ -63,7 +63,7 @@ def _analysis(analysis: Analysis, disclosure: Disclosure) -> Analysis:
     )
 
 
-def _source(source: CohortSource, disclosure: Disclosure) -> CohortSource:
+def disclosed_source(source: CohortSource, disclosure: Disclosure) -> CohortSource:
     return replace(
         source,
         assumed={text: people and disclosure.count(people) for text, people in source.assumed.items()},

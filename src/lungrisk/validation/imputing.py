@@ -1,14 +1,30 @@
 """Whether a study imputes, and its cohorts in one imputed set."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from lungrisk.cohorts.design import Design
 from lungrisk.cohorts.imputation.chain import FEWEST_DONORS, Imputer, Values
 from lungrisk.cohorts.imputation.sets import imputed_cohort, imputer_for, rows_by_file
 from lungrisk.people.vocabulary import CURRENT, FORMER, VARIABLES
+from lungrisk.threads import in_threads
+from lungrisk.validation.comparison import OnResample
 from lungrisk.validation.intake import Intake
 from lungrisk.wording import listed
+
+IMPUTING = "imputation"
+
+
+def imputed_sets(intakes: Sequence[Intake], design: Design, on_resample: OnResample | None) -> Iterator[list[Intake]]:
+    """The cohorts in each imputed set; or once, as they are, if nothing is imputed."""
+    imputer = imputer_if_needed(intakes, design)
+    if imputer is None:
+        yield list(intakes)
+        return
+    for number, drawn in enumerate(in_threads(imputer.draw, range(1, design.imputations + 1), ahead=1), 1):
+        if on_resample:
+            on_resample(IMPUTING, number, design.imputations)
+        yield completed(intakes, imputer, drawn, is_first=number == 1)
 
 
 def imputer_if_needed(intakes: Sequence[Intake], design: Design) -> Imputer | None:

@@ -56,7 +56,7 @@ class Intake:
 def take_in(
     table: Table, request: Request, design: StudyDesign, *, name: str, on_progress: Callable[[int], None] | None = None
 ) -> Intake:
-    """The request must also read the design's variables."""
+    """For a study of outcomes, the request must also read the design's variables."""
     request = without_body_weight(request, design)
     if design.matched_set:
         # A control can serve in several sets, and become a case later.
@@ -68,7 +68,7 @@ def take_in(
     planned = make_plan(table, replace(request, extras=(*request.extras, *companions.values())))
     plan = planned.plan
     design = design_for(table, plan, request, design)
-    outcomes, skipped = find_outcomes(table.name, plan.available, design)
+    outcomes, skipped = find_outcomes(table.name, plan.available, design) if request.is_study else ([], [])
     if design.matched_set:
         # Sets are matched for one outcome: the first.
         outcomes = outcomes[:1]

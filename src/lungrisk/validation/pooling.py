@@ -6,7 +6,7 @@ from dataclasses import replace
 from statistics import fmean
 
 from lungrisk.results import metrics
-from lungrisk.results.pooling import pooled_result
+from lungrisk.results.pooling import pooled_row, pooled_tables
 from lungrisk.results.result import as_result
 from lungrisk.results.table import ResultRow, ResultTable
 from lungrisk.stats.separation import r2_of
@@ -42,9 +42,7 @@ def _pooled_analyses(by_set: Sequence[list[Analysis]]) -> list[Analysis]:
 
 def _pooled_analysis(by_set: Sequence[Analysis]) -> Analysis:
     first = by_set[0]
-    tables = {
-        table: rows if table.is_of_first_set else _pooled_table(table, by_set) for table, rows in first.tables.items()
-    }
+    tables = pooled_tables([analysis.tables for analysis in by_set], _pooled_row)
     pooled = replace(
         first,
         n=round(fmean(analysis.n for analysis in by_set)),
@@ -58,22 +56,8 @@ def _pooled_analysis(by_set: Sequence[Analysis]) -> Analysis:
     return in_order(pooled)
 
 
-def _pooled_table(table: ResultTable, by_set: Sequence[Analysis]) -> list[ResultRow]:
-    """A row that some sets lack is not given."""
-    alike: dict[Hashable, list[ResultRow]] = {}
-    for analysis in by_set:
-        for row in analysis.tables.get(table, ()):
-            key = (row.model, row.versus, row.subgroup, row.horizon, *map(row.details.get, table.keys))
-            alike.setdefault(key, []).append(row)
-    return [_pooled_row(same) for same in alike.values() if len(same) >= len(by_set)]
-
-
 def _pooled_row(by_set: Sequence[ResultRow]) -> ResultRow:
-    results = {
-        metric: pooled_result(metric, [row.results[metric] for row in by_set])
-        for metric in by_set[0].results
-        if all(metric in row.results for row in by_set)
-    }
+    results = dict(pooled_row(by_set).results)
     if metrics.CASES_FOUND in results and metrics.ALL_CASES in results:
         # Rubin's rules know nothing of the whole, which weights for a survey or for censoring make an estimate too.
         cases_found, all_cases = results[metrics.CASES_FOUND], results[metrics.ALL_CASES]

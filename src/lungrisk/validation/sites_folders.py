@@ -103,6 +103,8 @@ def verb_that_wrote(record: Mapping[str, Any]) -> str:
         return "recalibrate" if record["recipe"] == "recalibrate" else "develop"
     if "sites" in record:
         return "pool"
+    if "strategies" in record:
+        return "plan"
     if "variants" in record:
         return "run"
     return "select" if "decisions" in record else "validate"

@@ -11,12 +11,11 @@ from lungrisk.cohorts.groups import known_levels_of
 from lungrisk.cohorts.lost_outcomes import refuse_blank_non_cases
 from lungrisk.cohorts.sample import Sample
 from lungrisk.errors import InputError, UsageError
-from lungrisk.threads import in_threads
 from lungrisk.validation.analysis import Scope, analyse
 from lungrisk.validation.comparison import Comparison, OnResample
 from lungrisk.validation.design import StudyDesign
 from lungrisk.validation.findings import Findings, Study
-from lungrisk.validation.imputing import completed, imputer_if_needed
+from lungrisk.validation.imputing import imputed_sets
 from lungrisk.validation.intake import Intake
 from lungrisk.validation.pooling import pooled_study
 from lungrisk.validation.populations import (
@@ -32,7 +31,7 @@ from lungrisk.validation.sites import POOLED
 from lungrisk.validation.source import CohortSource, combined_source, definition_of
 from lungrisk.wording import prefixed
 
-COMBINED, IMPUTING = "combined", "imputation"
+COMBINED = "combined"
 MOST_COHORTS = 20
 
 
@@ -55,20 +54,16 @@ def run_study(
     intakes: Sequence[Intake], design: StudyDesign, *, has_reference: bool, on_resample: OnResample | None = None
 ) -> Study:
     """`has_reference` says that the user named the models, so that the first is the one to hold the others against."""
-    imputer = imputer_if_needed(intakes, design)
-    if imputer is None:
-        return _study_of_one_set(intakes, design, has_reference, on_resample, is_first=True).with_cohorts_pooled()
-    by_set = []
-    for number, drawn in enumerate(in_threads(imputer.draw, range(1, design.imputations + 1), ahead=1), 1):
-        if on_resample:
-            on_resample(IMPUTING, number, design.imputations)
-        is_first = number == 1
-        imputed_set = completed(intakes, imputer, drawn, is_first=is_first)
+    by_set = list[Study]()
+    for imputed_set in imputed_sets(intakes, design, on_resample):
+        is_first = not by_set
         by_set.append(
             _study_of_one_set(imputed_set, design, has_reference, on_resample if is_first else None, is_first=is_first)
         )
         # Otherwise two sets would be in memory at once.
         del imputed_set
+    if len(by_set) == 1:
+        return by_set[0].with_cohorts_pooled()
     study = pooled_study(by_set)
     if not study.analyses:
         raise InputError(f"Cannot validate on {intakes[0].gathered.table}. {study.cohorts[0].skipped[-1]}")

@@ -140,7 +140,7 @@ def _design_columns(everyone: Sample, design: Design, variables: Mapping[str, Va
     columns: list[Values] = []
     for name in cohort.words:
         columns += levels_of(everyone, name).values()
-    for name in filter(None, (design.cohort, design.marker)):
+    for name in filter(None, (design.cohort, *design.measurements)):
         values = cohort.traits.get(cohort.meanings.get(name, name))
         if values is not None and cohort.meanings.get(name) not in variables:
             is_missing = np.isnan(values)

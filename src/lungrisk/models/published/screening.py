@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, partial
-from math import inf, nextafter
+from functools import cache, partial, reduce
+from math import inf, log1p, nextafter
+from operator import add, mul
 
 import numpy as np
 
@@ -19,10 +20,12 @@ from lungrisk.spans import through
 
 _exp: Callable[[Floats], Floats] = np.exp
 _YEARS_OF_BENEFIT = 5
-_SHARE_OF_DEATHS_AVERTED = 0.204
-_SHARE_OF_EXTRA_DIAGNOSES = 0.124
+SHARE_OF_DEATHS_AVERTED = 0.204
+# Its 95% limits (NLST, NEJM 2011;365:395).
+LIMITS_OF_DEATHS_AVERTED = (0.068, 0.267)
+SHARE_OF_EXTRA_DIAGNOSES = 0.124
 # A multinomial logit for 1, 2 and 3 false alarms against none: the intercept, and the slope on ln risk.
-_FALSE_ALARMS = (
+_FALSE_ALARM_TERMS = (
     (-0.6357493415456651, 0.21647208389278014),
     (-0.8395325866751139, 0.183391631484449),
     (-0.9917012534897136, 0.3066310467637203),
@@ -45,16 +48,16 @@ _CONDITIONS = {
 
 
 def deaths_averted(person: People, horizon: float) -> Floats:
-    return _SHARE_OF_DEATHS_AVERTED * lcdrat(person, horizon)
+    return SHARE_OF_DEATHS_AVERTED * lcdrat(person, horizon)
 
 
 def extra_diagnoses(person: People, horizon: float) -> Floats:
-    return _SHARE_OF_EXTRA_DIAGNOSES * lcrat(person, horizon)
+    return SHARE_OF_EXTRA_DIAGNOSES * lcrat(person, horizon)
 
 
 def _false_alarm_chances(person: People, horizon: float) -> list[Floats]:
-    log_risk = np.log((1 + _SHARE_OF_EXTRA_DIAGNOSES) * lcrat(person, horizon))
-    odds = [np.exp(intercept + slope * log_risk) for intercept, slope in _FALSE_ALARMS]
+    log_risk = np.log((1 + SHARE_OF_EXTRA_DIAGNOSES) * lcrat(person, horizon))
+    odds = [np.exp(intercept + slope * log_risk) for intercept, slope in _FALSE_ALARM_TERMS]
     return [count_odds / (1 + odds[0] + odds[1] + odds[2]) for count_odds in odds]
 
 
@@ -107,28 +110,41 @@ def _mortality_table(form: str) -> Floats:
     return np.array([(0, 0), *((float(row["age"]), float(row[f"H_{form}"])) for row in rows)]).T
 
 
-def life_expectancy(form: str, age: Floats, mortality: Floats) -> Floats:
+def life_expectancy(form: str, age: Floats, mortality: Floats, discount: float = 0) -> Floats:
+    """With a `discount`, each stretch of life is discounted from its middle to `age`."""
     ages, hazard = _mortality_table(form)
     so_far = hazard[np.searchsorted(ages, age, side="right") - 1]
 
     def years_lived(people: slice) -> Floats:
         lengths = np.maximum(ages[1:, None] - np.maximum(ages[:-1, None], age[people]), 0)
-        lived: Floats = lengths * np.exp(mortality[people] * np.minimum(so_far[people] - hazard[1:, None], 0))
+        log_value = mortality[people] * np.minimum(so_far[people] - hazard[1:, None], 0)
+        if discount:
+            log_value -= log1p(discount) * (ages[1:, None] - lengths / 2 - age[people])
+        lived: Floats = lengths * np.exp(log_value)
         return lived
 
     return sum_in_order(years_lived, ages.size, age.size)
 
 
-def days_gained(form: str, person: People, horizon: float) -> Floats:
-    by_year_1, by_year_2, by_year_3, by_year_4, by_year_5 = lcdrat_at(person, range(1, _YEARS_OF_BENEFIT + 1))
+def days_gained(form: str, person: People, horizon: float, discount: float = 0) -> Floats:
+    """The authors give no discounted form. In ours, each of the first five years counts from its middle."""
+    years = range(1, _YEARS_OF_BENEFIT + 1)
+    *by_earlier_years, by_year_5 = lcdrat_at(person, years)
+    *earlier_values, value_of_year_5 = ((1 + discount) ** (0.5 - year) for year in years)
     afterwards = through(
-        partial(life_expectancy, form, person["age"] + _YEARS_OF_BENEFIT), relative_mortality(form, person)
+        partial(life_expectancy, form, person["age"] + _YEARS_OF_BENEFIT, discount=discount),
+        relative_mortality(form, person),
     )
-    return (
-        365.25
-        * _SHARE_OF_DEATHS_AVERTED
-        * (by_year_1 + by_year_2 + by_year_3 + by_year_4 + by_year_5 * (1 + afterwards))
-    )
+    earlier = reduce(add, map(mul, by_earlier_years, earlier_values))
+    later = by_year_5 * (value_of_year_5 + afterwards * (1 + discount) ** -_YEARS_OF_BENEFIT)
+    gained: Floats = 365.25 * SHARE_OF_DEATHS_AVERTED * (earlier + later)
+    return gained
+
+
+def with_discount(lyfs_ct: Model, discount: float) -> Model:
+    """Either form, with life discounted at this yearly rate."""
+    assert callable(lyfs_ct.formula)
+    return replace(lyfs_ct, id=f"{lyfs_ct.id}_discounted", formula=partial(lyfs_ct.formula, discount=discount))  # type: ignore[call-arg]
 
 
 _SCREENING = replace(LCDRAT, horizons=Horizons(_YEARS_OF_BENEFIT), is_default=False, thresholds=(), other_software=())
@@ -194,10 +210,11 @@ def _effect(model_id: str, formula: Formula, scenario: Whenever, scale: Scale = 
     return replace(_SCREENING, id=model_id, name=name, scale=scale, formula=formula, cautions=cautions)
 
 
+FALSE_ALARMS = _effect("false_alarms", false_alarms, _TRIAL_READING, MEAN)
 # What `score --benefits` adds. They predict no outcome of a cohort, so they are not listed as models.
 BENEFITS = (
     _effect("deaths_averted", deaths_averted, _TRIAL_SCREENS),
     _effect("extra_diagnoses", extra_diagnoses, _TRIAL_SCREENS),
     _effect("false_alarm", false_alarm, _TRIAL_READING),
-    _effect("false_alarms", false_alarms, _TRIAL_READING, MEAN),
+    FALSE_ALARMS,
 )

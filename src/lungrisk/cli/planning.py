@@ -1,0 +1,53 @@
+"""The command `plan`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import lungrisk
+from lungrisk.cli.options import (
+    criteria_option,
+    missing_option,
+    one_file,
+    reads_people,
+    repeatable,
+    report_options,
+    strata_option,
+    survey_options,
+)
+from lungrisk.cli.progress import progress
+
+
+@click.command()
+@one_file
+@criteria_option
+@repeatable(
+    "--sweep",
+    metavar="MODEL=THRESHOLDS",
+    help="One strategy for each threshold: lcrat@5=0.01,0.02. Those of lyfs_ct are in days.",
+)
+@repeatable("--match", metavar="MODELS", help="The threshold that selects as many people as the first rule of -c.")
+@repeatable("--ages", metavar="RANGES", help="Age limits for each sweep and match: 50-80,55-74. Default: 40-84.")
+@click.option("--scenario", metavar="FILE", help="A TOML file of your uptake, scanner capacity and prices.")
+@click.option("-o", "--output", metavar="DIR", required=True, help="The report's folder.")
+@repeatable("-m", "--models", metavar="LIST", help="Model files, or column:NAME, that a rule of -c names.")
+@repeatable("--by", metavar="VARIABLES", help="Groups to show besides sex, race and age; sex:race crosses two.")
+@reads_people
+@missing_option
+@click.option("--imputations", type=int, metavar="M", help="The number of imputed sets. Default: 20.")
+@click.option("--seed", metavar="N", default=1, show_default=True, help="The same seed gives the same draws.")
+@survey_options
+@strata_option
+@report_options
+@repeatable("--tables", metavar="docx", help="Also save the tables, captions and Methods as a Word file.")
+def plan(data: str, output: str, **options: Any) -> None:
+    """Estimate what screening strategies would yield and cost.
+
+    FILE is a population, or a survey of one, with the inputs of LCDRAT. It needs no outcome. Each strategy offers
+    today's people three yearly CT screens, and the first rule of -c is the reference for the others. DIR gets
+    report.html, results.csv, tables/, figures/ and run.json.
+    """
+    with progress("Planning") as shown:
+        result = lungrisk.plan(data, output=output, on_progress=shown.rows, on_resample=shown.resamples, **options)
+    click.echo(f"{result}\n\nReport: {Path(output, 'report.html')}")
