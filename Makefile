@@ -41,6 +41,7 @@ bench: .venv/tools .venv-bench/tools
 	$(BIN)/python benchmarks/marker.py
 	$(BIN)/python benchmarks/subgroups.py
 	$(BIN)/python benchmarks/curves.py
+	$(BIN)/python benchmarks/planning.py
 
 bench-national: .venv/product
 	$(BIN)/python benchmarks/commands.py national

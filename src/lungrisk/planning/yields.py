@@ -246,7 +246,10 @@ class _Turnover:
         results = {}
         for metric, difference in differences.items():
             estimate = replace(totals.estimate(difference).with_normal_interval(), n=changed)
-            results[metrics.DIFFERENCES[metric]] = as_result(estimate, self._formula(metric, estimate), self._sizes)
+            formula = self._formula(metric, estimate, totals)
+            results[metrics.DIFFERENCES[metric]] = as_result(
+                estimate, formula, (self.added, self.dropped, self.members)
+            )
         for metric, heads, weighted in (
             (metrics.NEWLY_ELIGIBLE, self.added, self.newly_eligible),
             (metrics.NO_LONGER_ELIGIBLE, self.dropped, self.no_longer_eligible),
@@ -254,17 +257,14 @@ class _Turnover:
             results[metric] = _total_of_heads(Estimate(weighted, n=heads), heads, self.members)
         return results
 
-    @property
-    def _sizes(self) -> tuple[int, ...]:
-        return self.added, self.dropped, self.members
-
-    def _formula(self, metric: Metric, estimate: Estimate) -> Formula:
-        """How the difference moves with the rounded counts: by the mean weight for people, and else in proportion."""
+    def _formula(self, metric: Metric, estimate: Estimate, totals: Totals) -> Formula:
+        """How the difference moves with the rounded counts: people by their mean weight, and the rest in proportion."""
         changed = self.added + self.dropped
-        if metric is metrics.ELIGIBLE:
-            mean_weight = (self.newly_eligible + self.no_longer_eligible) / max(changed, 1)
-            return replace(_linear((self.added - self.dropped,), (mean_weight,)), is_difference=True)
-        return _linear((changed,), (estimate.estimate / max(changed, 1),))
+        if metric not in (metrics.ELIGIBLE, metrics.SCREENED):
+            return _linear((changed,), (estimate.estimate / max(changed, 1),))
+        mean_weight = (self.newly_eligible + self.no_longer_eligible) / max(changed, 1)
+        uptake = totals.everyone(_TOTALS[metric]).value / totals.everyone(PEOPLE).value
+        return replace(_linear((self.added - self.dropped,), (mean_weight * uptake,)), is_difference=True)
 
 
 def _linear(heads: tuple[int, ...], slopes: tuple[float, ...]) -> Formula:

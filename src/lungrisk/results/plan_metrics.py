@@ -29,7 +29,7 @@ def _difference(metric: Metric) -> Metric:
 
 POPULATION = _people("population", "People in the population")
 ELIGIBLE = _people("eligible", "Eligible")
-SCREENED = _people("screened", "Screened")
+SCREENED = _total("screened", "Screened")
 NOT_VALUED = _people("not_valued", "Selected, but not valued")
 DEATHS_AVERTED = _total("deaths_averted", "Deaths averted", better=_HIGHER)
 LIFE_YEARS = _total("life_years", "Life-years gained", better=_HIGHER)
