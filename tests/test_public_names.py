@@ -11,9 +11,11 @@ from lungrisk import stats
 from lungrisk.api.opening import Reading
 from lungrisk.cli import main
 
-VERBS = "check demo develop extract impute plot_models pool read recalibrate risk run score select simulate validate"
+VERBS = """
+    check demo develop extract impute plan plot_models pool read recalibrate risk run score select simulate validate
+"""
 CATALOGUES = "install_model list_codes list_criteria list_layouts list_models"
-CLASSES = "Check Development Pooling Risk StudyRuns Validation InputError LungriskError UsageError"
+CLASSES = "Check Development Planning Pooling Risk StudyRuns Validation InputError LungriskError UsageError"
 STATISTICS = """
     Outcome Survey auc harrell_c difference pr_auc royston_d r2_of_d capture_curve expected_to_observed
     relative_improvement calibration smooth_calibration brier risk_groups calibration_groups hosmer_lemeshow
@@ -22,8 +24,8 @@ STATISTICS = """
     average_net_benefit better_range needless_per_case cox pool rubin bootstrap with_percentiles permutation_test
 """
 COMMANDS = """
-    check codes criteria demo develop extract impute layouts models pool recalibrate risk run score select serve
-    simulate validate
+    check codes criteria demo develop extract impute layouts models plan pool recalibrate risk run score select
+    serve simulate validate
 """
 
 
@@ -43,7 +45,7 @@ def test_the_command_line_has_exactly_these_commands():
 
 
 @pytest.mark.parametrize(
-    "verb", ["extract", "check", "score", "select", "impute", "validate", "pool", "develop", "recalibrate"]
+    "verb", ["extract", "check", "score", "select", "impute", "validate", "pool", "plan", "develop", "recalibrate"]
 )
 def test_a_verb_names_each_option_of_its_command(verb):
     parameters = inspect.signature(getattr(lungrisk, verb)).parameters

@@ -148,11 +148,6 @@ def _check_sampling(design: StudyDesign, recipe: Recipe, settings: Settings, inp
             f"The {recipe.name} recipe takes no --subcohort. Use another recipe; or give --weights instead, a column "
             "that is 1 for a case and, for anyone else, the cohort's non-cases over the file's."
         )
-    if design.subcohort and design.impute_without_outcome:
-        raise UsageError(
-            "Imputed without the outcome, the subcohort's gaps would be filled from people of whom far too many are "
-            "cases. With --subcohort, leave out --impute-without-outcome."
-        )
 
 
 def _plan_that_reads(

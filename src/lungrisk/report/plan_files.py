@@ -17,7 +17,8 @@ from lungrisk.report.tables import Cells, as_csv, detail_cells, finite, result_c
 from lungrisk.results import plan_metrics as metrics
 from lungrisk.results.metric import Metric
 from lungrisk.results.table import ALL, Holds, ResultRow, ResultTable
-from lungrisk.validation.sites_folders import BETWEEN_NOTES, RESULTS_FILE, WITHHELD_NOTE
+from lungrisk.validation.sites_folders import BETWEEN_NOTES, WITHHELD_NOTE
+from lungrisk.validation.sites_results_file import RESULTS_FILE
 
 # A pattern for all that a plan could write, besides its page and its record.
 PLAN_FILES = (
