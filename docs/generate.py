@@ -14,8 +14,8 @@ from lungrisk.results.metric import Better, Metric, declared_metrics
 
 NOTICE = "<!-- Written by `make docs`. Change the declarations, not this page. -->"
 ABOUT_METRICS = """\
-[Results](results.md) says which table holds each metric, and [Statistics](statistics.md) how it is computed.
-Its kind decides what [`--min-cell`](results.md#withholding-small-counts) does with it.
+[Results](outputs.md) says which table holds each metric, and [Statistics](../methods/statistics.md) how it is computed.
+Its kind decides what [`--min-cell`](outputs.md#withholding-small-counts) does with it.
 Imputed sets are pooled by Rubin's rules on the scale given; a test takes the median."""
 ABOUT_MODELS = """\
 Years are the usual horizon, then those on offer. A default model runs without `-m`: it is one that the five papers
@@ -78,7 +78,8 @@ def variables() -> list[str]:
     return [
         "# Variables",
         "A file needs only those that its models and rules use. `id` is optional text. The reference value is what "
-        "`--assume reference` supplies. [People](people.md) says what is derived from what, and how to give a range.",
+        "`--assume reference` supplies. [People](../methods/people.md) "
+        "says what is derived from what, and how to give a range.",
         table([header, *(rows[name] for name in VARIABLES)]),
         "## Inputs of single models",
         table([[*header, "model"], *of_single_models]),
@@ -125,7 +126,7 @@ def metrics() -> list[str]:
 
 def pages() -> dict[Path, str]:
     return {
-        Path(__file__).with_name(f"{page.__name__}.md"): "\n\n".join([NOTICE, *page()]) + "\n"
+        Path(__file__).parent / "reference" / f"{page.__name__}.md": "\n\n".join([NOTICE, *page()]) + "\n"
         for page in (variables, models, rules, metrics)
     }
 

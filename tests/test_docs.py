@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(\w+) ?(\S*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
@@ -18,7 +18,9 @@ def read(page):
 
 
 @pytest.mark.parametrize(
-    "page", [it for it in PAGES if re.search("```(console|pycon)", read(it))], ids=lambda it: it.name
+    "page",
+    [page for page in PAGES if re.search("```(console|pycon)", read(page))],
+    ids=lambda page: f"{page.parent.name}/{page.stem}",
 )
 def test_examples_do_what_the_page_shows(page, run, request):
     if re.search(r"-m \S*owl", read(page)):

@@ -146,7 +146,7 @@ def test_faults_are_named_as_they_are_locally(spread, people):
 def test_the_manuals_example(spark, people, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     people.write_parquet("records.parquet")
-    page = (GOLDEN.parents[1] / "docs/spark.md").read_text(encoding="utf-8")
+    page = (GOLDEN.parents[1] / "docs/how-to/spark.md").read_text(encoding="utf-8")
     lungrisk.simulate(n=300, records=True, parquet=True, output="practice")
     for example in re.findall("```python\n(.*?)```", page, re.DOTALL):
         exec(example, {"spark": spark, "folder": tmp_path, "lungrisk": lungrisk})

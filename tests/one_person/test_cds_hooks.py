@@ -144,7 +144,7 @@ def assert_refused(answer, status):
 
 
 def test_the_manuals_call_gets_the_manuals_answer():
-    page = (Path(__file__).parents[2] / "docs/cds-hooks.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/how-to/cds-hooks.md").read_text(encoding="utf-8")
     hook_call, answer = map(json.loads, re.findall(r"```json \S+\n(.*?)```", page, re.DOTALL))
     card, (shown,) = card_for(hook_call), answer["cards"]
     assert doctest.OutputChecker().check_output(shown.pop("detail"), card.pop("detail"), doctest.ELLIPSIS)

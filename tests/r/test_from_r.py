@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-PAGE = Path(__file__).parents[2] / "docs/r.md"
+PAGE = Path(__file__).parents[2] / "docs/how-to/r.md"
 # With the first hundred amounts as an integer NA, R's frame must give what the same people give from a file.
 SAME_AS_FROM_A_FILE = """
 cohort$cigarettes_per_day <- as.integer(round(cohort$cigarettes_per_day))

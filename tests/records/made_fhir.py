@@ -1,4 +1,4 @@
-"""Made-up FHIR resources. Every expected value beside them is worked by hand from the rules in docs/fhir.md."""
+"""Made-up FHIR resources. Every expected value beside them is worked by hand from the rules in docs/how-to/fhir.md."""
 
 import json
 from itertools import count

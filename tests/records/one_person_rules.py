@@ -1,4 +1,4 @@
-"""The rules of docs/record-rules.md for one person, written to be obvious. It shares no code with lungrisk's."""
+"""The rules of docs/methods/records.md for one person, written to be obvious. It shares no code with lungrisk's."""
 
 import math
 from collections import Counter

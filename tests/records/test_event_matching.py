@@ -1,4 +1,4 @@
-"""The expected facts are worked out by hand from docs/code-lists.md. A pound is 0.45359237 kg, and an inch 2.54 cm."""
+"""The facts are worked by hand from docs/reference/code-lists.md. A pound is 0.45359237 kg, and an inch 2.54 cm."""
 
 from collections import Counter
 from datetime import date

@@ -1,4 +1,4 @@
-"""Age, the body, flags, exclusions, outcomes, given columns and evidence, worked by hand from docs/record-rules.md.
+"""Age, the body, flags, exclusions, outcomes, given columns and evidence, worked by hand from docs/methods/records.md.
 
 The index date is 1 April 2026, and people were born on 15 June 1962.
 """

@@ -1,4 +1,4 @@
-"""Worked by hand from docs/record-rules.md. The index date is 1 April 2026, and people were born on 15 June 1962.
+"""Worked by hand from docs/methods/records.md. The index date is 1 April 2026, and people were born on 15 June 1962.
 
 Dates are four years apart where they can be, since that is exactly 4 × 365.25 days.
 """

@@ -1,4 +1,4 @@
-"""The shape of a model file. docs/model-files.md explains each key.
+"""The shape of a model file. docs/reference/model-files.md explains each key.
 
 Files of a released version must open in every later one, so a key is never removed or redefined here. A class
 named …File is a whole file of one type, and one named …Section is an object within it.

@@ -1,4 +1,4 @@
-"""The code lists in force, and what they say of one code. docs/code-lists.md gives the rules."""
+"""The code lists in force, and what they say of one code. docs/reference/code-lists.md gives the rules."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""The risks of `score` as FHIR R4 RiskAssessments, one on each line. docs/fhir.md says what each holds."""
+"""The risks of `score` as FHIR R4 RiskAssessments, one on each line. docs/how-to/fhir.md says what each holds."""
 
 import calendar
 import gzip

@@ -1,4 +1,4 @@
-"""Every metric, declared once. docs/statistics.md defines them."""
+"""Every metric, declared once. docs/methods/statistics.md defines them."""
 
 from dataclasses import replace
 from typing import Any

@@ -1,4 +1,4 @@
-"""The metrics of `plan`. docs/planning.md defines them."""
+"""The metrics of `plan`. docs/methods/planning.md defines them."""
 
 from dataclasses import replace
 from typing import Any
