@@ -1,4 +1,4 @@
-"""The OMOP reader. The people are made up, and the values are worked by hand from docs/how-to/coded-records.md.
+"""The OMOP reader. The people are made up, and the values are worked by hand from docs/methods/records.md.
 
 Concepts from 2,000,000,000 up are a site's own, which no code list has.
 """

@@ -1,4 +1,7 @@
-"""The shape of a layout file. docs/how-to/layouts.md has each key. An error's message continues "In the layout X, "."""
+"""The shape of a layout file. docs/reference/layouts.md has each key.
+
+An error's message continues "In the layout X, ".
+"""
 
 from collections.abc import Callable, Collection
 from typing import Annotated, Any, Literal, Self

@@ -1,4 +1,4 @@
-"""What a layout says. docs/how-to/layouts.md explains each key."""
+"""What a layout says. docs/reference/layouts.md explains each key."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
