@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +9,7 @@ import pytest
 from examples import A_PLCOM2012, people
 
 import lungrisk
+from lungrisk.cli import main
 
 
 def test_results_go_to_standard_output_and_counts_to_standard_error(run):
@@ -35,6 +37,22 @@ def test_results_go_to_standard_output_and_counts_to_standard_error(run):
 )
 def test_a_fault_gives_one_message_and_leaves_earlier_outputs_alone(run, command, arguments, message):
     check_refusal(run, [command, *arguments], message)
+
+
+def test_the_help_lists_every_command_once_under_its_job(run):
+    jobs = re.findall(r"^(\w.*):\n((?:  \w.*\n)+)", run("--help").stdout, re.MULTILINE)
+    names = {job: [row.split()[0] for row in rows.splitlines()] for job, rows in jobs}
+    assert names["Assess one person"] == ["risk", "serve"]
+    assert sorted(name for listed in names.values() for name in listed) == sorted(main.commands)
+
+
+def test_the_help_imports_no_heavy_library():
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "lungrisk", "--help"], capture_output=True, text=True
+    )
+    imported = {line.split()[-1] for line in done.stderr.splitlines()}
+    assert "click" in imported
+    assert not imported & {"numpy", "polars", "rich", "scipy"}
 
 
 def test_a_cohort_with_no_events_is_refused(run):

@@ -1,4 +1,4 @@
-"""The command line: a thin door to the library. Heavy imports wait until a command needs them."""
+"""The command line: a thin layer over the library. Heavy imports wait until a command needs them."""
 
 import gc
 import os
@@ -21,6 +21,15 @@ from lungrisk.errors import LungriskError
 from lungrisk.files.stopping import interruptible
 from lungrisk.version import __version__
 
+COMMANDS_BY_JOB: dict[str, tuple[click.Command, ...]] = {
+    "Try lungrisk on made-up people": (demo, simulate),
+    "Assess one person": (risk, serve),
+    "Score people and choose whom to invite": (extract, check, score, select),
+    "Compare and build models": (validate, pool, impute, recalibrate, develop, run_study_file),
+    "Weigh screening strategies": (plan,),
+    "Look up what is built in": (models, criteria, layouts, codes),
+}
+
 
 class _Refusal(click.ClickException):
     exit_code = 2
@@ -29,6 +38,14 @@ class _Refusal(click.ClickException):
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        # One width for every job, so that the summaries line up.
+        name_width = max(map(len, self.commands))
+        for job, commands in COMMANDS_BY_JOB.items():
+            rows = [(f"{command.name:{name_width}}", command.get_short_help_str(limit=100)) for command in commands]
+            with formatter.section(job):
+                formatter.write_dl(rows)
 
     def invoke(self, ctx: click.Context) -> Any:
         # For sums of this size, a second BLAS thread spends more time waiting than it saves.
@@ -47,17 +64,15 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[
-        *(demo, risk, serve, extract, check, score, select, validate, pool, impute, recalibrate, develop, simulate),
-        *(plan, run_study_file, models, criteria, layouts, codes),
-    ],
+    commands=[command for commands in COMMANDS_BY_JOB.values() for command in commands],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="lungrisk")
 def main() -> None:
     """Whom should we screen for lung cancer, and by which model?
 
-    Start with `lungrisk demo`. Your data never leaves this computer.
+    Start with `lungrisk demo`. `lungrisk COMMAND --help` gives a command's options. Your data never leaves this
+    computer.
     """
 
 
