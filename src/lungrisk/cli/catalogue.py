@@ -55,15 +55,24 @@ def show_model(json_before: bool, model_id: str, as_json: bool) -> None:
 @models_option("every risk model that can score someone.")
 @reads_people
 @click.option(
-    "--horizon", metavar="YEARS", default=6.0, show_default=True, help="Each model takes the nearest it offers."
+    "--horizon",
+    metavar="YEARS",
+    default=6.0,
+    show_default=True,
+    help="The years over which risk is drawn. Each model takes the nearest horizon that it offers.",
 )
 @click.option(
-    "-o", "--output", metavar="OUT", default="lungrisk-models.svg", show_default=True, help=".svg, .png or .pdf."
+    "-o",
+    "--output",
+    metavar="OUT",
+    default="lungrisk-models.svg",
+    show_default=True,
+    help="The figure to write: .svg, .png or .pdf.",
 )
 def plot(data: str | None, output: str, **options: Any) -> None:
     """Draw each model's risk for a few people.
 
-    They are up to 20 people in FILE, or the five of ten Haaf 2017.
+    FILE holds up to 20 people. Without FILE, the five example people of ten Haaf 2017 are drawn.
     """
     click.echo(f"{lungrisk.plot_models(data, output=output, **options)}\n\nFigure: {output}")
 
@@ -72,9 +81,9 @@ def plot(data: str | None, output: str, **options: Any) -> None:
 @click.argument("model_id", metavar="ID")
 @click.option("--from", "source", metavar="FILE", help="The authors' zip, as a path or a URL. Default: download it.")
 def install(model_id: str, source: str | None) -> None:
-    """Fetch a model that may not be bundled: owl.
+    """Download a model that lungrisk may not include: owl.
 
-    It is kept in your data folder, or in the one that LUNGRISK_HOME names.
+    The model is kept in your data folder, or in the folder that the environment variable LUNGRISK_HOME names.
     """
     from lungrisk.models.catalogue import find_model
 

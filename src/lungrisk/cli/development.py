@@ -20,30 +20,49 @@ from lungrisk.cli.options import (
 from lungrisk.cli.progress import progress
 
 
-def _shared(command: Command) -> Command:
+def new_model_options(command: Command) -> Command:
     options = (
         click.option("-o", "--output", metavar="DIR", required=True, help="The folder for model.json and the report."),
-        click.option("--id", metavar="NAME", help="Of the new model; it starts the name of its result column."),
+        click.option(
+            "--id", metavar="NAME", help="The id of the new model, which starts the name of its result column."
+        ),
         click.option(
             "--holdout",
             type=float,
             metavar="SHARE",
-            help="Of the people, or clusters, kept for judging it. With 0, the bootstrap corrects for optimism. "
-            "Default: 0.25 if that holds 100 cases, and otherwise 0.",
+            help="The share of people, or of clusters, held out to test the model. With 0, the bootstrap corrects for "
+            "optimism. Default: 0.25 if that holds 100 cases, and otherwise 0.",
         ),
-        click.option("--holdout-where", metavar="CONDITION", help="Keep these people instead: \"region = 'north'\"."),
-        click.option("--resamples", type=int, metavar="N", help="Of the bootstrap for optimism. Default: 25 to 200."),
+        click.option(
+            "--holdout-where", metavar="CONDITION", help="Hold out these people instead: \"region = 'north'\"."
+        ),
+        click.option(
+            "--resamples",
+            type=int,
+            metavar="N",
+            help="The number of bootstrap resamples that correct for optimism. Default: 25 to 200, fewer in large "
+            "cohorts.",
+        ),
         study_options,
         click.option(
-            "--subcohort", metavar="COLUMN", help="Of a case-cohort study: 1 for those in the random subcohort."
+            "--subcohort",
+            metavar="COLUMN",
+            help="In a case-cohort study, the column that is 1 for members of the random subcohort.",
         ),
-        click.option("--cohort-size", type=int, metavar="N", help="With --subcohort: the people in the whole cohort."),
+        click.option(
+            "--cohort-size", type=int, metavar="N", help="With --subcohort: the number of people in the whole cohort."
+        ),
         click.option(
             "--matched-set",
             metavar="COLUMN",
-            help="Of a nested case-control study, which needs --weights: also judge the model within these sets.",
+            help="In a nested case-control study, the column of matched sets, within which the model is also judged. "
+            "It needs --weights.",
         ),
-        click.option("--whole-cohort", is_flag=True, help="Fit a cohort that is refused for looking like a sample."),
+        click.option(
+            "--whole-cohort",
+            is_flag=True,
+            help="Confirm that the file is a whole cohort, if it is refused for looking like a sample of one.",
+        ),
         repeatable("--tables", metavar="docx", help="Also save the tables, captions and Methods as a Word file."),
         criteria_option,
         reads_people,
@@ -53,36 +72,60 @@ def _shared(command: Command) -> Command:
 
 @click.command()
 @one_file
-@click.option("--recipe", type=click.Choice(["cox", "canpredict", "owl", "hunt", "tsce", "knoke"]), required=True)
+@click.option(
+    "--recipe",
+    type=click.Choice(["cox", "canpredict", "owl", "hunt", "tsce", "knoke"]),
+    required=True,
+    help="The kind of model: a Cox model of your own predictors, or the method of a published model.",
+)
 @repeatable(
     "--predictors",
     metavar="LIST",
-    help="Variables, columns or expressions: 'age,SQRT(pack_years)'. They replace hunt's, and add to those of "
-    "canpredict and owl.",
+    help='Variables, columns or expressions: "age,SQRT(pack_years)". cox needs them. They replace the '
+    "predictors of hunt, and add to those of canpredict and owl.",
 )
-@click.option("--ties", type=click.Choice(["efron", "breslow"]), help="Default: efron.")
-@click.option("--strata", metavar="COLUMN", help="cox and hunt: give each of its values a baseline hazard of its own.")
+@click.option(
+    "--ties", type=click.Choice(["efron", "breslow"]), help="How a Cox model handles tied event times. Default: efron."
+)
+@click.option(
+    "--strata", metavar="COLUMN", help="For cox and hunt: fit a separate baseline hazard for each value of this column."
+)
 @click.option(
     "--select",
     type=click.Choice(["none", "backward", "forward"]),
-    help="By AIC: backward for cox and hunt, forward for tsce. Default: only hunt selects, among its own predictors.",
+    help="Select predictors by AIC: backward for cox and hunt, forward for tsce. Default: only hunt selects, "
+    "among its own predictors.",
 )
-@click.option("--shrink/--no-shrink", default=None, help="cox and hunt: by the bootstrap's slope. Default: only hunt.")
 @click.option(
-    "--fp-alpha", type=float, metavar="P", help="canpredict: simplify a curve at this level. Default: 1, never."
+    "--shrink/--no-shrink",
+    default=None,
+    help="For cox and hunt: shrink the coefficients by the bootstrap's calibration slope. Default: only hunt shrinks.",
 )
-@click.option("--tune/--no-tune", default=None, help="owl: search 12 settings, or take the paper's. Default: search.")
 @click.option(
-    "--leave-out", metavar="COLUMN", help="Fit without each of its values in turn, judge on that one, and pool."
+    "--fp-alpha",
+    type=float,
+    metavar="P",
+    help="For canpredict: the significance level at which a fractional polynomial is simplified. Default: 1, never.",
+)
+@click.option(
+    "--tune/--no-tune",
+    default=None,
+    help="For owl: try 12 settings by cross-validation, or take the paper's. Default: tune.",
+)
+@click.option(
+    "--leave-out",
+    metavar="COLUMN",
+    help="Internal-external cross-validation: leave out each value of this column, such as a site, in turn. "
+    "The model is judged on the people left out, and the results are pooled.",
 )
 @models_option("those that can score most ever-smokers. They are compared with the new one.")
-@_shared
+@new_model_options
 def develop(data: str, **options: Any) -> None:
     """Build a new model on a cohort with outcomes.
 
-    It is fitted to three quarters of the people, and judged beside the published models on the rest. If those
-    hold under 100 cases, it is fitted to everyone and judged by the bootstrap. Give DIR/model.json wherever a
-    model's id goes.
+    The model is fitted to three quarters of the people, and compared with the published models on the rest. If the rest
+    hold under 100 cases, it is fitted to everyone and judged by the bootstrap. To use the new model, give
+    DIR/model.json to -m in any command.
     """
     _run(lungrisk.develop, data, options)
 
@@ -93,24 +136,29 @@ def develop(data: str, **options: Any) -> None:
     "-m", "--models", metavar="MODEL", help="The model to update: an id, a model file or column:NAME. Required."
 )
 @click.option(
-    "--level", type=click.Choice(["overall", "slope"]), help="The overall level, or the slope too. Default: overall."
+    "--level",
+    type=click.Choice(["overall", "slope"]),
+    help="What to update: the overall level of risk, or the calibration slope too. Default: overall.",
 )
 @repeatable(
     "--add",
     metavar="LIST",
-    help="Markers: variables, columns or expressions. They are judged against the model recalibrated without them.",
+    help="Markers to add to the model: variables, columns or expressions. They are judged against the model "
+    "recalibrated without them.",
 )
 @click.option(
     "--rate",
     type=float,
     metavar="N",
-    help="A registry's cases in 100,000 a year, in people like those whom the model scores here. No outcome is read.",
+    help="Recalibrate to a registry's rate: cases per 100,000 a year, in people like those whom the model "
+    "scores in FILE. No outcome is read.",
 )
-@_shared
+@new_model_options
 def recalibrate(data: str, **options: Any) -> None:
     """Update a model to your own population.
 
-    It keeps its horizon, unless --horizon gives another. A ranking score gains an absolute risk.
+    The model keeps its horizon, unless --horizon gives another. A score that only ranks people gains an absolute risk.
+    To use the updated model, give DIR/model.json to -m in any command.
     """
     _run(lungrisk.recalibrate, data, options)
 

@@ -12,41 +12,88 @@ from lungrisk.cli.progress import progress
 _codes_option = repeatable(
     "--codes",
     metavar="FILE",
-    help="Add a code list of your own; or one from OpenCodelists, as FILE::copd=snomed.",
+    help="Add a code list of your own. For a list from OpenCodelists, name its variable and coding system: "
+    "FILE::copd=snomed.",
 )
 
 
 @click.command()
 @click.argument("data", metavar="SOURCE", nargs=-1, required=True)
-@repeatable("--events", metavar="FILE", help="Of the patients in SOURCE: id, date, code; system, value and unit.")
+@repeatable(
+    "--events",
+    metavar="FILE",
+    help="The coded events of the patients in SOURCE, with the columns id, date and code, and optionally "
+    "system, value and unit. Repeat it for more files.",
+)
 @click.option(
     "--format",
     type=click.Choice(["generic", "omop", "aurum", "fhir"]),
     default="generic",
-    help="SOURCE is a file of patients; or a folder of OMOP or CPRD Aurum tables; or FHIR Bundles or NDJSON.",
+    help="What SOURCE is. generic (the default): a file of patients. omop, aurum: a folder of OMOP or CPRD "
+    "Aurum tables. fhir: FHIR Bundles or NDJSON.",
 )
-@click.option("--as-of", metavar="DATE", help="The index date: 2026-04-01. Or give the patients a baseline_date.")
-@click.option("--censor-date", metavar="DATE", help="Also write outcomes, up to this day.")
+@click.option(
+    "--as-of",
+    metavar="DATE",
+    help="The index date, at which each person is described: 2026-04-01. Or give the patients a baseline_date.",
+)
+@click.option(
+    "--censor-date", metavar="DATE", help="Also write each person's outcomes, with follow-up ending on this day."
+)
 @_codes_option
-@repeatable("--system", metavar="NAME", help="Of events with no such column: snomed. For OMOP: condition=icd.")
+@repeatable(
+    "--system",
+    metavar="NAME",
+    help="The coding system, if the events have no column `system`: snomed. For OMOP, name the table too: "
+    "condition=icd.",
+)
 @click.option("--social-history", metavar="FILE", help="A US table of smoking at each contact, beside the events.")
-@click.option("--palliative-years", type=float, default=2, show_default=True, help="For which such care excludes.")
-@click.option("--ct-days", type=float, default=365, show_default=True, help="For which a chest CT excludes.")
-@click.option("--lung-cancer-years", type=float, help="For which a lung cancer excludes. Default: for ever.")
-@click.option("--open-ranges", is_flag=True, help="Set no upper limit on smoking, since records understate it.")
-@repeatable("--leave-empty", metavar="FLAGS", help="Where there is no code, leave these empty and not 0: asbestos.")
-@click.option("--evidence", metavar="FILE", help="Also write the rows behind each value.")
-@click.option("--layout", metavar="TOML", help="A file that gives your names for the columns.")
-@click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="For dates such as 01/03/1976.")
-@repeatable("--sheet", metavar="NAME", help="One for each table in a workbook: of the patients, then of the events.")
-@click.option("--separator", metavar="CHARACTER", help="Default: comma, semicolon or tab, by the header.")
-@click.option("--encoding", metavar="NAME", help="Of a text file that is not UTF-8, UTF-16 or cp1252.")
+@click.option(
+    "--palliative-years",
+    type=float,
+    default=2,
+    show_default=True,
+    help="How many years a record of palliative care excludes someone for.",
+)
+@click.option(
+    "--ct-days", type=float, default=365, show_default=True, help="How many days a chest CT excludes someone for."
+)
+@click.option(
+    "--lung-cancer-years", type=float, help="How many years a lung cancer excludes someone for. Default: for ever."
+)
+@click.option(
+    "--open-ranges", is_flag=True, help="Set no upper limit on the amount smoked, since records understate it."
+)
+@repeatable(
+    "--leave-empty",
+    metavar="FLAGS",
+    help="Leave these yes/no variables empty, and not 0, for people with no code: asbestos.",
+)
+@click.option("--evidence", metavar="FILE", help="Also write the coded events on which each value rests.")
+@click.option("--layout", metavar="TOML", help="A layout file that gives your names for the columns.")
+@click.option(
+    "--date-order",
+    type=click.Choice(["dmy", "mdy"]),
+    help="How to read dates such as 01/03/1976: day first (dmy) or month first (mdy).",
+)
+@repeatable(
+    "--sheet",
+    metavar="NAME",
+    help="The sheets to read in a workbook: first the patients', then the events'. Repeat it for each.",
+)
+@click.option(
+    "--separator",
+    metavar="CHARACTER",
+    help="The separator of a text file. Default: comma, semicolon or tab, whichever the header uses.",
+)
+@click.option("--encoding", metavar="NAME", help="The encoding of a text file that is not UTF-8, UTF-16 or cp1252.")
 @table_output_option(required=False)
 def extract(data: tuple[str, ...], output: str | None, **options: Any) -> None:
     """Turn coded health records into one row for each person.
 
-    The whole history up to the index date decides. Bands and uncertain dates become ranges. The output goes
-    straight into select, validate and develop; a record of the run is saved beside it.
+    Each value is worked out from the person's whole history up to the index date. Coded bands and uncertain dates
+    become ranges. The output can be given straight to `select`, `validate` and `develop`. A record of the run is saved
+    beside it.
     """
     with progress("Extracting", wanted=output is not None or not sys.stdout.isatty()) as shown:
         target = sys.stdout.buffer if output in (None, "-") else output
@@ -57,7 +104,7 @@ def extract(data: tuple[str, ...], output: str | None, **options: Any) -> None:
 @click.command()
 @_codes_option
 def codes(codes: tuple[str, ...] | None) -> None:
-    """Print the codes that extract goes by, as CSV."""
+    """Print the clinical codes that extract uses, as CSV."""
     from lungrisk.files.table_writing import write_table
 
     write_table(lungrisk.list_codes(codes).lazy(), sys.stdout.buffer)

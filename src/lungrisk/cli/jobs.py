@@ -18,15 +18,15 @@ from lungrisk.cli.options import (
 )
 from lungrisk.cli.progress import progress
 
-_AS_IN_VALIDATE = "With -m: as it was given to validate."
+_AS_IN_VALIDATE = "With -m: the same as you gave to `validate`."
 
 
 @click.command()
 @one_file
-@models_option("every model at hand.")
+@models_option("every available model.")
 @reads_people
 @keep_option
-@click.option("-o", "--output", metavar="OUT", help="Save the people as lungrisk reads them.")
+@click.option("-o", "--output", metavar="OUT", help="Save the people under lungrisk's names, codes and units.")
 @click.option(
     "--write-layout", metavar="TOML", help="Draft a layout from the file's columns and values, for you to finish."
 )
@@ -60,14 +60,13 @@ def check(data: str, output: str | None, write_layout: str | None, **options: An
 @keep_option
 @table_output_option(required=False)
 def score(data: str, output: str | None, **options: Any) -> None:
-    """Give each person's risks and each rule's answer.
+    """Give each person's risks, and eligibility by each rule.
 
-    FILE has one row for each person: text, Parquet, Excel, Stata, SPSS, SAS or R, or - for standard input.
-    Risks are probabilities from 0 to 1; an empty one has its reason in the note beside it. A rule answers yes, no
-    or unknown.
+    FILE has one row for each person: text, Parquet, Excel, Stata, SPSS, SAS or R, or - for standard input. Risks are
+    probabilities from 0 to 1; an empty one has its reason in the note beside it. A rule answers yes, no or unknown.
 
-    With -o risks.ndjson, each risk is written as a FHIR RiskAssessment, in per cent. That needs ids, and --as-of or
-    a baseline_date.
+    With `-o risks.ndjson`, each risk is written as a FHIR RiskAssessment, in per cent. That needs ids, and --as-of or a
+    baseline_date.
     """
     with progress("Scoring", wanted=output is not None or not sys.stdout.isatty()) as shown:
         target = sys.stdout.buffer if output in (None, "-") else output
@@ -77,25 +76,50 @@ def score(data: str, output: str | None, **options: Any) -> None:
 
 @click.command()
 @one_file
-@repeatable("-c", "--criteria", metavar="RULE", help="Your programme's rule: an id, or 'name: condition'. Required.")
+@repeatable(
+    "-c",
+    "--criteria",
+    metavar="RULE",
+    help='Your programme\'s eligibility rule: an id, or "name: condition". Required.',
+)
 @repeatable(
     "--exclude",
-    metavar="'NAME: CONDITION'",
-    help="Exclude those for whom this holds, with NAME as the reason. Repeat it for more.",
+    metavar='"NAME: CONDITION"',
+    help="Exclude people who meet the condition, with NAME as the reason. Repeat it for more.",
 )
-@models_option("those of the rule.")
+@models_option("those that the rule uses.")
 @reads_people
-@click.option("--capacity", type=int, metavar="N", help="Invite only the N at highest risk. The rest wait.")
-@repeatable("--update", metavar="FILE", help="Answers that override the records, by id. Repeat it for more.")
-@click.option("--call-sheet", metavar="OUT", help="Write those to ask, with their questions, to fill in for --update.")
-@click.option("--ask-assumed", is_flag=True, help="Give ask in place of a no that rests on an assumption.")
-@click.option("--chances", is_flag=True, help="For each ask, give the chance of qualifying, from the fuller records.")
-@click.option("--chances-from", metavar="FILE", help="Learn the chances from this file's people instead.")
-@click.option("--since", metavar="OLD", help="Say who differs from this earlier output of select, and why.")
+@click.option(
+    "--capacity", type=int, metavar="N", help="Invite only the N eligible people at highest risk. The rest wait."
+)
+@repeatable(
+    "--update",
+    metavar="FILE",
+    help="A file of people's answers, which override their records by id. Repeat it for more.",
+)
+@click.option(
+    "--call-sheet",
+    metavar="OUT",
+    help="Write a list of the people to ask, with their questions. Fill it in, then give it to --update.",
+)
+@click.option("--ask-assumed", is_flag=True, help="Decide `ask` in place of a `no` that depends on an assumed value.")
+@click.option(
+    "--chances",
+    is_flag=True,
+    help="For each `ask`, estimate the chance of qualifying, from the people with fuller records.",
+)
+@click.option("--chances-from", metavar="FILE", help="Estimate those chances from the people of another file.")
+@click.option(
+    "--since",
+    metavar="OLD",
+    help="Compare with this earlier output of `select`: say whose decision has changed, and why.",
+)
 @click.option("--explain", metavar="ID", help="Explain this person's decision in words, and write nothing.")
 @keep_option
-@repeatable("--by", metavar="VARIABLES", help="Also count the decisions by these; sex:race crosses two.")
-@click.option("--report", metavar="DIR", help="Write a page about the decisions, which names nobody.")
+@repeatable(
+    "--by", metavar="VARIABLES", help="Also count the decisions in these subgroups; sex:race crosses two variables."
+)
+@click.option("--report", metavar="DIR", help="Write a report on the decisions, which names nobody, in this folder.")
 @click.option(
     "--min-cell",
     type=int,
@@ -106,9 +130,9 @@ def score(data: str, output: str | None, **options: Any) -> None:
 def select(data: str, output: str | None, **options: Any) -> None:
     """Decide whom to invite, and whom to ask first.
 
-    Unknown values are bounded, not guessed. The decision is invite if the rule holds whatever they are, no if it
-    never does, and otherwise ask, with the questions in ask_about. Those with an earlier lung cancer, or who have
-    died, are excluded, as are those whom --exclude describes.
+    Missing values are not guessed. The decision is `invite` if the person meets the rule whatever those values are, and
+    `no` if they cannot meet it. Otherwise it is `ask`, with the questions in the column ask_about. People are excluded
+    if they have had lung cancer, have died, or meet a condition of --exclude.
     """
     with progress("Selecting", wanted=output is not None or not sys.stdout.isatty()) as shown:
         target = sys.stdout.buffer if output in (None, "-") else output
@@ -125,7 +149,7 @@ def select(data: str, output: str | None, **options: Any) -> None:
 @one_file
 @reads_people
 @imputation_options
-@models_option("none, and every gap is filled.")
+@models_option("none, and every missing value is imputed.")
 @criteria_option
 @click.option("--first-stage", metavar="RULE", help=_AS_IN_VALIDATE)
 @repeatable("--outcome", metavar="NAME", help=_AS_IN_VALIDATE)
@@ -142,10 +166,11 @@ def select(data: str, output: str | None, **options: Any) -> None:
 @keep_option
 @table_output_option(required=True)
 def impute(data: str, output: str, **options: Any) -> None:
-    """Write imputed sets, one below the other, for R or Stata.
+    """Write multiply imputed data sets, for R or Stata.
 
-    The column `imputation` is 0 for the people as they are, and `row` numbers the people. With -m, these are the
-    sets that `validate` uses with the same options and seed, and the same order of models and rules.
+    The sets are stacked in one file. The column `imputation` numbers them, with 0 for the original data, and `row`
+    numbers the people. With -m, these are the sets that `validate` uses with the same options and seed, and the same
+    order of models and rules.
     """
     with progress("Imputing"):
         summary = lungrisk.impute(data, output=output, **options)
@@ -156,7 +181,8 @@ def impute(data: str, output: str, **options: Any) -> None:
 @click.option(
     "--preset",
     metavar="NAME",
-    help="ukb, epic_uk, generations, nlst, plco, qresearch, dlcst or hunt. Required, but qresearch with --records.",
+    help="The cohort to imitate: ukb, epic_uk, generations, nlst, plco, qresearch, dlcst or hunt. Required, "
+    "except with --records, where the default is qresearch.",
 )
 @click.option("-n", type=int, metavar="N", required=True, help="The number of people.")
 @click.option(
@@ -164,26 +190,48 @@ def impute(data: str, output: str, **options: Any) -> None:
     "--output",
     metavar="OUT",
     required=True,
-    help=".csv, .tsv, .csv.gz, .parquet, .xlsx or .dta. With --records, a folder.",
+    help="The file to write: .csv, .tsv, .csv.gz, .parquet, .xlsx or .dta. With --records, a folder.",
 )
-@click.option("--seed", metavar="N", default=1, show_default=True, help="The same seed gives the same cohort.")
+@click.option(
+    "--seed", metavar="N", default=1, show_default=True, help="The random seed. The same seed gives the same people."
+)
 @click.option(
     "--missing",
     type=click.Choice(["none", "mcar", "mar"]),
-    help="No gaps; the real cohort's gaps at random (the default); or more of them in older people and men.",
+    help="none: no missing values. mcar (the default): as many as in the real cohort, completely at random. "
+    "mar: as many, but more often in older people and men.",
 )
-@click.option("--truth", metavar="MODEL", help="Draw lung cancer from this model. Default: none of the published ones.")
-@click.option("--hazard-scale", metavar="K", type=float, help="Default: the preset's own, or 1 with --truth.")
-@click.option("--competing-death/--no-competing-death", default=True, help="Whether people die of other causes.")
-@click.option("--true-risk", metavar="YEARS", type=float, help="Add true_risk and true_net_risk at this horizon.")
-@click.option("--records", is_flag=True, help="Write a general practice's coded records, to try `extract` on.")
-@click.option("--as-of", metavar="DATE", help="With --records: the index date of the truth. Default: 2026-04-01.")
 @click.option(
-    "--events-per-person", metavar="N", type=int, help="With --records: the mean, from 20 to 200. Default: 50."
+    "--truth",
+    metavar="MODEL",
+    help="Draw lung cancers from this model's risks. Default: a hazard that is no published model's.",
+)
+@click.option(
+    "--hazard-scale",
+    metavar="K",
+    type=float,
+    help="Multiply the lung cancer hazard by K. Default: the preset's own factor, or 1 with --truth.",
+)
+@click.option("--competing-death/--no-competing-death", default=True, help="Whether people die of other causes.")
+@click.option(
+    "--true-risk",
+    metavar="YEARS",
+    type=float,
+    help="Add each person's true risk over this horizon: true_risk, and true_net_risk if nobody died first.",
+)
+@click.option("--records", is_flag=True, help="Write a general practice's coded records, to try `extract` on.")
+@click.option(
+    "--as-of", metavar="DATE", help="With --records: the index date, which truth.csv describes. Default: 2026-04-01."
+)
+@click.option(
+    "--events-per-person",
+    metavar="N",
+    type=int,
+    help="With --records: the mean number of coded events, from 20 to 200. Default: 50.",
 )
 @click.option("--parquet", is_flag=True, help="With --records: write Parquet in place of CSV.")
 def simulate(preset: str | None, n: int, output: str, **options: Any) -> None:
-    """Make up a cohort like a published one, with a known truth."""
+    """Make up a cohort like a published one, with known risks."""
     with progress("Simulating"):
         lungrisk.simulate(preset, n, output=output, **options)
     if options["records"]:

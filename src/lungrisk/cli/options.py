@@ -45,24 +45,30 @@ def one_file(command: Command) -> Command:
 
 
 def keep_option(command: Command) -> Command:
-    help = "Columns or derived variables to copy to the output, or `all`."
+    help = "Copy these columns or derived variables to the output; `all` copies every column."
     return repeatable("--keep", metavar="COLUMNS", help=help)(command)
 
 
 def table_output_option(*, required: bool) -> Callable[[Command], Command]:
-    help = ".csv, .tsv, .csv.gz, .parquet, .xlsx or .dta."
+    help = "The file to write: .csv, .tsv, .csv.gz, .parquet, .xlsx or .dta."
     if not required:
         help += " Default: CSV on standard output."
     return click.option("-o", "--output", metavar="OUT", required=required, help=help)
 
 
 def models_option(default: str = "those that can score most ever-smokers.") -> Callable[[Command], Command]:
-    help = "Ids, model files or column:NAME, each with an optional horizon: plcom2012,bach@5."
+    help = (
+        "The risk models: ids, model files, or column:NAME for risks that the file holds. Add @YEARS to "
+        "choose a horizon: plcom2012,bach@5."
+    )
     return repeatable("-m", "--models", metavar="LIST", help=f"{help} Default: {default}")
 
 
 def criteria_option(command: Command) -> Command:
-    help = "Ids, column:NAME, or your own rule: 'mine: age >= 55 AND bach_6y >= 0.02'. Default: uspstf2021."
+    help = (
+        'The eligibility rules: ids, column:NAME, or your own rule, such as "mine: age >= 55 AND bach_6y >= '
+        '0.02". Default: uspstf2021.'
+    )
     return repeatable("-c", "--criteria", metavar="RULES", help=help)(command)
 
 
@@ -77,8 +83,8 @@ def reads_people(command: Command) -> Command:
         repeatable(
             "--assume",
             metavar="LIST",
-            help="Values for gaps, such as asbestos=0,bmi=27. `reference` fills only the predictors that the file "
-            "has no column for.",
+            help="Use these in place of missing values: asbestos=0,bmi=27. `reference` gives a reference value to each "
+            "predictor that the file has no column for.",
         ),
         click.option(
             "--where",
@@ -92,15 +98,29 @@ def reads_people(command: Command) -> Command:
             metavar="NAME",
             help="A built-in layout, or a TOML file that maps your columns, codes and units.",
         ),
-        repeatable("--join", metavar="FILE", help="Add the columns of another file, by the id."),
+        repeatable("--join", metavar="FILE", help="Add the columns of another file, matching people by their id."),
         click.option(
-            "--as-of", metavar="DATE", help="The day of assessment, to which ages and histories move on: 2026-03-01."
+            "--as-of",
+            metavar="DATE",
+            help="The date of assessment: 2026-03-01. Ages and smoking histories are brought forward to it.",
         ),
         click.option("--censor-date", metavar="DATE", help="The day on which follow-up ends: 2022-12-31."),
-        click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="For dates such as 01/03/1976."),
-        click.option("--sheet", metavar="NAME", help="Of a workbook; or the data frame of an .rda file."),
-        click.option("--separator", metavar="CHARACTER", help="Default: comma, semicolon or tab, by the header."),
-        click.option("--encoding", metavar="NAME", help="Of a text file that is not UTF-8, UTF-16 or cp1252."),
+        click.option(
+            "--date-order",
+            type=click.Choice(["dmy", "mdy"]),
+            help="How to read dates such as 01/03/1976: day first (dmy) or month first (mdy).",
+        ),
+        click.option(
+            "--sheet", metavar="NAME", help="The sheet to read in a workbook, or the data frame in an .rda file."
+        ),
+        click.option(
+            "--separator",
+            metavar="CHARACTER",
+            help="The separator of a text file. Default: comma, semicolon or tab, whichever the header uses.",
+        ),
+        click.option(
+            "--encoding", metavar="NAME", help="The encoding of a text file that is not UTF-8, UTF-16 or cp1252."
+        ),
         click.option("--allow-repeated-ids", is_flag=True, help="Take each row for a person, even if its id repeats."),
     )
     return with_options(command, options)
@@ -112,31 +132,40 @@ def imputation_options(command: Command) -> Command:
             "--imputations",
             type=int,
             metavar="M",
-            help="The number of imputed sets. Default: 20; 5 in the slower recipes of develop.",
+            help="The number of imputed data sets. Default: 20; 5 in the slower recipes of `develop`.",
         ),
         click.option(
             "--impute-without-outcome",
             is_flag=True,
-            help="Impute from the predictors alone, as would have to be done for records in use.",
+            help="Leave the outcome out of the imputation, as a programme would have to when it scores people.",
         ),
-        click.option("--seed", metavar="N", default=1, show_default=True, help="The same seed gives the same draws."),
+        click.option(
+            "--seed",
+            metavar="N",
+            default=1,
+            show_default=True,
+            help="The random seed. The same seed gives the same results.",
+        ),
     )
     return with_options(command, options)
 
 
 def missing_option(command: Command) -> Command:
-    help = "Where a needed input has gaps: impute them many times and pool, or study only those without."
+    help = "How to handle missing values: by multiple imputation, or by studying only complete cases."
     choices = click.Choice(["impute", "complete"])
     return click.option("--missing", type=choices, default="impute", show_default=True, help=help)(command)
 
 
 def survey_options(command: Command) -> Command:
     options = (
-        click.option("--weights", metavar="COLUMN", help="Sampling weights. Default: survey_weight, if there is one."),
+        click.option(
+            "--weights", metavar="COLUMN", help="The sampling weights. Default: survey_weight, if the file has it."
+        ),
         click.option(
             "--cluster",
             metavar="COLUMN",
-            help="Sampling units, such as practices. Default: survey_psu within survey_stratum, if there is one.",
+            help="The sampling units, such as practices. Default: survey_psu within survey_stratum, if the file has "
+            "them.",
         ),
         click.option("--unweighted", is_flag=True, help="Do not use survey_weight, survey_stratum or survey_psu."),
     )
@@ -144,14 +173,19 @@ def survey_options(command: Command) -> Command:
 
 
 def strata_option(command: Command) -> Command:
-    help = "Sampling strata, within which clusters are numbered. Default: survey_stratum."
+    help = "The sampling strata, within which clusters are numbered. Default: survey_stratum."
     return click.option("--strata", metavar="COLUMN", help=help)(command)
 
 
 def report_options(command: Command) -> Command:
     options = (
-        click.option("--min-cell", type=int, metavar="N", help="Withhold counts under N, and round the rest to 5."),
-        repeatable("--figures", metavar="pdf|png", help="Also save each figure in this format."),
+        click.option(
+            "--min-cell",
+            type=int,
+            metavar="N",
+            help="For disclosure control: withhold counts under N, and round the rest to the nearest 5.",
+        ),
+        repeatable("--figures", metavar="pdf|png", help="Save each figure in this format, as well as in SVG."),
     )
     return with_options(command, options)
 
@@ -161,33 +195,37 @@ def study_options(command: Command) -> Command:
         repeatable(
             "--outcome",
             metavar="NAME",
-            help="A column of 0 and 1. Default: lung_cancer and lung_cancer_death; a new model takes one.",
+            help="The outcome, a column of 0 and 1. Default: lung_cancer and lung_cancer_death. A new model takes one "
+            "outcome.",
         ),
         click.option(
             "--horizon",
             multiple=True,
             callback=_years,
             metavar="YEARS",
-            help="At which models are ranked and select; validate takes several: 3,5,6. Default: 6, but in "
-            "recalibrate the model's own.",
+            help="The years of follow-up over which discrimination and selection are judged. `validate` takes several: "
+            "3,5,6. Default: 6; in `recalibrate`, the model's own.",
         ),
         click.option(
             "--method",
             type=click.Choice(["aj", "km", "binary"]),
             default="aj",
             show_default=True,
-            help="aj: other deaths compete. km: they are censored. binary: everyone without the event is a non-case.",
+            help="How observed risk is estimated. aj (Aalen-Johansen): other deaths are a competing risk. km "
+            "(Kaplan-Meier): they are censored. binary: everyone without the event is a non-case.",
         ),
         missing_option,
         imputation_options,
         repeatable(
             "--by",
             metavar="VARIABLES",
-            help="Subgroups to study in depth; sex:race crosses two. Default, briefly: sex, age, deprivation, race, "
-            "smoking, education, BMI.",
+            help="Study these subgroups in depth; sex:race crosses two variables. Default: the main results by sex, "
+            "age, deprivation, race, smoking, education and BMI.",
         ),
         repeatable(
-            "--sensitivity", metavar="SHARES", help="Give the thresholds that find these shares of cases: 0.8,0.9."
+            "--sensitivity",
+            metavar="SHARES",
+            help="Also give the risk thresholds that find these shares of the cases: 0.8,0.9.",
         ),
         survey_options,
         report_options,

@@ -53,21 +53,40 @@ class _WithVariables(click.Command):
 
 
 @click.command(cls=_WithVariables)
-@repeatable("--set", "settings", metavar="NAME=VALUE", help="A variable that a model file declares.")
+@repeatable(
+    "--set", "settings", metavar="NAME=VALUE", help="Give a value to a variable that a model file declares: radon=120."
+)
 @click.option("--break-years", type=float, metavar="N", help="Years without smoking between starting and stopping.")
 @repeatable("--fhir", metavar="BUNDLE", help="Read the person from their FHIR record. A value typed beside it wins.")
 @repeatable("--codes", metavar="FILE", help="With --fhir: a code list of your own, as for `extract`.")
-@click.option("--as-of", metavar="DATE", help="The day of assessment, for --fhir and any date: 2026-03-01.")
-@repeatable("--assume", metavar="LIST", help="Values to mark as assumed, such as asbestos=0; or `reference`.")
-@repeatable("-m", "--models", metavar="LIST", help="Ids or model files. Default: the rules', and all that can score.")
-@repeatable("-c", "--criteria", metavar="RULES", help="Ids, or 'name: condition'. Default: uspstf2021,nhs_england.")
+@click.option(
+    "--as-of", metavar="DATE", help="The date of assessment, which --fhir and any other date need: 2026-03-01."
+)
+@repeatable(
+    "--assume",
+    metavar="LIST",
+    help="Values to use and mark as assumed, such as asbestos=0; or `reference`, for the reference value of "
+    "each predictor left out.",
+)
+@repeatable(
+    "-m",
+    "--models",
+    metavar="LIST",
+    help="The risk models: ids or model files. Default: those that the rules use, and all that can score this person.",
+)
+@repeatable(
+    "-c",
+    "--criteria",
+    metavar="RULES",
+    help='The eligibility rules: ids, or "name: condition". Default: uspstf2021,nhs_england.',
+)
 @click.option("--benefits", is_flag=True, help="Add deaths averted, extra diagnoses and false alarms.")
-@click.option("--json", "as_json", is_flag=True, help="One flat object, with the columns of `score`.")
+@click.option("--json", "as_json", is_flag=True, help="Print one flat JSON object, with the columns of `score`.")
 def risk(settings: tuple[str, ...] | None, as_json: bool, **given: Any) -> None:
     """Give one person's eligibility and risk.
 
     Leave out what is not known: the risk becomes a range, and you are told what to ask. Every predictor in the
-    manual is an option, listed here or not.
+    manual's page Variables is an option, though --help lists only the usual ones.
 
     \b
     lungrisk risk --age 62 --smoking-status former --smoking-start-age 16 --cigarettes-per-day 20 \\
@@ -88,19 +107,44 @@ def risk(settings: tuple[str, ...] | None, as_json: bool, **given: Any) -> None:
 
 
 @click.command()
-@click.option("--port", type=click.IntRange(0, 65535), default=8000, metavar="N", help="Default: 8000; 0 for any.")
-@click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="Default: 127.0.0.1. Any other needs a token.")
-@click.option("--token", envvar="LUNGRISK_TOKEN", metavar="TEXT", help="Safer in the variable LUNGRISK_TOKEN.")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8000,
+    metavar="N",
+    help="The port to listen on; 0 takes any free one. Default: 8000.",
+)
+@click.option(
+    "--host",
+    default="127.0.0.1",
+    metavar="ADDRESS",
+    help="The address to listen on. Default: 127.0.0.1, this computer alone. Any other needs a token.",
+)
+@click.option(
+    "--token",
+    envvar="LUNGRISK_TOKEN",
+    metavar="TEXT",
+    help="The secret that callers must give. It is safer in the environment variable LUNGRISK_TOKEN.",
+)
 @repeatable("-m", "--models", metavar="FILES", help="Model files to offer, besides the published models.")
-@repeatable("-c", "--criteria", metavar="RULE", help="A rule of your own to offer: 'name: condition'.")
-@click.option("--cds-hooks", metavar="RULE", help="Give health records a card by this rule: an id, or a name from -c.")
-@click.option("--cds-clients", metavar="FILE", help="The health records that may call the hook, with their keys.")
-@repeatable("--assume", metavar="LIST", help="For the hook: values that records lack, such as education=4.")
-@repeatable("--codes", metavar="FILE", help="For the hook: a code list of your own, as for `extract`.")
+@repeatable("-c", "--criteria", metavar="RULE", help='A rule of your own to offer: "name: condition".')
+@click.option(
+    "--cds-hooks",
+    metavar="RULE",
+    help="Serve a CDS Hooks card to health record systems, by this rule: an id, or a name from -c.",
+)
+@click.option(
+    "--cds-clients", metavar="FILE", help="The health record systems that may call CDS Hooks, with their keys."
+)
+@repeatable(
+    "--assume", metavar="LIST", help="For CDS Hooks: values to assume where records lack them, such as education=4."
+)
+@repeatable("--codes", metavar="FILE", help="For CDS Hooks: a code list of your own, as for `extract`.")
 def serve(**options: Any) -> None:
-    """Open the calculator to a browser, and scoring and CDS Hooks to HTTP.
+    """Serve the calculator and spreadsheet page to a browser.
 
-    It stores nothing, and loads nothing from outside. Stop it with Ctrl+C.
+    The server also scores people over HTTP, and can answer CDS Hooks. It stores nothing, and loads nothing from
+    outside. Stop it with Ctrl+C.
     """
     try:
         from lungrisk.web.server import run

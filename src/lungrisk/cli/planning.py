@@ -25,18 +25,27 @@ from lungrisk.cli.progress import progress
 @repeatable(
     "--sweep",
     metavar="MODEL=THRESHOLDS",
-    help="One strategy for each threshold: lcrat@5=0.01,0.02. Those of lyfs_ct are in days.",
+    help="Add a strategy for each risk threshold of a model: lcrat@5=0.01,0.02. Thresholds of lyfs_ct are in "
+    "days of life gained.",
 )
-@repeatable("--match", metavar="MODELS", help="The threshold that selects as many people as the first rule of -c.")
-@repeatable("--ages", metavar="RANGES", help="Age limits for each sweep and match: 50-80,55-74. Default: 40-84.")
+@repeatable(
+    "--match",
+    metavar="MODELS",
+    help="Add a strategy for each model, at the threshold that selects as many people as the first rule of -c.",
+)
+@repeatable(
+    "--ages", metavar="RANGES", help="The age limits of each --sweep and --match strategy: 50-80,55-74. Default: 40-84."
+)
 @click.option("--scenario", metavar="FILE", help="A TOML file of your uptake, scanner capacity and prices.")
-@click.option("-o", "--output", metavar="DIR", required=True, help="The report's folder.")
+@click.option("-o", "--output", metavar="DIR", required=True, help="The folder to write the report in.")
 @repeatable("-m", "--models", metavar="LIST", help="Model files, or column:NAME, that a rule of -c names.")
 @repeatable("--by", metavar="VARIABLES", help="Groups to show besides sex, race and age; sex:race crosses two.")
 @reads_people
 @missing_option
-@click.option("--imputations", type=int, metavar="M", help="The number of imputed sets. Default: 20.")
-@click.option("--seed", metavar="N", default=1, show_default=True, help="The same seed gives the same draws.")
+@click.option("--imputations", type=int, metavar="M", help="The number of imputed data sets. Default: 20.")
+@click.option(
+    "--seed", metavar="N", default=1, show_default=True, help="The random seed. The same seed gives the same results."
+)
 @survey_options
 @strata_option
 @report_options

@@ -10,8 +10,8 @@ from lungrisk.cli.options import repeatable
 
 @click.command()
 @click.argument("folders", metavar="DIR...", nargs=-1, required=True)
-@click.option("-o", "--output", metavar="DIR", required=True, help="The report's folder.")
-@repeatable("--figures", metavar="pdf|png", help="Also save each figure in this format.")
+@click.option("-o", "--output", metavar="DIR", required=True, help="The folder to write the report in.")
+@repeatable("--figures", metavar="pdf|png", help="Save each figure in this format, as well as in SVG.")
 @repeatable("--tables", metavar="docx", help="Also save the tables, captions and Methods as a Word file.")
 def pool(
     folders: tuple[str, ...], output: str, figures: tuple[str, ...] | None, tables: tuple[str, ...] | None

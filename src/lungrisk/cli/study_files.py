@@ -8,11 +8,14 @@ from lungrisk.cli.progress import progress
 
 @click.command("run")
 @click.argument("study", metavar="STUDY.toml")
-@click.option("-o", "--output", metavar="DIR", help="The reports' folder. Default: the file's `output`.")
+@click.option(
+    "-o", "--output", metavar="DIR", help="The folder to write the reports in. Default: `output` in the study file."
+)
 def run_study_file(study: str, output: str | None) -> None:
-    """Run a study, and its variants, from one file.
+    """Run a study and its sensitivity analyses from one file.
 
-    The file names a verb (validate, develop, recalibrate or pool) and its options. Its paths are relative to itself.
+    The file names a command (validate, develop, recalibrate or pool), its options, and any variants of them. Paths in
+    the file are relative to its own folder.
     """
     from lungrisk.api.options import as_path
     from lungrisk.api.study_format import read_study_file
