@@ -30,19 +30,22 @@ from lungrisk.scoring.results import ResultColumns, choose_columns
 
 
 class Check:
-    """What a file holds. Print it for the summary. Its tables are pandas frames if the data was one."""
+    """The result of `check`: what a file holds, and what is wrong with it. Print it for the summary.
+
+    Its tables are pandas frames if the data was one, and Polars frames otherwise.
+    """
 
     def __init__(self, profile: FileProfile, *, as_pandas: bool) -> None:
         self._profile, self._as_pandas = profile, as_pandas
 
     @property
     def problems(self) -> list[str]:
-        """What would stop a run on this file, each with its cure."""
+        """The faults that would stop a run on this file, each with how to mend it."""
         return [problem.message for problem in self._profile.problems.values()]
 
     @property
     def tables(self) -> dict[str, Any]:
-        """`variables`, `impossible`, `models` and `unused`."""
+        """The tables `variables`, `impossible`, `models` and `unused`, by name."""
         return as_callers_tables(check_tables(self._profile), as_pandas=self._as_pandas)
 
     def save(self, folder: FilePath) -> None:
@@ -59,6 +62,7 @@ class Check:
 
     @property
     def summary(self) -> str:
+        """The text that `lungrisk check` prints, without the problems."""
         return check_text(self._profile)
 
     def __repr__(self) -> str:
@@ -85,10 +89,10 @@ def read(
     encoding: str | None = None,
     allow_repeated_ids: bool = False,
 ) -> Any:
-    """The people of a file or a frame, under lungrisk's names and in its codes and units.
+    """Read a file or a frame of people into lungrisk's names, codes and units.
 
-    The result is the same kind of frame, or Polars for a path. `keep` adds other columns. `check_note` says what
-    is impossible or assumed in a row. The options are those of `lungrisk check`.
+    The result is the same kind of frame as `data`, or a Polars frame for a path. `keep` adds other columns. The column
+    `check_note` says what is impossible or assumed in a row. The options are those of `lungrisk check`.
     """
     reading = Reading.among(locals())
     with opened(data, Request(keep=tuple(split(keep))), reading) as (table, request):
@@ -117,9 +121,10 @@ def check(
     encoding: str | None = None,
     allow_repeated_ids: bool = False,
 ) -> Check:
-    """What is read from a file or a frame, what is missing or impossible, and which models can run.
+    """Show what is read from a file or a frame, what is missing or impossible, and which models can run.
 
-    `output` saves the table that `read` gives. `write_layout` drafts a layout, in a file that does not exist yet.
+    The options are those of `lungrisk check`. `output` saves the table that `read` gives. `write_layout` drafts a
+    layout, in a file that does not exist yet.
     """
     reading = Reading.among(locals())
     if write_layout is not None:

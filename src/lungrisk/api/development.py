@@ -61,7 +61,10 @@ _RECIPE_OPTIONS = ("ties", "strata", "select", "shrink", "fp_alpha", "tune")
 
 
 class Development(ResultWithReport):
-    """A new or updated model. Print it for its estimates and performance; a notebook shows its report."""
+    """The result of `develop` or `recalibrate`: a new or updated model, which `models=` accepts.
+
+    Print it for its estimates and performance; a notebook shows its report.
+    """
 
     def __init__(self, report: DevelopmentReport, call: VerbCall, *, as_pandas: bool) -> None:
         super().__init__(call, report.run, as_pandas=as_pandas)
@@ -69,12 +72,12 @@ class Development(ResultWithReport):
 
     @property
     def model(self) -> dict[str, Any]:
-        """What `model.json` holds."""
+        """The contents of `model.json`."""
         return deepcopy(self._report.developed.content)
 
     @property
     def results(self) -> Any:
-        """Those of its validation, as in `results.csv`; None if it could not be judged."""
+        """The results of the model's validation, as in `results.csv`; None if it could not be judged."""
         study = self._report.developed.study
         return None if study is None else self._as_callers(results_table(study))
 
@@ -159,10 +162,10 @@ def develop(
     on_progress: Callable[[int], None] | None = None,
     on_step: Callable[[str], None] | None = None,
 ) -> Development:
-    """Fit a model by a recipe, and judge it beside `models`: on the people held out, or by the bootstrap.
+    """Fit a new model by a recipe, and compare it with `models` on the people held out, or by the bootstrap.
 
-    The options are those of `lungrisk develop`. With `output`, the result is also saved to that folder. `on_step`
-    is told in words what a long fit is doing.
+    The options are those of `lungrisk develop`. With `output`, the result is also saved to that folder. `on_step` is
+    called with a description of each step of a long fit.
     """
     arguments = dict(locals())
     call = VerbCall.of(develop, arguments)
@@ -233,9 +236,10 @@ def recalibrate(
     on_progress: Callable[[int], None] | None = None,
     on_step: Callable[[str], None] | None = None,
 ) -> Development:
-    """Update the one model of `models` to a cohort, or to a registry's `rate` of cases in 100,000 people a year.
+    """Update one model to a cohort, or to a registry's `rate` of cases per 100,000 people a year.
 
-    The options are those of `lungrisk recalibrate`.
+    `models` names the model. The options are those of `lungrisk recalibrate`. With `output`, the result is also saved
+    to that folder.
     """
     arguments = dict(locals())
     call = VerbCall.of(recalibrate, arguments)

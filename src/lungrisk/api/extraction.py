@@ -74,11 +74,13 @@ def extract(
     encoding: str | None = None,
     on_progress: Callable[[int], None] | None = None,
 ) -> Any:
-    """One row for each patient, from their dated codes, as of an index date.
+    """Turn dated, coded health records into one row for each patient, as of an index date.
 
-    `data` is the patients, beside `events`; each is a path, or a pandas or Polars frame. With another `format` it is
-    a folder, or FHIR files. The options are those of `lungrisk extract`. The result is the same kind of frame, or
-    Polars for a path. With `output`, it is written there instead, and the summary is returned.
+    `data` holds the patients, and `events` their coded events; each is a path, or a pandas or Polars frame. With
+    another `format`, `data` is a folder, or FHIR files. The options are those of `lungrisk extract`.
+
+    The result is the same kind of frame as `data`, or a Polars frame for a path. With `output`, the rows are written
+    there instead, and a summary is returned.
     """
     arguments = dict(locals())
     settings, code_lists = settings_among(arguments), code_lists_of(codes)
@@ -107,7 +109,10 @@ def extract(
 
 
 def list_codes(codes: Files = None) -> pl.DataFrame:
-    """The codes in force: the starter lists, with any of your own. The table is in the form that `codes` takes."""
+    """The clinical codes that `extract` uses: the starter lists, with any of your own in `codes`.
+
+    The table has the format of a code list, so it can be saved, edited and given as `codes`.
+    """
     columns = ("system", "code", "variable", "value", "low", "high", "meaning", "source")
     rows = [[getattr(row, column) for column in columns] for row in code_lists_of(codes).rows]
     schema = {column: pl.Float64 if column in ("low", "high") else pl.String for column in columns}

@@ -69,11 +69,14 @@ def impute(
     encoding: str | None = None,
     allow_repeated_ids: bool = False,
 ) -> Any:
-    """The people as `read` gives them, and then once for each imputation with their gaps filled.
+    """Multiple imputation: the people as `read` gives them, followed by each imputed data set.
 
-    `imputation` numbers the sets from 0, which is the original, and `row` the people. The result is the same kind
-    of frame, or Polars for a path. With `output`, it is streamed to that file instead, and a summary is returned.
-    With `models`, they are the sets that `validate` uses with the same options, which fill only what it needs.
+    The column `imputation` numbers the sets, with 0 for the original data, and `row` numbers the people. With `models`,
+    they are the sets that `validate` uses with the same options, in which only the values that it needs are imputed.
+    The options are those of `lungrisk impute`.
+
+    The result is the same kind of frame as `data`, or a Polars frame for a path. With `output`, the rows are streamed
+    to that file instead, and a summary is returned.
     """
     arguments = dict(locals())
     if models is None:

@@ -42,7 +42,7 @@ _WHAT_DATES_GIVE = {"birth_date": "age", "quit_date": "years since quitting"}
 
 
 class Risk(dict[str, Any]):
-    """One flat record, as `lungrisk risk --json` gives it. Print it for the same in words."""
+    """The result of `risk`: a flat dict with the keys of `lungrisk risk --json`. Print it for the same in words."""
 
     def __init__(self, assessment: Assessment, remarks: list[str]) -> None:
         super().__init__(as_flat(assessment))
@@ -68,11 +68,12 @@ def risk(
 ) -> Risk:
     """One person's eligibility and risks, from variables given as a mapping or as keywords.
 
-    What is left out is bounded, as in `select`. None is like an empty cell, which `assume="reference"` does not fill.
-    A value that cannot be right is refused, and so is a variable that is given twice.
+    A variable that is left out may have any possible value, as in `select`, so a risk may be a range. None is like an
+    empty cell, which `assume="reference"` does not fill. An impossible value is refused, and so is a variable that is
+    given twice. The options are those of `lungrisk risk`.
 
     `fhir` is one patient's record: a Bundle's path or its parsed JSON, or several. It is read as `extract` would read
-    it on the day `as_of`, with any code lists in `codes`. A variable that is given beside it wins.
+    it on the day `as_of`, with any code lists in `codes`. A variable that you also give overrides the record.
     """
     named = chosen_models(models)
     model_set = _model_set(named, criteria, with_benefits=benefits)

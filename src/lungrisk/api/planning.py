@@ -42,7 +42,10 @@ from lungrisk.validation.comparison import OnResample
 
 
 class Planning(ResultWithReport):
-    """What each strategy yields and costs. Print it for the main totals; a notebook shows the whole report."""
+    """The result of `plan`: what each strategy yields and costs.
+
+    Print it for the main totals; a notebook shows the whole report.
+    """
 
     def __init__(self, findings: PlanFindings, call: VerbCall, run: Run, *, as_pandas: bool) -> None:
         super().__init__(call, run, as_pandas=as_pandas)

@@ -48,7 +48,8 @@ def plot_models(
 ) -> str:
     """Draw each model's risk for a few people to an .svg, .png or .pdf file, and return the numbers as text.
 
-    Without `data`, they are the five people of ten Haaf 2017, with reference values for all else.
+    Without `data`, the people are the five examples of ten Haaf 2017, with reference values for all else. The options
+    are those of `lungrisk models plot`.
     """
     reading = Reading.among(locals())
     kind = as_path(output).suffix.lower().removeprefix(".")

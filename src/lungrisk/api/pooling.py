@@ -23,7 +23,7 @@ _MAY_WRITE = r"results\.csv|tables/pooled\.csv|figures/forest_\w+\.(svg|pdf|png)
 
 
 class Pooling(ResultWithReport):
-    """The results of several sites, pooled. Print it for the main ones; a notebook shows the whole report."""
+    """The result of `pool`. Print it for the main pooled results; a notebook shows the whole report."""
 
     def __init__(self, report: PoolReport, call: VerbCall) -> None:
         super().__init__(call, report.run, as_pandas=False)
@@ -54,9 +54,10 @@ def pool(
     figures: Names = None,
     tables: Names = None,
 ) -> Pooling:
-    """Pool by random effects what `validate` found at several sites.
+    """Pool the results of `validate` at several sites, by random-effects meta-analysis.
 
-    Of each of `folders`, only `results.csv` and `run.json` are read. With `output`, the result is also saved there.
+    Only `results.csv` and `run.json` are read from each of `folders`. The options are those of `lungrisk pool`. With
+    `output`, the result is also saved to that folder.
     """
     paths = _folder_paths(folders)
     of_figures, of_tables = figure_formats(figures), table_formats(tables)

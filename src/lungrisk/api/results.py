@@ -46,12 +46,12 @@ class ResultWithReport(ABC):
 
     @property
     def figures(self) -> dict[str, SvgFigure]:
-        """The figures of the report, by the names they have in `figures/`."""
+        """The figures, by their names in `figures/`. Each has `svg` and `save(path)`, and shows in a notebook."""
         files = {PurePosixPath(name): content for name, content in self._files.items()}
         return {path.stem: SvgFigure(svg.decode()) for path, svg in files.items() if path.match("figures/*.svg")}
 
     def save(self, folder: FilePath) -> Path:
-        """Write the report, results, tables, figures, record and study file. Returns the report's path."""
+        """Write the report with its results, tables, figures, run.json and study file. Returns the report's path."""
         path = as_path(folder)
         inputs = [file.path for file in self._run.inputs]
         earlier = earlier_outputs(path, self._call.verb)

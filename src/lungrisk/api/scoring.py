@@ -65,13 +65,12 @@ def score(
 ) -> Any:
     """Each person's risks, the notes on them, and each rule's answer: yes, no or unknown.
 
-    `data` is a path, or a pandas or Polars frame. The result is the same kind of frame (Polars for a path),
-    in the same order, and with the same index under pandas. The options are those of `lungrisk score`.
-    An empty list asks for no models, or no rules.
+    `data` is a path, or a pandas or Polars frame. The options are those of `lungrisk score`. An empty list asks for no
+    models, or no rules. `on_progress` is called with the number of rows read so far.
 
-    With `output`, the rows are streamed to that file instead, and the counts of the run are returned. A name that ends
-    in .ndjson gets FHIR RiskAssessments.
-    `on_progress` is told the number of rows read so far.
+    The result is the same kind of frame as `data`, or a Polars frame for a path, in the same order and with the same
+    pandas index. With `output`, the rows are streamed to that file instead, and the counts of the run are returned. A
+    name that ends in .ndjson gets FHIR RiskAssessments.
     """
     reading = Reading.among(locals())
     target = target_of(output)

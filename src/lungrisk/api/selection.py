@@ -116,12 +116,14 @@ def select(
     encoding: str | None = None,
     allow_repeated_ids: bool = False,
 ) -> Any:
-    """Whom one rule invites, whom it does not, and whom to ask first because of a gap.
+    """Decide by one rule whom to invite, whom not to, and whom to ask first because a value is missing.
 
-    The result is the same kind of frame as `data` (Polars for a path), in the same order. The options are those of
-    `lungrisk select`. With `output`, the rows are streamed to that file instead, and the summary is returned.
-    `min_cell` guards the summary and the report; the rows are each person's own, and stay as they are.
-    With `explain`, nothing is written, and the result is that person's explanation, which prints as text.
+    The options are those of `lungrisk select`. `min_cell` applies to the summary and the report, and leaves each
+    person's row as it is.
+
+    The result is the same kind of frame as `data`, or a Polars frame for a path, in the same order. With `output`, the
+    rows are streamed to that file instead, and the summary is returned. With `explain`, nothing is written, and the
+    result is that person's explanation, which prints as text.
     """
     reading = Reading.among(locals())
     wanted = selection_request(criteria, exclude, models, capacity, keep, ask_assumed=ask_assumed)

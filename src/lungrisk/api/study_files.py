@@ -19,9 +19,10 @@ from lungrisk.report.variants import COMPARISON_FILES, SENSITIVITY, VariantsRepo
 
 
 class StudyRuns:
-    """What a study file gave. Print it for the main results.
+    """The result of `run`. Print it for the main results.
 
-    `runs` holds the verb's result for "main", and then for each variant. `folder` is where they were saved, if at all.
+    `runs` is a dict of results: first "main", then each variant by its name. `folder` is where they were saved, or
+    None.
     """
 
     def __init__(self, runs: dict[str, Any], folder: Path | None, report: VariantsReport | None) -> None:
@@ -51,9 +52,10 @@ class StudyRuns:
 
 @checked_call
 def run(study: FilePath, *, output: FilePath | None = None, on_run: Callable[[str], None] | None = None) -> StudyRuns:
-    """Run the verb of a study file with its options, and again for each of its variants.
+    """Run the study that a TOML file describes, and then each of its variants.
 
-    `output` replaces the file's own. With neither, nothing is saved. `on_run` is told each run's name as it starts.
+    `output` replaces the folder that the file names. With neither, nothing is saved. `on_run` is called with each run's
+    name as it starts.
     """
     path = as_path(study)
     study_file = read_study_file(path)

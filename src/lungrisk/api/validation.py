@@ -49,7 +49,7 @@ from lungrisk.wording import years
 
 
 class Validation(ResultWithReport):
-    """The comparison of models on a cohort. Print it for the ranking; a notebook shows the whole report.
+    """The result of `validate`. Print it for the main results; a notebook shows the whole report.
 
     Its tables are pandas frames if the data was one, and Polars frames otherwise.
     """
@@ -130,11 +130,12 @@ def validate(
 ) -> Validation:
     """Compare models, with one another and with rules, on people whose outcome is known.
 
-    `data` is a path, or a pandas or Polars frame; or several, to study side by side, as a list or as a dict that
-    names them. The options are those of `lungrisk validate`. With `output`, the result is also saved to that folder.
-    `horizon` may be a list: the study is then made at each, and the first leads the report.
-    `on_progress` is told the number of rows read so far, and `on_resample` what is being resampled, how many are done
-    and of how many.
+    `data` is a path, or a pandas or Polars frame. To study several cohorts side by side, give a list, or a dict that
+    names them. The options are those of `lungrisk validate`. With `output`, the result is also saved to that folder. If
+    `horizon` is a list, the study is made at each horizon, and the first leads the report.
+
+    `on_progress` is called with the number of rows read so far. `on_resample` is called with what is being resampled,
+    the number of resamples done, and their total.
     """
     arguments = dict(locals())
     call = VerbCall.of(validate, arguments)

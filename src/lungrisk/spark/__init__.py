@@ -57,7 +57,7 @@ def extract(
     layout: FilePath | None = None,
     date_order: str | None = None,
 ) -> "DataFrame":
-    """A lazy DataFrame with the rows of `lungrisk.extract` for these patients. Checking the events takes a pass."""
+    """A lazy DataFrame with the rows of `lungrisk.extract`. The events are read once first, to check them."""
     settings = settings_among(locals())
     systems, day_first = split(system), is_day_first(date_order)
     frames = several(events)
@@ -99,7 +99,7 @@ def score(
     date_order: str | None = None,
     allow_repeated_ids: bool = False,
 ) -> "DataFrame":
-    """A lazy DataFrame with the columns of `lungrisk.score`. Checking the columns takes a pass first."""
+    """A lazy DataFrame with the columns of `lungrisk.score`. The data is read once first, to check its columns."""
     reading, wanted = Reading.among(locals()), scoring_request(models, criteria, benefits, keep)
     with opened(ClusterTable.of(data), wanted, reading) as (table, request):
         planned = make_plan(table, request)
@@ -201,7 +201,10 @@ def validate(
     on_progress: Callable[[int], None] | None = None,
     on_resample: OnResample | None = None,
 ) -> validation.Validation:
-    """People are scored on the cluster. Their risks, outcomes and a few variables must then fit on the driver."""
+    """The study of `lungrisk.validate`, with the people scored on the cluster.
+
+    Their risks, outcomes and a few variables must then fit in the driver's memory.
+    """
     arguments = dict(locals())
     del arguments["data"]
     if isinstance(data, dict):

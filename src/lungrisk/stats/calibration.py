@@ -78,6 +78,8 @@ def start_near(logit: Floats, ideals: tuple[float, ...]) -> tuple[float, ...] | 
 
 @dataclass(frozen=True)
 class Calibration:
+    """Calibration in the large, and the calibration slope."""
+
     # The intercept with the slope fixed at 1; ideally 0.
     in_the_large: Estimate
     # The slope, ideally 1, and the intercept fitted with it, which `rms::val.prob` calls "Intercept".
@@ -117,6 +119,8 @@ def calibration(risk: ArrayLike, outcome: Outcome | ArrayLike) -> Calibration:
 
 @dataclass(frozen=True)
 class Brier:
+    """The Brier score, and its scaled form."""
+
     score: Estimate
     # The share of the score of giving everyone the observed risk that the model removes.
     scaled: Estimate

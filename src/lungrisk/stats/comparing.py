@@ -20,6 +20,8 @@ from lungrisk.stats.survey import Survey, standard_error, weights_of
 
 @dataclass(frozen=True)
 class Disagreement:
+    """The numbers of people whom only one of two selections takes, with McNemar's p value."""
+
     first_only: int
     second_only: int
     p: float

@@ -116,6 +116,8 @@ def average_of(curve: Sequence[Estimate]) -> Estimate:
 
 @dataclass(frozen=True)
 class BetterRange:
+    """The thresholds between which a model has the higher net benefit, and the number of other such ranges."""
+
     # NaN where the model is nowhere better.
     low: float
     high: float

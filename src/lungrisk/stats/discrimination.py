@@ -23,6 +23,8 @@ _FEWEST_BUCKETED = 100_000
 
 @dataclass(frozen=True)
 class Concordance(Estimate):
+    """An AUC or Harrell's C, with what `difference` needs to compare it with another."""
+
     # Each person's contribution to the error; their squares sum to the variance.
     influence: Floats = field(default_factory=lambda: np.empty(0), repr=False, compare=False)
     survey: Survey | None = field(default=None, repr=False, compare=False)

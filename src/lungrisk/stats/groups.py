@@ -52,6 +52,8 @@ def members(group: Indices) -> list[Bools]:
 
 @dataclass(frozen=True)
 class RiskGroup:
+    """One point of a calibration plot: the mean predicted risk, the observed risk, and their ratio (E/O)."""
+
     mean_risk: float
     observed: Estimate
     ratio: Estimate

@@ -45,6 +45,8 @@ LINKS: dict[Scale, _Link] = {
 
 @dataclass(frozen=True)
 class Rubin:
+    """A pooled estimate, with its total variance and degrees of freedom."""
+
     mean: float
     variance: float
     # Infinite where the sets agree.
@@ -52,6 +54,7 @@ class Rubin:
 
 
 def rubin(estimates: Sequence[float], variances: Sequence[float]) -> Rubin:
+    """Pool one estimate and its variance from each imputed data set, by Rubin's rules."""
     sets = len(estimates)
     if sets < 2 or len(variances) != sets:
         raise UsageError("Rubin's rules need an estimate and a variance from each of two or more sets.")

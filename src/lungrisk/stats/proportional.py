@@ -106,6 +106,8 @@ class _PartialLikelihood:
 
 @dataclass(frozen=True)
 class CoxFit:
+    """A fitted Cox proportional hazards model."""
+
     coefficients: Floats
     # By the model; and the sandwich, where there are clusters or weights.
     model_variance: Floats
@@ -117,10 +119,12 @@ class CoxFit:
 
     @property
     def se(self) -> Floats:
+        """The standard errors of the coefficients."""
         return np.sqrt(np.diag(self.variance))
 
     @cached_property
     def null_log_likelihood(self) -> float:
+        """The log partial likelihood with every coefficient at 0."""
         return null_likelihood(self._at_maximum.sets)
 
     @cached_property
@@ -129,6 +133,7 @@ class CoxFit:
         return self._at_maximum.sets.baselines(self.predictor(self._at_maximum.x))
 
     def predictor(self, x: ArrayLike) -> Floats:
+        """The linear predictor for each row of `x`, centred on the means of the fitted data."""
         return np.asarray(np.asarray(x, dtype=float) @ self.coefficients - self.centre @ self.coefficients)
 
     def influences(self) -> Floats:

@@ -61,6 +61,7 @@ def _is_plain(selected: ArrayLike, survey: Survey | None) -> bool:
 
 
 def share_selected(selected: ArrayLike, survey: Survey | None = None) -> Estimate:
+    """The share of people selected; with a survey, the share of the population that they stand for."""
     if _is_plain(selected, survey):
         rows = flags(selected, "selected")
         count = int(np.count_nonzero(rows))
@@ -84,6 +85,8 @@ def number_selected(selected: ArrayLike, survey: Survey | None = None) -> Estima
 
 @dataclass(frozen=True)
 class Accuracy:
+    """How well a selection finds the cases: its two-by-two table, sensitivity, specificity and predictive values."""
+
     selected: Estimate
     share_selected: Estimate
     # The four cells are weighted for censoring, so they need not be whole.
@@ -98,6 +101,7 @@ class Accuracy:
 
     @property
     def cases(self) -> float:
+        """The true positives and false negatives together."""
         return self.true_positives + self.false_negatives
 
     @property
@@ -166,6 +170,8 @@ def _plain_accuracy(chosen: Bools, outcome: Outcome) -> Accuracy:
 
 @dataclass(frozen=True)
 class Match:
+    """A threshold that was chosen to match a number of people or a sensitivity."""
+
     # Selecting `score >= threshold` gives what was asked for, or more where scores tie.
     threshold: Estimate
     # The highest score that is not selected: any threshold above it selects the same people.

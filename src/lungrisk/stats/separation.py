@@ -20,12 +20,15 @@ _KAPPA = math.sqrt(8 / math.pi)
 
 @dataclass(frozen=True)
 class Separation:
+    """Royston's D, a measure of discrimination, and the R² that follows from it."""
+
     d: Estimate
     # The share of variation explained, on the scale of the log hazard.
     r2: Estimate
 
 
 def r2_of_d(d: float) -> float:
+    """The share of variation explained (R²) that corresponds to a value of Royston's D."""
     return (d / _KAPPA) ** 2 / (math.pi**2 / 6 + (d / _KAPPA) ** 2)
 
 

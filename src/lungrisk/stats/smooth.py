@@ -20,6 +20,8 @@ from lungrisk.stats.updating import logit_of
 
 @dataclass(frozen=True)
 class SmoothCalibration:
+    """A smooth calibration curve, with the integrated calibration index (ICI), E50, E90 and Emax."""
+
     # Of the distance from each person's risk to the curve: the mean, the median, the 90th percentile and the largest.
     ici: Estimate
     e50: Estimate
