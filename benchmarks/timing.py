@@ -5,9 +5,11 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from compileall import compile_dir
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from multiprocessing import get_context
+from pathlib import Path
 from tempfile import TemporaryFile
 
 
@@ -44,6 +46,16 @@ def apart(work: Callable[..., None], *arguments: object) -> None:
 
 def lungrisk(command: str, folder: str, repeats: int = 1) -> Measured:
     return measure([sys.executable, "-m", "lungrisk", *command.split()], folder, repeats)
+
+
+def release(commit: str, folder: str) -> Callable[[str, str], Measured]:
+    """As `lungrisk`, for that commit of this repository, with the libraries of today's environment."""
+    archive = subprocess.check_output(["git", "archive", commit, "src"], cwd=Path(__file__).parents[1])
+    subprocess.run(["tar", "x"], input=archive, cwd=folder, check=True)
+    source = str(Path(folder, "src"))
+    compile_dir(source, quiet=1)
+    start = ["env", f"PYTHONPATH={source}", sys.executable, "-m", "lungrisk"]
+    return lambda command, folder: measure([*start, *command.split()], folder)
 
 
 def heading(*names: str) -> None:
