@@ -27,6 +27,8 @@ COMMANDS = {
     "many_rules": ["validate", *FIT, "-m", "plcom2012", *MANY_RULES, "--by", "practice", "-o"],
     "cohorts": ["validate", *FIT, "-m", "plcom2012,llpv2", "--cohort", "arm", "--min-cell", "10", "-o"],
     "no_outcome": ["validate", "gaps.csv", *GIVEN, "-m", "plcom2012", "-c", LONG_RULE, "--by", "practice", "-o"],
+    "plan": ["plan", "people.csv", *GIVEN, "-c", LONG_RULE, "-c", "uspstf2021", "--match", "lcdrat", "--ages", "50-80",
+             "--sweep", "lyfs_ct_basic=4,8,16", "--by", "practice", "-o"],
     "cox": ["develop", *FIT, "--recipe", "cox", "--predictors", "age,SQRT(pack_years),practice", "-m", "bach",
             "--id", "west_midlands_screening_model_of_2026", "--holdout", "0.25", "-o"],
     "canpredict": ["develop", "large.csv", *FIT[1:], "--recipe", "canpredict", "-m", "bach", "--holdout", "0.25", "-o"],

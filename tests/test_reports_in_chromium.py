@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import pytest
 from report_pages import MARK_PLACES, PRACTICES, SCREEN_FAULTS, paper_faults, write_report
 
-KINDS = ["select", "many_rules", "no_outcome"]
+KINDS = ["select", "many_rules", "no_outcome", "plan"]
 # 210 mm, less two margins of 15. Letter is wider.
 A4_PIXELS = 680
 

@@ -5,7 +5,8 @@ import re
 import pytest
 from jinja2 import nodes
 
-import lungrisk.api.validation  # noqa: F401 (it declares the tables)
+import lungrisk.api.planning
+import lungrisk.api.validation  # noqa: F401 (they declare the tables)
 from lungrisk.report.formats import UNROUNDED
 from lungrisk.report.page import PAGE_NAMES
 from lungrisk.report.templating import templates
@@ -14,7 +15,7 @@ from lungrisk.results.table import NO_ROW, table_named
 
 ENVIRONMENT = templates()
 SOURCES = {name: ENVIRONMENT.loader.get_source(ENVIRONMENT, name)[0] for name in ENVIRONMENT.list_templates("html")}
-OF_VALIDATE = sorted(name for name in SOURCES if not name.startswith(("develop", "select", "sites_report")))
+OF_VALIDATE = sorted(name for name in SOURCES if not name.startswith(("develop", "plan", "select", "sites_report")))
 KNOWN = {**ENVIRONMENT.globals, **PAGE_NAMES, "formatter": UNROUNDED}
 # What `report_files` passes, and Jinja's own.
 PASSED = {"study", "design", "run", "sections", "comparisons", "has_range_check", "has_calibration", "styles"}

@@ -55,6 +55,29 @@ def rounded(value: float) -> str:
     return f"{shown:,f}".replace("-", "−")
 
 
+def rounded_with_sign(value: float) -> str:
+    return f"+{rounded(value)}" if value > 0 else rounded(value)
+
+
+def rounded_in_words(value: float) -> str:
+    """For a sentence: 8.24 million, or 39,600."""
+    shown = float(f"{value:.3g}")
+    for size, word in ((1e12, "trillion"), (1e9, "billion"), (1e6, "million")):
+        if size <= abs(shown) < math.inf:
+            return f"{rounded(shown / size)} {word}"
+    return rounded(value)
+
+
+def rounded_per_cent(value: float) -> str:
+    """With at most three digits, so 100% has no decimal."""
+    return _shown(value, "z.0%") if abs(value) >= 0.9995 else per_cent(value)
+
+
+def as_given(value: float) -> str:
+    """A user's own figure, with all its digits."""
+    return f"{Decimal(repr(value)).normalize():,f}".replace("-", "−")
+
+
 def signed(value: float) -> str:
     return f"+{whole(value)}" if value > 0.5 else whole(value)
 

@@ -22,7 +22,7 @@ from lungrisk.validation.sites_results_file import RESULTS_FILE
 
 # A pattern for all that a plan could write, besides its page and its record.
 PLAN_FILES = (
-    r"results\.csv|tables\.docx|figures/(frontier|shares|change)_\w+\.(svg|pdf|png)|"
+    r"results\.csv|tables\.docx|figures/(frontier|shares)_\w+\.(svg|pdf|png)|"
     r"tables/(flow|population|strategies|differences|frontier|workload|costs|equity|effect_range)\.csv"
 )
 _RESULT_SCHEMA = {

@@ -1,0 +1,142 @@
+"""Who gains and who is left out: the groups and strategies that the page shows, in words and as a figure."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from matplotlib.figure import Figure
+
+from lungrisk.planning import tables
+from lungrisk.planning.strategies import Strategy
+from lungrisk.report import formats
+from lungrisk.report.drawing import INK, SeriesStyle
+from lungrisk.report.forest import ForestPanel, forest
+from lungrisk.report.plan_answer import could_be_chance
+from lungrisk.report.plan_view import PlanView
+from lungrisk.results import plan_metrics as metrics
+from lungrisk.results.table import ALL, ResultRow
+from lungrisk.wording import listed
+
+_MOST_GROUPS = 16
+# The colour and the shape of each strategy that is shown.
+_MARKS = ((INK, "s"), ("#0072B2", "o"), ("#D55E00", "D"))
+_PANELS = {
+    metrics.SHARE_ELIGIBLE: ("Eligible", "Share of the group"),
+    metrics.SHARE_OF_DEATHS: ("Deaths averted", "Share of its avertable deaths"),
+    metrics.SHARE_OF_LIFE_YEARS: ("Life-years gained", "Share of its gainable life-years"),
+}
+_MORE_YEARS = metrics.DIFFERENCES[metrics.LIFE_YEARS]
+
+
+@dataclass(frozen=True)
+class ShownGrouping:
+    name: str
+    # Of its figure's file, without the ending.
+    file_name: str
+    strategies: list[Strategy]
+    # The size of each group that is shown.
+    sizes: list[ResultRow]
+    groups_not_shown: int
+    # By group and strategy.
+    rows: dict[tuple[str, str | None], ResultRow]
+
+    @property
+    def shown_rows(self) -> list[ResultRow]:
+        return [row for size in self.sizes for row in self.of_group(size.subgroup)]
+
+    def of_strategy(self, strategy: Strategy) -> list[ResultRow]:
+        return [self.rows[size.subgroup, strategy.name] for size in self.sizes]
+
+    def of_group(self, group: str) -> list[ResultRow]:
+        return [self.rows[group, strategy.name] for strategy in self.strategies]
+
+
+def shown_groupings(view: PlanView) -> list[ShownGrouping]:
+    """With the largest groups, the reference, and the first strategies of the answer. The files hold all."""
+    findings = view.findings
+    strategies = [view.reference, *view.featured] if view.has_reference_rule else view.featured
+    strategies = (strategies or view.strategies)[: len(_MARKS)]
+    rows = {(row.subgroup, row.model): row for row in findings.rows(tables.EQUITY)}
+    by_grouping: dict[str, list[ResultRow]] = {}
+    for size in findings.rows(tables.POPULATION):
+        if size.subgroup != ALL:
+            by_grouping.setdefault(size.details["grouping"], []).append(size)
+    groupings: list[ShownGrouping] = []
+    for name, sizes in by_grouping.items():
+        file_name = "shares_" + (re.sub(r"[^a-z0-9]+", "_", name.lower())[:40].strip("_") or "group")
+        while any(grouping.file_name == file_name for grouping in groupings):
+            file_name += f"_{len(groupings)}"
+        largest = {size.subgroup for size in sorted(sizes, key=_people_in, reverse=True)[:_MOST_GROUPS]}
+        shown = [size for size in sizes if size.subgroup in largest]
+        groupings.append(ShownGrouping(name, file_name, strategies, shown, len(sizes) - len(shown), rows))
+    return groupings
+
+
+def _people_in(size: ResultRow) -> float:
+    return size[metrics.POPULATION].estimate if size.has(metrics.POPULATION) else 0
+
+
+def equity_in_words(view: PlanView, grouping: ShownGrouping) -> Iterator[str]:
+    """A paragraph for each strategy."""
+    for strategy in grouping.strategies:
+        label, rows = view.labels[strategy.name], grouping.of_strategy(strategy)
+        sentences = list(_least_and_most(view, rows))
+        if view.has_reference_rule and strategy is not view.reference:
+            sentences += _gains_and_losses(rows)
+        if sentences:
+            yield " ".join([f"{label}:", *sentences])
+
+
+def _least_and_most(view: PlanView, rows: list[ResultRow]) -> Iterator[str]:
+    share = metrics.SHARE_OF_LIFE_YEARS
+    rows = sorted((row for row in rows if row.has(share)), key=lambda row: row[share].estimate)
+    if rows and rows[0][share].estimate < rows[-1][share].estimate:
+        least, most = (f"{view.formatter.number(row, share)} ({_group(row)})" for row in (rows[0], rows[-1]))
+        yield f"the groups shown get from {least} to {most} of the life-years that they could gain."
+
+
+def _gains_and_losses(rows: list[ResultRow]) -> Iterator[str]:
+    gaining, losing, unsure = [], [], []
+    for row in rows:
+        change = row[_MORE_YEARS]
+        if could_be_chance(change):
+            unsure.append(_group(row))
+        elif change.estimate > 0:
+            gaining.append(_group(row))
+        elif change.estimate < 0:
+            losing.append(_group(row))
+    for opening, groups in (
+        ("More life-years than under the reference", gaining),
+        ("Fewer life-years than under the reference", losing),
+        ("A change that could be chance", unsure),
+    ):
+        if groups:
+            yield f"{opening}: {listed(groups)}."
+
+
+def _group(row: ResultRow) -> str:
+    """Its level alone, unless variables are crossed."""
+    words = formats.subgroup(row.subgroup)
+    return words if row.subgroup.count("=") > 1 else words.partition(": ")[2]
+
+
+def shares_figure(view: PlanView, grouping: ShownGrouping) -> Figure:
+    styles, rows = {}, {}
+    for size in grouping.sizes:
+        for row, (colour, marker) in zip(grouping.of_group(size.subgroup), _MARKS, strict=False):
+            key = f"{row.subgroup}\n{row.model}"
+            label = f"{formats.subgroup(row.subgroup)} · {view.labels[row.model]}"
+            styles[key], rows[key] = SeriesStyle(label, colour, marker), row
+    panels = [
+        ForestPanel(
+            title=title,
+            axis=axis,
+            results={key: row[metric] for key, row in rows.items()},
+            show=formats.rounded_per_cent,
+            formatter=view.formatter,
+            reach=(0, 0.1),
+            is_share=True,
+        )
+        for metric, (title, axis) in _PANELS.items()
+    ]
+    return forest(styles, panels, across=len(panels), with_limits=False)
