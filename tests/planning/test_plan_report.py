@@ -23,7 +23,7 @@ HERE = Path(__file__).parent
 PEOPLE = HERE / "golden/plan_people.csv"
 PRICED = HERE / "stored_scenarios/everything.toml"
 NOBODY = "nobody: age > 200"
-FIVE_PEOPLE = "few: age = 60 AND sex = 'female' AND smoking_status = 'current'"
+FEW = "few: age = 60 AND sex = 'female' AND smoking_status = 'current'"
 MARKUP = "<b>$x$&"
 
 
@@ -63,14 +63,15 @@ def test_the_answer_gives_the_reference_and_then_the_matched_strategy():
     """648.2 × 0.068 / 0.204 = 216.1, and × 0.267 / 0.204 = 848.4. The match averts 365.6 more."""
     text = said(criteria="uspstf2013,uspstf2021", match="lcdrat")
     assert (
-        "USPSTF 2013 would screen 123,000 people and avert about 648 lung cancer deaths (216 to 848, given the trial's "
-        "uncertainty). With the same number of scans, choosing by LCDRAT would avert about 366 more (122 to 479).\n"
+        "The USPSTF 2013 rule would screen 123,000 people and avert about 648 lung cancer deaths (216 to 848, given "
+        "the trial's uncertainty). With the same number of scans, choosing by LCDRAT would avert about 366 more "
+        "(122 to 479).\n"
     ) in text
     assert "gain 9,620 life-years (3,210 to 12,600), with 84,900 false alarms" in text
-    assert text.index("Moving to LCDRAT ≥ 1.38% (matched)") < text.index("Moving to USPSTF 2021")
+    assert text.index("Moving to LCDRAT ≥ 1.38% (matched)") < text.index("Moving to the USPSTF 2021 rule")
     assert "With 54,600 more people screened, it would avert about 96.1 more deaths (32 to 126)" in text
     # 648.2 ± 1.96 × 59.87, and 365.6 ± 1.96 × 74.56.
-    assert "531 to 766 under USPSTF 2013; +219 to +512 on moving to LCDRAT" in text
+    assert "531 to 766 under the USPSTF 2013 rule; +219 to +512 on moving to LCDRAT" in text
     assert not re.search("chance|a loss|different models|too low|not of a nation|Synthetic", text)
 
 
@@ -113,14 +114,14 @@ SHAPES = {
         "Under the 2 strategies, screening 118,000 to 189,000 people would avert about 744 to 873 lung cancer deaths "
         "(248 to 1,140, given",
     ),
-    "nobody": ({"criteria": NOBODY}, "nobody selects nobody in this population"),
+    "nobody": ({"criteria": NOBODY}, "The nobody rule selects nobody in this population"),
     "no uptake": (
         {"criteria": "uspstf2013", "match": "lcdrat", "scenario": {"uptake": 0}},
-        "USPSTF 2013 would invite 123,000 people, but with an uptake of 0 it would screen nobody",
+        "The USPSTF 2013 rule would invite 123,000 people, but with an uptake of 0 it would screen nobody",
     ),
     "withheld": (
-        {"criteria": [FIVE_PEOPLE, "uspstf2013"], "match": "lcdrat", "min_cell": 20},
-        "few selects fewer than 20 people in the file, so its results are withheld.",
+        {"criteria": [FEW, "uspstf2013"], "match": "lcdrat", "min_cell": 20},
+        "The few rule selects fewer than 20 people in the file, so its results are withheld.",
     ),
 }
 

@@ -45,7 +45,8 @@ def headline(view: PlanView) -> str:
     if not view.has_reference_rule and len(view.strategies) > 1:
         return _headline_of_many(view)
     main = view.strategies[0]
-    label, row = view.labels[main.name], view.row(main)
+    label, row = view.in_a_sentence(main), view.row(main)
+    label = label[0].upper() + label[1:]
     if why := _why_no_yield(view, label, row):
         return why
     of_main = (
@@ -104,7 +105,9 @@ def answer_parts(view: PlanView) -> Iterator[AnswerPart]:
         label, whom = view.labels[strategy.name], _whom(view, strategy)
         if view.has_reference_rule:
             turnover = _turnover(view.row(strategy, tables.DIFFERENCES))
-            yield AnswerPart(f"Moving to {label}", _change(view, strategy), paragraph(whom, turnover))
+            yield AnswerPart(
+                f"Moving to {view.in_a_sentence(strategy)}", _change(view, strategy), paragraph(whom, turnover)
+            )
         else:
             yield AnswerPart(label, _yield(view, strategy), whom)
     if len(view.featured) < len(view.alternatives):
@@ -256,7 +259,7 @@ def _trial_uncertainty() -> str:
 def _sampling_error(view: PlanView) -> str:
     intervals = []
     for strategy in [view.reference, *view.featured] if view.has_reference_rule else view.featured:
-        label = view.labels[strategy.name]
+        label = view.in_a_sentence(strategy)
         if view.has_reference_rule and strategy is not view.reference:
             limits = view.formatter.limits(view.row(strategy, tables.DIFFERENCES), _MORE_DEATHS)
             about = f"on moving to {label}"

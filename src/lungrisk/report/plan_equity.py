@@ -1,5 +1,6 @@
 """Who gains and who is left out: the groups and strategies that the page shows, in words and as a figure."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,22 +10,16 @@ from matplotlib.figure import Figure
 from lungrisk.planning import tables
 from lungrisk.planning.strategies import Strategy
 from lungrisk.report import formats
-from lungrisk.report.drawing import INK, SeriesStyle
+from lungrisk.report.drawing import SeriesStyle
 from lungrisk.report.forest import ForestPanel, forest
 from lungrisk.report.plan_answer import could_be_chance
 from lungrisk.report.plan_view import PlanView
 from lungrisk.results import plan_metrics as metrics
 from lungrisk.results.table import ALL, ResultRow
-from lungrisk.wording import listed
 
-_MOST_GROUPS = 16
-# The colour and the shape of each strategy that is shown.
-_MARKS = ((INK, "s"), ("#0072B2", "o"), ("#D55E00", "D"))
-_PANELS = {
-    metrics.SHARE_ELIGIBLE: ("Eligible", "Share of the group"),
-    metrics.SHARE_OF_DEATHS: ("Deaths averted", "Share of its avertable deaths"),
-    metrics.SHARE_OF_LIFE_YEARS: ("Life-years gained", "Share of its gainable life-years"),
-}
+_MOST_GROUPS, _MOST_STRATEGIES = 16, 3
+_COLOUR = "#0072B2"
+_SHARES_DRAWN = (metrics.SHARE_ELIGIBLE, metrics.SHARE_OF_LIFE_YEARS)
 _MORE_YEARS = metrics.DIFFERENCES[metrics.LIFE_YEARS]
 
 
@@ -55,7 +50,7 @@ def shown_groupings(view: PlanView) -> list[ShownGrouping]:
     """With the largest groups, the reference, and the first strategies of the answer. The files hold all."""
     findings = view.findings
     strategies = [view.reference, *view.featured] if view.has_reference_rule else view.featured
-    strategies = (strategies or view.strategies)[: len(_MARKS)]
+    strategies = (strategies or view.strategies)[:_MOST_STRATEGIES]
     rows = {(row.subgroup, row.model): row for row in findings.rows(tables.EQUITY)}
     by_grouping: dict[str, list[ResultRow]] = {}
     for size in findings.rows(tables.POPULATION):
@@ -111,7 +106,7 @@ def _gains_and_losses(rows: list[ResultRow]) -> Iterator[str]:
         ("A change that could be chance", unsure),
     ):
         if groups:
-            yield f"{opening}: {listed(groups)}."
+            yield f"{opening}: {'; '.join(groups)}."
 
 
 def _group(row: ResultRow) -> str:
@@ -121,22 +116,20 @@ def _group(row: ResultRow) -> str:
 
 
 def shares_figure(view: PlanView, grouping: ShownGrouping) -> Figure:
-    styles, rows = {}, {}
-    for size in grouping.sizes:
-        for row, (colour, marker) in zip(grouping.of_group(size.subgroup), _MARKS, strict=False):
-            key = f"{row.subgroup}\n{row.model}"
-            label = f"{formats.subgroup(row.subgroup)} · {view.labels[row.model]}"
-            styles[key], rows[key] = SeriesStyle(label, colour, marker), row
-    panels = [
-        ForestPanel(
-            title=title,
-            axis=axis,
-            results={key: row[metric] for key, row in rows.items()},
-            show=formats.rounded_per_cent,
-            formatter=view.formatter,
-            reach=(0, 0.1),
-            is_share=True,
-        )
-        for metric, (title, axis) in _PANELS.items()
-    ]
-    return forest(styles, panels, across=len(panels), with_limits=False)
+    """A column of panels for each strategy, with one scale for each share."""
+    styles = {size.subgroup: SeriesStyle(formats.subgroup(size.subgroup), _COLOUR, "o") for size in grouping.sizes}
+    panels = []
+    for metric in _SHARES_DRAWN:
+        ends = [end for row in grouping.shown_rows for end in (row[metric].estimate, row[metric].high)]
+        for strategy in grouping.strategies:
+            panel = ForestPanel(
+                title=view.labels[strategy.name],
+                axis=metric.label,
+                results={row.subgroup: row[metric] for row in grouping.of_strategy(strategy)},
+                show=formats.rounded_per_cent,
+                formatter=view.formatter,
+                reach=(0, 0.1, *filter(math.isfinite, ends)),
+                is_share=True,
+            )
+            panels.append(panel)
+    return forest(styles, panels, across=len(grouping.strategies), with_limits=False)

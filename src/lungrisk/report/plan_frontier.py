@@ -30,7 +30,7 @@ from lungrisk.report.drawing import (
 )
 from lungrisk.report.phrases import paragraph
 from lungrisk.report.plan_labels import LabelPlacer, points_along
-from lungrisk.report.plan_limits import scenario_in_words
+from lungrisk.report.plan_limits import heavy_loss, scenario_in_words
 from lungrisk.report.plan_view import PlanView, model_name, spread_evenly
 from lungrisk.results import plan_metrics as metrics
 from lungrisk.stats.frontier import Status
@@ -68,6 +68,14 @@ class Sheet:
     key_width: float
 
     @property
+    def is_slide(self) -> bool:
+        return self.key_width > 0
+
+    @property
+    def label_size(self) -> float:
+        return 0.9 * self.type_size if self.is_slide else self.type_size
+
+    @property
     def line(self) -> float:
         return 1.25 * self.type_size / 72
 
@@ -99,7 +107,7 @@ def frontier_figure(view: PlanView, frontier: Frontier, sheet: Sheet) -> Figure:
     marks = _marks(view, frontier)
     shown = [mark for mark in marks if not mark.is_withheld]
     key = _key(shown, view.labels[view.reference.name], sheet)
-    if sheet.key_width:
+    if sheet.is_slide:
         figure = new_figure(sheet.height, sheet.width)
         top = _write_title(figure, view, frontier)
         below = _write_footnote(figure, _footnote(view, frontier, withheld=len(marks) - len(shown)))
@@ -119,7 +127,7 @@ def frontier_figure(view: PlanView, frontier: Frontier, sheet: Sheet) -> Figure:
     axes.plot(*line.T, color=GREY, linewidth=sheet.type_size / 8, zorder=2)
     _draw_marks(axes, shown, sheet)
     _write_labels(axes, view, shown, line, sheet)
-    size = 0.9 * sheet.type_size if sheet.key_width else sheet.type_size
+    size = sheet.label_size
     figure.legend(
         handles=key, loc="upper left", bbox_to_anchor=corner, fontsize=size, borderaxespad=0, handlelength=1.4
     )
@@ -176,7 +184,7 @@ def _key(marks: list[_Mark], reference: str, sheet: Sheet) -> list[Line2D]:
     first = [style for style in (_NOBODY, _REFERENCE, _RULE) if style in styles]
     for style in first + sorted(styles.keys() - first, key=lambda style: style.label):
         label = f"{shortened(reference)}, the reference" if style is _REFERENCE else style.label
-        label = wrapped(label, (sheet.key_width or sheet.width) - 0.6, 0.9 * sheet.type_size)
+        label = wrapped(label, (sheet.key_width or sheet.width) - 0.75, sheet.label_size)
         entry = Line2D([], [], label=label)
         entry.set(**_marker(style, sheet, is_filled=True))
         key.append(entry)
@@ -190,7 +198,7 @@ def _write_title(figure: Figure, view: PlanView, frontier: Frontier) -> float:
     if view.findings.source.synthetic:
         subtitle, colour = "Synthetic data: these people are made up.", _SYNTHETIC_COLOUR
     else:
-        subtitle, colour = "Each mark is a strategy. No strategy, nor any mix of them, rises above the line.", GREY
+        subtitle, colour = "Each mark is a strategy. No mix of these strategies rises above the line.", GREY
     figure.text(left, 1 - 0.8 / SLIDE.height, subtitle, size=SLIDE.type_size, color=colour, va="top")
     return 1.3
 
@@ -208,7 +216,9 @@ def _footnote(view: PlanView, frontier: Frontier, *, withheld: int) -> str:
         sentences.append(f"Costs and life-years are discounted by {view.discount} a year.")
     if not findings.design.is_weighted:
         sentences.append("Totals are of the people in one file, not of a nation.")
-    if findings.former_amounts_were_not_asked:
+    if loss := heavy_loss(findings):
+        sentences.append(loss)
+    elif findings.former_amounts_were_not_asked:
         sentences.append("Former smokers' amounts were not recorded, so totals may be far too low.")
     if withheld:
         sentences.append(f"Withheld, and not drawn: {counted(withheld, 'strategy', 'strategies')}.")
@@ -241,7 +251,7 @@ def _draw_axis(axis: Axis, values: list[float], title: str, sheet: Sheet) -> tup
     span = most - least or 1
     low, high = least - 0.03 * span, least + 1.12 * span
     unit, unit_name = next(((size, name) for size, name in _UNITS if max(most, -least) >= 2 * size), (1, ""))
-    locator = MaxNLocator(6 if sheet.key_width else 4, steps=[1, 2, 5, 10])
+    locator = MaxNLocator(6 if sheet.is_slide else 4, steps=[1, 2, 5, 10])
     ticks = [tick for tick in locator.tick_values(low, high) if low <= tick <= high]
     axis.set_ticks(ticks, [formats.rounded(tick / unit) for tick in ticks])
     axis.set_label_text(f"{title} ({unit_name})" if unit_name else title, size=sheet.type_size)
@@ -287,7 +297,7 @@ def _write_labels(axes: Axes, view: PlanView, marks: list[_Mark], line: np.ndarr
     placer = LabelPlacer(frame.width, frame.height, sheet.line, taken, np.vstack([taken, *segments]))
     # Otherwise the key gives the ages.
     with_ages = len({strategy.ages for strategy in view.strategies if strategy.model}) > 1
-    size = 0.9 * sheet.type_size if sheet.key_width else sheet.type_size
+    size = sheet.label_size
     for mark in _to_be_named(view, marks):
         weight = "bold" if mark.strategy is view.reference else "normal"
         label = wrapped(view.label(mark.strategy, with_ages=with_ages), 0.45 * frame.width, size, weight)

@@ -56,10 +56,12 @@ def plan_warnings(view: PlanView) -> Iterator[str]:
     if findings.former_amounts_were_not_asked:
         yield (
             "The file does not say how much former smokers smoked, so the numbers eligible, and every total, may be "
-            "far too low. In one US survey with this gap, USPSTF 2013 took in 5.7 million people with the amounts "
-            "imputed and 3.8 million without, against about 8.2 million. Use a file that has the amounts."
+            "far too low. In one US survey with this gap, USPSTF 2013 took in 3.8 million people without those "
+            "smokers, and 5.7 million with current smokers' amounts, against about 8.2 million. "
+            "Use a file that has the amounts."
         )
-    yield from _on_people_left_out(findings)
+    if loss := heavy_loss(findings):
+        yield f"{loss} lungrisk check shows what is missing."
     yield from _on_strategies_counted_in_part(view)
     if source.assumed:
         yield f"Assumed where not recorded: {assumptions_in_words(source.assumed)}."
@@ -68,19 +70,21 @@ def plan_warnings(view: PlanView) -> Iterator[str]:
         yield view.formatter.notice
 
 
-def _on_people_left_out(findings: PlanFindings) -> Iterator[str]:
+def heavy_loss(findings: PlanFindings) -> str:
+    """Empty unless many who may belong to the population were left out of it."""
+
     def weighted(kind: Stage | LeftOut) -> float:
         row = findings.row(tables.FLOW, step=Step(kind))
         return row[common_metrics.WEIGHTED_PEOPLE].estimate if row.has(common_metrics.WEIGHTED_PEOPLE) else 0
 
     left_out = sum(map(weighted, _MAY_BE_MEMBERS))
     possible = left_out + weighted(Stage.IN_POPULATION)
-    if left_out > _LARGE_SHARE * possible:
-        yield (
-            f"The totals are too low: {formats.rounded_per_cent(left_out / possible)} of those who may belong to the "
-            "population were left out, for unknown values or for want of an estimate of their benefit. "
-            "lungrisk check shows what is missing."
-        )
+    if left_out <= _LARGE_SHARE * possible:
+        return ""
+    return (
+        f"The totals are too low: {formats.rounded_per_cent(left_out / possible)} of those who may belong to the "
+        "population were left out, for unknown values or no estimate of benefit."
+    )
 
 
 def _on_strategies_counted_in_part(view: PlanView) -> Iterator[str]:

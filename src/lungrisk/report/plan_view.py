@@ -162,6 +162,11 @@ class PlanView:
             label += f", ages {strategy.ages}"
         return f"{label} (matched)" if strategy.basis is Basis.MATCHED else label
 
+    def in_a_sentence(self, strategy: Strategy) -> str:
+        """A rule may bear the name of a country, whose people these are not."""
+        label = self.labels[strategy.name]
+        return f"the {label} rule" if strategy.rule else label
+
     def threshold(self, strategy: Strategy) -> str:
         """In per cent or days. Empty for a matched one that is withheld."""
         assert strategy.model is not None
