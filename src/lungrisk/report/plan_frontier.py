@@ -198,7 +198,7 @@ def _write_title(figure: Figure, view: PlanView, frontier: Frontier) -> float:
     if view.findings.source.synthetic:
         subtitle, colour = "Synthetic data: these people are made up.", _SYNTHETIC_COLOUR
     else:
-        subtitle, colour = "Each mark is a strategy. No mix of these strategies rises above the line.", GREY
+        subtitle, colour = "Filled marks are efficient: no mix of these strategies gains more for less.", GREY
     figure.text(left, 1 - 0.8 / SLIDE.height, subtitle, size=SLIDE.type_size, color=colour, va="top")
     return 1.3
 
