@@ -150,6 +150,7 @@ def test_no_result_under_min_cell_gives_a_count_away():
     of_few = planning.results.filter(pl.col("metric").is_in(["eligible", "life_years", "cost"]), strategy="few")
     assert of_few.filter(subgroup="all")["estimate"].to_list() == [None] * 3
     assert result(planning, "all_but_one", "deaths_averted_difference") is None
+    assert planning.tables["frontier"].filter(strategy="few")["status"].to_list() == [None] * 3
     assert planning.tables["frontier"].filter(strategy="most", versus="all_but_one")["icer"].is_null().all()
 
 
@@ -225,3 +226,8 @@ def test_an_uptake_column_with_gaps_is_refused():
     people = PEOPLE.with_columns(pl.when(pl.col("id") > 3).then("uptake"))
     with pytest.raises(lungrisk.InputError, match="uptake, is empty for 3 people"):
         lungrisk.plan(people, scenario={"uptake": "uptake"})
+
+
+def test_those_whom_where_leaves_out_are_counted():
+    flow = lungrisk.plan(PEOPLE, where="age < 70").tables["flow"].select("step", "people").rows()
+    assert flow[:2] == [("in all", 1000), ("left out: not meeting --where", PEOPLE.filter(pl.col("age") >= 70).height)]

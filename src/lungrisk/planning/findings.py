@@ -76,4 +76,14 @@ def disclosed_plan(findings: PlanFindings, disclosure: Disclosure) -> PlanFindin
     )
     if shown.row(tables.POPULATION)[metrics.POPULATION].is_withheld:
         raise InputError(f"The population has fewer people than the {disclosure.limit} of --min-cell. Use more people.")
-    return shown
+    withheld = {row.model for row in shown.rows(tables.STRATEGIES) if row[metrics.ELIGIBLE].is_withheld}
+    placed = [row for row in shown.rows(tables.FRONTIER) if row.model not in withheld]
+    unplaced = [_without_a_place(row) for row in shown.rows(tables.FRONTIER) if row.model in withheld]
+    unplaced.sort(key=lambda row: str(row.model))
+    return replace(shown, tables=shown.tables | {tables.FRONTIER: [*placed, *unplaced]})
+
+
+def _without_a_place(row: ResultRow) -> ResultRow:
+    """A strategy's place on a frontier would bracket its withheld totals."""
+    results = {metric: result for metric, result in row.results.items() if metric is not metrics.ICER}
+    return replace(row, versus=None, details={**row.details, "status": None, "twin": None}, results=results)

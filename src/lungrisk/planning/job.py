@@ -71,7 +71,7 @@ def run_plan(
         if not by_set:
             source, selections = completed.source, selected.selections
             largest = {grouping.name: grouping.largest for grouping in groupings}
-        by_set.append(Yields(population, selected, strategies, reference, scenario).tables(groupings))
+        by_set.append(Yields(population, selected, strategies, reference, scenario, source.filtered).tables(groupings))
         # Otherwise two sets would be in memory at once.
         del completed, population, selected
 

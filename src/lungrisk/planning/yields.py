@@ -1,5 +1,6 @@
 """What each strategy yields and needs in one imputed set: in all, against the reference, and by group."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -7,7 +8,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from lungrisk.arrays import Floats, Indices
-from lungrisk.cohorts.flow import Stage, Step
+from lungrisk.cohorts.flow import LeftOut, Stage, Step
 from lungrisk.models.published.screening import SHARE_OF_EXTRA_DIAGNOSES
 from lungrisk.planning import tables
 from lungrisk.planning.groups import Grouping
@@ -90,6 +91,8 @@ class Yields:
     # Its place among the strategies.
     reference: int
     scenario: Scenario
+    # The people whom `--where` left out.
+    filtered: Counter[LeftOut]
 
     def tables(self, groupings: Sequence[Grouping]) -> Tables:
         tasks: list[Callable[[], Tables]] = [self._in_all, self._differences_in_all]
@@ -108,6 +111,15 @@ class Yields:
             weighted = self._weighted(population.weights[is_at_step])
             heads = np.count_nonzero(is_at_step)
             rows.append(row_about({common_metrics.PEOPLE: heads, common_metrics.WEIGHTED_PEOPLE: weighted}, step=step))
+        if filtered := self.filtered.total():
+            # The weights of those whom --where left out are not at hand.
+            in_all = row_about({common_metrics.PEOPLE: population.everyone.size + filtered}, step=Step(Stage.IN_ALL))
+            by_where = (
+                row_about({common_metrics.PEOPLE: heads}, step=Step(why))
+                for why, heads in self.filtered.items()
+                if heads
+            )
+            rows[:1] = [in_all, *by_where]
         return {tables.FLOW: rows}
 
     def _weighted(self, weights: Floats) -> Result:
@@ -226,8 +238,13 @@ class Yields:
                 for ending in (" of the largest", "")
             )
             gap = replace(totals.estimate(of_largest - of_group).with_normal_interval(-1, 1), n=in_group)
-            slopes = -of_group.value / max(in_group, 1), of_largest.value / max(in_largest, 1)
-            gaps.append(as_result(gap, _linear((in_group, in_largest), slopes), (group.size, largest.size)))
+            slopes = [
+                (in_group, -of_group.value / max(in_group, 1)),
+                (in_largest, of_largest.value / max(in_largest, 1)),
+            ]
+            # The first count gives the interval of a rounded result, so it must be of someone.
+            counts, by_count = zip(*(slopes if in_group else slopes[::-1]), strict=True)
+            gaps.append(as_result(gap, _linear(counts, by_count), (group.size, largest.size)))
         return gaps
 
 

@@ -65,7 +65,6 @@ def plan_warnings(view: PlanView) -> Iterator[str]:
     yield from _on_strategies_counted_in_part(view)
     if source.assumed:
         yield f"Assumed where not recorded: {assumptions_in_words(source.assumed)}."
-    yield from source.warnings
     if view.formatter.notice:
         yield view.formatter.notice
 

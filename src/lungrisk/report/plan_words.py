@@ -20,6 +20,7 @@ def plan_summary(findings: PlanFindings) -> str:
         headline(view),
         "\n".join(paragraph(f"{part.title}:", part.text, part.detail) for part in answer_parts(view)),
         _totals(view),
+        "\n".join(findings.source.warnings),
         different_models_warning(findings),
         paragraph(SCENARIO, form_of_life_gained(findings), "The report gives the limits of this claim."),
     ]
