@@ -159,8 +159,9 @@ def levels_of(sample: Sample, name: str, *, cut: bool = True) -> dict[str, Bools
         bands = _bands(name, recorded.traits[name].astype(float), None, cut=cut)
         labels, levels = bands.labels, bands.of(sample.trait(name))
     # Two numbers that differ only by rounding error have one label, and are one level.
-    levels = np.array([labels.index(label) for label in labels])[levels]
-    return {f"{name}={labels[level]}": levels == level for level in np.flatnonzero(np.bincount(levels))}
+    levels = np.array([labels.index(label) for label in labels], dtype=np.min_scalar_type(len(labels))).take(levels)
+    members = ((label, levels == level) for level, label in enumerate(labels))
+    return {f"{name}={label}": rows for label, rows in members if rows.any()}
 
 
 def known_levels_of(sample: Sample, name: str, *, cut: bool = False) -> dict[str, Bools]:

@@ -11,13 +11,11 @@ from lungrisk.arrays import Floats
 from lungrisk.errors import UsageError
 from lungrisk.stats.checked import flags, shares
 from lungrisk.stats.estimate import Estimate, Z
-from lungrisk.stats.logistic import fit_logistic
+from lungrisk.stats.logit_regression import LogitRegression, Terms
 from lungrisk.stats.outcome import Outcome, Rows, as_outcome
-from lungrisk.stats.updating import logit_of
 
 Interval = Literal["delta", "poisson_log", "poisson_wald"]
 INTERVALS: tuple[Interval, ...] = get_args(Interval)
-_FAR_LOGIT = 20
 
 
 def mean_with_influence(risk: Floats, outcome: Outcome, rows: Rows) -> tuple[float, Floats]:
@@ -39,7 +37,7 @@ def expected_to_observed(
     outcome = as_outcome(outcome)
     if interval not in INTERVALS or (outcome.survey and interval != "delta"):
         raise UsageError("The interval of E/O must be delta; or, without a survey, poisson_log or poisson_wald.")
-    rows = slice(None) if among is None else flags(among, "among", outcome.n)
+    rows = slice(None) if among is None else np.flatnonzero(flags(among, "among", outcome.n))
     return ratio_to(outcome.observed_risk(among), shares(risk, "risk", outcome.n), outcome, rows, interval)
 
 
@@ -50,8 +48,7 @@ def ratio_to(
     if not observed.estimate > 0:
         return result
     if outcome.survey is None:
-        group_risks = predicted if isinstance(rows, slice) else predicted.compress(rows)
-        ratio = float(group_risks.mean()) / observed.estimate
+        ratio = float(predicted[rows].mean()) / observed.estimate
         relative_error = observed.se / observed.estimate if interval == "delta" else observed.events**-0.5
         se = ratio * relative_error
     else:
@@ -69,11 +66,6 @@ def ratio_to(
 def relative_improvement(ratio: float, over: float) -> float:
     """The share of another model's error in E/O that this one removes (Pan 2023). Unstable where that is near 1."""
     return 1 - abs(ratio - 1) / abs(over - 1) if over != 1 else math.nan
-
-
-def start_near(logit: Floats, ideals: tuple[float, ...]) -> tuple[float, ...] | None:
-    """Where to start a fit: at the ideal coefficients, which are usually near unless some risks are 0 or 1."""
-    return ideals if np.abs(logit).max() < _FAR_LOGIT else None
 
 
 @dataclass(frozen=True)
@@ -96,11 +88,10 @@ def calibration(risk: ArrayLike, outcome: Outcome | ArrayLike) -> Calibration:
     """
     outcome = as_outcome(outcome)
     predicted = shares(risk, "risk", outcome.n)
-    logit = logit_of(predicted)
+    regression = LogitRegression(predicted, outcome)
 
-    def fit(columns: list[Floats], offset: Floats | float, ideals: tuple[float, ...]) -> list[Estimate]:
-        start = start_near(logit, ideals)
-        fitted = fit_logistic(np.stack(columns), outcome.is_case, outcome.weights, offset, start=start)
+    def estimates(terms: Terms, ideals: tuple[float, ...], *, logit_is_offset: bool = False) -> list[Estimate]:
+        fitted = regression.fit(terms, ideals, logit_is_offset=logit_is_offset)
         if fitted is None:
             return [outcome.result(math.nan, method="logistic") for _ in ideals]
         is_plain = outcome.method == "binary" and outcome.survey is None
@@ -110,10 +101,9 @@ def calibration(risk: ArrayLike, outcome: Outcome | ArrayLike) -> Calibration:
             for value, se, ideal in zip(fitted.coefficients, errors, ideals, strict=True)
         ]
 
-    ones = np.ones(outcome.n)
-    (in_the_large,) = fit([ones], offset=logit, ideals=(0,))
-    intercept, slope = fit([ones, logit], offset=0.0, ideals=(0, 1))
-    risks_at_bounds = int(((predicted == 0) | (predicted == 1)).sum())
+    (in_the_large,) = estimates(lambda logit: [], ideals=(0,), logit_is_offset=True)
+    intercept, slope = estimates(lambda logit: [logit], ideals=(0, 1))
+    risks_at_bounds = int(np.count_nonzero((predicted == 0) | (predicted == 1)))
     return Calibration(in_the_large, slope, intercept, risks_at_bounds)
 
 

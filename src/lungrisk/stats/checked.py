@@ -32,6 +32,12 @@ def shares(values: ArrayLike, name: str, size: int | None = None) -> Floats:
     return numbers(values, name, size, 0, 1)
 
 
+def flags_or_shares(values: ArrayLike, name: str, size: int | None = None) -> Bools | Floats:
+    """Whole places stay flags, which are quicker to count."""
+    are_flags = isinstance(values, np.ndarray) and values.dtype == bool
+    return flags(values, name, size) if are_flags else shares(values, name, size)
+
+
 def flags(values: ArrayLike, name: str, size: int | None = None) -> Bools:
     if isinstance(values, np.ndarray) and values.dtype == bool and values.shape == (size or values.size or 1,):
         return values

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from lungrisk.arrays import Floats
 from lungrisk.errors import InputError, UsageError
-from lungrisk.stats.checked import flags, numbers, shares
+from lungrisk.stats.checked import flags, flags_or_shares, numbers
 from lungrisk.stats.estimate import ChiSquare, Estimate
 from lungrisk.stats.outcome import Outcome, as_outcome
 from lungrisk.stats.survey import Survey, standard_error, weights_of
@@ -29,14 +29,18 @@ class Disagreement:
 
 def mcnemar(first: ArrayLike, second: ArrayLike, among: ArrayLike | None = None) -> Disagreement:
     """The exact test of whether two selections take equally many of the same people, such as the cases."""
-    from scipy.stats import binom
+    from scipy.special import betainc
 
     by_first = flags(first, "first")
     by_second = flags(second, "second", by_first.size)
-    rows = True if among is None else flags(among, "among", by_first.size)
-    first_only = int((by_first & ~by_second & rows).sum())
-    second_only = int((by_second & ~by_first & rows).sum())
-    lower_tail = float(binom.cdf(min(first_only, second_only), first_only + second_only, 0.5))
+    differs = by_first != by_second
+    if among is not None:
+        differs &= flags(among, "among", by_first.size)
+    first_only = int(np.count_nonzero(differs & by_first))
+    second_only = int(np.count_nonzero(differs)) - first_only
+    fewer, more = sorted((first_only, second_only))
+    # The binomial distribution function at `fewer`, for a chance of a half.
+    lower_tail = float(betainc(more, fewer + 1, 0.5)) if more else 1.0
     return Disagreement(first_only, second_only, min(2 * lower_tail, 1.0))
 
 
@@ -54,19 +58,23 @@ def sensitivity_difference(first: ArrayLike, second: ArrayLike, outcome: Outcome
     cases found by only one selection. The test is McNemar's; with shared places or a survey, Wald's.
     """
     outcome = as_outcome(outcome)
-    gains = shares(first, "first", outcome.n) - shares(second, "second", outcome.n)
-    case_gains, weights = gains[outcome.is_case], outcome.weights[outcome.is_case]
+    by_first, by_second = flags_or_shares(first, "first", outcome.n), flags_or_shares(second, "second", outcome.n)
+    case_gains = np.subtract(by_first[outcome.cases], by_second[outcome.cases], dtype=float)
+    weights = outcome.weights[outcome.cases]
     if not case_gains.size:
         return outcome.result(math.nan)
 
     def mean(values: Floats, weight: Floats) -> Estimate:
-        value = np.average(values, weights=weight)
-        return outcome.result(value, np.linalg.norm(weight * (values - value)) / weight.sum(), "Bonett-Price")
+        total = weight.sum()
+        value = (values * weight).sum() / total
+        return outcome.result(value, standard_error(weight * (values - value), None) / total, "Bonett-Price")
 
     result = mean(case_gains, weights)
     padded = mean(np.append(case_gains, [1, -1]), np.append(weights, [weights.mean()] * 2))
     if outcome.survey is not None and result.se > 0:
-        se = outcome.standard_error(outcome.weights * outcome.is_case * (gains - result.estimate)) / weights.sum()
+        influence = np.zeros(outcome.n)
+        influence[outcome.cases] = weights * (case_gains - result.estimate)
+        se = outcome.standard_error(influence) / weights.sum()
         padded = replace(padded, se=padded.se * se / result.se)
         result = replace(result, se=se)
     padded = padded.with_normal_interval(-1, 1)
@@ -75,8 +83,14 @@ def sensitivity_difference(first: ArrayLike, second: ArrayLike, outcome: Outcome
 
 def number_difference(first: ArrayLike, second: ArrayLike, survey: Survey | None = None) -> Estimate:
     """The people whom one selection takes, minus those of another. The test is as for sensitivity."""
-    by_first = shares(first, "first")
-    gains = by_first - shares(second, "second", by_first.size)
+    by_first = flags_or_shares(first, "first")
+    by_second = flags_or_shares(second, "second", by_first.size)
+    if survey is None and by_first.dtype == by_second.dtype == bool:
+        apart, people = mcnemar(by_first, by_second), by_first.size
+        gain = apart.first_only - apart.second_only
+        se = math.sqrt(apart.first_only + apart.second_only - gain**2 / people)
+        return Estimate(float(gain), se, p=apart.p, n=people).with_normal_interval()
+    gains = np.subtract(by_first, by_second, dtype=float)
     weighted = weights_of(survey, by_first.size) * gains
     se = standard_error(weighted if survey else gains - gains.mean(), survey)
     result = Estimate(float(weighted.sum()), se, n=by_first.size).with_normal_interval()

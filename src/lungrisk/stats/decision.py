@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from lungrisk.arrays import Floats, Indices, sums_by
 from lungrisk.errors import UsageError
 from lungrisk.stats.checked import flags, numbers, shares
+from lungrisk.stats.discrimination import ranks_among
 from lungrisk.stats.estimate import Estimate
 from lungrisk.stats.incidence import Exits, incidence_curve, incidence_with_influence
 from lungrisk.stats.outcome import Outcome, as_outcome
@@ -26,9 +27,15 @@ def net_benefit(
     """For each threshold, in rising order: the net benefit per person of selecting `risk >= threshold`."""
     outcome = as_outcome(outcome)
     cuts = _checked_thresholds(thresholds)
-    thresholds_reached = np.searchsorted(cuts, shares(risk, "risk", outcome.n), side="right")
-    order = np.argsort(thresholds_reached.astype(np.min_scalar_type(cuts.size)), kind="stable")
-    weights = np.ones(outcome.n) if outcome.survey is None else outcome.survey.weights[order]
+    predicted = shares(risk, "risk", outcome.n)
+    if outcome.is_unweighted:
+        selected = outcome.n - np.searchsorted(np.sort(predicted), cuts)
+        cases_found = outcome.events - np.searchsorted(np.sort(predicted[outcome.cases]), cuts)
+        return _from_counts(selected, cases_found, outcome, cuts, intervals)
+    ever_selected = np.flatnonzero(predicted >= cuts[0])
+    thresholds_reached = (ranks_among(cuts, predicted.take(ever_selected)) + 1) >> 1
+    order = ever_selected.take(np.argsort(thresholds_reached.astype(np.min_scalar_type(cuts.size)), kind="stable"))
+    weights = np.ones(order.size) if outcome.survey is None else outcome.survey.weights[order]
     # A threshold selects everyone in that order from its start on. Those with nobody between them share a start.
     starts = np.cumsum(np.bincount(thresholds_reached, minlength=cuts.size + 1))[:-1]
     distinct_starts, first_places = np.unique(starts, return_index=True)
@@ -37,11 +44,12 @@ def net_benefit(
     # From the highest threshold down, each selection adds its people to the table of exits of the one before.
     # High thresholds select few, and those few have few event times. So the table is remade as the number doubles.
     results: list[Estimate] = []
-    end = outcome.n
-    for _, of_like_size in groupby(reversed(selections), lambda selection: int(outcome.n - selection[0]).bit_length()):
+    end = order.size
+    cells_in_order = outcome.cells.take(order)
+    for _, of_like_size in groupby(reversed(selections), lambda selection: int(order.size - selection[0]).bit_length()):
         group = list(of_like_size)
         first, _ = group[-1]
-        cells, size = _compact_cells(outcome.cells[order[first:]], outcome.event_times.size)
+        cells, size = _compact_cells(cells_in_order[first:], outcome.event_times.size)
         exits = sums_by(cells[end - first :], weights[end:], size)
         for start, shared_thresholds in group:
             np.add.at(exits, cells[start - first : end - first], weights[start:end])
@@ -52,10 +60,11 @@ def net_benefit(
 
 def _compact_cells(cells: Indices, times: int) -> tuple[Indices, int]:
     """Some people's cells in a table of only the times at which one of them has an event; and its size."""
-    row, kind = np.divmod(cells, 3)
-    is_used = np.zeros(times + 1, dtype=np.intp)
-    is_used[row[kind > 0]] = 1
-    return 3 * np.cumsum(is_used)[row] + kind, 3 * (int(is_used.sum()) + 1)
+    is_occupied = np.zeros((times + 1, 3), dtype=bool)
+    is_occupied.ravel()[cells] = True
+    compact_row = np.cumsum(is_occupied[:, 1] | is_occupied[:, 2])
+    compact_cell = np.add.outer(np.arange(3), 3 * compact_row).T.ravel()
+    return compact_cell.take(cells), 3 * (int(compact_row[-1]) + 1)
 
 
 def net_benefit_of_selection(
@@ -63,8 +72,11 @@ def net_benefit_of_selection(
 ) -> list[Estimate]:
     """The same for a selection that does not move with the threshold: a criterion, or everyone."""
     outcome = as_outcome(outcome)
-    rows = np.flatnonzero(flags(selected, "selected", outcome.n))
-    return _net_benefits(rows, outcome.exits(rows), outcome, _checked_thresholds(thresholds), intervals)
+    chosen, cuts = flags(selected, "selected", outcome.n), _checked_thresholds(thresholds)
+    if outcome.is_unweighted:
+        return _from_counts(np.count_nonzero(chosen), np.count_nonzero(chosen[outcome.cases]), outcome, cuts, intervals)
+    rows = np.flatnonzero(chosen)
+    return _net_benefits(rows, outcome.exits(rows), outcome, cuts, intervals)
 
 
 def _checked_thresholds(thresholds: ArrayLike) -> Floats:
@@ -74,6 +86,19 @@ def _checked_thresholds(thresholds: ArrayLike) -> Floats:
     return cuts
 
 
+def _from_counts(
+    selected: Indices | np.intp, cases_found: Indices | np.intp, outcome: Outcome, thresholds: Floats, intervals: bool
+) -> list[Estimate]:
+    """Unweighted, it is the mean of a score: 1 if rightly selected, minus the odds if needlessly."""
+    odds, needless = thresholds / (1 - thresholds), selected - cases_found
+    # As shares, so that screening everyone where nobody is a case has an error of exactly 0.
+    values = cases_found / outcome.n - needless / outcome.n * odds
+    if not intervals:
+        return _estimates(values, None, outcome)
+    squares = cases_found * (1 - values) ** 2 + needless * (odds + values) ** 2 + (outcome.n - selected) * values**2
+    return _estimates(values, np.sqrt(squares) / outcome.n, outcome)
+
+
 def _net_benefits(rows: Indices, exits: Exits, outcome: Outcome, thresholds: Floats, intervals: bool) -> list[Estimate]:
     """The variance is that of the share selected and of their own observed risk."""
     share = exits.sum() / outcome.total
@@ -81,8 +106,8 @@ def _net_benefits(rows: Indices, exits: Exits, outcome: Outcome, thresholds: Flo
     is_grouped = outcome.censoring_groups is not None
     if not intervals:
         risk = (outcome.risk_curve(rows) if is_grouped else incidence_curve(exits))[-1]
-        covariance = np.full((2, 2), math.nan)
-    elif outcome.survey is None and is_grouped:
+        return _estimates(share * (risk - (1 - risk) * odds), None, outcome)
+    if outcome.survey is None and is_grouped:
         risk, risk_influence = outcome.risk_with_influence(rows)
         covariance = np.diag([share * (1 - share) / outcome.n, risk_influence @ risk_influence])
     elif outcome.survey is None:
@@ -95,10 +120,17 @@ def _net_benefits(rows: Indices, exits: Exits, outcome: Outcome, thresholds: Flo
     benefit_per_selected = risk - (1 - risk) * odds
     slopes = np.stack([benefit_per_selected, share * (1 + odds)])
     errors = np.sqrt(np.maximum((slopes * (covariance @ slopes)).sum(axis=0), 0))
+    return _estimates(share * benefit_per_selected, errors, outcome)
+
+
+def _estimates(values: Floats, errors: Floats | None, outcome: Outcome) -> list[Estimate]:
     # Adding 0 turns −0 into 0.
+    estimates = (values + 0.0).tolist()
+    if errors is None:
+        return [outcome.result(value, method=outcome.method) for value in estimates]
     return [
-        outcome.result(value + 0.0, se, outcome.method).with_normal_interval()
-        for value, se in zip(share * benefit_per_selected, errors, strict=True)
+        outcome.result(value, se, outcome.method).with_normal_interval()
+        for value, se in zip(estimates, errors.tolist(), strict=True)
     ]
 
 

@@ -2,9 +2,10 @@
 
 import math
 from dataclasses import dataclass, field, fields, replace
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from lungrisk.arrays import Floats, Indices, number_reached, sums_by
 from lungrisk.errors import UsageError
@@ -81,13 +82,22 @@ def ranks_among(case_values: Floats, values: Floats) -> Indices:
     return ranks
 
 
+def _rank_table(score: NDArray[Any], outcome: Outcome) -> Indices | None:
+    """The rank of each score, if they are small whole numbers. Looking it up is several times faster than a search."""
+    if score.dtype != np.uint32 or score.shape != (outcome.n,):
+        return None
+    highest = int(score.max())
+    if highest >= _MOST_RANKS_EACH * outcome.n:
+        return None
+    a_case_has = np.zeros(highest + 1, dtype=np.intp)
+    a_case_has[score[outcome.cases]] = 1
+    return np.asarray(2 * np.cumsum(a_case_has) - a_case_has)
+
+
 def _ranks(score: ArrayLike, outcome: Outcome) -> Indices:
-    """Scores that are small whole numbers are looked up, which is several times faster than a search."""
     given = np.asarray(score)
-    if given.dtype == np.uint32 and given.shape == (outcome.n,) and given.max() < _MOST_RANKS_EACH * outcome.n:
-        a_case_has = np.zeros(int(given.max()) + 1, dtype=np.intp)
-        a_case_has[given[outcome.cases]] = 1
-        return np.asarray((2 * np.cumsum(a_case_has) - a_case_has).take(given))
+    if (rank_of := _rank_table(given, outcome)) is not None:
+        return np.asarray(rank_of.take(given))
     values = numbers(score, "score", outcome.n)
     return ranks_among(values[outcome.cases], values)
 
@@ -99,29 +109,56 @@ def auc(score: ArrayLike, outcome: Outcome | ArrayLike) -> Concordance:
     takes those weights as known.
     """
     outcome = as_outcome(outcome)
-    if outcome.survey:
-        method = "survey"
-    elif outcome.method == "binary":
-        method = "DeLong"
-    else:
-        method = "IPCW"
     ranks = _ranks(score, outcome)
-    case_ranks = ranks[outcome.cases]
-    others_at_rank = sums_by(ranks, outcome.other_weights)
+    placements = _placements(ranks[outcome.cases], sums_by(ranks, outcome.other_weights), outcome)
+    if placements is None:
+        return _undefined(outcome, _auc_method(outcome))
+    influence = placements.other_influence.take(ranks)
+    influence[outcome.cases] = placements.case_influence
+    influence *= outcome.weights
+    return _concordance(placements.auc, influence, outcome, _auc_method(outcome))
+
+
+def auc_alone(score: NDArray[Any], outcome: Outcome) -> Estimate:
+    """As `auc(score, outcome).alone`. With ranks for scores and no weights, one count of the people gives it all."""
+    rank_of = _rank_table(score, outcome) if outcome.is_unweighted and 1 < outcome.events < outcome.n else None
+    if rank_of is None:
+        return auc(score, outcome).alone
+    case_ranks = rank_of[score[outcome.cases]]
+    others_at_rank = sums_by(rank_of, sums_by(score, None))
+    others_at_rank -= sums_by(case_ranks, None, others_at_rank.size)
+    placements = _placements(case_ranks, others_at_rank, outcome)
+    assert placements is not None
+    variance = others_at_rank @ placements.other_influence**2 + placements.case_influence @ placements.case_influence
+    return outcome.result(placements.auc, math.sqrt(variance), _auc_method(outcome)).with_normal_interval(0, 1)
+
+
+def _auc_method(outcome: Outcome) -> str:
+    if outcome.survey:
+        return "survey"
+    return "DeLong" if outcome.method == "binary" else "IPCW"
+
+
+class _Placements(NamedTuple):
+    auc: float
+    # For each unit of weight: of a non-case at each rank, and of each case.
+    other_influence: Floats
+    case_influence: Floats
+
+
+def _placements(case_ranks: Indices, others_at_rank: Floats, outcome: Outcome) -> _Placements | None:
+    """None without both cases and others."""
     cases_at_rank = sums_by(case_ranks, outcome.weights[outcome.cases], others_at_rank.size)
     case_total, other_total = cases_at_rank.sum(), others_at_rank.sum()
     if not case_total or not other_total:
-        return _undefined(outcome, method)
+        return None
     others_below = (np.cumsum(others_at_rank) - others_at_rank / 2) / other_total
     cases_above = (case_total - np.cumsum(cases_at_rank) + cases_at_rank / 2) / case_total
     value = min(float((cases_at_rank * others_below).sum() / case_total), 1.0)
-    if method == "DeLong":
+    if _auc_method(outcome) == "DeLong":
         # DeLong's two variances divide by n − 1.
         case_total, other_total = (math.sqrt(count * max(count - 1, 1)) for count in (case_total, other_total))
-    influence = ((cases_above - value) / other_total).take(ranks)
-    influence[outcome.cases] = (others_below[case_ranks] - value) / case_total
-    influence *= outcome.weights
-    return _concordance(value, influence, outcome, method)
+    return _Placements(value, (cases_above - value) / other_total, (others_below[case_ranks] - value) / case_total)
 
 
 def _from_the_top(score: ArrayLike, outcome: Outcome, weights: Floats) -> tuple[Floats, Floats]:
@@ -157,19 +194,29 @@ def harrell_c(score: ArrayLike, outcome: Outcome | ArrayLike) -> Concordance:
     outcome = as_outcome(outcome)
     if outcome.time is None:
         raise UsageError("Harrell's C needs times. Give them to Outcome, or use auc.")
-    ranks, time, weights = _ranks(score, outcome), outcome.time, outcome.person_weights
+    time = outcome.time
     cases = outcome.cases[np.argsort(time[outcome.cases], kind="stable")]
+    if not cases.size:
+        return _undefined(outcome, "Harrell")
+    # Most people outlast every case, and then only their rank matters. So one row stands for all those of a rank.
+    leaves_early = outcome.is_case | (time < time[cases[-1]])
+    early = np.flatnonzero(leaves_early)
+    everyones_ranks = _ranks(score, outcome)
+    outlasting = sums_by(everyones_ranks, outcome.person_weights * ~leaves_early)
+    ranks = np.append(everyones_ranks[early], np.arange(outlasting.size))
+    weights = np.append(outcome.person_weights[early], outlasting)
+    case_times, cases = time[cases], np.searchsorted(early, cases)
     case_weights = weights[cases]
     # A person makes a pair with each of the first `earlier` cases.
-    earlier = number_reached(time[cases], time)
-    earlier[cases] = np.searchsorted(time[cases], time[cases], side="left")
-    if not earlier.any():
+    earlier = np.append(number_reached(case_times, time[early]), np.full(outlasting.size, cases.size))
+    earlier[cases] = np.searchsorted(case_times, case_times, side="left")
+    if not earlier[weights > 0].any():
         return _undefined(outcome, "Harrell")
 
     # Each person's pairs as the later of the two, and each case's as the earlier.
     pairs = np.append(0, np.cumsum(case_weights)).take(earlier)
     case_pairs = from_the_end(sums_by(earlier, weights, cases.size + 1))[1:]
-    against, case_discordant, case_ties = _pairs_against(ranks, cases, earlier, outcome)
+    against, case_discordant, case_ties = _pairs_against(ranks, cases, earlier, weights)
     pairs[cases] += case_pairs
     against[cases] += case_discordant + case_ties / 2
 
@@ -177,24 +224,26 @@ def harrell_c(score: ArrayLike, outcome: Outcome | ArrayLike) -> Concordance:
     discordant = float(case_weights @ case_discordant)
     tied = float(case_weights @ case_ties)
     value = min(max((total - discordant - tied / 2) / total, 0.0), 1.0)
-    influence = weights * ((1 - value) * pairs - against) / total
+    by_row = ((1 - value) * pairs - against) / total
+    influence = by_row[early.size :].take(everyones_ranks)
+    influence[early] = by_row[: early.size]
+    influence *= outcome.person_weights
     concordant = total - discordant - tied
     return replace(_concordance(value, influence, outcome, "Harrell"), pairs=(concordant, discordant, tied))
 
 
-def _pairs_against(ranks: Indices, cases: Indices, earlier: Indices, outcome: Outcome) -> tuple[Floats, Floats, Floats]:
+def _pairs_against(ranks: Indices, cases: Indices, earlier: Indices, weights: Floats) -> tuple[Floats, Floats, Floats]:
     """The weight of the pairs that count against the score. The cases are in order of time.
 
     First, for each person: the earlier cases that score lower, and half of those that tie. Then, for each case:
     the later people who score higher; and those who tie.
     """
-    weights = outcome.person_weights
     case_weights, case_ranks = weights[cases], ranks[cases]
     by_score = np.argsort(case_ranks, kind="stable")
     places = np.argsort(by_score)
     cases_at_rank = np.bincount(case_ranks, minlength=ranks.max() + 1)
     lower = (np.cumsum(cases_at_rank) - cases_at_rank).take(ranks)
-    against, case_discordant = dominated(places, case_weights, earlier, lower, weights if outcome.survey else None)
+    against, case_discordant = dominated(places, case_weights, earlier, lower, weights)
 
     # The earlier cases that have a person's own score are a run in the order of the scores.
     tied = np.flatnonzero((cases_at_rank > 0).take(ranks))

@@ -10,7 +10,7 @@ _DIGITS = 1 << _BITS
 
 
 def dominated(
-    places: Indices, case_weights: Floats, earlier: Indices, lower: Indices, weights: Floats | None
+    places: Indices, case_weights: Floats, earlier: Indices, lower: Indices, weights: Floats
 ) -> tuple[Floats, Floats]:
     """For each person, the weight of the cases that are earlier and lower; and for each case, that of such people.
 

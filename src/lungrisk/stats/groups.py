@@ -32,7 +32,9 @@ def risk_groups(risk: ArrayLike, groups: int, survey: Survey | None = None) -> I
 
 def merged_groups(group: Indices, is_case: Bools, fewest: int) -> Indices:
     """From the lowest up, a group with too few cases or non-cases joins the next. The last joins the one before."""
-    counts_by_group = np.bincount(2 * group + is_case, minlength=2 * group.max() + 2).reshape(-1, 2)
+    people = np.bincount(group)
+    cases = np.bincount(group[is_case], minlength=people.size)
+    counts_by_group = np.column_stack([people - cases, cases])
     gathered = np.zeros(2, dtype=int)
     merged, complete = [], 0
     for counts in counts_by_group:
@@ -41,13 +43,21 @@ def merged_groups(group: Indices, is_case: Bools, fewest: int) -> Indices:
         if gathered.min() >= fewest:
             complete += 1
             gathered[:] = 0
-    return np.minimum(merged, max(complete - 1, 0))[group]
+    return np.minimum(merged, max(complete - 1, 0)).take(group)
 
 
 def members(group: Indices) -> list[Bools]:
     last = int(group.max())
     narrow = group.astype(np.min_scalar_type(last))
     return [narrow == number for number in range(last + 1)]
+
+
+def _places_by_group(group: Indices) -> list[Indices]:
+    """As `members`, in one pass however many the groups are."""
+    narrow = group.astype(np.min_scalar_type(int(group.max())))
+    # NumPy sorts small integers in one pass.
+    order = np.argsort(narrow, kind="stable")
+    return np.split(order, np.searchsorted(narrow.take(order), np.arange(narrow.max(), dtype=narrow.dtype), "right"))
 
 
 @dataclass(frozen=True)
@@ -64,25 +74,33 @@ def calibration_groups(risk: ArrayLike, outcome: Outcome | ArrayLike, groups: in
     outcome = as_outcome(outcome)
     predicted = shares(risk, "risk", outcome.n)
     group = groups if isinstance(groups, np.ndarray) else risk_groups(predicted, groups, outcome.survey)
-    means = sums_by(group, predicted * outcome.person_weights) / sums_by(group, outcome.person_weights)
     points = []
-    for mean, rows in zip(means.tolist(), members(group), strict=True):
-        observed = outcome.observed_risk(rows)
+    for rows in _places_by_group(group):
+        mean = float(
+            np.average(predicted[rows], weights=None if outcome.survey is None else outcome.survey.weights[rows])
+        )
+        observed = outcome.risk_of(rows)
         points.append(RiskGroup(mean, observed, ratio_to(observed, predicted, outcome, rows)))
     return points
 
 
 def hosmer_lemeshow(
-    risk: ArrayLike, outcome: Outcome | ArrayLike, groups: int = 10, *, fitted_here: bool = False, merge: bool = True
+    risk: ArrayLike,
+    outcome: Outcome | ArrayLike,
+    groups: int | Indices = 10,
+    *,
+    fitted_here: bool = False,
+    merge: bool = True,
 ) -> ChiSquare:
     """Whether observed and predicted risks differ across groups. It rejects trivial misfit in a large cohort.
 
     With censoring it is the Greenwood-Nam-D'Agostino test, and with a survey a Wald test of the same differences.
     For those two, `merge` joins groups with fewer than 5 events. A model `fitted_here` loses two degrees of freedom.
+    `groups` is their number, or each person's group.
     """
     outcome = as_outcome(outcome)
     predicted = shares(risk, "risk", outcome.n)
-    group = risk_groups(predicted, groups, outcome.survey)
+    group = groups if isinstance(groups, np.ndarray) else risk_groups(predicted, groups, outcome.survey)
     is_plain = outcome.method == "binary" and outcome.survey is None
     if merge and not is_plain:
         group = merged_groups(group, outcome.is_case, _FEWEST_FOR_A_VARIANCE)
@@ -99,9 +117,9 @@ def hosmer_lemeshow(
 def _misfit(predicted: Floats, outcome: Outcome, group: Indices) -> tuple[Floats, Floats]:
     """Observed minus predicted risk in each group, and the covariance of those differences."""
     differences, variances = [], []
-    for rows in members(group):
-        expected = float(predicted.take(np.flatnonzero(rows)).mean())
-        observed = outcome.observed_risk(rows)
+    for rows in _places_by_group(group):
+        expected = float(predicted[rows].mean())
+        observed = outcome.risk_of(rows)
         differences.append(observed.estimate - expected)
         variances.append(expected * (1 - expected) / observed.n if outcome.method == "binary" else observed.se**2)
     return np.array(differences), np.diag(variances)
@@ -109,7 +127,7 @@ def _misfit(predicted: Floats, outcome: Outcome, group: Indices) -> tuple[Floats
 
 def _misfit_in_survey(predicted: Floats, outcome: Outcome, group: Indices, survey: Survey) -> tuple[Floats, Floats]:
     differences, influences = [], []
-    for rows in members(group):
+    for rows in _places_by_group(group):
         expected, expected_influence = mean_with_influence(predicted, outcome, rows)
         observed, observed_influence = outcome.risk_with_influence(rows)
         differences.append(observed - expected)
@@ -130,22 +148,28 @@ def _times_of(outcome: Outcome, what: str) -> Floats:
     return outcome.time
 
 
+def _numbered(labels: ArrayLike, size: int) -> tuple[Indices, int]:
+    """Each person's group, from 0, and the number of groups. Those of `risk_groups` need no search."""
+    given = np.asarray(labels)
+    if given.dtype == np.intp and given.shape == (size,) and given.min() == 0 and given.max() < size:
+        sizes = np.bincount(given)
+        if sizes.all():
+            return given, sizes.size
+    values = numbers(labels, "group", size)
+    distinct = np.unique(values)
+    return np.searchsorted(distinct, values), distinct.size
+
+
 def log_rank(group: ArrayLike, outcome: Outcome) -> ChiSquare:
     """Whether the groups' hazards differ. Follow-up is cut at the horizon, and competing events are censored."""
     time = _times_of(outcome, "The log-rank test")
     is_case, weights = outcome.is_case, outcome.person_weights
-    labels = numbers(group, "group", outcome.n)
-    distinct = np.unique(labels)
-    code = np.searchsorted(distinct, labels)
-    event_times = np.unique(time[is_case])
+    code, groups = _numbered(group, outcome.n)
+    event_times = np.unique(time[outcome.cases])
     reached = number_reached(event_times, time)
-
-    def by_time_and_group(values: Floats) -> Floats:
-        shape = (event_times.size + 1, distinct.size)
-        return sums_by(reached * distinct.size + code, values, math.prod(shape)).reshape(shape)
-
-    events = by_time_and_group(weights * is_case)
-    at_risk = from_the_end(by_time_and_group(weights))
+    cells, shape = reached * groups + code, (event_times.size + 1, groups)
+    events = sums_by(cells[outcome.cases], weights[outcome.cases], math.prod(shape)).reshape(shape)
+    at_risk = from_the_end(sums_by(cells, None if outcome.survey is None else weights, math.prod(shape)).reshape(shape))
     all_at_risk = at_risk.sum(axis=1, keepdims=True)
     all_events = events.sum(axis=1, keepdims=True)
     share = at_risk / all_at_risk
@@ -153,13 +177,13 @@ def log_rank(group: ArrayLike, outcome: Outcome) -> ChiSquare:
         spread = all_events * (all_at_risk - all_events) / np.maximum(all_at_risk - 1, 1)
         covariance = np.diag((spread * share).sum(axis=0)) - (spread * share).T @ share
     else:
-        is_in_group = code[:, None] == np.arange(distinct.size)
+        is_in_group = code[:, None] == np.arange(groups)
         hazard = all_events / all_at_risk
         expected = is_in_group * np.cumsum(hazard, axis=0)[reached] - np.cumsum(hazard * share, axis=0)[reached]
         residuals = is_case[:, None] * (is_in_group - share[reached]) - expected
         covariance = outcome.survey.covariance(residuals.T * weights)
     statistic = _wald((events - all_events * share).sum(axis=0)[:-1], covariance[:-1, :-1])
-    return chi_square(outcome.result(statistic, method="log-rank"), distinct.size - 1)
+    return chi_square(outcome.result(statistic, method="log-rank"), groups - 1)
 
 
 def incidence_over_time(outcome: Outcome, times: ArrayLike, among: ArrayLike | None = None) -> list[Estimate]:
@@ -168,13 +192,15 @@ def incidence_over_time(outcome: Outcome, times: ArrayLike, among: ArrayLike | N
     when = numbers(times, "times", low=0, high=outcome.horizon)
     rows = np.arange(outcome.n) if among is None else np.flatnonzero(flags(among, "among", outcome.n))
     exit_times, is_case = time[rows], outcome.is_case[rows]
-    if outcome.method == "binary":
+    events = np.searchsorted(np.sort(exit_times[is_case]), when, side="right")
+    if outcome.is_unweighted:
+        risks = events / max(rows.size, 1)
+    elif outcome.method == "binary":
         weights = outcome.person_weights[rows]
         risks = np.array([np.average(is_case & (exit_times <= until), weights=weights) for until in when])
     else:
         risks = outcome.risk_curve(rows)[np.searchsorted(outcome.event_times, when, side="right")]
     at_risk = rows.size - np.searchsorted(exit_times[order_of(exit_times)], when, side="left")
-    events = np.searchsorted(np.sort(exit_times[is_case]), when, side="right")
     return [
         Estimate(float(risk), n=int(n), events=int(cases), method=outcome.method)
         for risk, n, cases in zip(risks, at_risk, events, strict=True)

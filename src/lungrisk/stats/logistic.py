@@ -9,6 +9,7 @@ import numpy as np
 from lungrisk.arrays import Bools, Floats, Indices
 
 _MOST_STEPS = 60
+_PRECISION = 1e-9
 _LONGEST_STEP = 5.0
 _LARGEST_LOGIT = 300.0
 _BLOCK_ROWS = 16_384
@@ -36,7 +37,7 @@ class Fit:
     @property
     def influences(self) -> Floats:
         """For any other variance: each person's share of each coefficient's error."""
-        return np.asarray(self.variance @ self._columns * (self._weights * (self._is_case - self.fitted)))
+        return np.asarray(np.dot(self.variance, self._columns) * (self._weights * (self._is_case - self.fitted)))
 
 
 class _Block(NamedTuple):
@@ -87,7 +88,7 @@ def fit_logistic(
     offset: Floats | float = 0,
     *,
     start: Sequence[float] | None = None,
-    precision: float = 1e-9,
+    precision: float = _PRECISION,
 ) -> Fit | None:
     """None where no maximum exists, as under perfect separation. `columns` has one row for each term."""
     rows = np.flatnonzero(weights != 0)
@@ -95,13 +96,29 @@ def fit_logistic(
     if precision < _ROUGH_PRECISION and rows.size > _THINNED_ABOVE and cases_are_rare:
         # The cases and a few of the others lead most of the way, at a fraction of the cost.
         thinned = _thinned(weights, is_case, rows)
-        rough = fit_logistic(columns, is_case, thinned, offset, start=start, precision=_ROUGH_PRECISION)
+        kept = np.flatnonzero(thinned)
+        kept_offset = np.broadcast_to(offset, weights.shape)[kept]
+        rough = newton_fit(
+            columns.take(kept, axis=1), is_case[kept], thinned[kept], kept_offset, start, _ROUGH_PRECISION
+        )
         start = start if rough is None else rough.coefficients.tolist()
+    return newton_fit(columns, is_case, weights, offset, start, precision)
+
+
+def newton_fit(
+    columns: Floats,
+    is_case: Bools,
+    weights: Floats,
+    offset: Floats | float,
+    start: Sequence[float] | None,
+    precision: float = _PRECISION,
+) -> Fit | None:
+    """As `fit_logistic`, on everyone from the first step. That suits few people, or a start that is near."""
     offsets = np.broadcast_to(offset, weights.shape)
-    blocks = [
-        _Block(columns.take(people, axis=1), offsets[people], weights[people], weights[people] * is_case[people])
-        for people in np.array_split(rows, rows.size // _BLOCK_ROWS + 1)
-    ]
+    blocks = []
+    for first in range(0, weights.size, _BLOCK_ROWS):
+        people = slice(first, first + _BLOCK_ROWS)
+        blocks.append(_Block(columns[:, people], offsets[people], weights[people], weights[people] * is_case[people]))
 
     coefficients = np.zeros(len(columns)) if start is None else np.array(start, dtype=float)
     current = _derivatives(blocks, coefficients)

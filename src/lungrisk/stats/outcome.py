@@ -1,7 +1,6 @@
 """What happened to people by a horizon, under censoring and competing events."""
 
 import math
-from dataclasses import replace
 from functools import cached_property
 from typing import Literal, get_args
 
@@ -105,6 +104,11 @@ class Outcome:
     @property
     def has_censoring(self) -> bool:
         return bool(self._is_censored.any())
+
+    @cached_property
+    def is_unweighted(self) -> bool:
+        """Whether all of `weights` are 1, so that people need only be counted."""
+        return self.survey is None and not self.has_censoring
 
     def result(self, estimate: float, se: float = math.nan, method: str = "") -> Estimate:
         return Estimate(float(estimate), float(se), n=self.n, events=self.events, method=method)
@@ -249,29 +253,34 @@ class Outcome:
 
     def observed_risk(self, among: ArrayLike | None = None) -> Estimate:
         """The risk by the horizon, in everyone or in those flagged, with a log-log interval."""
-        return self._risk_of_everyone if among is None else self._risk_of(np.flatnonzero(flags(among, "among", self.n)))
+        return self._risk_of_everyone if among is None else self.risk_of(np.flatnonzero(flags(among, "among", self.n)))
 
     @cached_property
     def _risk_of_everyone(self) -> Estimate:
-        return self._risk_of(slice(None))
+        return self.risk_of(slice(None))
 
-    def _risk_of(self, rows: Rows) -> Estimate:
-        if self.survey is None and self.censoring_groups is None:
+    def risk_of(self, rows: Rows) -> Estimate:
+        """As `observed_risk`, for the people at these places."""
+        is_case = self.is_case[rows]
+        people, cases = is_case.size, int(np.count_nonzero(is_case))
+        if self.is_unweighted:
+            # Without censoring, the Aalen-Johansen estimate is the share of cases, and its variance is binomial.
+            risk = cases / max(people, 1)
+            se = math.sqrt(risk * (1 - risk) / max(people, 1))
+        elif self.survey is None and self.censoring_groups is None:
             exits = self.exits(rows)
             risk, by_cell = incidence_with_influence(exits)
             se = math.sqrt(np.vdot(exits * by_cell, by_cell))
         else:
             risk, influence = self.risk_with_influence(rows)
             se = self.standard_error(influence)
-        cases = self.is_case[rows]
-        result = Estimate(risk, se, n=cases.size, events=int(np.count_nonzero(cases)))
         if 0 < risk < 1 - 1e-12:
-            spread = math.exp(min(Z * result.se / ((1 - risk) * -math.log1p(-risk)), 700))
+            spread = math.exp(min(Z * se / ((1 - risk) * -math.log1p(-risk)), 700))
             low, high = 1 - (1 - risk) ** (1 / spread), 1 - (1 - risk) ** spread
         else:
             # No variance can be seen, so fall back on the people whose outcome is known.
             low, high = exact_limits(round(risk), int(np.count_nonzero(self.weights[rows])))
-        return replace(result, estimate=risk if result.n else math.nan, low=low, high=high, method=self.method)
+        return Estimate(risk if people else math.nan, se, low, high, n=people, events=cases, method=self.method)
 
 
 def _checked_method(method: Method | None, time: ArrayLike | None, horizon: float | None) -> Method:

@@ -43,7 +43,7 @@ class _PartialLikelihood:
 
     @cached_property
     def predictor(self) -> Floats:
-        return np.asarray(self.x @ self.coefficients - self.centre @ self.coefficients)
+        return np.asarray(np.dot(self.x, self.coefficients) - self.centre @ self.coefficients)
 
     @cached_property
     def hazard(self) -> Floats:
@@ -52,9 +52,7 @@ class _PartialLikelihood:
     @cached_property
     def hazard_at_risk(self) -> Floats:
         """For each case, the sum of the hazards of those at risk."""
-        sets = self.sets
-        everyone = sets.still_to_come(sums_by(sets.slot, self.hazard, sets.times.size))
-        return everyone[sets.when] - sets.gone * sets.among_tied(self.hazard[sets.cases])
+        return self.sets.among_at_risk(self.hazard)
 
     @cached_property
     def likelihood(self) -> float:
@@ -67,6 +65,8 @@ class _PartialLikelihood:
     def means(self) -> Floats:
         """For each case, the means of the centred predictors among those at risk."""
         sets = self.sets
+        if self.x.shape[1] == 1:
+            return (sets.among_at_risk(self.hazard * self.x[:, 0]) / self.hazard_at_risk)[:, None] - self.centre
         everyone = sets.still_to_come(grouped_sums(sets.slot, sets.times.size, self.hazard, self.x))
         tied = sets.among_tied(self.hazard[sets.cases, None] * self.x[sets.cases])
         return (everyone[sets.when] - sets.gone[:, None] * tied) / self.hazard_at_risk[:, None] - self.centre
@@ -79,8 +79,11 @@ class _PartialLikelihood:
     def information(self, by_case: Floats | float = 1) -> Floats:
         """`by_case` must not be negative."""
         weight = by_case * self.sets.case_weight
-        root = np.sqrt(np.maximum(self.hazard * self.sets.until_exit(weight / self.hazard_at_risk), 0))
         information = -(self.means.T * weight) @ self.means
+        if self.x.shape[1] == 1:
+            squares = self.sets.among_at_risk(self.hazard * (self.x[:, 0] - self.centre) ** 2)
+            return np.asarray(information + weight @ (squares / self.hazard_at_risk))
+        root = np.sqrt(np.maximum(self.hazard * self.sets.until_exit(weight / self.hazard_at_risk), 0))
         rows = _BLOCK_CELLS // self.x.shape[1] + 1
         for start in range(0, len(self.x), rows):
             block = self.x[start : start + rows] - self.centre

@@ -46,6 +46,9 @@ class RiskSets:
         self.times: Floats = times[keys % times.size]
         first_slots = np.flatnonzero(self.times == -np.inf)
         self._strata = [slice(start, end) for start, end in pairwise([*first_slots, keys.size])]
+        # Where people are in order of time, each slot's are a run, which is several times quicker to sum.
+        is_in_order = not (self.slot[1:] < self.slot[:-1]).any()
+        self._run_starts = np.flatnonzero(np.append(True, self.slot[1:] != self.slot[:-1])) if is_in_order else None
 
         cases = np.flatnonzero(is_case)
         self.cases = cases[np.argsort(self.slot[cases], kind="stable")]
@@ -72,6 +75,15 @@ class RiskSets:
 
     def still_to_come(self, slot_values: Floats) -> Floats:
         return np.concatenate([np.cumsum(slot_values[stratum][::-1], axis=0)[::-1] for stratum in self._strata])
+
+    def among_at_risk(self, person_values: Floats) -> Floats:
+        """For each case, the sum over those at risk."""
+        if self._run_starts is None:
+            by_slot = sums_by(self.slot, person_values, self.times.size)
+        else:
+            by_slot = np.zeros(self.times.size)
+            by_slot[self.slot[self._run_starts]] = np.add.reduceat(person_values, self._run_starts)
+        return self.still_to_come(by_slot)[self.when] - self.gone * self.among_tied(person_values[self.cases])
 
     def until_exit(self, case_values: Floats) -> Floats:
         """For each person, the sum over the events for which they were at risk."""

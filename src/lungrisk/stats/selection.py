@@ -11,7 +11,7 @@ from lungrisk.errors import UsageError
 from lungrisk.stats.checked import flags, numbers, shares
 from lungrisk.stats.estimate import Estimate, Z, exact_limits
 from lungrisk.stats.outcome import Outcome, as_outcome
-from lungrisk.stats.survey import Survey, cut_points, standard_error, weights_of
+from lungrisk.stats.survey import Survey, quantile_function, standard_error, weights_of
 
 
 def _with_limits(value: float, se: float, even_trials: float, people: int) -> Estimate:
@@ -45,7 +45,7 @@ class _Cell:
 
     @classmethod
     def unweighted(cls, people: int) -> "_Cell":
-        return cls(people, people, people)
+        return cls(float(people), float(people), people)
 
     def share_beside(self, other: "_Cell") -> Estimate:
         total = self.weight + other.weight
@@ -144,18 +144,26 @@ def accuracy(selected: ArrayLike, outcome: Outcome | ArrayLike) -> Accuracy:
 
 def _plain_accuracy(chosen: Bools, outcome: Outcome) -> Accuracy:
     """The same in a fifth of the time, which a study's hundreds of subgroups need."""
-    case_weights, case_is_chosen = outcome.weights[outcome.cases], chosen[outcome.cases]
-    true_positives = _Cell.among(case_weights, case_is_chosen)
-    false_positives = _Cell.among(outcome.other_weights, chosen)
-    false_negatives = _Cell.among(case_weights, ~case_is_chosen)
-    true_negatives = _Cell.among(outcome.other_weights, ~chosen)
+    case_is_chosen, selected = chosen[outcome.cases], int(np.count_nonzero(chosen))
+    if outcome.is_unweighted:
+        cases_found = int(np.count_nonzero(case_is_chosen))
+        true_positives = _Cell.unweighted(cases_found)
+        false_positives = _Cell.unweighted(selected - cases_found)
+        false_negatives = _Cell.unweighted(outcome.events - cases_found)
+        true_negatives = _Cell.unweighted(outcome.n - selected - false_negatives.people)
+    else:
+        case_weights = outcome.weights[outcome.cases]
+        true_positives = _Cell.among(case_weights, case_is_chosen)
+        false_positives = _Cell.among(outcome.other_weights, chosen)
+        false_negatives = _Cell.among(case_weights, ~case_is_chosen)
+        true_negatives = _Cell.among(outcome.other_weights, ~chosen)
 
     def share(part: _Cell, rest: _Cell) -> Estimate:
         return replace(part.share_beside(rest), n=outcome.n, events=outcome.events)
 
-    chosen_share = replace(share_selected(chosen), events=outcome.events)
+    chosen_share = share(_Cell.unweighted(selected), _Cell.unweighted(outcome.n - selected))
     return Accuracy(
-        replace(chosen_share.times(outcome.n), estimate=float(np.count_nonzero(chosen))),
+        replace(chosen_share.times(outcome.n), estimate=float(selected)),
         chosen_share,
         true_positives=true_positives.weight,
         false_positives=false_positives.weight,
@@ -181,7 +189,7 @@ class Match:
 
 
 def _next_below(values: Floats, threshold: float) -> float:
-    return float(values.max(where=values < threshold, initial=-math.inf))
+    return float(np.where(values < threshold, values, -math.inf).max())
 
 
 def match_number(score: ArrayLike, criterion: ArrayLike, survey: Survey | None = None) -> Match:
@@ -192,21 +200,26 @@ def match_number(score: ArrayLike, criterion: ArrayLike, survey: Survey | None =
     """
     values = numbers(score, "score")
     by_criterion = flags(criterion, "criterion", values.size)
-    weights = weights_of(survey, values.size)
-    wanted, total = weights[by_criterion].sum(), weights.sum()
+    weights = None if survey is None else weights_of(survey, values.size)
+
+    def weight_of(rows: Bools) -> float:
+        return float(np.count_nonzero(rows) if weights is None else weights[rows].sum())
+
+    wanted, total = weight_of(by_criterion), values.size if weights is None else weights.sum()
     if not wanted:
         raise UsageError("The criterion selects nobody, so there is no number to match.")
+    from_the_top = quantile_function(-values, weights)
 
     def score_at(*numbers_selected: float) -> list[float]:
-        cuts = cut_points(-values, np.array(numbers_selected) / total, None if survey is None else weights)
-        return [-float(cut) for cut in cuts]
+        return [-float(cut) for cut in from_the_top(np.array(numbers_selected) / total)]
 
     (threshold,) = score_at(wanted)
     above, tied = values > threshold, values == threshold
-    share_of_a_place = (wanted - weights[above].sum()) / weights[tied].sum()
-    places = above + tied * (1.0 if share_of_a_place > 1 - 1e-9 else share_of_a_place)
+    share_of_a_place = (wanted - weight_of(above)) / weight_of(tied)
+    places = above.astype(float)
+    places[tied] = 1.0 if share_of_a_place > 1 - 1e-9 else share_of_a_place
     margin: float
-    if survey is None:
+    if weights is None:
         margin = math.ceil(Z * math.sqrt(np.abs(places - by_criterion).sum()))
     else:
         margin = Z * standard_error(weights * (places - by_criterion), survey)
@@ -218,16 +231,24 @@ def match_number(score: ArrayLike, criterion: ArrayLike, survey: Survey | None =
 def match_sensitivity(score: ArrayLike, outcome: Outcome | ArrayLike, sensitivity: float) -> Match:
     """The highest threshold that finds at least this share of the cases. Its interval is Woodruff's."""
     outcome = as_outcome(outcome)
-    values, is_case = numbers(score, "score", outcome.n), outcome.is_case
+    values = numbers(score, "score", outcome.n)
     if not 0 < sensitivity <= 1 or not outcome.events:
         raise UsageError("The sensitivity must be above 0 and at most 1, and there must be a case.")
 
+    case_values, case_weights = values[outcome.cases], outcome.weights[outcome.cases]
+    from_the_top = quantile_function(-case_values, case_weights)
+
     def score_at(share: float) -> float:
-        return -float(cut_points(-values[is_case], [share], outcome.weights[is_case])[0])
+        return -float(from_the_top([share])[0])
 
     threshold = score_at(sensitivity)
-    cases = outcome.weights * is_case
-    margin = Z * _share(cases * (values >= threshold), cases, outcome.survey).se
+    if outcome.survey is None:
+        cases_found = _share(case_weights * (case_values >= threshold), case_weights, None)
+    else:
+        # A design's variance is over everyone.
+        cases = outcome.weights * outcome.is_case
+        cases_found = _share(cases * (values >= threshold), cases, outcome.survey)
+    margin = Z * cases_found.se
     low = high = math.nan
     if margin > 0:
         low, high = score_at(sensitivity + margin), score_at(sensitivity - margin)

@@ -1,12 +1,13 @@
 """Royston and Sauerbrei's D: the log hazard ratio between the upper and the lower half of the scores."""
 
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lungrisk.arrays import Floats
+from lungrisk.arrays import Floats, Indices
 from lungrisk.errors import UsageError
 from lungrisk.stats.checked import numbers
 from lungrisk.stats.estimate import Estimate
@@ -34,11 +35,19 @@ def r2_of_d(d: float) -> float:
 
 def royston_d(score: ArrayLike, outcome: Outcome) -> Separation:
     """Follow-up is cut at the horizon, competing events are censored, and tied times are Efron's."""
+    return next(royston_d_of_each([score], outcome))
+
+
+def royston_d_of_each(scores: Iterable[ArrayLike], outcome: Outcome) -> Iterator[Separation]:
+    """The scores share their risk sets, and the normal score of each place."""
     if outcome.time is None:
         raise UsageError("Royston's D needs times. Give them to Outcome.")
-    normal = _normal_scores(numbers(score, "score", outcome.n), outcome.survey)
-    d = _cox_slope(normal, outcome.time, outcome).times(_KAPPA).with_normal_interval()
-    return Separation(d, r2_of(d))
+    sets = RiskSets(outcome.time, outcome.is_case, outcome.person_weights) if outcome.events else None
+    by_place, summed = _blom(outcome.n)
+    for score in scores:
+        normal = _normal_scores(numbers(score, "score", outcome.n), by_place, summed, outcome.survey)
+        d = _cox_slope(normal, sets, outcome).times(_KAPPA).with_normal_interval()
+        yield Separation(d, r2_of(d))
 
 
 def r2_of(d: Estimate) -> Estimate:
@@ -48,11 +57,25 @@ def r2_of(d: Estimate) -> Estimate:
     return replace(d, estimate=r2, se=se, low=0 if d.low < 0 < d.high else low, high=high)
 
 
-def _normal_scores(values: Floats, survey: Survey | None) -> Floats:
-    """Blom's. People who tie, or who stand for several, get the mean of the places that they fill."""
-    order, size = np.argsort(values), values.size
+def _sorted_with_order(values: Floats) -> tuple[Floats, Indices]:
+    """Of finite values. NumPy sorts several times faster than it finds an order."""
+    # So each value carries its place in its last bits, and the few that this puts out of order are then mended.
+    last_bits = (1 << values.size.bit_length()) - 1
+    carrying = values.view(np.int64) & ~last_bits
+    carrying |= np.arange(values.size)
+    carrying.view(np.float64).sort()
+    order = carrying & last_bits
     ordered = values.take(order)
-    scores, summed = _blom(size)
+    if (ordered[1:] < ordered[:-1]).any():
+        mended = np.argsort(ordered, kind="stable")
+        return ordered.take(mended), order.take(mended)
+    return ordered, order
+
+
+def _normal_scores(values: Floats, by_place: Floats, summed: Floats, survey: Survey | None) -> Floats:
+    """Blom's. People who tie, or who stand for several, get the mean of the places that they fill."""
+    ordered, order = _sorted_with_order(values)
+    scores, size = by_place, values.size
     is_new = np.append(True, ordered[1:] != ordered[:-1])
     if survey is not None or not is_new.all():
         ends = np.append(np.flatnonzero(is_new), size)
@@ -76,11 +99,13 @@ def _blom(size: int) -> tuple[Floats, Floats]:
     return scores, np.append(0, np.cumsum(scores))
 
 
-def _cox_slope(x: Floats, time: Floats, outcome: Outcome) -> Estimate:
-    if not outcome.events:
+def _cox_slope(normal: Floats, sets: RiskSets | None, outcome: Outcome) -> Estimate:
+    if sets is None:
         return outcome.result(math.nan, method="Efron")
+    # For a standard normal predictor and a rare event, the slope is near the mean of the cases.
+    start = np.average(normal[sets.cases], weights=sets.weights[sets.cases], keepdims=True)
     try:
-        fit = fit_cox(x[:, None], RiskSets(time, outcome.is_case, outcome.person_weights))
+        fit = fit_cox(normal[:, None], sets, start=start)
     except CannotFit:
         return outcome.result(math.nan, method="Efron")
     se = fit.se[0] if outcome.survey is None else outcome.standard_error(fit.influences()[:, 0])

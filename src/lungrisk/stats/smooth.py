@@ -9,13 +9,11 @@ from numpy.typing import ArrayLike
 
 from lungrisk.arrays import Floats
 from lungrisk.errors import UsageError
-from lungrisk.stats.calibration import start_near
 from lungrisk.stats.checked import shares
 from lungrisk.stats.estimate import Estimate
-from lungrisk.stats.logistic import fit_logistic
+from lungrisk.stats.logit_regression import LogitRegression
 from lungrisk.stats.outcome import Outcome, as_outcome
 from lungrisk.stats.survey import quantiles
-from lungrisk.stats.updating import logit_of
 
 
 @dataclass(frozen=True)
@@ -43,9 +41,9 @@ def smooth_calibration(
     outcome = as_outcome(outcome)
     predicted, knots = shares(risk, "risk", outcome.n), np.empty(0)
     if smoother == "spline":
-        logit = logit_of(predicted)
-        knots = quantiles(logit, [0.1, 0.5, 0.9], outcome.survey)
-        observed = _spline(logit, knots, outcome)
+        regression = LogitRegression(predicted, outcome)
+        knots = quantiles(regression.logit, [0.1, 0.5, 0.9], outcome.survey)
+        observed = _spline(regression, knots)
     elif smoother == "lowess" and outcome.method == "binary" and outcome.survey is None:
         observed = _lowess(predicted, outcome.is_case.astype(float))
     else:
@@ -56,18 +54,21 @@ def smooth_calibration(
     return SmoothCalibration(ici, e50, e90, emax, observed, tuple(knots.tolist()))
 
 
-def _spline(logit: Floats, knots: Floats, outcome: Outcome) -> Floats:
-    columns = [np.ones(logit.size), logit]
+def _spline(regression: LogitRegression, knots: Floats) -> Floats:
     low, middle, high = knots
-    # Where ties leave no three knots, a straight line is all that the risks can show.
-    if low < middle < high:
+
+    def line_and_bend(logit: Floats) -> list[Floats]:
         first, second, third = (np.maximum(logit - knot, 0) for knot in knots)
         bend = first * first * first
         bend += (third * third * third * (middle - low) - second * second * second * (high - low)) / (high - middle)
-        columns.append(bend / (high - low) ** 2)
-    start = start_near(logit, (0, 1, 0)[: len(columns)])
-    fit = fit_logistic(np.stack(columns), outcome.is_case, outcome.weights, start=start)
-    return np.full(logit.size, math.nan) if fit is None else fit.fitted
+        return [logit, bend / (high - low) ** 2]
+
+    if low < middle < high:
+        fit = regression.fit(line_and_bend, ideals=(0, 1, 0))
+    else:
+        # Where ties leave no three knots, a straight line is all that the risks can show.
+        fit = regression.fit(lambda logit: [logit], ideals=(0, 1))
+    return np.full(regression.logit.size, math.nan) if fit is None else fit.fitted
 
 
 def _lowess(x: Floats, y: Floats) -> Floats:

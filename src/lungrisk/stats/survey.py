@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Callable
 from typing import Self
 
 import numpy as np
@@ -184,10 +185,23 @@ def quantiles(values: Floats, shares: ArrayLike, survey: Survey | None) -> Float
 
 
 def cut_points(values: Floats, shares: ArrayLike, weights: Floats | None) -> Floats:
+    return quantile_function(values, weights)(shares)
+
+
+def quantile_function(values: Floats, weights: Floats | None) -> Callable[[ArrayLike], Floats]:
+    """It gives the first value to reach each share of the weight. One sort serves every call."""
     if weights is None:
-        places = np.ceil(np.asarray(shares) * _ALL_BUT_ROUNDING * values.size).astype(np.intp)
-        return np.asarray(np.take(np.sort(values), places - 1, mode="clip"))
-    order = np.argsort(values)
-    reached = np.cumsum(weights[order])
-    wanted = np.asarray(shares) * _ALL_BUT_ROUNDING * reached[-1]
-    return np.asarray(values[order[np.searchsorted(reached[:-1], wanted)]])
+        ordered, reached = np.sort(values), None
+    else:
+        order = np.argsort(values)
+        ordered, reached = values[order], np.cumsum(weights[order])
+
+    def values_at(shares: ArrayLike) -> Floats:
+        wanted = np.asarray(shares) * _ALL_BUT_ROUNDING
+        if reached is None:
+            places = np.ceil(wanted * ordered.size).astype(np.intp) - 1
+        else:
+            places = np.searchsorted(reached[:-1], wanted * reached[-1])
+        return np.asarray(ordered.take(places, mode="clip"))
+
+    return values_at

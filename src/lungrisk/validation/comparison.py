@@ -87,7 +87,7 @@ class Comparison:
     def without_resampling(self) -> "Comparison":
         return replace(self, design=replace(self.design, resamples=0))
 
-    @property
+    @cached_property
     def is_followed(self) -> bool:
         """Whether the outcome at this horizon can be estimated at all."""
         if self.follow_up.time is None and self.horizon != self.design.horizon:

@@ -11,6 +11,7 @@ from lungrisk.cohorts.groups import known_levels_of
 from lungrisk.cohorts.lost_outcomes import refuse_blank_non_cases
 from lungrisk.cohorts.sample import Sample
 from lungrisk.errors import InputError, UsageError
+from lungrisk.memory import reuse_freed_memory
 from lungrisk.validation.analysis import Scope, analyse
 from lungrisk.validation.comparison import Comparison, OnResample
 from lungrisk.validation.design import StudyDesign
@@ -54,6 +55,7 @@ def run_study(
     intakes: Sequence[Intake], design: StudyDesign, *, has_reference: bool, on_resample: OnResample | None = None
 ) -> Study:
     """`has_reference` says that the user named the models, so that the first is the one to hold the others against."""
+    reuse_freed_memory()
     by_set = list[Study]()
     for imputed_set in imputed_sets(intakes, design, on_resample):
         is_first = not by_set

@@ -45,16 +45,21 @@ def yields(selected: Bools | Floats, outcome: stats.Outcome) -> dict[Metric, Res
     }
 
 
-def deaths_found(comparison: Comparison, selected: Bools | Floats) -> dict[Metric, Result]:
+class LungCancerDeaths:
     """The deaths from lung cancer among the very people selected for its diagnosis."""
-    if comparison.event != "lung_cancer" or _DEATH not in comparison.sample.cohort.follow_up:
-        return {}
-    is_known = comparison.sample.follow_up(_DEATH).known
-    on_death = replace(comparison, event=_DEATH).among(is_known)
-    if on_death.obstacle():
-        return {}
-    of_deaths = yields(selected[is_known], on_death.outcome)
-    return {
-        metrics.DEATHS_FOUND: of_deaths[metrics.CASES_FOUND],
-        metrics.DEATH_SENSITIVITY: of_deaths[metrics.SENSITIVITY],
-    }
+
+    def __init__(self, comparison: Comparison) -> None:
+        self._outcome: stats.Outcome | None = None
+        if comparison.event == "lung_cancer" and _DEATH in comparison.sample.cohort.follow_up:
+            self._is_known = comparison.sample.follow_up(_DEATH).known
+            on_death = replace(comparison, event=_DEATH).among(self._is_known)
+            self._outcome = None if on_death.obstacle() else on_death.outcome
+
+    def found_by(self, selected: Bools | Floats) -> dict[Metric, Result]:
+        if self._outcome is None:
+            return {}
+        of_deaths = yields(selected[self._is_known], self._outcome)
+        return {
+            metrics.DEATHS_FOUND: of_deaths[metrics.CASES_FOUND],
+            metrics.DEATH_SENSITIVITY: of_deaths[metrics.SENSITIVITY],
+        }

@@ -78,7 +78,8 @@ def _of_one_model(
 ) -> Tables:
     risk, outcome = comparison.sample.risk(column), comparison.outcome
     fit, smooth = stats.calibration(risk, outcome), stats.smooth_calibration(risk, outcome)
-    brier, test = stats.brier(risk, outcome), stats.hosmer_lemeshow(risk, outcome)
+    tenths = stats.risk_groups(risk, 10, outcome.survey)
+    brier, test = stats.brier(risk, outcome), stats.hosmer_lemeshow(risk, outcome, tenths)
     errors: dict[str, stats.Estimate] = {name: getattr(smooth, name) for name in _RESAMPLED}
     if resampled:
         errors = {name: stats.with_percentiles(error, resampled[name]) for name, error in errors.items()}
@@ -102,15 +103,15 @@ def _of_one_model(
     }
     return {
         CALIBRATION: [comparison.row(column, results, off_target=is_off_target, hosmer_lemeshow_df=test.df)],
-        CALIBRATION_GROUPS: list(_in_risk_groups(comparison, column, is_off_target)),
+        CALIBRATION_GROUPS: list(_in_risk_groups(comparison, column, tenths, is_off_target)),
         CALIBRATION_CURVES: list(_curve(comparison, column, smooth.observed, is_off_target)),
     }
 
 
-def _in_risk_groups(comparison: Comparison, column: str, is_off_target: bool) -> Iterator[ResultRow]:
+def _in_risk_groups(comparison: Comparison, column: str, tenths: Indices, is_off_target: bool) -> Iterator[ResultRow]:
     risk, outcome = comparison.sample.risk(column), comparison.outcome
     groups = comparison.design.risk_groups or (10 if outcome.events >= FEW_EVENTS else 5)
-    for number, group in enumerate(stats.calibration_groups(risk, outcome, groups), 1):
+    for number, group in enumerate(stats.calibration_groups(risk, outcome, tenths if groups == 10 else groups), 1):
         results: Estimates = {
             metrics.MEAN_RISK: stats.Estimate(group.mean_risk, n=group.observed.n, events=group.observed.events),
             metrics.OBSERVED_RISK: observed_risk(group.observed),

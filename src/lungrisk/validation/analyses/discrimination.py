@@ -9,7 +9,8 @@ from lungrisk import stats
 from lungrisk.results import metrics
 from lungrisk.results.metric import Metric
 from lungrisk.results.table import Order, ResultRow, ResultTable, Tables
-from lungrisk.stats.discrimination import Concordance
+from lungrisk.stats.discrimination import Concordance, auc_alone
+from lungrisk.stats.separation import royston_d_of_each
 from lungrisk.validation.comparison import Comparison
 
 RANKING = ResultTable("ranking", order=Order.BY_AUC)
@@ -25,10 +26,10 @@ ByModel = dict[str, dict[Metric, stats.Estimate]]
 ByPair = dict[tuple[str, str], dict[Metric, stats.Estimate]]
 
 
-def discrimination(comparison: Comparison) -> Tables:
+def discrimination(comparison: Comparison, *, with_differences: bool = True) -> Tables:
     sample, outcome = comparison.sample, comparison.outcome
     by_model: ByModel = {model.column: {} for model in comparison.models}
-    by_pair: ByPair = {pair: {} for pair in permutations(by_model, 2)}
+    by_pair: ByPair = {pair: {} for pair in permutations(by_model, 2) if with_differences}
 
     def add_paired(metric: Metric, difference: Metric, statistic: Callable[[str], Concordance]) -> None:
         concordances = {column: statistic(column) for column in by_model}
@@ -45,8 +46,9 @@ def discrimination(comparison: Comparison) -> Tables:
         )
     for column, results in by_model.items():
         results[metrics.PR_AUC] = stats.pr_auc(sample.rank(column), outcome)
-        if timed is not None:
-            separation = stats.royston_d(sample.risk(column), timed)
+    if timed is not None:
+        separations = royston_d_of_each(map(sample.risk, by_model), timed)
+        for results, separation in zip(by_model.values(), separations, strict=True):
             results |= {metrics.ROYSTON_D: separation.d, metrics.R2_D: separation.r2}
     if comparison.design.resamples:
         _add_pr_auc_intervals(comparison, by_model, by_pair)
@@ -60,9 +62,7 @@ def discrimination(comparison: Comparison) -> Tables:
 def aucs(comparison: Comparison, metric: Metric = metrics.AUC) -> list[ResultRow]:
     """Each model's AUC alone."""
     return [
-        comparison.row(
-            model.column, {metric: stats.auc(comparison.sample.rank(model.column), comparison.outcome).alone}
-        )
+        comparison.row(model.column, {metric: auc_alone(comparison.sample.rank(model.column), comparison.outcome)})
         for model in comparison.models
     ]
 

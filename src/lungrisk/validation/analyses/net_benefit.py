@@ -47,7 +47,7 @@ class _Curve:
         return float(self.cases[: AVERAGE_THRESHOLDS.size].mean()), float(self.others[: AVERAGE_THRESHOLDS.size].mean())
 
 
-def net_benefit(comparison: Comparison, targets: Targets) -> Tables:
+def net_benefit(comparison: Comparison, targets: Targets, *, with_differences: bool = True) -> Tables:
     is_answered = {rule.id: ~np.isnan(comparison.sample.answer(rule.id)) for rule in comparison.rules}
     rules = [rule for rule, rows in is_answered.items() if rows.mean() >= SHARE_FOR_A_CURVE]
     answered = comparison.among(np.all([comparison.sample.everyone, *(is_answered[rule] for rule in rules)], axis=0))
@@ -55,16 +55,21 @@ def net_benefit(comparison: Comparison, targets: Targets) -> Tables:
     # A rule that selects none of these people is the line at 0.
     selections = {rule: selected for rule, selected in selections.items() if selected.any()}
     selections[SCREEN_ALL] = answered.sample.everyone
-    return together(*(_at_one_horizon(at, off_target, selections) for at, off_target in targets.within(answered)))
+    judged = targets.within(answered)
+    return together(*(_at_one_horizon(at, off_target, selections, with_differences) for at, off_target in judged))
 
 
-def _at_one_horizon(comparison: Comparison, off_target: OffTarget, selections: dict[str, Bools]) -> Tables:
+def _at_one_horizon(
+    comparison: Comparison, off_target: OffTarget, selections: dict[str, Bools], with_differences: bool
+) -> Tables:
     outcome, risks = comparison.outcome, {column: comparison.sample.risk(column) for column in off_target}
     # Far enough for the curves to part, which is at a few times the cohort's own risk.
     per_cent_drawn = min(max(math.ceil(500 * outcome.observed_risk().estimate), 2), 50)
     drawn = np.arange(1, 10 * per_cent_drawn + 1) / 1000
-    curves = {column: _of_a_risk(risk, outcome, drawn, off_target[column]) for column, risk in risks.items()}
-    curves |= {name: _of_a_selection(selected, outcome, drawn) for name, selected in selections.items()}
+    # Only the range in which a model is better than a rule needs the highest thresholds.
+    beyond = (RANGE_THRESHOLDS if with_differences else AVERAGE_THRESHOLDS)[drawn.size :]
+    curves = {column: _of_a_risk(risk, outcome, drawn, beyond, off_target[column]) for column, risk in risks.items()}
+    curves |= {name: _of_a_selection(selected, outcome, drawn, beyond) for name, selected in selections.items()}
     resampled = _resampled_averages(comparison, risks, selections) if comparison.design.resamples else {}
     return {
         DECISION_CURVES: [row for name, curve in curves.items() for row in _points(comparison, name, curve, drawn)],
@@ -72,14 +77,14 @@ def _at_one_horizon(comparison: Comparison, off_target: OffTarget, selections: d
         NET_BENEFIT_DIFFERENCES: [
             _difference(comparison, curves, first, second, resampled, is_rule=second in selections)
             for first, second in permutations(curves, 2)
-            if first in risks and second != SCREEN_ALL
+            if with_differences and first in risks and second != SCREEN_ALL
         ],
     }
 
 
-def _of_a_risk(risk: Floats, outcome: stats.Outcome, drawn: Floats, is_off_target: bool) -> _Curve:
+def _of_a_risk(risk: Floats, outcome: stats.Outcome, drawn: Floats, beyond: Floats, is_off_target: bool) -> _Curve:
     net_benefits = stats.net_benefit(risk, outcome, drawn)
-    if (beyond := RANGE_THRESHOLDS[drawn.size :]).size:
+    if beyond.size:
         net_benefits += stats.net_benefit(risk, outcome, beyond, intervals=False)
     bands = max(drawn.size, AVERAGE_THRESHOLDS.size) + 1
 
@@ -91,8 +96,8 @@ def _of_a_risk(risk: Floats, outcome: stats.Outcome, drawn: Floats, is_off_targe
     return _Curve(net_benefits, cases, selected(risk) - cases, is_off_target)
 
 
-def _of_a_selection(selected: Bools, outcome: stats.Outcome, drawn: Floats) -> _Curve:
-    net_benefits = stats.net_benefit_of_selection(selected, outcome, [*drawn, *RANGE_THRESHOLDS[drawn.size :]])
+def _of_a_selection(selected: Bools, outcome: stats.Outcome, drawn: Floats, beyond: Floats) -> _Curve:
+    net_benefits = stats.net_benefit_of_selection(selected, outcome, np.append(drawn, beyond))
     cases, size = np.count_nonzero(selected[outcome.cases]), len(net_benefits)
     return _Curve(net_benefits, np.full(size, cases), np.full(size, np.count_nonzero(selected) - cases))
 

@@ -18,7 +18,7 @@ from lungrisk.validation.analyses.missed_cases import MISSED, missed_cases
 from lungrisk.validation.comparison import Comparison
 from lungrisk.validation.gains import cases_gained, people_added
 from lungrisk.validation.threshold_rules import THRESHOLD_DETAILS, threshold_details, threshold_of
-from lungrisk.validation.yields import deaths_found, heads, number_selected, yields
+from lungrisk.validation.yields import LungCancerDeaths, heads, number_selected, yields
 
 SCREENING = ResultTable("screening", extras=THRESHOLD_DETAILS, order=Order.BY_CASES_GAINED)
 WITHIN_AGES = ResultTable(
@@ -51,15 +51,14 @@ def against_rule(everyone: Comparison, rule: Rule, ages: AgeLimits | None) -> Ma
     sample = comparison.sample
     eligible = sample.answer(rule.id) == 1
     no_answer = {metrics.NO_ANSWER: as_result(everyone.number(heads(~is_answered)))}
-    of_rule = comparison.row(
-        rule.id, yields(eligible, comparison.outcome) | no_answer | deaths_found(comparison, eligible)
-    )
+    deaths = LungCancerDeaths(comparison)
+    of_rule = comparison.row(rule.id, yields(eligible, comparison.outcome) | no_answer | deaths.found_by(eligible))
     if eligible.all() or not eligible.any():
         return MatchedToRule(
             rule, {SCREENING: [of_rule]}, why_not=f"it selects {'everyone' if eligible[0] else 'nobody'}"
         )
 
-    versus = _Versus(comparison, rule, eligible)
+    versus = _Versus(comparison, rule, eligible, deaths)
     matches = [
         (model, stats.match_number(sample.baseline_risk(model.column), eligible, sample.survey))
         for model in comparison.models
@@ -92,6 +91,7 @@ class _Versus:
     comparison: Comparison
     rule: Rule
     eligible: Bools
+    deaths: LungCancerDeaths
 
     def at_equal_number(self, model: ModelAt, match: stats.Match) -> ResultRow:
         """The plain metrics are of everyone at or above the threshold. In the others, tied people share the places."""
@@ -106,7 +106,7 @@ class _Versus:
             metrics.SELECTED_BY_BOTH: replace(
                 number_selected(comparison, selected & self.eligible), events=comparison.events
             ),
-            **deaths_found(comparison, places),
+            **self.deaths.found_by(places),
         }
         details = threshold_details(comparison, model, match, f"like_{self.rule.id}")
         return comparison.row(model.column, results, self.rule.id, **details)

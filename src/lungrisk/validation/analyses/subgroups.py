@@ -100,7 +100,11 @@ class _Subgroups:
                 continue
             if in_depth:
                 group = group.without_resampling()
-                tables = together(discrimination(group), calibration(group, targets), net_benefit(group, targets))
+                tables = together(
+                    discrimination(group, with_differences=False),
+                    calibration(group, targets),
+                    net_benefit(group, targets, with_differences=False),
+                )
             else:
                 tables = {RANKING: aucs(group), CALIBRATION: overall_calibration(group, targets)}
             yield {BY_SUBGROUP[table]: rows for table, rows in tables.items() if table in BY_SUBGROUP}
@@ -111,10 +115,11 @@ class _Subgroups:
         """The rule; or, given thresholds, the models. Either is judged on those for whom the rule has an answer."""
         sample = self.everyone.sample
         is_answered = ~np.isnan(sample.answer(rule))
+        by_rule = sample.answer(rule) == 1
         if thresholds:
             selections = {column: sample.baseline_risk(column) >= threshold for column, threshold in thresholds.items()}
         else:
-            selections = {rule: sample.answer(rule) == 1}
+            selections = {rule: by_rule}
         for rows, group in self.groups:
             if not group.is_followed:
                 continue
@@ -123,17 +128,17 @@ class _Subgroups:
                 group = self.everyone.among(rows, group.subgroup)
             if group.is_followed:
                 places = np.flatnonzero(rows)
+                eligible = by_rule.take(places)
                 for name, of_everyone in selections.items():
                     selected = of_everyone.take(places)
                     results = yields(selected, group.outcome)
                     if with_gains and group.events:
-                        results |= _gains(group, selected, rule, results[metrics.ALL_CASES].estimate)
+                        results |= _gains(group.outcome, selected, eligible, results[metrics.ALL_CASES].estimate)
                     yield group.row(name, results, rule if thresholds else None)
 
 
-def _gains(group: Comparison, selected: Bools, rule: str, all_cases: float) -> dict[Metric, Result]:
+def _gains(outcome: stats.Outcome, selected: Bools, by_rule: Bools, all_cases: float) -> dict[Metric, Result]:
     """Each is withheld with either of the counts whose difference it is, as the other would then give that away."""
-    outcome, by_rule = group.outcome, group.sample.answer(rule) == 1
     cases = (outcome.events, heads(selected[outcome.cases]), heads(by_rule[outcome.cases]))
     gains = cases_gained(selected, by_rule, outcome, all_cases)
     more_people = replace(people_added(selected, by_rule, outcome), describes=(heads(selected), heads(by_rule)))

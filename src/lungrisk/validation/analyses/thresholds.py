@@ -11,7 +11,7 @@ from lungrisk.results.table import Estimates, Holds, ResultRow, ResultTable, Tab
 from lungrisk.validation.analyses.discrimination import whole_years
 from lungrisk.validation.comparison import Comparison
 from lungrisk.validation.threshold_rules import THRESHOLD_DETAILS, published_thresholds, threshold_details, threshold_of
-from lungrisk.validation.yields import deaths_found, yields
+from lungrisk.validation.yields import LungCancerDeaths, yields
 
 PUBLISHED_THRESHOLDS = ResultTable("published_thresholds", keys=("of", "at_least", "meaning"))
 TARGET_SENSITIVITY = ResultTable("target_sensitivity", keys=("target",), extras=THRESHOLD_DETAILS)
@@ -29,9 +29,10 @@ def at_thresholds(comparison: Comparison) -> Tables:
 
 
 def _at_published(comparison: Comparison) -> Iterator[ResultRow]:
+    deaths = LungCancerDeaths(comparison)
     for threshold in published_thresholds(comparison.models):
         selected = comparison.sample.baseline_risk(threshold.model.column) >= threshold.value
-        results = yields(selected, comparison.outcome) | deaths_found(comparison, selected)
+        results = yields(selected, comparison.outcome) | deaths.found_by(selected)
         yield comparison.row(threshold.condition, results, **threshold.details)
 
 
