@@ -81,7 +81,7 @@ def plot(data: str | None, output: str, **options: Any) -> None:
 @click.argument("model_id", metavar="ID")
 @click.option("--from", "source", metavar="FILE", help="The authors' zip, as a path or a URL. Default: download it.")
 def install(model_id: str, source: str | None) -> None:
-    """Download a model that lungrisk may not include: owl.
+    """Download a model that does not come with lungrisk: owl.
 
     The model is kept in your data folder, or in the folder that the environment variable LUNGRISK_HOME names.
     """

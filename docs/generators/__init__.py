@@ -1,0 +1,1 @@
+"""Each function that docs/generate.py calls gives the paragraphs of one reference page."""
