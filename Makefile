@@ -46,17 +46,25 @@ bench: .venv/tools .venv-bench/tools
 bench-national: .venv/product
 	$(BIN)/python benchmarks/commands.py national
 
-docs: .venv/product
+# From nothing each time, since Sphinx warns only of the pages that it reads again.
+docs: .venv/docs
 	$(BIN)/python docs/generate.py
+	rm -rf site
+	$(BIN)/python -m sphinx --quiet --fail-on-warning --nitpicky docs site
+	@echo "Open site/index.html"
 
 .venv/product: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
 	touch $@
 
+.venv/docs: .venv/product
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[docs]'
+	touch $@
+
 .venv/tools: .venv/product
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
-	touch $@
+	touch $@ .venv/docs
 
 # Apart, so that the other tests run without PyArrow.
 .venv-spark/tools: pyproject.toml constraints.txt
