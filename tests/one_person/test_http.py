@@ -43,6 +43,14 @@ def test_the_api_gives_what_score_gives(client):
     assert client.post("/api/score", json={"people": [A]}).json()["results"] == lungrisk.score(people({})).to_dicts()
 
 
+def test_the_manuals_request_is_answered(client):
+    page = (GOLDEN.parents[1] / "docs/how-to/calculator.md").read_text(encoding="utf-8")
+    (request,) = re.findall(r"```json\n(.*?)```", page, re.DOTALL)
+    answer = client.post("/api/score", content=request, headers={"Content-Type": "application/json"})
+    # A current smoker of 62 with 40 pack-years.
+    assert [(row["id"], row["uspstf2021"]) for row in answer.json()["results"]] == [("a", "yes")]
+
+
 def test_what_was_given_at_start_up_goes_by_its_id(client):
     asked = {"people": [A], "models": ["my_logistic"], "criteria": ["ours"]}
     (found,) = client.post("/api/score", json=asked).json()["results"]
