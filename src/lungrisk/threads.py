@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -17,7 +17,9 @@ def thread_count() -> int:
     return min(cores, _MOST_THREADS)
 
 
-def in_threads(work: Callable[[Item], Result], items: Iterable[Item], *, ahead: int | None = None) -> Iterator[Result]:
+def in_threads(
+    work: Callable[[Item], Result], items: Iterable[Item], *, ahead: int | None = None
+) -> Generator[Result, None, None]:
     """The results in order. Up to `ahead` more are made while one is used; by default, one for each core."""
     ahead = ahead or thread_count()
     pool = ThreadPoolExecutor(min(thread_count(), ahead))

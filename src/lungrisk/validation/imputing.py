@@ -1,6 +1,7 @@
 """Whether a study imputes, and its cohorts in one imputed set."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 
 from lungrisk.cohorts.design import Design
@@ -21,10 +22,15 @@ def imputed_sets(intakes: Sequence[Intake], design: Design, on_resample: OnResam
     if imputer is None:
         yield list(intakes)
         return
-    for number, drawn in enumerate(in_threads(imputer.draw, range(1, design.imputations + 1), ahead=1), 1):
-        if on_resample:
-            on_resample(IMPUTING, number, design.imputations)
-        yield completed(intakes, imputer, drawn, is_first=number == 1)
+    numbers = range(1, design.imputations + 1)
+    with closing(in_threads(imputer.draw, numbers, ahead=1)) as draws:
+        for number in numbers:
+            # The draws get no name, which would keep them in memory while their set is studied.
+            imputed_set = completed(intakes, imputer, next(draws), is_first=number == 1)
+            if on_resample:
+                on_resample(IMPUTING, number, design.imputations)
+            yield imputed_set
+            del imputed_set
 
 
 def imputer_if_needed(intakes: Sequence[Intake], design: Design) -> Imputer | None:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lungrisk.arrays import Bools, Floats
+from lungrisk.arrays import Bools, Floats, Indices
 from lungrisk.cohorts.imputation.blanks import refuse_blanks_that_are_answers
 from lungrisk.cohorts.imputation.equations import Equations
 from lungrisk.cohorts.imputation.histories import PARENTS, asked_of, children_of, to_draw, with_relatives
@@ -138,10 +138,23 @@ class Imputer:
 
     def draw(self, number: int) -> dict[str, Values]:
         """Each target with its gaps filled. A set depends on the seed and its number alone."""
+        rows, of_rows = self._run_chain(number)
+        drawn = {name: self.values[name].copy() for name in of_rows}
+        for name, values in drawn.items():
+            values[rows] = of_rows[name]
+        for name, _ in self.unasked:
+            drawn[name][self._left_as_gaps(name, drawn.get("smoking_status", self.values["smoking_status"]))] = np.nan
+        return drawn
+
+    def _run_chain(self, number: int) -> tuple[Indices, dict[str, Values]]:
+        """The people who have a gap or are fitted to, and their values of each target."""
         targets = self._checked_targets
         random = np.random.default_rng([self.seed, number])
         fitted = {name: self._sample(self.donors(name), random) for name in targets}
-        rows = np.flatnonzero(np.any([*fitted.values(), *(np.isnan(self.values[name]) for name in targets)], axis=0))
+        takes_part = np.zeros(self.size, dtype=bool)
+        for name in targets:
+            takes_part |= fitted[name] | np.isnan(self.values[name])
+        rows = np.flatnonzero(takes_part)
         equations = Equations(
             variables=self.variables,
             given={name: values[rows] for name, values in self.values.items()},
@@ -154,12 +167,7 @@ class Imputer:
         for _ in range(self.cycles if len(targets) > 1 or self.ranges else 1):
             for name in targets:
                 equations.redraw(name)
-        drawn = {name: self.values[name].copy() for name in targets}
-        for name, values in drawn.items():
-            values[rows] = equations.current[name]
-        for name, _ in self.unasked:
-            drawn[name][self._left_as_gaps(name, drawn.get("smoking_status", self.values["smoking_status"]))] = np.nan
-        return drawn
+        return rows, {name: equations.current[name] for name in targets}
 
     def _sample(self, donors: Bools, random: np.random.Generator) -> Bools:
         if donors.sum() <= MOST_FITTED:
@@ -172,13 +180,13 @@ class Imputer:
         return np.asarray(donors & (random.random(self.size) < chances))
 
 
-def outcome_predictors(event: Floats, time: Floats | None) -> list[Floats]:
+def outcome_predictors(event: Floats, time: Floats | None) -> list[Values]:
     """The event and the Nelson-Aalen cumulative hazard at the person's exit (White and Royston 2009)."""
     known = ~np.isnan(event if time is None else event + time)
     is_case = known & (event == 1)
-    columns = [is_case.astype(float)]
+    columns: list[Values] = [is_case]
     if not known.all():
-        columns.append((~known).astype(float))
+        columns.append(~known)
     if time is None or not is_case.any():
         return columns
     times, events = np.unique(time[is_case], return_counts=True)

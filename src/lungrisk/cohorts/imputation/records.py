@@ -32,8 +32,16 @@ def have_gaps(people: People, names: Iterable[str]) -> Bools:
     return rows
 
 
+def _in_fewest_bits(values: Values) -> Values:
+    """Most variables are flags, levels or whole years, which 16 bits hold exactly."""
+    with np.errstate(over="ignore"):
+        narrow = values.astype(np.float16)
+    return narrow if ((narrow == values) | np.isnan(values)).all() else values
+
+
 @dataclass(frozen=True)
 class Records:
+    # Its values may be in fewer bits. For arithmetic, use `as_recorded`.
     prepared: Prepared
     # Of these people, among those of their file.
     places: Indices
@@ -47,11 +55,17 @@ class Records:
         unread = set(NOT_PREDICTORS).difference(name for rule in plan.rules for name in rule.variables)
         values = {name: column for name, column in prepared.people.values.items() if name not in unread}
         people = replace(prepared.people, values=values).take(rows)
+        people.values = {name: _in_fewest_bits(column) for name, column in people.values.items()}
         frame = prepared.frame.select(ROW, *columns).filter(pl.Series(rows))
         return cls(replace(prepared, frame=frame, people=people), np.flatnonzero(rows))
 
+    def as_recorded(self) -> Prepared:
+        people = self.prepared.people
+        values = {name: column.astype(float, copy=False) for name, column in people.values.items()}
+        return replace(self.prepared, people=replace(people, values=values))
+
     def completed(self, plan: Plan, drawn: Mapping[str, Values]) -> Prepared:
-        people = without_top_codes(self.prepared.people, drawn)
+        people = without_top_codes(self.as_recorded().people, drawn)
         # Values are held in 32 bits, and would otherwise gain digits.
         rounded = {name: np.round(values[self.places].astype(float), 4) for name, values in drawn.items()}
         complete(people, rounded, plan.assumptions)

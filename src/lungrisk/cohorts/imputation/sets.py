@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from lungrisk.arrays import Bools, Floats
+from lungrisk.arrays import Bools, Indices
 from lungrisk.cohorts.cohort import DESCRIBED, OLDEST, Cohort, combined, notes_of
 from lungrisk.cohorts.design import Design
 from lungrisk.cohorts.gather import Gathered
@@ -74,7 +74,7 @@ def imputer_for(files: Mapping[str, Gathered], design: Design) -> Imputer:
             *in_file.values(),
             *_design_columns(everyone, design, variables),
         ],
-        is_case=np.any([is_case == 1 for is_case, *_ in outcomes], axis=0) if outcomes else None,
+        is_case=np.any([is_case for is_case, *_ in outcomes], axis=0) if outcomes else None,
         cohorts=in_file | in_level,
         seed=design.seed,
     )
@@ -115,7 +115,7 @@ def _values_to_impute_from(observed: Mapping[str, Values], files: Mapping[str, G
     return values
 
 
-def _outcome_columns(cohorts: Sequence[Cohort], whole: Cohort) -> list[list[Floats]]:
+def _outcome_columns(cohorts: Sequence[Cohort], whole: Cohort) -> list[list[Values]]:
     """For each outcome that any file has."""
     columns = []
     for name in dict.fromkeys(name for cohort in cohorts for name in cohort.follow_up):
@@ -159,11 +159,9 @@ def imputed_cohort(file: Gathered, drawn: Mapping[str, Values]) -> Cohort:
         recorded,
         observed=recorded,
         smoking_status=recorded.smoking_status.copy(),
-        risks={column: risks.copy() for column, risks in recorded.risks.items()},
-        answers={rule: answers.copy() for rule, answers in recorded.answers.items()},
-        traits={
-            name: values.copy() if name in (*variables, OLDEST) else values for name, values in recorded.traits.items()
-        },
+        risks=dict(recorded.risks),
+        answers=dict(recorded.answers),
+        traits=dict(recorded.traits),
         notes=dict(recorded.notes),
         ranks={},
     )
@@ -171,23 +169,35 @@ def imputed_cohort(file: Gathered, drawn: Mapping[str, Values]) -> Cohort:
         scored = plan.score_prepared(records.completed(plan, drawn))
         people, places = scored.prepared.people, records.places
         cohort.smoking_status[places] = people["smoking_status"]
-        for column, risks in cohort.risks.items():
-            risks[places] = scored.risks[column].values
-        for rule, answers in cohort.answers.items():
-            answers[places] = scored.answers[rule]
+        for column in recorded.risks:
+            _overwrite(cohort.risks, recorded.risks, column, places, scored.risks[column].values)
+        for rule in recorded.answers:
+            _overwrite(cohort.answers, recorded.answers, rule, places, scored.answers[rule])
         for name in variables:
-            cohort.traits[name][places] = as_observed(people, name, float)
-        if OLDEST in cohort.traits:
+            _overwrite(cohort.traits, recorded.traits, name, places, as_observed(people, name, float))
+        if OLDEST in recorded.traits:
             # A drawn age is the person's age, for a model's age limits as it is for the rule's.
-            cohort.traits[OLDEST][places[~people.has_range("age")]] = np.nan
+            has_age = places[~people.has_range("age")]
+            _overwrite(cohort.traits, recorded.traits, OLDEST, has_age, np.full(has_age.size, np.nan))
         _count_notes_again(cohort, records, plan, scored)
     return cohort
+
+
+def _overwrite(
+    imputed: dict[str, Values], recorded: Mapping[str, Values], name: str, places: Indices, values: Values
+) -> None:
+    """An imputed set shares each array with the recorded cohort until one of its values differs."""
+    if imputed[name] is recorded[name]:
+        if np.array_equal(recorded[name][places], values.astype(recorded[name].dtype), equal_nan=True):
+            return
+        imputed[name] = recorded[name].copy()
+    imputed[name][places] = values
 
 
 def _count_notes_again(cohort: Cohort, records: Records, plan: Plan, completed: Scored) -> None:
     """What was said of these people as recorded gives way to what is said of them now. Some gaps may remain."""
     had_lung_cancer = cohort.had_lung_cancer[records.places]
     if not records.notes:
-        records.notes.update(notes_of(plan.score_prepared(records.prepared), had_lung_cancer))
+        records.notes.update(notes_of(plan.score_prepared(records.as_recorded()), had_lung_cancer))
     for key, counts in notes_of(completed, had_lung_cancer).items():
         cohort.notes[key] = cohort.notes[key] + counts - records.notes[key]
