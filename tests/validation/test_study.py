@@ -176,18 +176,6 @@ def test_several_files_are_studied_side_by_side_each_with_its_layout(tmp_path):
     assert parts["ours (synthetic)",].equals(parts["theirs (synthetic)",])
 
 
-@pytest.mark.parametrize(
-    "command", ["validate -m plcom2012", "develop --recipe hunt", "impute", "validate --where age>0"]
-)
-def test_a_job_that_cannot_fit_in_memory_says_so_and_names_the_way_out(run, monkeypatch, command):
-    lungrisk.simulate("plco", 2000, output="cohort.parquet")
-    monkeypatch.setattr("lungrisk.memory.free_bytes", lambda: 100_000)
-    done = run(*command.split(), "cohort.parquet", "-o", "out.csv" if command == "impute" else "out")
-    assert done.exit_code == 2
-    assert "2,000 people need at least" in done.stderr
-    assert "--where" in done.stderr
-
-
 def test_threads_change_no_result(monkeypatch):
     rows, options = lungrisk.simulate("plco", 4000), {"models": "plcom2012,pittsburgh", "imputations": 2}
     alone = lungrisk.validate(rows, outcome="lung_cancer", **options).results

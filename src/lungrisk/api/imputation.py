@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -14,7 +15,7 @@ from lungrisk.api.output import as_callers_frame
 from lungrisk.api.study_options import design_among, for_a_study, rules_and_first_stage
 from lungrisk.checking.profile import plan_for_everything
 from lungrisk.cohorts.design import DEFAULT_SEED
-from lungrisk.cohorts.imputation.stacking import Stack, stack_for_a_study, stack_for_every_gap
+from lungrisk.cohorts.imputation.stacking import Stack, stack_budget, stack_for_a_study, stack_for_every_gap
 from lungrisk.errors import InputError, UsageError
 from lungrisk.files.table import Table
 from lungrisk.files.table_writing import check_table_target, write_blocks
@@ -89,7 +90,9 @@ def impute(
     with opened(data, wanted, Reading.among(arguments)) as (table, request):
         if output is not None:
             check_table_target(as_path(output), input_files(table, request))
-        stacked = (_every_gap if models is None else _as_in_a_study)(table, request, design)
+        is_streamed = output is not None and as_path(output).suffix.lower() not in (".xlsx", ".dta")
+        stack_for = _every_gap if models is None else _as_in_a_study
+        stacked = stack_for(table, request, design, is_streamed=is_streamed)
     summary = _summary(stacked, design.imputations)
     if output is not None:
         write_blocks(stacked.sets(design.imputations), as_path(output))
@@ -107,14 +110,15 @@ def _refuse_study_options(arguments: Mapping[str, Any]) -> None:
         )
 
 
-def _every_gap(table: Table, request: Request, design: StudyDesign) -> Stack:
+def _every_gap(table: Table, request: Request, design: StudyDesign, *, is_streamed: bool) -> Stack:
     plan, problems = plan_for_everything(table, request, one_row_each=True)
     refuse_problems(problems)
-    return stack_for_every_gap(table, request, plan, design)
+    return stack_for_every_gap(table, request, plan, design, is_streamed=is_streamed)
 
 
-def _as_in_a_study(table: Table, request: Request, design: StudyDesign) -> Stack:
-    intake = take_in(table, request, design, name=table.name)
+def _as_in_a_study(table: Table, request: Request, design: StudyDesign, *, is_streamed: bool) -> Stack:
+    budget_for = partial(stack_budget, table=table, keep=request.keep, is_streamed=is_streamed)
+    intake = take_in(table, request, design, name=table.name, budget_for=budget_for)
     imputer = imputer_if_needed([intake], intake.design)
     if imputer is None or not imputer.counts:
         raise InputError(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
@@ -38,6 +39,7 @@ from lungrisk.scoring.planning import sampled_plan
 from lungrisk.scoring.request import Request
 from lungrisk.stats.calibration import Interval
 from lungrisk.stats.outcome import Method
+from lungrisk.validation.budget import study_budget
 from lungrisk.validation.comparison import OnResample
 from lungrisk.validation.design import StudyDesign, common_design
 from lungrisk.validation.disclosed import disclosed_study
@@ -209,7 +211,8 @@ def _take_in_each(
         with opened(cohort, replace(wanted, elsewhere=elsewhere), reading) as (table, request):
             for design, at_horizon in requests.items():
                 scoring = replace(request, models=at_horizon.models, common_horizon=design.horizon)
-                intake = take_in(table, scoring, design, name=name, on_progress=on_progress)
+                budget_for = partial(study_budget, earlier=[intake.gathered for intake in intakes[design]])
+                intake = take_in(table, scoring, design, name=name, budget_for=budget_for, on_progress=on_progress)
                 if len(requests) > 1:
                     require_times_for_horizons(intake)
                 intakes[design].append(intake)

@@ -55,6 +55,11 @@ class _Commands(click.Group):
                 return super().invoke(ctx)
         except LungriskError as error:
             raise _Refusal(str(error)) from None
+        except MemoryError:
+            raise _Refusal(
+                "This job ran out of memory. No output file was written or changed. Take a part of the people with "
+                "--where, or use a larger machine."
+            ) from None
         except KeyboardInterrupt:
             # The terminal may be what has gone.
             with suppress(OSError):

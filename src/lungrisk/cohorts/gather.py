@@ -9,25 +9,27 @@ import numpy as np
 import polars as pl
 
 from lungrisk.arrays import Bools, Floats, Indices
+from lungrisk.cohorts.budget import Budget, Headcount, array_bytes, column_bytes, record_bytes
 from lungrisk.cohorts.case_cohort import case_cohort_rows, narrowed, refuse_choosing_by_subcohort, subcohort_rows
 from lungrisk.cohorts.cohort import IS_EXCLUDED, OLDEST, Cohort, Values, joined_batches, notes_of
 from lungrisk.cohorts.columns import NamedColumns
 from lungrisk.cohorts.design import Design
 from lungrisk.cohorts.follow_up import OutcomeColumns
+from lungrisk.cohorts.imputation.histories import asked_of
 from lungrisk.cohorts.imputation.ranges import ranges_of_gaps, without_top_codes
 from lungrisk.cohorts.imputation.records import Records, as_observed, have_gaps
 from lungrisk.cohorts.matched_sets import set_rows, with_matched_sets
 from lungrisk.cohorts.sampling import FEWEST_CLUSTERS, has_enough_clusters, too_few_clusters
 from lungrisk.errors import InputError
 from lungrisk.files.table import ROW, Table
-from lungrisk.memory import Budget
+from lungrisk.memory import return_freed_memory
 from lungrisk.models.conditions import Outside
 from lungrisk.people.batch import People
 from lungrisk.people.exclusions import anyone_excluded
 from lungrisk.people.follow_up import died_or_left_before
 from lungrisk.people.reasons import Reason, merged
 from lungrisk.people.variable import Variable
-from lungrisk.people.vocabulary import VARIABLES
+from lungrisk.people.vocabulary import NEVER, VARIABLES
 from lungrisk.scoring.plan import Plan
 from lungrisk.scoring.planning import Planned
 from lungrisk.scoring.tally import Tally
@@ -81,6 +83,7 @@ class Gathered:
     cohort: Cohort
     tally: Tally
     records: list[Records]
+    headcount: Headcount
     # By row of the table: whether `--where` kept it.
     is_kept: Bools
     # For fitting: the places of the people in whom a needed value was impossible, by reason.
@@ -93,8 +96,8 @@ def gather(
     table: Table, asked: Gathering, budget: Budget, on_progress: Callable[[int], None] | None = None
 ) -> Gathered:
     refuse_choosing_by_subcohort(asked.named, asked.design)
-    # Those whom --where keeps cannot be counted beforehand.
-    budget.check(table.count() if asked.plan.where is None else 0)
+    people = _people_to_fit(table, asked.plan, budget)
+    headcount = Headcount()
     tally = Tally(asked.planned)
     joined: list[Cohort] = []
     latest: list[Cohort] = []
@@ -117,7 +120,8 @@ def gather(
         if batch.sampling_rows is not None:
             sampling_rows.append(batch.sampling_rows.with_columns(kept=batch.is_kept))
         tally.absorb(batch.tally)
-        budget.check(tally.people)
+        headcount += batch.headcount
+        budget.check(headcount, people)
         if on_progress:
             on_progress(tally.rows_read)
     cohort = joined_batches([*joined, *latest])
@@ -131,15 +135,29 @@ def gather(
         # One at a time, from the records: pieces made between those would leave holes in memory.
         for name in asked.variables:
             cohort.traits[name] = np.concatenate([as_observed(part.prepared.people, name) for part in records])
+    return_freed_memory()
     return Gathered(
         table=table.name,
         asked=asked,
         cohort=cohort,
         tally=tally,
         records=records,
+        headcount=headcount,
         is_kept=np.concatenate(is_kept),
         impossible={reason: np.concatenate(places) for reason, places in impossible.items()},
     )
+
+
+def _people_to_fit(table: Table, plan: Plan, budget: Budget) -> int:
+    """Counting those whom --where keeps takes a pass of its own, so it is 0 where the whole table would fit."""
+    rows = table.count()
+    if plan.where is None:
+        return rows
+    return 0 if budget.surely_fits(rows) else sum(table.mapped(plan.columns, partial(_count_kept, plan)))
+
+
+def _count_kept(plan: Plan, frame: pl.DataFrame) -> int:
+    return plan.prepare(frame).people.size
 
 
 def _gather_batch(frame: pl.DataFrame, asked: Gathering, table: str) -> Gathered:
@@ -189,9 +207,28 @@ def _gather_batch(frame: pl.DataFrame, asked: Gathering, table: str) -> Gathered
         cohort=cohort,
         tally=tally,
         records=records,
+        headcount=_headcount(asked, to_impute, cohort, records),
         is_kept=is_kept,
         impossible={reason: np.flatnonzero(rows) for reason, rows in faults.items()},
         sampling_rows=_sampling_rows(frame, asked),
+    )
+
+
+def _headcount(asked: Gathering, people: People, cohort: Cohort, records: Sequence[Records]) -> Headcount:
+    gaps = np.zeros(people.size, dtype=np.int16)
+    for name in asked.imputable:
+        if name in asked.variables:
+            gaps += people.fillable(name) & asked_of(name, people.values)
+    of_records = sum(record_bytes(part.prepared) + part.places.nbytes for part in records)
+    of_design = 0 if cohort.design_rows is None else column_bytes(cohort.design_rows)
+    has_every_record = asked.purpose is Purpose.WRITING
+    return Headcount(
+        people=people.size,
+        smokers=int(np.count_nonzero(cohort.smoking_status != NEVER)),
+        with_gaps=int(np.count_nonzero(gaps)),
+        gaps=int(gaps.sum()),
+        array_bytes=array_bytes(cohort) + (of_records if has_every_record else 0),
+        other_bytes=of_design + (0 if has_every_record else of_records),
     )
 
 

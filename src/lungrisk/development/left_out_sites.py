@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lungrisk.arrays import Bools
+from lungrisk.cohorts.budget import Budget
 from lungrisk.cohorts.columns import NamedColumns
 from lungrisk.cohorts.gather import Gathering, Purpose, gather
 from lungrisk.cohorts.groups import known_levels_of
 from lungrisk.cohorts.sample import Sample
 from lungrisk.development.preparation import Task
 from lungrisk.errors import UsageError
-from lungrisk.memory import Budget
 from lungrisk.models.model import ModelAt
 from lungrisk.people.variable import plain_name
 from lungrisk.results import metrics
@@ -64,7 +64,9 @@ def find_sites(task: Task, column: str) -> Sites:
         needed=(),
         imputable=(),
     )
-    gathered = gather(task.table, asked, Budget(_BYTES_EACH, "Keep fewer people with --where"))
+    gathered = gather(
+        task.table, asked, Budget(lambda headcount: _BYTES_EACH * headcount.people, "Do without --leave-out")
+    )
     cure = f"--leave-out needs 2 to {MOST_COHORTS} values, such as sites or regions"
     try:
         levels = known_levels_of(Sample(gathered.cohort, np.arange(gathered.cohort.size)), column)

@@ -16,6 +16,7 @@ from lungrisk.cohorts.imputation.histories import asked_of, with_relatives
 from lungrisk.cohorts.imputation.sets import imputer_for
 from lungrisk.cohorts.sampling import design_for, without_body_weight
 from lungrisk.criteria.rules import Rule
+from lungrisk.development.budget import development_budget
 from lungrisk.development.holdout import (
     HOLDOUT_RULE,
     HoldoutSplit,
@@ -30,9 +31,9 @@ from lungrisk.development.settings import Settings
 from lungrisk.development.training import TrainingData, TrainingSets
 from lungrisk.errors import InputError, UsageError
 from lungrisk.files.table import Table
-from lungrisk.memory import Budget
-from lungrisk.models.catalogue import known_variables, published_models
+from lungrisk.models.catalogue import default_models, known_variables, published_models
 from lungrisk.models.model import ModelAt
+from lungrisk.people.derivation import with_derivable
 from lungrisk.people.variable import Variable, plain_name
 from lungrisk.people.vocabulary import VARIABLES
 from lungrisk.results.identifying import SMALLEST_GROUP
@@ -45,7 +46,6 @@ from lungrisk.wording import listed, years
 
 # The largest share of gaps in a predictor of the recipe's: where they are imputed, and where the fit takes them.
 _MOST_IMPUTED, _MOST_LEFT_MISSING = 0.5, 0.99
-_BYTES_EACH = 200
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -278,11 +278,23 @@ def _gather(task: Task, settings: Settings, on_progress: Callable[[int], None] |
         needed=needed,
         imputable=with_relatives(needed) if design.imputes and task.recipe.imputes else (),
     )
-    # Each value is held as it was recorded, and in a completed set.
-    budget = Budget((_BYTES_EACH + 8 * len(variables)) * (1 - settings.held_share), "Name fewer predictors")
+    budget = development_budget(asked, task.recipe, replace(context, settings=settings), _models_judged(task))
     gathered = gather(task.table, asked, budget, on_progress)
     require_usable_outcomes(gathered)
     return gathered
+
+
+def _models_judged(task: Task) -> list[ModelAt]:
+    """A model like the new one, and its rivals. If none is named, those whose inputs the file seems to have."""
+    recipe, horizon = task.recipe, task.context.design.horizon
+    new = ModelAt(replace(published_models()["knoke"], scores_never_smokers=not recipe.only_smokers), horizon)
+    if isinstance(recipe, UpdateRecipe):
+        new = recipe.base
+    if task.request.models is not None:
+        return [new, *task.request.models]
+    candidates, _ = default_models(horizon)
+    at_hand = with_derivable(task.plan.in_file)
+    return [new, *(rival for rival in candidates if task.request.assume or at_hand.issuperset(rival.model.inputs))]
 
 
 def _is_mostly_gaps(name: str, people: TrainingData, recipe: Recipe) -> bool:

@@ -107,6 +107,9 @@ class Recipe(ABC):
     # Whether its standard errors can have the two phases of a case-cohort sample.
     takes_subcohort = True
     sensitivities: tuple[float, ...] = ()
+    # The working memory of a fit, for each person and for each of their terms.
+    bytes_a_person = 100
+    bytes_a_term = 8
 
     def default_id(self, settings: Settings) -> str:
         return f"local_{self.name}"

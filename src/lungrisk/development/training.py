@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -138,6 +139,8 @@ class TrainingSets(Sequence[TrainingData]):
     # By set: the values of each variable's gaps, and who is usable.
     _filled: dict[int, dict[str, Values]] = field(default_factory=dict)
     _usable: dict[int, Bools] = field(default_factory=dict)
+    # A set that is still in use is not made again.
+    _in_use: WeakValueDictionary[int, TrainingData] = field(default_factory=WeakValueDictionary)
 
     def __len__(self) -> int:
         return self.imputations if self.imputer else 1
@@ -145,10 +148,13 @@ class TrainingSets(Sequence[TrainingData]):
     def __getitem__(self, number: int) -> TrainingData:  # type: ignore[override]
         if number not in range(len(self)):
             raise IndexError(number)
+        if (in_use := self._in_use.get(number)) is not None:
+            return in_use
         people = self.completed(number)
         if number not in self._usable:
             self._usable[number] = self.is_usable(people)
-        return people.take(self._usable[number])
+        usable = self._in_use[number] = people.take(self._usable[number])
+        return usable
 
     def completed(self, number: int) -> TrainingData:
         if self.imputer is None:

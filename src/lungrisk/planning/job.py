@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from lungrisk.cohorts.imputation.chain import FEWEST_DONORS
 from lungrisk.files.table import Table
 from lungrisk.people.vocabulary import FORMER
 from lungrisk.planning import tables
+from lungrisk.planning.budget import plan_budget
 from lungrisk.planning.findings import PlanFindings
 from lungrisk.planning.frontiers import frontier_rows
 from lungrisk.planning.groups import groupings_of
@@ -59,7 +61,8 @@ def run_plan(
     rules = tuple(strategy.rule for strategy in strategies if strategy.rule)
     age_limits = dict.fromkeys(ages.rule for ages in (POPULATION_AGES, *(strategy.ages for strategy in strategies)))
     request = replace(request, models=tuple(models.values()), rules=(*rules, *age_limits))
-    intake = take_in(table, request, design, name="population", on_progress=on_progress)
+    budget_for = partial(plan_budget, strategies=len(strategies))
+    intake = take_in(table, request, design, name="population", budget_for=budget_for, on_progress=on_progress)
 
     reference = 1 if rules else 0
     by_set: list[Tables] = []

@@ -8,7 +8,6 @@ from operator import call
 from typing import Any
 
 from lungrisk.cohorts.cohort import EVERYONE
-from lungrisk.memory import Budget
 from lungrisk.results import metrics
 from lungrisk.results.table import Order, ResultRow, Tables, together
 from lungrisk.threads import in_threads
@@ -33,7 +32,6 @@ from lungrisk.validation.populations import StudiedPeople
 from lungrisk.validation.source import CohortSource
 from lungrisk.validation.targets import Targets, find_targets
 
-_WORKING_BYTES = 200
 _WORTH_THREADS = 50_000
 
 
@@ -51,9 +49,6 @@ class Scope:
 
 def analyse(people: StudiedPeople, source: CohortSource, scope: Scope) -> Analysis:
     has_outcome = people.comparison.event is not None
-    if has_outcome:
-        # Only now is it known how many are studied.
-        Budget(_WORKING_BYTES, "Study one cohort at a time").check(people.comparison.sample.size)
     comparison = people.comparison.ready_for_analysis()
     analysis = Analysis(
         population=people.population.name,

@@ -8,6 +8,7 @@ import numpy as np
 
 from lungrisk.cohorts.age_limits import age_limits_of
 from lungrisk.cohorts.baseline_conditions import refuse_where_on_follow_up
+from lungrisk.cohorts.budget import Budget
 from lungrisk.cohorts.cohort import Cohort
 from lungrisk.cohorts.columns import NamedColumns
 from lungrisk.cohorts.flow import LeftOut
@@ -19,7 +20,6 @@ from lungrisk.cohorts.sampling import design_for, without_body_weight
 from lungrisk.errors import InputError, UsageError
 from lungrisk.files.mapping import MappedColumn
 from lungrisk.files.table import Table
-from lungrisk.memory import Budget
 from lungrisk.models.model import ModelAt
 from lungrisk.people.reasons import ReasonKind
 from lungrisk.people.variable import Variable, plain_name
@@ -31,6 +31,7 @@ from lungrisk.scoring.model_set import SHARE_FOR_A_DEFAULT
 from lungrisk.scoring.plan import Plan
 from lungrisk.scoring.planning import Planned, make_plan
 from lungrisk.scoring.request import Request
+from lungrisk.validation.budget import study_budget
 from lungrisk.validation.design import StudyDesign
 from lungrisk.validation.lag import check_follow_up_options, with_models_at_lag
 from lungrisk.validation.populations import companion_of
@@ -54,7 +55,13 @@ class Intake:
 
 
 def take_in(
-    table: Table, request: Request, design: StudyDesign, *, name: str, on_progress: Callable[[int], None] | None = None
+    table: Table,
+    request: Request,
+    design: StudyDesign,
+    *,
+    name: str,
+    budget_for: Callable[[Gathering], Budget] = study_budget,
+    on_progress: Callable[[int], None] | None = None,
 ) -> Intake:
     """For a study of outcomes, the request must also read the design's variables."""
     request = without_body_weight(request, design)
@@ -81,7 +88,7 @@ def take_in(
     planned, at_lag = with_models_at_lag(planned, design.lag)
     companions |= at_lag
     rules = [checked for checked in plan.rules if checked.rule.id != design.first_stage]
-    gathered = _gather(table, request, planned, design, outcomes, rules, on_progress)
+    gathered = _gather(table, request, planned, design, outcomes, rules, budget_for, on_progress)
 
     results = [*(model.column for model in plan.models), *(checked.rule.id for checked in rules)]
     reasons = [reason for result in results for reason in gathered.tally.reasons[result]]
@@ -182,6 +189,7 @@ def _gather(
     design: StudyDesign,
     outcomes: Sequence[OutcomeColumns],
     rules: Sequence[CheckedRule],
+    budget_for: Callable[[Gathering], Budget],
     on_progress: Callable[[int], None] | None,
 ) -> Gathered:
     plan = planned.plan
@@ -199,9 +207,7 @@ def _gather(
         needed=needed,
         imputable=variables.keys() & with_relatives(needed) if design.imputes else (),
     )
-    # What is held of each person, and the working arrays of an analysis.
-    bytes_each = 40 + 6 * len(variables) + 24 * len(plan.models) + 80 * len(outcomes)
-    gathered = gather(table, asked, Budget(bytes_each, "Name fewer models with -m, or one --outcome"), on_progress)
+    gathered = gather(table, asked, budget_for(asked), on_progress)
     require_usable_outcomes(gathered)
     require_clusters(gathered)
     if design.marker:

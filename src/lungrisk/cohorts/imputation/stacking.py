@@ -9,6 +9,7 @@ import polars as pl
 
 from lungrisk.arrays import Bools
 from lungrisk.checking.canonical import NOTE, canonical_cells, canonical_columns, canonical_variables
+from lungrisk.cohorts.budget import Budget, Headcount, drawing_bytes, record_bytes
 from lungrisk.cohorts.columns import NamedColumns
 from lungrisk.cohorts.design import Design
 from lungrisk.cohorts.follow_up import USUAL_OUTCOMES, OutcomeColumns
@@ -23,7 +24,6 @@ from lungrisk.errors import InputError
 from lungrisk.expressions.tree import column_of
 from lungrisk.files.mapping import file_references
 from lungrisk.files.table import ROW, Table
-from lungrisk.memory import Budget
 from lungrisk.models.catalogue import known_variables
 from lungrisk.people.batch import People
 from lungrisk.people.variable import Variable
@@ -36,6 +36,8 @@ from lungrisk.scoring.results import ResultColumns, choose_columns, variable_col
 SET, PERSON = "imputation", "row"
 # Drawn beside the variables that they give, these would contradict them.
 _NOT_DRAWN = (*NEVER_IMPUTED, *OTHER_FORMS, "height", "weight")
+# On average, in a frame of imputed sets.
+_BYTES_A_CELL = 7
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ class Stack:
         return pl.DataFrame({SET: np.full(person.len(), number), PERSON: person, **cells})
 
 
-def stack_for_every_gap(table: Table, request: Request, plan: Plan, design: Design) -> Stack:
+def stack_for_every_gap(table: Table, request: Request, plan: Plan, design: Design, *, is_streamed: bool) -> Stack:
     """Nobody is left out, so no outcome or sampling design is refused."""
     variables = canonical_variables(plan)
     columns = _leading_columns(table, plan, request.keep, list(variables))
@@ -100,7 +102,7 @@ def stack_for_every_gap(table: Table, request: Request, plan: Plan, design: Desi
         imputable=drawable,
         other_columns=columns.sources,
     )
-    gathered = gather(table, asked, _budget(variables))
+    gathered = gather(table, asked, stack_budget(asked, table=table, keep=request.keep, is_streamed=is_streamed))
     design_rows = gathered.cohort.design_rows
     if design_rows is not None and not (design_rows["weight"] > 0).any():
         design = replace(design, weights=None)
@@ -130,7 +132,6 @@ def stack_for_a_study(table: Table, keep: Sequence[str], gathered: Gathered, imp
     names = [name for name in dict.fromkeys([*canonical_columns(table, plan), *variables]) if name != NOTE]
     of_rules = map(column_of, file_references(rule.condition for rule in plan.rules))
     columns = _leading_columns(table, plan, [*keep, *asked.named.columns.values(), *of_rules], names)
-    _budget(variables).check(gathered.cohort.size)
     return Stack(
         plan=plan,
         batches=_batches_of_study(table, gathered, columns),
@@ -156,8 +157,24 @@ def _batches_of_study(table: Table, gathered: Gathered, columns: ResultColumns) 
     return batches
 
 
-def _budget(variables: Mapping[str, Variable]) -> Budget:
-    return Budget(8 * len(variables), "Leave out columns that you do not need")
+def stack_budget(asked: Gathering, *, table: Table, keep: Sequence[str], is_streamed: bool) -> Budget:
+    """Unless they are streamed to a file, all the sets are in memory at the end."""
+    plan = replace(asked.plan, where=None)
+    leading = _leading_columns(table, plan, keep, list(canonical_variables(plan)))
+    columns = list(dict.fromkeys([*plan.columns, *leading.sources]))
+    # Its variables, the outcomes among the imputer's predictors, and the last set's draws while the next are made.
+    each = 8 * len(asked.variables) + 10 * len(asked.outcomes)
+    if asked.purpose is not Purpose.WRITING:
+        # A study's table is read again, for everyone's record.
+        sample = plan.prepare(table.sample(columns))
+        each += record_bytes(sample) // max(sample.people.size, 1)
+    if not is_streamed:
+        each += (asked.design.imputations + 1) * _BYTES_A_CELL * (len(columns) + 2)
+
+    def working_bytes(headcount: Headcount) -> float:
+        return each * headcount.people + headcount.other_bytes + drawing_bytes(headcount, asked.variables.values())
+
+    return Budget(working_bytes, "Leave out columns that you do not need" if is_streamed else "Write to CSV or Parquet")
 
 
 def _leading_columns(table: Table, plan: Plan, keep: Sequence[str], following: Sequence[str]) -> ResultColumns:

@@ -69,6 +69,8 @@ class OwlRecipe(Recipe):
     )
     takes = ("predictors", "tune")
     imputes = False
+    bytes_a_person = 200
+    bytes_a_term = 30
     sensitivities = (0.8, 0.9)
 
     def missing_values(self, people: TrainingData, context: FitContext) -> dict[str, Bools]:

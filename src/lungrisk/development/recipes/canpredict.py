@@ -92,6 +92,8 @@ class CanPredictRecipe(Recipe):
     takes = ("predictors", "ties", "fp_alpha")
     imputations = 5
     most_resamples = 25
+    # One sex is fitted at a time.
+    bytes_a_term = 4
 
     def fit(self, sets: Sequence[TrainingData], context: FitContext) -> Fitted:
         _refuse_expressions(context)

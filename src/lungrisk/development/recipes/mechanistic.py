@@ -60,6 +60,7 @@ class _LikelihoodRecipe(Recipe):
     imputations = 5
     most_resamples = 25
     takes_subcohort = False
+    bytes_a_person = 750
     search_ranges: Mapping[str, SearchRange]
 
     @abstractmethod
