@@ -172,7 +172,7 @@ def test_memory_that_still_runs_out_is_explained_and_leaves_nothing(run, cohort,
     monkeypatch.setattr(Imputer, "draw", run_out)
     done = run(*command.split(), "cohort.parquet")
     assert done.exit_code == 2
-    assert "memory" in done.stderr
+    assert "ran out of memory" in done.stderr or "not enough memory" in done.stderr
     assert [path.name for path in Path().iterdir()] == ["cohort.parquet"]
 
 
