@@ -36,6 +36,14 @@ def nothing_installed(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def stopped_clock():
+    """On a slow machine, a command would add lines of progress to what it prints."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("lungrisk.cli.progress.monotonic", lambda: 0.0)
+        yield
+
+
 @pytest.fixture
 def owl(real_data, tmp_path, monkeypatch):
     monkeypatch.setenv("LUNGRISK_HOME", str(tmp_path / "home"))

@@ -21,6 +21,7 @@ from lungrisk.files.table import Table
 from lungrisk.files.table_writing import check_table_target
 from lungrisk.files.targets import check_file_target
 from lungrisk.files.writing import all_or_nothing, write_bytes, write_folder
+from lungrisk.progress import step
 from lungrisk.report.checking import check_tables, check_text
 from lungrisk.report.record import earlier_outputs
 from lungrisk.scoring.plan import Plan
@@ -135,9 +136,11 @@ def check(
             check_table_target(as_path(output), input_files(table, request))
         profile = profile_table(table, request, on_progress)
         if output is not None:
-            deliver(*_canonical(table, profile.plan, request, profile.problems), table, data, as_path(output))
+            with step("Saving the people"):
+                deliver(*_canonical(table, profile.plan, request, profile.problems), table, data, as_path(output))
         if write_layout is not None:
-            write_bytes(as_path(write_layout), draft_layout(table, profile.plan, set(profile.problems)).encode())
+            with step("Drafting the layout"):
+                write_bytes(as_path(write_layout), draft_layout(table, profile.plan, set(profile.problems)).encode())
     return Check(profile, as_pandas=is_pandas(data))
 
 

@@ -27,6 +27,7 @@ from lungrisk.api.options import (
     table_formats,
 )
 from lungrisk.api.output import as_callers_tables
+from lungrisk.api.reporting import step_reporter
 from lungrisk.api.results import ResultWithReport
 from lungrisk.api.study_options import Shares, design_among, for_a_study
 from lungrisk.api.study_writing import VerbCall
@@ -282,8 +283,9 @@ def _run(
             check_report_folder(as_path(output), call.verb, f"{DEVELOPMENT_FILES}|{study_files(of_tables)}", paths)
             call.check_folder(as_path(output))
         inputs = tuple(map(InputFile.of, paths))
+        on_step = arguments["on_step"] or step_reporter()
         developed = develop_model(
-            table, request, recipe, settings, design, on_progress=arguments["on_progress"], on_step=arguments["on_step"]
+            table, request, recipe, settings, design, on_progress=arguments["on_progress"], on_step=on_step
         )
     if disclosure:
         developed = disclosed_development(developed, disclosure)

@@ -28,6 +28,7 @@ from lungrisk.files.writing import all_or_nothing, write_bytes
 from lungrisk.models.catalogue import known_variables
 from lungrisk.people.variable import plain_name
 from lungrisk.people.vocabulary import VARIABLES
+from lungrisk.progress import step
 from lungrisk.records.codes import CodeLists, load_code_lists
 from lungrisk.records.events import CodedRecords
 from lungrisk.records.extraction import extract_records
@@ -95,12 +96,13 @@ def extract(
             records, code_lists, settings, with_evidence=evidence is not None, on_progress=on_progress
         )
         summary = ExtractionSummary(extraction)
-        if evidence is not None and extraction.evidence is not None:
-            write_table(extraction.evidence.lazy(), as_path(evidence))
-        if target is not None:
-            write_table(extraction.people.lazy(), target)
-        if isinstance(target, Path):
-            write_bytes(record_path(target), summary.record(format, inputs).encode())
+        with step("Writing"):
+            if evidence is not None and extraction.evidence is not None:
+                write_table(extraction.evidence.lazy(), as_path(evidence))
+            if target is not None:
+                write_table(extraction.people.lazy(), target)
+            if isinstance(target, Path):
+                write_bytes(record_path(target), summary.record(format, inputs).encode())
     if target is not None:
         return summary
     _log.log(logging.WARNING if summary.warnings else logging.INFO, "%s", summary)
@@ -234,6 +236,7 @@ class _RecordColumns:
         return is_a_column_of_records(str(name), self._layout) or name in self._of_people
 
 
+@step("Reading the records")
 def _records_of(
     data: Any,
     format: str,

@@ -1,7 +1,7 @@
 """The verb `impute`."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -15,10 +15,11 @@ from lungrisk.api.output import as_callers_frame
 from lungrisk.api.study_options import design_among, for_a_study, rules_and_first_stage
 from lungrisk.checking.profile import plan_for_everything
 from lungrisk.cohorts.design import DEFAULT_SEED
-from lungrisk.cohorts.imputation.stacking import Stack, stack_budget, stack_for_a_study, stack_for_every_gap
+from lungrisk.cohorts.imputation.stacking import SET, Stack, stack_budget, stack_for_a_study, stack_for_every_gap
 from lungrisk.errors import InputError, UsageError
 from lungrisk.files.table import Table
 from lungrisk.files.table_writing import check_table_target, write_blocks
+from lungrisk.progress import Progress, reporter, step
 from lungrisk.scoring.problems import refuse_problems
 from lungrisk.scoring.request import Request
 from lungrisk.stats.outcome import Method
@@ -93,12 +94,22 @@ def impute(
         is_streamed = output is not None and as_path(output).suffix.lower() not in (".xlsx", ".dta")
         stack_for = _every_gap if models is None else _as_in_a_study
         stacked = stack_for(table, request, design, is_streamed=is_streamed)
+    sets = _reported(stacked.sets(design.imputations), design.imputations)
     summary = _summary(stacked, design.imputations)
     if output is not None:
-        write_blocks(stacked.sets(design.imputations), as_path(output))
+        write_blocks(sets, as_path(output))
         return summary
     _log.log(logging.WARNING if stacked.imputer.warnings() else logging.INFO, "%s", summary)
-    return as_callers_frame(pl.concat(stacked.sets(design.imputations)), data)
+    return as_callers_frame(pl.concat(sets), data)
+
+
+def _reported(batches: Iterator[pl.DataFrame], imputations: int) -> Iterator[pl.DataFrame]:
+    """The same batches. A set is drawn before its first batch comes, and that is most of the time."""
+    report = reporter()
+    for batch in batches:
+        yield batch
+        if batch.height:
+            report(Progress("Sets drawn", batch[SET][0], imputations, "rounds"))
 
 
 def _refuse_study_options(arguments: Mapping[str, Any]) -> None:
@@ -110,12 +121,14 @@ def _refuse_study_options(arguments: Mapping[str, Any]) -> None:
         )
 
 
+@step("Reading the people")
 def _every_gap(table: Table, request: Request, design: StudyDesign, *, is_streamed: bool) -> Stack:
     plan, problems = plan_for_everything(table, request, one_row_each=True)
     refuse_problems(problems)
     return stack_for_every_gap(table, request, plan, design, is_streamed=is_streamed)
 
 
+@step("Reading the people")
 def _as_in_a_study(table: Table, request: Request, design: StudyDesign, *, is_streamed: bool) -> Stack:
     budget_for = partial(stack_budget, table=table, keep=request.keep, is_streamed=is_streamed)
     intake = take_in(table, request, design, name=table.name, budget_for=budget_for)

@@ -22,6 +22,7 @@ from lungrisk.api.options import (
     table_formats,
 )
 from lungrisk.api.output import as_callers_tables
+from lungrisk.api.reporting import resample_reporter
 from lungrisk.api.results import ResultWithReport
 from lungrisk.api.study_writing import VerbCall
 from lungrisk.cohorts.design import DEFAULT_IMPUTATIONS, DEFAULT_SEED
@@ -132,6 +133,7 @@ def plan(
             check_report_folder(as_path(output), "plan", PLAN_FILES, paths)
             call.check_folder(as_path(output))
         inputs = tuple(map(InputFile.of, paths))
+        on_resample = on_resample or resample_reporter()
         findings = run_plan(
             table, request, design, strategies, figures_of_user, on_progress=on_progress, on_resample=on_resample
         )

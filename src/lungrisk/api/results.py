@@ -16,6 +16,7 @@ from lungrisk.errors import UsageError
 from lungrisk.files.formats.pandas import to_pandas
 from lungrisk.files.targets import RECORD_FILE, record_text
 from lungrisk.files.writing import write_bytes, write_folder
+from lungrisk.progress import step
 from lungrisk.report.record import Run, earlier_outputs
 
 _REPORT_FILE = "report.html"
@@ -50,6 +51,7 @@ class ResultWithReport(ABC):
         files = {PurePosixPath(name): content for name, content in self._files.items()}
         return {path.stem: SvgFigure(svg.decode()) for path, svg in files.items() if path.match("figures/*.svg")}
 
+    @step("Writing the report")
     def save(self, folder: FilePath) -> Path:
         """Write the report with its results, tables, figures, run.json and study file. Returns the report's path."""
         path = as_path(folder)

@@ -16,6 +16,7 @@ from lungrisk.files.formats.pandas import is_pandas
 from lungrisk.files.table import Table
 from lungrisk.files.table_writing import write_table
 from lungrisk.files.writing import all_or_nothing
+from lungrisk.progress import counter, step
 from lungrisk.report.explanation import explanation_of
 from lungrisk.report.selection import Selection
 from lungrisk.results.disclosure import Disclosure
@@ -148,15 +149,17 @@ def select(
         if run.chance_model and run.chance_model.paths:
             check_targets(list(run.chance_model.paths), None, target, sheet_target, folder)
         calls = None if sheet_target is None else CallSheet(columns, plan)
-        decisions = stream_decisions(table, run, columns, summary, on_progress, calls)
+        decisions = stream_decisions(table, run, columns, summary, on_progress or counter(table.expected_rows), calls)
         frame = deliver(decisions, columns, table, data, target)
         if calls is not None and sheet_target is not None:
             ids_are_numbers = table.stores_as_numbers(columns.ids)
-            write_table(calls.frame(), sheet_target, ids_are_numbers=ids_are_numbers, drop_downs=DROP_DOWNS)
+            with step("Writing the call sheet"):
+                write_table(calls.frame(), sheet_target, ids_are_numbers=ids_are_numbers, drop_downs=DROP_DOWNS)
         findings = selection_findings(run, summary, capacity, table.remarks)
         if disclosure is not None:
             findings = findings.disclosed(disclosure)
-        write_records(findings, run, table, request, target=target, folder=folder)
+        with step("Writing the record and any report"):
+            write_records(findings, run, table, request, target=target, folder=folder)
 
     if target is not None:
         return Selection(findings)

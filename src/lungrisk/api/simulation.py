@@ -16,6 +16,7 @@ from lungrisk.files.targets import RECORD_FILE, recorded_files
 from lungrisk.files.writing import all_or_nothing, explained, write_bytes
 from lungrisk.models.catalogue import parse_models
 from lungrisk.people.dates import read_date
+from lungrisk.progress import counting_rows
 from lungrisk.simulation.cohort import Simulation
 from lungrisk.simulation.missing import Missing
 from lungrisk.simulation.presets import find_preset, presets
@@ -101,7 +102,7 @@ def simulate(
     if output is None:
         return pl.concat(simulation.blocks(), rechunk=True)
     check_table_target(as_path(output), [model.model.file] if model and model.model.file else [])
-    write_blocks(simulation.blocks(), as_path(output))
+    write_blocks(counting_rows(simulation.blocks(), simulation.size), as_path(output))
     return None
 
 

@@ -23,6 +23,7 @@ from lungrisk.api.options import (
     table_formats,
 )
 from lungrisk.api.output import as_callers_tables
+from lungrisk.api.reporting import resample_reporter
 from lungrisk.api.results import ResultWithReport
 from lungrisk.api.study_options import Shares, design_among, for_a_study, horizons_among, rules_and_first_stage
 from lungrisk.api.study_writing import VerbCall
@@ -31,6 +32,7 @@ from lungrisk.cohorts.imputation.histories import NEVER_IMPUTED
 from lungrisk.errors import LungriskError, UsageError
 from lungrisk.files.formats.pandas import is_pandas
 from lungrisk.files.parts import is_pattern
+from lungrisk.progress import step
 from lungrisk.report.record import InputFile, Run, check_report_folder, study_files
 from lungrisk.report.summary import plain_summary
 from lungrisk.report.tables import report_tables, results_table
@@ -163,6 +165,7 @@ def validate(
         call.check_folder(as_path(output))
 
     intakes, inputs = _take_in_each(cohorts, requests, Reading.among(arguments), on_progress)
+    on_resample = on_resample or resample_reporter()
     studies = []
     for design in designs:
         try:
@@ -186,6 +189,7 @@ def validate(
     return result
 
 
+@step("Analysing")
 def _study_of(
     intakes: Sequence[Intake], disclosure: Disclosure | None, has_reference: bool, on_resample: OnResample | None
 ) -> Study:
@@ -194,6 +198,7 @@ def _study_of(
     return disclosed_study(study, disclosure) if disclosure else study
 
 
+@step("Reading the people")
 def _take_in_each(
     cohorts: "Mapping[str, Data]",
     requests: Mapping[StudyDesign, Request],

@@ -57,14 +57,14 @@ def canonical_columns(table: Table, plan: Plan) -> list[str]:
 
 def stream_canonical(table: Table, plan: Plan, columns: ResultColumns, names: list[str]) -> pl.LazyFrame:
     """A query for that table, with each row's position in ROW. `names` are from `canonical_columns`."""
-    source = table.numbered(list(dict.fromkeys(plan.columns + columns.sources)))
+    sources = list(dict.fromkeys(plan.columns + columns.sources))
     variables = canonical_variables(plan)
 
     def convert(frame: pl.DataFrame) -> pl.DataFrame:
         return pl.DataFrame(canonical_cells(plan, plan.prepare(frame), columns, variables, names))
 
-    schema = convert(pl.DataFrame(schema=source.collect_schema())).schema
-    return source.map_batches(convert, schema=schema, streamable=True)
+    nobody = pl.DataFrame(schema=table.numbered(sources).collect_schema())
+    return table.streamed(sources, convert, convert(nobody).schema)
 
 
 def canonical_cells(

@@ -7,6 +7,7 @@ import click
 
 import lungrisk
 from lungrisk.cli.options import models_option, reads_people
+from lungrisk.cli.progress import progress
 
 _as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON instead.")
 
@@ -87,7 +88,8 @@ def install(model_id: str, source: str | None) -> None:
     """
     from lungrisk.models.catalogue import find_model
 
-    path = lungrisk.install_model(model_id, source)
+    with progress(f"Fetching {model_id}"):
+        path = lungrisk.install_model(model_id, source)
     click.echo(f"Installed {model_id} as {path}. {find_model(model_id).terms}", err=True)
 
 

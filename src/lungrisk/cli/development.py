@@ -164,7 +164,7 @@ def recalibrate(data: str, **options: Any) -> None:
 
 
 def _run(verb: Callable[..., object], data: str, options: dict[str, Any]) -> None:
-    with progress("Reading") as shown:
-        result = verb(data, on_progress=shown.rows, on_step=shown.step, **options)
+    with progress("Making the model", withholds_counts=bool(options["min_cell"])):
+        result = verb(data, **options)
     folder = Path(options["output"])
     click.echo(f"{result}\n\nModel: {folder / 'model.json'}\nReport: {folder / 'report.html'}")

@@ -95,9 +95,9 @@ def extract(data: tuple[str, ...], output: str | None, **options: Any) -> None:
     become ranges. The output can be given straight to `select`, `validate` and `develop`. A record of the run is saved
     beside it.
     """
-    with progress("Extracting", wanted=output is not None or not sys.stdout.isatty()) as shown:
+    with progress("Extracting", prints_rows=output in (None, "-")):
         target = sys.stdout.buffer if output in (None, "-") else output
-        summary = lungrisk.extract(data, output=target, on_progress=shown.rows, **options)
+        summary = lungrisk.extract(data, output=target, **options)
     click.echo(summary, err=True)
 
 

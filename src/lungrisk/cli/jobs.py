@@ -36,8 +36,8 @@ def check(data: str, output: str | None, write_layout: str | None, **options: An
     It lists what is missing or impossible, and which models can run. If a column is wrong as a whole, the exit
     code is 2, unless a layout is being drafted.
     """
-    with progress("Checking") as shown:
-        checked = lungrisk.check(data, output=output, write_layout=write_layout, on_progress=shown.rows, **options)
+    with progress("Checking"):
+        checked = lungrisk.check(data, output=output, write_layout=write_layout, **options)
     click.echo(checked.summary)
     if write_layout is not None:
         click.echo(f"\nDrafted {write_layout}. Finish it, then check again with --layout {write_layout}.", err=True)
@@ -68,9 +68,9 @@ def score(data: str, output: str | None, **options: Any) -> None:
     With `-o risks.ndjson`, each risk is written as a FHIR RiskAssessment, in per cent. That needs ids, and --as-of or a
     baseline_date.
     """
-    with progress("Scoring", wanted=output is not None or not sys.stdout.isatty()) as shown:
+    with progress("Scoring", prints_rows=output in (None, "-")):
         target = sys.stdout.buffer if output in (None, "-") else output
-        tally = lungrisk.score(data, output=target, on_progress=shown.rows, **options)
+        tally = lungrisk.score(data, output=target, **options)
     click.echo(tally, err=True)
 
 
@@ -134,11 +134,10 @@ def select(data: str, output: str | None, **options: Any) -> None:
     `no` if they cannot meet it. Otherwise it is `ask`, with the questions in the column ask_about. People are excluded
     if they have had lung cancer, have died, or meet a condition of --exclude.
     """
-    with progress("Selecting", wanted=output is not None or not sys.stdout.isatty()) as shown:
+    prints_rows = output in (None, "-") and options["explain"] is None
+    with progress("Selecting", withholds_counts=bool(options["min_cell"]), prints_rows=prints_rows):
         target = sys.stdout.buffer if output in (None, "-") else output
-        # The count of rows read so far would end at the exact number of people.
-        on_progress = None if options["min_cell"] else shown.rows
-        summary = lungrisk.select(data, output=target, on_progress=on_progress, **options)
+        summary = lungrisk.select(data, output=target, **options)
     click.echo(summary, err=options["explain"] is None)
     unwritten = [path for path in (output, options["report"], options["call_sheet"]) if path not in (None, "-")]
     if options["explain"] is not None and unwritten:

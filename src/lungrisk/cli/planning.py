@@ -57,6 +57,6 @@ def plan(data: str, output: str, **options: Any) -> None:
     today's people three yearly CT screens, and the first rule of -c is the reference for the others. DIR gets
     report.html, results.csv, tables/, figures/ and run.json.
     """
-    with progress("Planning") as shown:
-        result = lungrisk.plan(data, output=output, on_progress=shown.rows, on_resample=shown.resamples, **options)
+    with progress("Planning", withholds_counts=bool(options["min_cell"])):
+        result = lungrisk.plan(data, output=output, **options)
     click.echo(f"{result}\n\nReport: {Path(output, 'report.html')}")

@@ -6,6 +6,7 @@ import click
 
 import lungrisk
 from lungrisk.cli.options import repeatable
+from lungrisk.cli.progress import progress
 
 
 @click.command()
@@ -21,5 +22,6 @@ def pool(
     Each DIR needs only the results.csv and run.json that `validate` wrote there, so no person's row leaves a site.
     The output gets report.html, results.csv, tables/, forest plots in figures/, and run.json.
     """
-    result = lungrisk.pool(folders, output=output, figures=figures, tables=tables)
+    with progress("Pooling"):
+        result = lungrisk.pool(folders, output=output, figures=figures, tables=tables)
     click.echo(f"{result}\n\nReport: {Path(output, 'report.html')}")

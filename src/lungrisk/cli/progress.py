@@ -1,47 +1,117 @@
-"""A sign of life on a terminal. A log gets only a line when a step starts that can take minutes."""
+"""Show a job's progress on standard error: as a live line on a terminal, and as a line now and then in a log."""
 
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from datetime import timedelta
+from threading import Event, Thread
+from time import monotonic
+from typing import TYPE_CHECKING
+
+from lungrisk.progress import Progress, reported_to
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+FIRST_LINE_SECONDS, SECONDS_BETWEEN_LINES = 15, 30
+_SECONDS_BETWEEN_LOOKS = 1.0
 
 
-@dataclass(frozen=True)
-class Shown:
-    doing: str
-    update: Callable[[str], None] | None = None
-    _said: set[str] = field(default_factory=set)
+@dataclass
+class Status:
+    """The latest that a job has reported, in words."""
 
-    def rows(self, read: int) -> None:
-        if self.update:
-            self.update(f"{self.doing}: {read:,} rows read")
+    job: str
+    # With --min-cell, the exact number of people is withheld.
+    withholds_counts: bool = False
+    latest: Progress = field(default_factory=Progress)
+    started: float = field(default_factory=lambda: monotonic())
+    next_line_seconds: float = FIRST_LINE_SECONDS
 
-    def step(self, text: str) -> None:
-        """A log gets each kind of step once."""
-        kind = text.partition(":")[0]
-        if self.update:
-            self.update(text)
-        elif kind not in self._said:
-            self._said.add(kind)
-            print(f"{kind}.", file=sys.stderr)
+    def begin(self, job: str) -> None:
+        self.job, self.latest = job, Progress()
 
-    def resamples(self, what: str, done: int, total: int) -> None:
-        doing = "Imputing and analysing" if what == "imputation" else f"Resampling for {what}"
-        if self.update:
-            self.update(f"{doing}: {done:,} of {total:,}")
-        elif done == 1:
-            print(f"{doing}, {total:,} times.", file=sys.stderr)
+    def update(self, latest: Progress) -> None:
+        self.latest = latest
+
+    def __str__(self) -> str:
+        latest = self.latest
+        doing = f"{self.job}. {latest.step}" if latest.step else self.job
+        how_far = self._how_far(latest)
+        elapsed = timedelta(seconds=int(monotonic() - self.started))
+        return f"{doing}: {how_far} ({elapsed})" if how_far else f"{doing} ({elapsed})"
+
+    def _how_far(self, latest: Progress) -> str:
+        done, total, unit = latest.done, latest.total, latest.unit
+        if done is None:
+            return ""
+        if unit == "rounds":
+            return f"{done:,} of {total:,}"
+        if unit == "bytes" or self.withholds_counts:
+            return f"{100 * done // total}%" if total else ""
+        return f"{done:,} of {total:,} {unit}" if total else f"{done:,} {unit}"
+
+    def log_if_due(self) -> None:
+        elapsed = monotonic() - self.started
+        if elapsed >= self.next_line_seconds:
+            self.next_line_seconds = elapsed + SECONDS_BETWEEN_LINES
+            # A log that has gone is no reason to lose the job.
+            with suppress(OSError):
+                print(self, file=sys.stderr, flush=True)
 
 
 @contextmanager
-def progress(doing: str, *, wanted: bool = True) -> Iterator[Shown]:
-    if not (wanted and sys.stderr.isatty()):
-        yield Shown(doing)
+def progress(job: str, *, withholds_counts: bool = False, prints_rows: bool = False) -> Iterator[Status]:
+    """`prints_rows` says that the job writes to standard output as it goes, which on a terminal is progress enough."""
+    status = Status(job, withholds_counts)
+    is_terminal = sys.stderr is not None and sys.stderr.isatty()
+    if sys.stderr is None or (is_terminal and prints_rows and sys.stdout.isatty()):
+        yield status
         return
-    from rich.console import Console
-    from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
+    with _on_terminal(status) if is_terminal else _in_log(status), reported_to(status.update):
+        yield status
 
-    columns = (SpinnerColumn(), "{task.description}", TimeElapsedColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as display:
-        task = display.add_task(doing, total=None)
-        yield Shown(doing, lambda text: display.update(task, description=text))
+
+@contextmanager
+def _on_terminal(status: Status) -> Iterator[None]:
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    # Some, such as an editor's shell, cannot redraw a line.
+    with _live_line(status, console) if console.is_interactive else _in_log(status):
+        yield
+
+
+@contextmanager
+def _live_line(status: Status, console: "Console") -> Iterator[None]:
+    from rich.live import Live
+    from rich.spinner import Spinner
+    from rich.text import Text
+
+    spinner = Spinner("dots", style="progress.spinner")
+
+    def line() -> Spinner:
+        spinner.update(text=Text(str(status)))
+        return spinner
+
+    with Live(console=console, get_renderable=line, refresh_per_second=8, transient=True, redirect_stdout=False):
+        yield
+
+
+@contextmanager
+def _in_log(status: Status) -> Iterator[None]:
+    """From a thread of its own, since a step can run for minutes and report nothing."""
+    has_ended = Event()
+
+    def keep_logging() -> None:
+        while not has_ended.wait(_SECONDS_BETWEEN_LOOKS):
+            status.log_if_due()
+
+    thread = Thread(target=keep_logging, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        has_ended.set()
+        thread.join()

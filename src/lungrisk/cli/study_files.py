@@ -22,6 +22,7 @@ def run_study_file(study: str, output: str | None) -> None:
 
     if output is None and read_study_file(as_path(study)).output is None:
         raise click.UsageError(f'Give -o DIR, or put output = "results" at the top of {study}.')
-    with progress("Reading") as shown:
-        result = lungrisk.run(study, output=output, on_run=lambda name: shown.step(f"Running {name}"))
+    # Any of its runs may have a min_cell.
+    with progress("Reading", withholds_counts=True) as status:
+        result = lungrisk.run(study, output=output, on_run=lambda name: status.begin(f"Running {name}"))
     click.echo(f"{result}\n\nSaved in {result.folder}")

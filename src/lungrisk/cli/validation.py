@@ -114,8 +114,8 @@ def validate(data: tuple[str, ...], output: str, **options: Any) -> None:
     only who is selected. Several files are studied side by side and combined, and each may name its own layout:
     nlst.csv::nlst.
     """
-    with progress("Validating") as shown:
-        result = lungrisk.validate(data, output=output, on_progress=shown.rows, on_resample=shown.resamples, **options)
+    with progress("Validating", withholds_counts=bool(options["min_cell"])):
+        result = lungrisk.validate(data, output=output, **options)
     _show(result, output)
 
 

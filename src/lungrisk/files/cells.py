@@ -87,7 +87,9 @@ def read_each(cells: pl.Series, read: Callable[[str], float]) -> Floats:
     # Comparing with a few words is several times quicker than hashing each cell.
     places = np.zeros(len(text), dtype=np.int8)
     for place, word in enumerate(usual, 1):
-        places += text.eq_missing(word).to_numpy() * np.int8(place)
+        # Without gaps, == does the same and starts no query.
+        is_word = text.eq_missing(word) if text.has_nulls() else text == word
+        places += is_word.to_numpy() * np.int8(place)
     values = np.array([np.nan, *map(read, usual)]).take(places)
     if len(text) - np.count_nonzero(places) > text.null_count():
         others = np.flatnonzero(places == 0)
@@ -119,6 +121,11 @@ def read_values(cells: pl.Series, variable: Variable, style: Style = PLAIN) -> F
         return cells.cast(pl.Float64).to_numpy()
     # A 32-bit float goes through text too, so that 27.3 stays 27.3.
     text = as_text(cells) if style.groups_thousands is False else _ungrouped(as_text(cells), style)
+    if variable.kind == "flag" or variable.whole:
+        # These are parsed in a third of the time of a float.
+        small_numbers = text.cast(pl.Int8, strict=False)
+        if small_numbers.null_count() == text.null_count():
+            return np.asarray(small_numbers.to_numpy(), dtype=float)
     numbers = text.cast(pl.Float64, strict=False)
     values = numbers.to_numpy(writable=True)
     if numbers.null_count() > text.null_count():

@@ -24,6 +24,7 @@ from lungrisk.files.formats.text import read_text, stray_quote
 from lungrisk.files.parts import PARQUET_ENDINGS, is_pattern, refuse_new_part
 from lungrisk.files.table import Table
 from lungrisk.files.targets import check_stream_target, file_behind, guarded_by
+from lungrisk.progress import step
 
 STANDARD_INPUT = "standard input"
 # For the formats that are not streamed.
@@ -55,6 +56,7 @@ def open_table(path: Path, options: ReadOptions) -> Iterator[Table]:
             yield replace(_read(file, name, options, scratch), paths=(file,))
 
 
+@step("Opening the file")
 def _as_file(path: Path, name: str, scratch: Path) -> Path:
     """A pipe can be read only once, so it is copied."""
     if name == STANDARD_INPUT:
@@ -90,6 +92,7 @@ def has_sheets(path: Path) -> bool:
     return _ending(path) in (*_EXCEL, ".rda", ".rdata")
 
 
+@step("Opening the file")
 def _read(path: Path, name: str, options: ReadOptions, scratch: Path) -> Table:
     ending = _ending(path)
     if ending in _NOT_TABLES:

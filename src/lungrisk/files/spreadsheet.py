@@ -15,8 +15,9 @@ _NUMBER = r"^\s*[+-]?([0-9]*[.,]?[0-9]*|([0-9]+[.,]?[0-9]*|\.[0-9]+)[eE][+-]?[0-
 def as_inert(frame: Frame) -> Frame:
     """Such text, in a cell or the header, gets an apostrophe before it. A number is left as it is."""
     text = (cs.string() | cs.categorical() | cs.enum()).cast(pl.String)
-    is_formula = text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)
-    guarded = frame.with_columns(pl.when(is_formula).then("'" + text).otherwise(text).name.keep())
+    # Polars skips a branch that no cell of a batch takes, which spares most text the second search.
+    unless_a_number = pl.when(text.str.contains(_NUMBER)).then(text).otherwise("'" + text)
+    guarded = frame.with_columns(pl.when(text.str.contains(_FORMULA)).then(unless_a_number).otherwise(text).name.keep())
     return guarded.rename(
         lambda name: f"'{name}" if re.search(_FORMULA, name) and not re.search(_NUMBER, name) else name
     )

@@ -9,12 +9,16 @@ from pathlib import Path
 from typing import Self
 
 import polars as pl
+from polars.io.plugins import register_io_source
 
 from lungrisk.arrays import Bools
 from lungrisk.errors import InputError
+from lungrisk.progress import counting_rows
 from lungrisk.threads import Result, in_threads
 
 BATCH_ROWS = 65_536
+# So that a batch of a very wide table is still small.
+_MOST_CELLS_STREAMED = 40 * BATCH_ROWS
 SAMPLE_ROWS = 10_000
 MOST_COLUMNS = 50_000
 # The position of each row in the input, from 0. No user's column has this name.
@@ -61,6 +65,8 @@ class Table:
     remarks: tuple[str, ...] = ()
     # Of a sample whose design is known: a row for each person in the whole sample, where `kept` marks this table's.
     design_rows: pl.DataFrame | None = field(default=None, compare=False)
+    # Only to show progress, where it is cheap to know. It may count rows that are then skipped.
+    expected_rows: int | None = None
     can_be_joined = True
 
     @cached_property
@@ -84,11 +90,27 @@ class Table:
         return self.numbered(columns).head(SAMPLE_ROWS).collect(optimizations=self.optimizations)
 
     def batches(self, columns: list[str]) -> Iterator[pl.DataFrame]:
-        yield from self.numbered(columns).collect_batches(chunk_size=BATCH_ROWS, optimizations=self.optimizations)
+        return counting_rows(self._batches(columns, BATCH_ROWS), self.expected_rows)
+
+    def _batches(self, columns: list[str], rows: int) -> Iterator[pl.DataFrame]:
+        yield from self.numbered(columns).collect_batches(chunk_size=rows, optimizations=self.optimizations)
 
     def mapped(self, columns: list[str], work: Callable[[pl.DataFrame], Result]) -> Iterator[Result]:
         """What `work` makes of each batch, in order. It may run elsewhere, so it must change nothing outside it."""
         return in_threads(work, self.batches(list(dict.fromkeys(columns))))
+
+    def streamed(
+        self, columns: list[str], work: Callable[[pl.DataFrame], pl.DataFrame], schema: pl.Schema
+    ) -> pl.LazyFrame:
+        """A query, to be run once, for the rows that `work` makes of each batch.
+
+        Left to itself, Polars cuts a text file so small that the calls would cost a quarter of the time.
+        """
+        rows = min(BATCH_ROWS, _MOST_CELLS_STREAMED // max(len(columns), 1))
+        batches = counting_rows(self._batches(columns, rows), self.expected_rows)
+        # The source is asked for no selection of rows or columns, since Polars moves none past a function.
+        source = register_io_source(lambda *_: batches, schema=self.numbered(columns).collect_schema())
+        return source.map_batches(work, schema=schema, streamable=True)
 
     def count(self) -> int:
         return int(self.frame.select(pl.len()).collect().item())

@@ -20,6 +20,7 @@ from lungrisk.files.parts import PARQUET_ENDINGS
 from lungrisk.files.spreadsheet import as_inert
 from lungrisk.files.targets import check_file_target, check_stream_target
 from lungrisk.files.writing import draft_of, explained
+from lungrisk.progress import counter, step
 
 MOST_EXCEL_ROWS, MOST_EXCEL_COLUMNS, LONGEST_EXCEL_TEXT = 1_048_575, 16_384, 32_767
 # Stata holds more, but its writer needs the whole table in memory, and fails on longer text.
@@ -78,7 +79,15 @@ def write_table(
         elif draft.suffix == ".xlsx":
             table = _collected(frame, flags, "Excel", MOST_EXCEL_ROWS, MOST_EXCEL_COLUMNS, LONGEST_EXCEL_TEXT)
             of_numbers = ["id"] if ids_are_numbers else []
-            write_excel(table, draft, of_numbers=of_numbers, of_dates=_of_dates(table), drop_downs=drop_downs)
+            with step("Writing the workbook"):
+                write_excel(
+                    table,
+                    draft,
+                    of_numbers=of_numbers,
+                    of_dates=_of_dates(table),
+                    drop_downs=drop_downs,
+                    on_progress=counter(table.height),
+                )
         elif draft.suffix == ".dta":
             _write_stata(
                 _collected(frame, flags, "Stata", MOST_STATA_ROWS, MOST_STATA_COLUMNS, LONGEST_STATA_TEXT), draft
@@ -168,6 +177,7 @@ def _of_dates(table: pl.DataFrame) -> list[str]:
     return [cells.name for cells in texts if cells.name != "id" and cells.str.contains(ISO_DATE).any()]
 
 
+@step("Writing the Stata file")
 def _write_stata(table: pl.DataFrame, path: Path) -> None:
     """A name that Stata forbids is changed, and kept as the variable's label."""
     import pyreadstat

@@ -8,6 +8,7 @@ import polars as pl
 
 from lungrisk.errors import InputError
 from lungrisk.memory import reuse_freed_memory
+from lungrisk.progress import step
 from lungrisk.records.codes import CodeLists
 from lungrisk.records.events import CodedRecords
 from lungrisk.records.facts import Facts
@@ -49,7 +50,8 @@ def extract_records(
     on_progress: Callable[[int], None] | None = None,
 ) -> Extraction:
     reuse_freed_memory()
-    facts = match_events(records, code_lists, on_progress)
+    with step("Matching the codes"):
+        facts = match_events(records, code_lists, on_progress)
     refuse_unlinked_events(facts, in_each_table=records.may_differ_in_ids)
     extracted = people_from(
         records.patients,

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from lungrisk.errors import UsageError
+from lungrisk.progress import step
 from lungrisk.records.events import Patients
 from lungrisk.records.facts import Facts
 from lungrisk.records.rules.blocks import Block, blocks_of
@@ -35,6 +36,7 @@ class Extracted:
     warnings: list[str]
 
 
+@step("Applying the rules")
 def people_from(
     patients: Patients,
     facts: Facts,

@@ -18,6 +18,7 @@ from lungrisk.people.column_checks import ColumnCounts, Finding
 from lungrisk.people.dates import read_date
 from lungrisk.people.own_numbers import is_own_number
 from lungrisk.people.ranges import range_columns, variable_behind
+from lungrisk.progress import step
 from lungrisk.scoring.plan import Plan
 from lungrisk.scoring.problems import ColumnProblem, ProblemKind, refuse_problems
 from lungrisk.scoring.request import Request
@@ -65,9 +66,9 @@ def _comparable_ids(ids: pl.Series) -> pl.Series:
         return ids.drop_nulls()
     text = as_text(ids)
     # An NHS number is typed with and without its spaces. Looking for one is quicker than removing none.
-    if text.str.contains(" ", literal=True).any():
+    if " " in text.str.join("").item():
         text = text.str.replace_all(" ", "", literal=True)
-    return text.filter(text.str.len_bytes() > 0)
+    return text.filter(text != "")
 
 
 def _columns_in_expressions(plan: Plan) -> list[MappedColumn]:
@@ -95,6 +96,7 @@ def count_batch(plan: Plan, ids: tuple[str, ...], frame: pl.DataFrame) -> FileCo
     return FileCounts.of_batch(plan, ids, frame, as_read, kept)
 
 
+@step("Checking the columns")
 def count_file(table: Table, plan: Plan) -> FileCounts:
     counts = FileCounts()
     ids = person_columns(table, plan)

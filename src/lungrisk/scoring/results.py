@@ -8,7 +8,7 @@ from threading import Lock
 import numpy as np
 import polars as pl
 
-from lungrisk.arrays import Bools, Floats
+from lungrisk.arrays import Bools, Floats, anyone
 from lungrisk.errors import InputError, UsageError
 from lungrisk.files.cells import by_labels
 from lungrisk.files.mapping import ids_of
@@ -149,7 +149,7 @@ def stream_results(
     reuse_freed_memory()
     plan = tally.planned.plan
     lock = Lock()
-    source = table.numbered(list(dict.fromkeys(plan.columns + columns.sources)))
+    sources = list(dict.fromkeys(plan.columns + columns.sources))
 
     def score_batch(frame: pl.DataFrame) -> pl.DataFrame:
         as_read = plan.mapping.read(frame)
@@ -162,8 +162,8 @@ def stream_results(
                 on_progress(tally.rows_read)
         return result_frame(plan, columns, scored)
 
-    schema = result_frame(plan, columns, plan.score(pl.DataFrame(schema=source.collect_schema()))).schema
-    return source.map_batches(score_batch, schema=schema, streamable=True)
+    nobody = pl.DataFrame(schema=table.numbered(sources).collect_schema())
+    return table.streamed(sources, score_batch, result_frame(plan, columns, plan.score(nobody)).schema)
 
 
 def result_frame(plan: Plan, columns: ResultColumns, scored: Scored) -> pl.DataFrame:
@@ -190,6 +190,7 @@ def variable_column(variable: Variable, values: Floats) -> pl.Series:
 
 def spell_notes(notes: Sequence[tuple[Reason | str, Bools]], size: int) -> pl.Series:
     """Each row's notes as one text. They are bit flags until here, so each pattern is spelt once."""
+    notes = [(reason, rows) for reason, rows in notes if anyone(rows)]
     if not notes:
         return pl.Series(dtype=pl.String).extend_constant(None, size)
     pattern = np.zeros(size, dtype=np.int64)

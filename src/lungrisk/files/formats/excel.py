@@ -156,7 +156,13 @@ def _table(loaded: _LoadedSheet, name: str, options: ReadOptions) -> Table:
     frame.columns = list(names.values())
     named = [column for column, written in zip(frame.columns, heading.names, strict=True) if written] or frame.columns
     frame, skipped = _only_people(frame, loaded.header, named, name)
-    table = Table(frame.lazy(), name, styles=heading.styles(name), remarks=(*heading.remarks, *skipped))
+    table = Table(
+        frame.lazy(),
+        name,
+        styles=heading.styles(name),
+        remarks=(*heading.remarks, *skipped),
+        expected_rows=frame.height,
+    )
     return without_summary_rows(_with_numbers_noted(table, body, names, loaded.sheet.day_zero, options.known))
 
 

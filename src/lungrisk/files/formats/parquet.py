@@ -22,7 +22,7 @@ def read_parts(path: Path, name: str) -> Table:
         )
     if (path / "_temporary").is_dir() and not (path / "_SUCCESS").exists():
         remarks.append("Spark has not finished writing this folder, so those still in _temporary were not read.")
-    return replace(table, remarks=tuple(remarks))
+    return replace(table, remarks=tuple(remarks), expected_rows=table.count())
 
 
 def _part(path: Path) -> pl.LazyFrame:
@@ -34,4 +34,5 @@ def _part(path: Path) -> pl.LazyFrame:
 
 
 def read_parquet(path: Path, name: str) -> Table:
-    return of_frame(pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False), name, (path,))
+    table = of_frame(pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False), name, (path,))
+    return replace(table, expected_rows=table.count())

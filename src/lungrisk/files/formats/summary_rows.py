@@ -32,11 +32,11 @@ _LAST_ROWS, _MOST_LABELLED, _WORDS_OF_A_SENTENCE = 50, 1000, 6
 Cells = Sequence[str | None]
 
 
-def may_be_summary(line: pl.Expr, separator: str) -> pl.Expr:
-    """A quick look at the lines of a text file, to spare most files a closer one."""
+def summary_line_pattern(separator: str) -> str:
+    """Finds a line of a text file that may be a summary, by the break before it. Most files need no closer look."""
     mark = pl.escape_regex(separator)
     start = rf"({_SUMS}|{_CENTRES}|{_SPREADS})[ :.(\"{mark}]"
-    return line.str.contains(rf'(?i)^[ "{mark}]*({start}|[^{mark}]*{_LABEL_END}["{mark}])')
+    return rf'(?i)\n[ "{mark}]*({start}|[^{mark}\n]*{_LABEL_END}["{mark}])'
 
 
 def is_note(cells: Cells, *, is_short: bool = False, ids_have_spaces: bool = True) -> bool:

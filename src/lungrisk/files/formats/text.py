@@ -21,10 +21,12 @@ from lungrisk.errors import ErrorKind, InputError
 from lungrisk.files.cells import GROUPED
 from lungrisk.files.formats.header import WITHIN_LINES, Row, best_header
 from lungrisk.files.formats.heading import Heading, read_heading
+from lungrisk.files.formats.lines import LONGEST_FIELD, regular_lines
 from lungrisk.files.formats.options import ReadOptions
-from lungrisk.files.formats.summary_rows import is_note, may_be_summary, without_summary_rows
+from lungrisk.files.formats.summary_rows import is_note, without_summary_rows
 from lungrisk.files.layouts.layout import FixedWidth
 from lungrisk.files.table import PLAIN, SAMPLE_ROWS, Style, Table, usable_names, without_blank_rows
+from lungrisk.progress import counter, step
 from lungrisk.wording import counted
 
 SEPARATORS = (",", ";", "\t", "|")
@@ -33,8 +35,6 @@ _ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "cp1252 (Western E
 # Its mark, or one of its accented letters: cp1252 would turn Zoë into ZoÃ«.
 _PARTLY_UTF8 = re.compile(rb"^\xef\xbb\xbf|\xc3[\x80-\xbf]")
 HEADER_WITHIN_CHARACTERS = 4_000_000
-# That of Python's own CSV reader.
-LONGEST_FIELD = 131_072
 
 
 def read_text(path: Path, name: str, options: ReadOptions, scratch: Path) -> Table:
@@ -139,9 +139,11 @@ def _split(lines: list[str], separator: str, known: Container[str]) -> Iterator[
         number += 1
 
 
+@step("Checking the lines")
 def _scan_delimited(path: Path, name: str, separator: str, heading: Heading) -> Table:
     names = usable_names(heading.names, name)
-    is_regular, may_have_summary = _look_at_lines(path, separator, heading)
+    lines = regular_lines(path, separator, heading.names, skipped=heading.last_line + 1)
+    is_regular = lines is not None
     notes = 0 if is_regular else _refuse_misfit_rows(path, name, separator, heading)
     frame = pl.scan_csv(
         path,
@@ -156,7 +158,9 @@ def _scan_delimited(path: Path, name: str, separator: str, heading: Heading) -> 
     )
     frame = frame if is_regular else without_blank_rows(frame)
     table = Table(frame, name, styles=heading.styles(name), reads_every_field=not is_regular, remarks=heading.remarks)
-    if may_have_summary or notes:
+    if lines is not None:
+        table = replace(table, expected_rows=lines.count)
+    if lines is None or lines.may_have_summary:
         table = without_summary_rows(table, notes)
     return replace(table, styles=_european_styles(table)) if separator == ";" else table
 
@@ -176,31 +180,6 @@ def _european_styles(table: Table) -> dict[str, Style]:
     }
 
 
-def _look_at_lines(path: Path, separator: str, heading: Heading) -> tuple[bool, bool]:
-    """Whether each line is plainly one full row, and whether any could be a total or a note.
-
-    This is quick, but cannot follow a quoted line break.
-    """
-    line = pl.col("line")
-    mark = pl.escape_regex(separator)
-    unquoted = line.str.replace_all(f'(^|{mark})("[^"]*")+', "$1")
-    is_blank = line.str.contains(f'^[\\s"{mark}]*$')
-    irregular = (
-        (unquoted.str.count_matches(separator, literal=True) + 1 != len(heading.names))
-        | unquoted.str.contains('"', literal=True)
-        | is_blank
-        | line.str.replace_all('"', "", literal=True).str.ends_with(separator.join(heading.names))
-        | (line.str.len_bytes() > LONGEST_FIELD)
-    )
-    lines = pl.scan_lines(path, glob=False).slice(heading.last_line + 1)
-    summary = lines.select(irregular=irregular.any(), labelled=may_be_summary(line, separator).any(), last=line.last())
-    has_irregular, has_label, last = summary.collect(engine="streaming").row(0)
-    if has_irregular or last is None:
-        return not has_irregular, has_irregular
-    cells = next(csv.reader([last.replace("\r", "")], delimiter=separator))
-    return True, has_label or not cells[0].strip() or is_note(cells, ids_have_spaces=False)
-
-
 def _refuse_misfit_rows(path: Path, name: str, separator: str, heading: Heading) -> int:
     """Polars pads a short row, which would put its values under the wrong names in silence.
 
@@ -210,10 +189,13 @@ def _refuse_misfit_rows(path: Path, name: str, separator: str, heading: Heading)
     notes = 0
     ids_have_spaces = False
     first_note: InputError | None = None
+    report_rows = counter()
     with _open(path) as text:
         rows = csv.reader(islice(text, heading.last_line + 1, None), delimiter=separator, strict=True)
         try:
             for row in rows:
+                if not rows.line_num % SAMPLE_ROWS:
+                    report_rows(rows.line_num)
                 number = heading.last_line + 1 + rows.line_num
                 if (len(row) != width or notes) and any(field.strip() for field in row):
                     first_note = first_note or _misfit(f"Line {number:,} of {name}", len(row), width)

@@ -16,6 +16,7 @@ from lungrisk.files.names import ColumnNames
 from lungrisk.files.table import PLAIN, ROW, Style, Table
 from lungrisk.people.variable import plain_name, squashed
 from lungrisk.people.vocabulary import ID_NAMES, VARIABLES
+from lungrisk.progress import counting_rows
 from lungrisk.records.dates import date_styles, unreadable_dates
 from lungrisk.records.events import STATED, CodeColumns, CodedRecords, Coding, EventStream
 from lungrisk.records.matching import EVENTS_A_BATCH
@@ -174,7 +175,8 @@ def _unread_columns(table: Table, columns: Mapping[str, str]) -> list[str]:
 def _batches(table: Table, ids: Columns, columns: Mapping[str, str]) -> Iterator[pl.DataFrame]:
     id_parts = {f"id {place}": column for place, column in enumerate(ids)}
     events = table.frame.with_row_index(ROW, offset=1).select(row=ROW, **id_parts, **columns)
-    for batch in events.collect_batches(chunk_size=EVENTS_A_BATCH, optimizations=table.optimizations):
+    batches = events.collect_batches(chunk_size=EVENTS_A_BATCH, optimizations=table.optimizations)
+    for batch in counting_rows(batches, table.expected_rows):
         patient_ids = ids_of(batch, tuple(id_parts)) if len(ids) > 1 else batch["id 0"]
         yield batch.drop(id_parts).hstack([patient_ids.alias("id")])
 

@@ -14,6 +14,7 @@ from lungrisk.files.table_writing import write_blocks
 from lungrisk.files.targets import check_folder_target
 from lungrisk.files.writing import all_or_nothing, explained, write_folder
 from lungrisk.people.dates import spell_date
+from lungrisk.progress import counter, counting_rows, step
 from lungrisk.simulation.practice import forms
 from lungrisk.simulation.practice.coding import EVENT, Events, practice_codes
 from lungrisk.simulation.practice.practice import Practice, PracticeBlock
@@ -77,14 +78,22 @@ def write_practice(practice: Practice, folder: Path, ending: str) -> None:
         nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists())
         with TemporaryDirectory(prefix=".lungrisk-", dir=nearest) as scratch:
             saved = _SavedBlocks(Path(scratch), practice.simulation.seed)
-            for block in practice.blocks():
-                saved.add(block)
+            _save_blocks(practice, saved)
             hashes = {}
             for table, frames in _tables(saved).items():
-                write_blocks(frames, folder / (table + ending))
+                with step(f"Writing {table}{ending}"):
+                    write_blocks(counting_rows(frames), folder / (table + ending))
                 hashes[table + ending] = _sha256(transaction.changes[-1].draft)
         outdated = [name for name in earlier if name not in names]
         write_folder(folder, {_RECORD: _record(practice, hashes)}, earlier=outdated, inputs=())
+
+
+def _save_blocks(practice: Practice, saved: _SavedBlocks) -> None:
+    report_people, people = counter(practice.simulation.size), 0
+    for block in practice.blocks():
+        saved.add(block)
+        people += block.truth.height
+        report_people(people)
 
 
 def _tables(saved: _SavedBlocks) -> dict[str, Iterator[pl.DataFrame]]:

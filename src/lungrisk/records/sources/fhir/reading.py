@@ -14,6 +14,7 @@ import polars as pl
 
 from lungrisk.arrays import Bools
 from lungrisk.errors import InputError
+from lungrisk.progress import counter
 from lungrisk.records.codes import CodeLists
 from lungrisk.records.events import CodeColumns, CodedRecords, Coding, EventStream, Patients
 from lungrisk.records.sources.fhir import family
@@ -41,6 +42,7 @@ from lungrisk.records.sources.fhir.skips import FhirSkip
 
 _decode_resource = msgspec.json.Decoder(KnownResource).decode
 _decode_object = msgspec.json.Decoder(AnyObject).decode
+_DOCUMENTS_BETWEEN_REPORTS = 100
 _KNOWN_TYPES = [resource_class.__name__ for resource_class in get_args(KnownResource)]
 _RESOURCE_URL = re.compile(r"(?:^|/)([A-Z][A-Za-z]+/[^/?]+)(?:/_history/[^/]+)?$")
 
@@ -49,10 +51,14 @@ def fhir_records(paths: Sequence[Path], as_of: float, code_lists: CodeLists) -> 
     """From Bundles and NDJSON, as files or in folders."""
     source = _Source(as_of, code_lists)
     files = fhir_files(paths)
+    report_documents, documents = counter(unit="documents"), 0
     for file in files:
         place = None
         for text, place in documents_in(file):
             source.add_document(text, place)
+            documents += 1
+            if not documents % _DOCUMENTS_BETWEEN_REPORTS:
+                report_documents(documents)
         if place is None:
             source.completeness.empty_files.append(Place(str(file)))
     return replace(source.records(), files=files)
