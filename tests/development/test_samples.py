@@ -175,3 +175,14 @@ def test_uranium_miners_are_not_refused_for_their_risk(real_data):
     miners = real_data / "cohorts/uranium_miners_1965.csv.gz"
     options = {"assume": "reference", "missing": "complete", "holdout": 0.1, "criteria": []}
     assert QUESTION in repr(lungrisk.recalibrate(miners, models="llpv3", **options))
+
+
+def test_a_subcohort_is_known_by_its_shape_whatever_its_name():
+    cohort = lungrisk.simulate("nlst", 3000, missing="none").with_columns(sel=PLACE % 4 == 0, consented=1)
+    cohort = cohort.with_columns(cancer_free=1 - pl.col("lung_cancer"))
+    sample = cohort.filter(pl.col("sel") | (pl.col("lung_cancer") == 1))
+    with pytest.raises(lungrisk.InputError, match="--subcohort sel and"):
+        lungrisk.develop(sample, recipe="cox", predictors="age", **QUICK)
+    options = {"models": "pittsburgh", "outcome": "lung_cancer", "criteria": []}
+    assert "Everyone without sel = 1 is a case" in str(lungrisk.validate(sample, **options))
+    assert "case-cohort" not in str(lungrisk.validate(cohort, **options))

@@ -28,6 +28,7 @@ def study(run):
 def test_the_stored_study_gives_the_results_of_the_plain_commands(run, study):
     done = run("run", study)
     assert done.exit_code == 0, done.output
+    assert "In main: Counts are exact.\n\nIn all-ages: Counts are rounded" in done.output
     common = ["study/cohort.csv", "-m", "plcom2012,bach@5", "--outcome", "lung_cancer", "--assume", "asbestos=0"]
     table = pl.read_csv("study/results/tables/sensitivity.csv")
     for name, options in {"main": ["--where", "age >= 60"], "all-ages": ["--min-cell", 10]}.items():

@@ -69,6 +69,8 @@ def crossed_names(name: str, columns: ColumnNames) -> tuple[str, ...]:
         names.append(CROSS.join(pieces[:length]).strip())
         pieces = pieces[length:]
     if len(names) == 1:
+        if "*" in name and not columns.find(name):
+            raise UsageError(f"To cross variables in --by, join them with a colon: {name.replace('*', CROSS)}.")
         return (name,)
     if not all(names) or len(set(map(plain_name, names))) < len(names):
         raise UsageError(f"--by {name} must have a different name on each side of a colon, as in sex:race.")

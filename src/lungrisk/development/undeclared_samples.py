@@ -12,6 +12,7 @@ import polars as pl
 from lungrisk.arrays import Bools
 from lungrisk.cohorts.follow_up import USUAL_OUTCOMES
 from lungrisk.cohorts.sampling import FEWEST_TELLING_CASES, MOST_RISK_IN_A_COHORT, most_times_expected
+from lungrisk.cohorts.undeclared_subcohort import column_of_a_subcohort
 from lungrisk.development.preparation import Task, Training
 from lungrisk.development.recipes.updating import UpdateRecipe
 from lungrisk.development.training import TrainingData
@@ -58,20 +59,20 @@ def check_is_a_cohort(task: Task, training: Training, event: str) -> list[str]:
 
 def _refuse_by_column(task: Task, training: Training) -> None:
     table, split, sets = task.table, training.split, training.sets
+    is_trained_on = split.is_training.copy()
+    is_trained_on[split.is_training] = sets.is_usable(sets.completed(0))
+    if column := column_of_a_subcohort(table, task.plan, is_trained_on, split.is_case):
+        raise _case_cohort_sample(table.name, column)
+    # Such a name needs less proof.
     of_subcohort = [column for column in table.columns if _SUBCOHORT_NAME.fullmatch(plain_name(column))]
     of_sets = [column for column in table.columns if _SET_NAME.fullmatch(plain_name(column))]
     if not of_subcohort and not of_sets:
         return
     cells = pl.concat(table.batches([*of_subcohort, *of_sets]))
-    is_trained_on = split.is_training.copy()
-    is_trained_on[split.is_training] = sets.is_usable(sets.completed(0))
     for column in of_subcohort:
         marks = read_values(cells[column], Variable(column, "flag", ""), table.styles.get(column, PLAIN))
         if _marks_a_subcohort(marks[is_trained_on] == 1, split.is_case[is_trained_on]):
-            raise InputError(
-                f"{table.name} looks like a case-cohort sample: those without {column} = 1 were taken for being "
-                f"cases. {_TOO_HIGH} {_CURES.replace('COLUMN', column)}"
-            )
+            raise _case_cohort_sample(table.name, column)
     for column in of_sets:
         if _marks_matched_sets(cells[column], table.styles.get(column, PLAIN), split.is_case, is_trained_on):
             raise InputError(
@@ -80,6 +81,13 @@ def _refuse_by_column(task: Task, training: Training) -> None:
                 "case and, for a control, 1 over their chance of ever being taken. If these people are a whole "
                 "cohort, give --whole-cohort."
             )
+
+
+def _case_cohort_sample(table: str, column: str) -> InputError:
+    return InputError(
+        f"{table} looks like a case-cohort sample: those without {column} = 1 were taken for being cases. {_TOO_HIGH} "
+        f"{_CURES.replace('COLUMN', column)}"
+    )
 
 
 def _marks_a_subcohort(is_inside: Bools, is_case: Bools) -> bool:

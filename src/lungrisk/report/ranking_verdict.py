@@ -141,7 +141,7 @@ def _both_sides(overall: _Ranking, inside: _Ranking, names: ModelNames, ranges: 
     """The headline where the two disagree."""
     claim = _claim(overall, inside, names)
     if not overall.winners:
-        return f"{claim} within {ranges}, but not clearly overall"
+        return f"{claim} within {ranges}, but no model clearly does overall"
     if len(overall.winners) == len(inside.winners) == 1 and (inside.first, overall.first) in inside.leads:
         return f"No model is best throughout: {claim} overall, and {names[inside.first]} within {ranges}"
     return f"{claim} overall, but not clearly within {ranges}"

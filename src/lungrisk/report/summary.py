@@ -35,7 +35,7 @@ def plain_summary(study: Study) -> str:
     if any(analysis.outcome for _, analysis in study.analyses) and not study.design.is_only_matched:
         notes.insert(0, "* At the horizon in the model's name, for a model of that outcome.")
     if any(analysis.is_weighted for _, analysis in study.analyses):
-        notes.append("Under survey weights, the people and cases in a table are totals in the population.")
+        notes.append("Under survey weights, people selected and cases gained are totals in the population.")
     elif any(analysis.has_estimated_cases for _, analysis in study.analyses):
         notes.append("Cases gained allow for loss to follow-up.")
     return "\n\n".join([*blocks, paragraph(*notes)])

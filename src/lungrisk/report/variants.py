@@ -148,8 +148,16 @@ class VariantsReport:
 
     @property
     def _disclosure_notices(self) -> list[str]:
-        limits = sorted({study.min_cell for study in self.studies.values()} - {0})
-        return [ResultFormatter(limit).notice for limit in limits]
+        notices = {name: ResultFormatter(study.min_cell).notice for name, study in self.studies.items()}
+        if len(set(notices.values())) == 1:
+            return list(filter(None, set(notices.values())))
+        return self._with_their_runs(_RunRemark(name, text or "Counts are exact.") for name, text in notices.items())
+
+    @property
+    def _on_disclosure_in_brief(self) -> list[str]:
+        """A figure has room for one line."""
+        notices = self._disclosure_notices
+        return notices if len(notices) < 2 else ["The runs differ in min_cell."]
 
     def _models(self, *, only_first_analysis: bool) -> list[_ModelInRun]:
         """A model's runs are together, and the models are in the order of the main run's ranking."""
@@ -190,7 +198,7 @@ class VariantsReport:
             )
             for place, metric in enumerate(_MAIN_METRICS)
         ]
-        notices = paragraph(notices_for(compared, synthetic=self._is_synthetic), *self._disclosure_notices[-1:])
+        notices = paragraph(notices_for(compared, synthetic=self._is_synthetic), *self._on_disclosure_in_brief)
         with house_style():
             figure = forest(rows, panels, across=1, with_limits=True)
             files = {"svg": to_svg(figure, SENSITIVITY, notices).encode()}

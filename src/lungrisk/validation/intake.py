@@ -17,6 +17,7 @@ from lungrisk.cohorts.gather import Gathered, Gathering, Purpose, gather, requir
 from lungrisk.cohorts.imputation.histories import with_relatives
 from lungrisk.cohorts.imputation.sets import variables_for_scoring
 from lungrisk.cohorts.sampling import design_for, without_body_weight
+from lungrisk.cohorts.undeclared_subcohort import column_of_a_subcohort
 from lungrisk.errors import InputError, UsageError
 from lungrisk.files.mapping import MappedColumn
 from lungrisk.files.table import Table
@@ -262,7 +263,12 @@ def _source(
         assumed=dict(sorted(tally.assumed.items())),
         not_run=not_run,
         remarks=remarks_on_reading(table, plan),
-        warnings=(*plan.hints, *_month_warnings(gathered.cohort), *_survey_warnings(design, gathered.cohort)),
+        warnings=(
+            *_sample_warnings(table, design, gathered),
+            *plan.hints,
+            *_month_warnings(gathered.cohort),
+            *_survey_warnings(design, gathered.cohort),
+        ),
         filtered=Counter({LeftOut.FAILS_WHERE: tally.where_false, LeftOut.WHERE_UNKNOWN: tally.where_unknown}),
     )
 
@@ -270,6 +276,21 @@ def _source(
 def remarks_on_reading(table: Table, plan: Plan) -> tuple[str, ...]:
     """What is said of the table itself holds counts."""
     return tuple(SentenceWithCounts(text) if text in table.remarks else text for text in plan.remarks)
+
+
+def _sample_warnings(table: Table, design: StudyDesign, gathered: Gathered) -> list[str]:
+    follow_ups = gathered.cohort.follow_up.values()
+    if design.is_weighted or design.matched_set or design.lead is not None or not follow_ups:
+        return []
+    is_case = np.zeros_like(gathered.is_kept)
+    is_case[gathered.is_kept] = np.any([follow_up.event == 1 for follow_up in follow_ups], axis=0)
+    column = column_of_a_subcohort(table, gathered.asked.plan, gathered.is_kept, is_case)
+    if column is None:
+        return []
+    return [
+        f"Is this file a case-cohort sample? Everyone without {column} = 1 is a case. If so, the risks, calibration "
+        f"and net benefit here are wrong: give --subcohort {column} and --cohort-size."
+    ]
 
 
 def _month_warnings(cohort: Cohort) -> list[str]:
