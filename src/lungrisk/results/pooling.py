@@ -41,8 +41,8 @@ def pooled_result(metric: Metric, by_set: Sequence[Result]) -> Result:
         made_of = replace(made_of, heads=_means([result.made_of.heads for result in by_set if result.made_of]))
     return replace(
         _pooled_estimate(metric, by_set),
-        n=round(fmean(result.n or 0 for result in by_set)),
-        events=round(fmean(result.events or 0 for result in by_set)),
+        n=round(fmean([result.n or 0 for result in by_set])),
+        events=round(fmean([result.events or 0 for result in by_set])),
         made_of=made_of,
         describes=_means([result.describes for result in by_set]),
     )

@@ -77,8 +77,8 @@ def pool(results: Sequence[Estimate], scale: Scale = "plain", null: float | None
 
     link = LINKS[scale]
     values = [result.estimate for result in results]
-    n = round(fmean(result.n for result in results))
-    events = round(fmean(result.events for result in results))
+    n = round(fmean([result.n for result in results]))
+    events = round(fmean([result.events for result in results]))
     if not all(result.se >= 0 or math.isfinite(result.high - result.low) for result in results):
         return Estimate(fmean(values), low=min(values), high=max(values), n=n, events=events, method=RANGE)
     if not all(link.low < value < link.high for value in values):
