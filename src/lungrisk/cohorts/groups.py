@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from functools import cache
 from itertools import product
 from typing import TYPE_CHECKING
 
@@ -143,6 +144,7 @@ def _bands(name: str, values: Floats, people: Floats | None, *, cut: bool) -> Ba
 def usual_groupings(sample: Sample) -> list[str]:
     """Of two measures of one thing, that which more people have on record."""
 
+    @cache
     def people_with(name: str) -> int:
         return int(np.count_nonzero(~np.isnan(sample.as_recorded.trait(name))))
 

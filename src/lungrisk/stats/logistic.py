@@ -31,18 +31,28 @@ class Fit:
 
     @property
     def fitted(self) -> Floats:
-        predictor = self._offset + np.dot(self.coefficients, self._columns)
-        return np.asarray(1 / (1 + np.exp(np.minimum(-predictor, _LARGEST_LOGIT))))
+        fitted = np.empty(self._weights.size)
+        offsets = np.broadcast_to(self._offset, fitted.shape)
+        for people in blocks_of(fitted.size):
+            predictor = offsets[people] + np.dot(self.coefficients, self._columns[:, people])
+            fitted[people] = 1 / (1 + np.exp(np.minimum(-predictor, _LARGEST_LOGIT)))
+        return fitted
 
     @property
     def influences(self) -> Floats:
         """For any other variance: each person's share of each coefficient's error."""
-        return np.asarray(np.dot(self.variance, self._columns) * (self._weights * (self._is_case - self.fitted)))
+        residuals = self._weights * (self._is_case - self.fitted)
+        influences: Floats = np.dot(self.variance, self._columns)
+        influences *= residuals
+        return influences
+
+
+def blocks_of(people: int) -> list[slice]:
+    """Each has few enough to stay in the processor's cache."""
+    return [slice(first, first + _BLOCK_ROWS) for first in range(0, people, _BLOCK_ROWS)]
 
 
 class _Block(NamedTuple):
-    """Few enough people to stay in the processor's cache."""
-
     columns: Floats
     offset: Floats
     weights: Floats
@@ -115,10 +125,10 @@ def newton_fit(
 ) -> Fit | None:
     """As `fit_logistic`, on everyone from the first step. That suits few people, or a start that is near."""
     offsets = np.broadcast_to(offset, weights.shape)
-    blocks = []
-    for first in range(0, weights.size, _BLOCK_ROWS):
-        people = slice(first, first + _BLOCK_ROWS)
-        blocks.append(_Block(columns[:, people], offsets[people], weights[people], weights[people] * is_case[people]))
+    blocks = [
+        _Block(columns[:, people], offsets[people], weights[people], weights[people] * is_case[people])
+        for people in blocks_of(weights.size)
+    ]
 
     coefficients = np.zeros(len(columns)) if start is None else np.array(start, dtype=float)
     current = _derivatives(blocks, coefficients)

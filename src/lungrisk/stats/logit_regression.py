@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lungrisk.arrays import Bools, Floats, sums_by
-from lungrisk.stats.logistic import Fit, newton_fit
+from lungrisk.stats.logistic import Fit, blocks_of, newton_fit
 from lungrisk.stats.outcome import Outcome
 from lungrisk.stats.updating import logit_of
 
@@ -37,7 +37,10 @@ class LogitRegression:
         """`ideals` are the coefficients of a calibrated risk, which are usually near unless some risks are 0 or 1."""
 
         def fit_to(rows: _Rows, start: Sequence[float] | None) -> Fit | None:
-            columns = np.stack([np.ones(rows.logit.size), *terms(rows.logit)])
+            columns = np.ones((len(ideals), rows.logit.size))
+            for people in blocks_of(rows.logit.size):
+                for column, term in zip(columns[1:], terms(rows.logit[people]), strict=True):
+                    column[people] = term
             return newton_fit(columns, rows.is_case, rows.weights, rows.logit if logit_is_offset else 0.0, start)
 
         start = ideals if self._is_near_ideal else None

@@ -21,13 +21,16 @@ def _with_limits(value: float, se: float, even_trials: float, people: int) -> Es
     return Estimate(value, se, *exact_limits(value, min(trials, people)), method="Clopper-Pearson")
 
 
-def _share(part: Floats, whole: Floats, survey: Survey | None) -> Estimate:
-    total = whole.sum()
+def _share(in_part: Bools | Floats, weights: Floats, survey: Survey | None) -> Estimate:
+    """`in_part` is how much of each person's weight is in the part."""
+    total = weights.sum()
     if not total:
         return Estimate(math.nan)
-    value = min(float(part.sum() / total), 1.0)
-    se = standard_error(part - value * whole, survey) / float(total)
-    return _with_limits(value, se, total**2 / (whole @ whole), int(np.count_nonzero(whole != 0)))
+    influence = weights * in_part
+    value = min(float(influence.sum() / total), 1.0)
+    influence -= value * weights
+    se = standard_error(influence, survey) / float(total)
+    return _with_limits(value, se, total**2 / (weights @ weights), int(np.count_nonzero(weights != 0)))
 
 
 @dataclass(frozen=True)
@@ -67,8 +70,7 @@ def share_selected(selected: ArrayLike, survey: Survey | None = None) -> Estimat
         count = int(np.count_nonzero(rows))
         return replace(_Cell.unweighted(count).share_beside(_Cell.unweighted(rows.size - count)), n=rows.size)
     chosen = shares(selected, "selected")
-    weights = weights_of(survey, chosen.size)
-    return replace(_share(weights * chosen, weights, survey), n=chosen.size)
+    return replace(_share(chosen, weights_of(survey, chosen.size), survey), n=chosen.size)
 
 
 def number_selected(selected: ArrayLike, survey: Survey | None = None) -> Estimate:
@@ -119,27 +121,30 @@ def accuracy(selected: ArrayLike, outcome: Outcome | ArrayLike) -> Accuracy:
     if _is_plain(selected, outcome.survey):
         return _plain_accuracy(flags(selected, "selected", outcome.n), outcome)
     chosen, survey = shares(selected, "selected", outcome.n), outcome.survey
-    cases, others = outcome.weights * outcome.is_case, outcome.other_weights
+    not_chosen, case_weights = 1 - chosen, outcome.weights[outcome.cases]
 
-    def share(part: Floats, whole: Floats) -> Estimate:
-        return replace(_share(part, whole, survey), n=outcome.n, events=outcome.events)
+    def share(in_part: Bools | Floats, weights: Floats) -> Estimate:
+        return replace(_share(in_part, weights, survey), n=outcome.n, events=outcome.events)
 
-    true_positives = cases * chosen
-    false_positives = others * chosen
-    false_negatives = cases - true_positives
-    true_negatives = others - false_positives
     return Accuracy(
         replace(number_selected(chosen, survey), events=outcome.events),
-        share(outcome.person_weights * chosen, outcome.person_weights),
-        true_positives=float(true_positives.sum()),
-        false_positives=float(false_positives.sum()),
-        false_negatives=float(false_negatives.sum()),
-        true_negatives=float(true_negatives.sum()),
-        sensitivity=share(true_positives, cases),
-        specificity=share(true_negatives, others),
-        ppv=share(true_positives, true_positives + false_positives),
-        npv=share(true_negatives, true_negatives + false_negatives),
+        share(chosen, outcome.person_weights),
+        true_positives=float((case_weights * chosen[outcome.cases]).sum()),
+        false_positives=float(outcome.other_weights @ chosen),
+        false_negatives=float((case_weights * not_chosen[outcome.cases]).sum()),
+        true_negatives=float(outcome.other_weights @ not_chosen),
+        sensitivity=replace(_sensitivity(chosen, outcome), n=outcome.n, events=outcome.events),
+        specificity=share(not_chosen, outcome.other_weights),
+        ppv=share(outcome.is_case, outcome.weights * chosen),
+        npv=share(~outcome.is_case, outcome.weights * not_chosen),
     )
+
+
+def _sensitivity(selected: Bools | Floats, outcome: Outcome) -> Estimate:
+    if outcome.survey is None:
+        return _share(selected[outcome.cases], outcome.weights[outcome.cases], None)
+    # A design's variance is over everyone.
+    return _share(selected, outcome.weights * outcome.is_case, outcome.survey)
 
 
 def _plain_accuracy(chosen: Bools, outcome: Outcome) -> Accuracy:
@@ -235,22 +240,16 @@ def match_sensitivity(score: ArrayLike, outcome: Outcome | ArrayLike, sensitivit
     if not 0 < sensitivity <= 1 or not outcome.events:
         raise UsageError("The sensitivity must be above 0 and at most 1, and there must be a case.")
 
-    case_values, case_weights = values[outcome.cases], outcome.weights[outcome.cases]
-    from_the_top = quantile_function(-case_values, case_weights)
+    from_the_top = quantile_function(-values[outcome.cases], outcome.weights[outcome.cases])
 
     def score_at(share: float) -> float:
         return -float(from_the_top([share])[0])
 
     threshold = score_at(sensitivity)
-    if outcome.survey is None:
-        cases_found = _share(case_weights * (case_values >= threshold), case_weights, None)
-    else:
-        # A design's variance is over everyone.
-        cases = outcome.weights * outcome.is_case
-        cases_found = _share(cases * (values >= threshold), cases, outcome.survey)
-    margin = Z * cases_found.se
+    selected = values >= threshold
+    margin = Z * _sensitivity(selected, outcome).se
     low = high = math.nan
     if margin > 0:
         low, high = score_at(sensitivity + margin), score_at(sensitivity - margin)
     estimate = replace(outcome.result(threshold, method="order statistics"), low=low, high=high)
-    return Match(estimate, _next_below(values, threshold), (values >= threshold).astype(float))
+    return Match(estimate, _next_below(values, threshold), selected.astype(float))

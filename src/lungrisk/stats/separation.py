@@ -59,11 +59,11 @@ def r2_of(d: Estimate) -> Estimate:
 
 def _sorted_with_order(values: Floats) -> tuple[Floats, Indices]:
     """Of finite values. NumPy sorts several times faster than it finds an order."""
-    # So each value carries its place in its last bits, and the few that this puts out of order are then mended.
+    # So each value carries its place in its last bits, and those that this puts out of order are then mended.
     last_bits = (1 << values.size.bit_length()) - 1
     carrying = values.view(np.int64) & ~last_bits
     carrying |= np.arange(values.size)
-    carrying.view(np.float64).sort()
+    carrying.sort()
     order = carrying & last_bits
     ordered = values.take(order)
     if (ordered[1:] < ordered[:-1]).any():

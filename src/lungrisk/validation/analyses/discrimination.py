@@ -32,9 +32,13 @@ def discrimination(comparison: Comparison, *, with_differences: bool = True) -> 
     by_pair: ByPair = {pair: {} for pair in permutations(by_model, 2) if with_differences}
 
     def add_paired(metric: Metric, difference: Metric, statistic: Callable[[str], Concordance]) -> None:
-        concordances = {column: statistic(column) for column in by_model}
+        concordances = {}
         for column, results in by_model.items():
-            results[metric] = concordances[column].alone
+            concordance = statistic(column)
+            results[metric] = concordance.alone
+            if by_pair:
+                # It holds a number for each person.
+                concordances[column] = concordance
         for (first, second), results in by_pair.items():
             results[difference] = stats.difference(concordances[first], concordances[second])
 

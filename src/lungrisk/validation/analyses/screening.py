@@ -59,21 +59,22 @@ def against_rule(everyone: Comparison, rule: Rule, ages: AgeLimits | None) -> Ma
         )
 
     versus = _Versus(comparison, rule, eligible, deaths)
-    matches = [
-        (model, stats.match_number(sample.baseline_risk(model.column), eligible, sample.survey))
-        for model in comparison.models
-    ]
-    tables = {SCREENING: [of_rule, *(versus.at_equal_number(model, match) for model, match in matches)]}
     sensitivity = of_rule[metrics.SENSITIVITY].estimate
+    tables = {SCREENING: [of_rule]}
     if sensitivity > 0:
         tables[EQUAL_SENSITIVITY] = [versus.at_equal_sensitivity(model, sensitivity) for model in comparison.models]
     tables[MISSED] = [comparison.row(rule.id, missed_cases(comparison, eligible))]
-    for model, match in matches:
+    admitted = sample.everyone if ages is None else ages.admit(sample) | eligible
+    thresholds = {}
+    # A match holds everyone's place, so there is only one at a time.
+    for model in comparison.models:
+        match = stats.match_number(sample.baseline_risk(model.column), eligible, sample.survey)
+        thresholds[model.column] = match.threshold.estimate
+        tables[SCREENING].append(versus.at_equal_number(model, match))
         tables[MISSED].append(comparison.row(model.column, missed_cases(comparison, match.places > 0), rule.id))
-    if ages is not None:
-        admitted = ages.admit(sample) | eligible
-        tables[WITHIN_AGES] = [versus.within_ages(model, match, ages, admitted) for model, match in matches]
-    return MatchedToRule(rule, tables, {model.column: match.threshold.estimate for model, match in matches})
+        if ages is not None:
+            tables.setdefault(WITHIN_AGES, []).append(versus.within_ages(model, match, ages, admitted))
+    return MatchedToRule(rule, tables, thresholds)
 
 
 def _variants(results: Mapping[Metric, Result], ending: str, wanted: Iterable[Metric]) -> dict[Metric, Result]:
