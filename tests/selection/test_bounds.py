@@ -138,3 +138,15 @@ def test_a_model_in_which_other_deaths_compete_stays_within_its_bounds(people, n
 )
 def test_a_rule_need_not_be_monotone(people, condition):
     check_sound(people, f"mine: {condition}")
+
+
+@pytest.mark.parametrize("model", ["hoggart", "plcom2012"])
+def test_bounds_do_not_depend_on_the_gaps_of_others(people, model):
+    """Hoggart cannot be bounded without the start age, and can without the amount."""
+    smokers = people[0].filter(smoking_status="current").head(20)
+    no_amount = smokers.drop("cigarettes_per_day", "pack_years")
+    no_history = no_amount.drop("smoking_years", "smoking_start_age")
+    together = pl.concat([no_amount, no_history, smokers], how="diagonal")
+    rule = f"mine: {model} >= 0.01"
+    alone = lungrisk.select(together.head(20), criteria=rule)
+    assert lungrisk.select(together, criteria=rule).head(20).equals(alone)

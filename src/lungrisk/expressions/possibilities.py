@@ -10,7 +10,7 @@ import numpy as np
 from lungrisk.arrays import Bools, Floats
 from lungrisk.expressions.evaluation import STRICT, Column, evaluate
 from lungrisk.expressions.tree import Call, Constant, Node, Reference
-from lungrisk.spans import NotBoundable, Span, as_span
+from lungrisk.spans import NotBoundable, Span
 
 
 @dataclass(frozen=True)
@@ -43,11 +43,37 @@ class Possible:
         return (self.low < self.high) | (self.may_be_null & ~np.isnan(self.low))
 
 
-def _truth(can_hold: Bools, can_fail: Bools, may_be_null: Bools) -> Possible:
-    low, high = (~can_fail).astype(float), can_hold.astype(float)
-    only_null = np.flatnonzero(~(can_hold | can_fail))
-    low[only_null] = high[only_null] = np.nan
-    return Possible(low, high, may_be_null)
+@dataclass(frozen=True)
+class PossibleTruth:
+    """The same for a condition, as flags, which are many times quicker to combine than numbers."""
+
+    can_hold: Bools
+    can_fail: Bools
+    may_be_null: Bools
+
+    @property
+    def low(self) -> Floats:
+        return self._as_numbers(~self.can_fail)
+
+    @property
+    def high(self) -> Floats:
+        return self._as_numbers(self.can_hold)
+
+    @property
+    def must_hold(self) -> Bools:
+        return self.can_hold & ~(self.can_fail | self.may_be_null)
+
+    @property
+    def is_open(self) -> Bools:
+        return (self.can_hold & self.can_fail) | (self.may_be_null & (self.can_hold | self.can_fail))
+
+    def _as_numbers(self, flags: Bools) -> Floats:
+        numbers = flags.astype(float)
+        numbers[~(self.can_hold | self.can_fail)] = np.nan
+        return numbers
+
+
+PossibleResult = Possible | PossibleTruth
 
 
 @dataclass(frozen=True)
@@ -58,7 +84,7 @@ class Columns:
     words: Callable[[Reference], Column]
 
 
-def possible(node: Node, columns: Columns) -> Possible:
+def possible(node: Node, columns: Columns) -> PossibleResult:
     if isinstance(node, Reference) and node.type != "text":
         return columns.numbers(node)
     if isinstance(node, Constant) and isinstance(node.value, float):
@@ -69,10 +95,12 @@ def possible(node: Node, columns: Columns) -> Possible:
     if any(argument.type == "text" for argument in node.arguments):
         return _of_text(node, columns)
     parts = [possible(argument, columns) for argument in node.arguments]
+    if node.operator in _NULL_AWARE:
+        return _NULL_AWARE[node.operator](*parts)
+    if node.type == "truth":
+        return _comparison(node.operator, *parts)
     with np.errstate(all="ignore"):
-        if node.operator in _NULL_AWARE:
-            return _NULL_AWARE[node.operator](*parts)
-        return _comparison(node, parts) if node.type == "truth" else _arithmetic(node, parts)
+        return _arithmetic(node, parts)
 
 
 def _anything(node: Node, size: int) -> Possible:
@@ -105,7 +133,7 @@ def _of_text(node: Call, columns: Columns) -> Possible:
     return _where(is_open, _anything(node, columns.size), known)
 
 
-def _nulls_among(parts: list[Possible]) -> tuple[Bools, Bools]:
+def _nulls_among(parts: list[PossibleResult]) -> tuple[Bools, Bools]:
     """The rows in which some part may be NULL, and those in which one can be nothing else."""
     may_be_null = reduce(np.logical_or, (part.may_be_null for part in parts))
     if not may_be_null.any():
@@ -113,34 +141,46 @@ def _nulls_among(parts: list[Possible]) -> tuple[Bools, Bools]:
     return may_be_null, reduce(np.logical_or, (np.isnan(part.low) for part in parts))
 
 
-def _comparison(node: Call, parts: list[Possible]) -> Possible:
-    """A comparison of ranges is exact, and is NULL only where a side is. NOT is the same."""
-    operation = STRICT[node.operator]
-    may_be_null, is_null = _nulls_among(parts)
-    if all(part.low is part.high for part in parts):
-        holds = as_span(np.asarray(operation(*(part.low for part in parts)), float))
+def _comparison(operator: str, left: PossibleResult, right: PossibleResult) -> PossibleTruth:
+    """A comparison of ranges is exact, and is NULL only where a side is."""
+    if operator == "<>":
+        equal = _comparison("=", left, right)
+        return PossibleTruth(equal.can_fail, equal.can_hold, equal.may_be_null)
+    if operator in ("<", "<="):
+        return _comparison(operator.replace("<", ">"), right, left)
+    may_be_null, is_null = _nulls_among([left, right])
+    compare = STRICT[operator]
+    if left.low is left.high and right.low is right.high:
+        can_hold = must_hold = compare(left.low, right.low)
+    elif operator == "=":
+        can_hold = (left.low <= right.high) & (right.low <= left.high)
+        must_hold = (left.low == right.high) & (left.high == right.low)
     else:
-        holds = as_span(operation(*(Span(part.low, part.high) for part in parts)))
-    if not is_null.any():
-        return Possible(holds.low, holds.high, may_be_null)
-    return Possible(np.where(is_null, np.nan, holds.low), np.where(is_null, np.nan, holds.high), may_be_null | is_null)
+        can_hold = compare(left.high, right.low)
+        must_hold = compare(left.low, right.high)
+    # No comparison with NaN holds, and none should fail.
+    return PossibleTruth(can_hold, ~(must_hold | is_null), may_be_null | is_null)
 
 
-def _arithmetic(node: Call, parts: list[Possible]) -> Possible:
+def _arithmetic(node: Call, parts: list[PossibleResult]) -> Possible:
     operation = STRICT[node.operator]
     may_be_null, is_null = _nulls_among(parts)
-    is_exact = reduce(np.logical_and, (part.low == part.high for part in parts))
     exact = np.asarray(operation(*(part.low for part in parts)), dtype=float)
-    low = high = np.where(np.isfinite(exact) & ~is_null, exact, np.nan)
-    is_wide = ~is_exact & ~is_null
+    is_defined = np.isfinite(exact) & ~is_null
+    low = high = exact if is_defined.all() else np.where(is_defined, exact, np.nan)
+    is_wide = np.zeros_like(is_null)
+    for part in parts:
+        if part.low is not part.high:
+            is_wide |= (part.low != part.high) & ~is_null
     if is_wide.any():
         span: Any
         try:
             span = operation(*(Span(part.low, part.high) for part in parts))
         except NotBoundable:
             span = _anything(node, is_wide.size)
-        low = np.where(is_wide, np.nan_to_num(span.low, nan=-np.inf, neginf=-np.inf, posinf=np.inf), low)
-        high = np.where(is_wide, np.nan_to_num(span.high, nan=np.inf, neginf=-np.inf, posinf=np.inf), high)
+        # An end that is NaN could be anything.
+        low = np.where(is_wide, np.fmax(span.low, -np.inf), low)
+        high = np.where(is_wide, np.fmin(span.high, np.inf), high)
         may_be_undefined = np.isinf(low) | np.isinf(high)
         if node.operator == "sqrt":
             may_be_undefined |= parts[0].low < 0
@@ -148,36 +188,36 @@ def _arithmetic(node: Call, parts: list[Possible]) -> Possible:
     return Possible(low, high, may_be_null | np.isnan(low))
 
 
-def _and(left: Possible, right: Possible) -> Possible:
+def _and(left: PossibleResult, right: PossibleResult) -> PossibleResult:
     # NULL AND FALSE is FALSE.
     null_by_left = left.may_be_null & (right.can_hold | right.may_be_null)
     null_by_right = right.may_be_null & (left.can_hold | left.may_be_null)
-    return _truth(left.can_hold & right.can_hold, left.can_fail | right.can_fail, null_by_left | null_by_right)
+    return PossibleTruth(left.can_hold & right.can_hold, left.can_fail | right.can_fail, null_by_left | null_by_right)
 
 
-def _or(left: Possible, right: Possible) -> Possible:
+def _or(left: PossibleResult, right: PossibleResult) -> PossibleResult:
     # NULL OR TRUE is TRUE.
     null_by_left = left.may_be_null & (right.can_fail | right.may_be_null)
     null_by_right = right.may_be_null & (left.can_fail | left.may_be_null)
-    return _truth(left.can_hold | right.can_hold, left.can_fail & right.can_fail, null_by_left | null_by_right)
+    return PossibleTruth(left.can_hold | right.can_hold, left.can_fail & right.can_fail, null_by_left | null_by_right)
 
 
-def _all(*parts: Possible) -> Possible:
+def _all(*parts: PossibleResult) -> PossibleResult:
     return reduce(_and, parts)
 
 
-def _any(*parts: Possible) -> Possible:
+def _any(*parts: PossibleResult) -> PossibleResult:
     return reduce(_or, parts)
 
 
-def _among(choices: list[tuple[Bools, Possible]]) -> Possible:
+def _among(choices: list[tuple[Bools, PossibleResult]]) -> Possible:
     """Each choice, with the rows that could reach it."""
     low = reduce(np.fmin, (np.where(rows, choice.low, np.nan) for rows, choice in choices))
     high = reduce(np.fmax, (np.where(rows, choice.high, np.nan) for rows, choice in choices))
     return Possible(low, high, reduce(np.logical_or, (rows & choice.may_be_null for rows, choice in choices)))
 
 
-def _case(*parts: Possible, strict: bool = False) -> Possible:
+def _case(*parts: PossibleResult, strict: bool = False) -> Possible:
     reached, choices = np.ones(parts[0].low.size, dtype=bool), []
     for condition, result in zip(parts[:-1:2], parts[1::2], strict=True):
         choices.append((reached & condition.can_hold, result))
@@ -189,7 +229,7 @@ def _case(*parts: Possible, strict: bool = False) -> Possible:
     return _among([*choices, (reached, parts[-1])])
 
 
-def _coalesce(*parts: Possible) -> Possible:
+def _coalesce(*parts: PossibleResult) -> Possible:
     reached, choices = np.ones(parts[0].low.size, dtype=bool), []
     for part in parts:
         choices.append((reached, part))
@@ -198,10 +238,11 @@ def _coalesce(*parts: Possible) -> Possible:
     return Possible(first_known.low, first_known.high, reached)
 
 
-_NULL_AWARE: dict[str, Callable[..., Possible]] = {
+_NULL_AWARE: dict[str, Callable[..., PossibleResult]] = {
     "and": _all,
     "or": _any,
-    "is_null": lambda part: _truth(part.may_be_null, ~np.isnan(part.low), np.zeros_like(part.may_be_null)),
+    "not": lambda truth: Possible(1 - truth.high, 1 - truth.low, truth.may_be_null),
+    "is_null": lambda part: PossibleTruth(part.may_be_null, ~np.isnan(part.low), np.zeros_like(part.may_be_null)),
     "case": _case,
     "strict_case": lambda *parts: _case(*parts, strict=True),
     "coalesce": _coalesce,

@@ -47,7 +47,7 @@ def predictors(terms: Iterable[tuple[Floats | Bools, tuple[float, ...]]]) -> Flo
     if has_spans(*columns) or columns[0].size >= FEW_PEOPLE:
         products = (np.array(row)[:, None] * column for column, row in zip(columns, coefficients, strict=True))
         return reduce(np.add, products)  # type: ignore[no-any-return]
-    return _add_rows(np.array(coefficients, dtype=float)[:, :, None] * np.array(columns, dtype=float)[:, None])
+    return add_rows(np.array(coefficients, dtype=float)[:, :, None] * np.array(columns, dtype=float)[:, None])
 
 
 def sum_in_order(terms_of: Callable[[slice], Floats], steps: int, people: int) -> Floats:
@@ -55,11 +55,11 @@ def sum_in_order(terms_of: Callable[[slice], Floats], steps: int, people: int) -
     total = np.zeros(people)
     width = max(_CELLS_AT_ONCE // max(steps, 1), 1)
     for start in range(0, people if steps else 0, width):
-        total[start : start + width] = _add_rows(terms_of(slice(start, start + width)))
+        total[start : start + width] = add_rows(terms_of(slice(start, start + width)))
     return total
 
 
-def _add_rows(table: Floats) -> Floats:
+def add_rows(table: Floats) -> Floats:
     """A matrix product or `sum` would be shorter, but their last digits depend on the size of the batch."""
     # Both add in the same order. A running sum is the quicker for a few people, and a loop for many.
     return np.asarray(table.cumsum(axis=0)[-1] if table.shape[-1] < FEW_PEOPLE else reduce(np.add, table))

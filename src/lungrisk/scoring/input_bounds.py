@@ -1,12 +1,12 @@
 """Everything that a person's unknown values could be, as a few regions. A region is a range for each variable."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from lungrisk.arrays import Bools, Floats, Indices, without_float_noise
+from lungrisk.arrays import Bools, Floats, Indices, anyone, without_float_noise
 from lungrisk.people.batch import People
 from lungrisk.people.checks import HISTORY_SLACK_YEARS, PACK_YEARS_SLACK
 from lungrisk.people.ranges import limits_of
@@ -36,6 +36,7 @@ class InputBounds:
     high: Mapping[str, Floats]
     # Where pack-years have no upper end of their own, and so follow the amount and the years.
     is_product: Bools
+    _open_rows: dict[str, Bools] = field(default_factory=dict, init=False)
 
     @property
     def size(self) -> int:
@@ -48,7 +49,9 @@ class InputBounds:
 
     def people_with(self, rows: Bools, people: int) -> Bools:
         """Which of so many people have one of these regions."""
-        return np.bincount(self.person[rows], minlength=people) > 0
+        has_one = np.zeros(people, dtype=bool)
+        has_one[self.person.take(np.flatnonzero(rows))] = True
+        return has_one
 
     def is_always_known(self, name: str) -> bool:
         return self.low[name] is self.high[name]
@@ -57,12 +60,21 @@ class InputBounds:
         if isinstance(rows, np.ndarray) and rows.dtype == bool:
             rows = np.flatnonzero(rows)
         low = {name: ends[rows] for name, ends in self.low.items()}
+        if self.high is self.low:
+            return InputBounds(self.person[rows], low, low, self.is_product[rows])
         high = {name: low[name] if self.is_always_known(name) else ends[rows] for name, ends in self.high.items()}
         return InputBounds(self.person[rows], low, high, self.is_product[rows])
 
     def is_open(self, name: str) -> Bools:
         """Where the variable can have more than one value."""
-        return np.zeros(self.size, dtype=bool) if self.is_always_known(name) else self.low[name] < self.high[name]
+        if self.is_always_known(name):
+            return np.zeros(self.size, dtype=bool)
+        if name not in self._open_rows:
+            self._open_rows[name] = self.low[name] < self.high[name]
+        return self._open_rows[name]
+
+    def is_ever_open(self, name: str) -> bool:
+        return not self.is_always_known(name) and anyone(self.is_open(name))
 
     def any_open(self, names: Iterable[str]) -> Bools:
         rows = np.zeros(self.size, dtype=bool)
@@ -71,36 +83,43 @@ class InputBounds:
                 rows |= self.is_open(name)
         return rows
 
-    def as_people(self, names: Iterable[str]) -> People:
-        """For a formula: a plain array where no region leaves the variable open, and otherwise a span."""
-        values: dict[str, Any] = {
-            name: Span(self.low[name], self.high[name]) if self.is_open(name).any() else self.low[name]
-            for name in names
-        }
-        return People(self.size, values)
+    def as_people(self, names: Iterable[str], rows: Indices | slice = slice(None)) -> People:
+        """For a formula: a plain array where none of the rows leaves the variable open, and otherwise a span."""
+        values: dict[str, Any] = {}
+        for name in names:
+            values[name] = self.low[name][rows]
+            if not self.is_always_known(name) and anyone(self.is_open(name)[rows]):
+                values[name] = Span(values[name], self.high[name][rows])
+        return People(self.person[rows].size, values)
 
     def within(self, name: str, rows: Bools, low: Floats | float, high: Floats | float) -> "InputBounds":
         """Narrow a variable, in the rows where it is open."""
-        rows = rows & self.is_open(name)
-        if not rows.any():
+        if self.is_always_known(name):
             return self
-        lows = np.where(rows, np.clip(low, self.low[name], self.high[name]), self.low[name])
-        highs = np.where(rows, np.clip(high, lows, self.high[name]), self.high[name])
-        return replace(self, low={**self.low, name: lows}, high={**self.high, name: highs})
+        places = np.flatnonzero(rows & self.is_open(name))
+        if not places.size:
+            return self
+        least = low[places] if isinstance(low, np.ndarray) else low
+        most = high[places] if isinstance(high, np.ndarray) else high
+        lows, highs = self.low[name].copy(), self.high[name].copy()
+        old_highs = highs[places]
+        lows[places] = new_lows = np.minimum(np.maximum(least, lows[places]), old_highs)
+        highs[places] = np.minimum(np.maximum(most, new_lows), old_highs)
+        return InputBounds(self.person, {**self.low, name: lows}, {**self.high, name: highs}, self.is_product)
 
-    def repeated(self, rows: Bools, times: int) -> tuple["InputBounds", Indices, Bools]:
-        """Those rows so many times over; each region's number among its copies; and which regions are copies."""
-        counts = np.where(rows, times, 1)
-        places = np.repeat(np.arange(self.size), counts)
+    def copies(self, counts: Indices) -> tuple[Indices, Indices]:
+        """For so many copies of each region: which region each copies, and its number among that region's copies."""
+        originals = np.repeat(np.arange(self.size), counts)
         starts = np.cumsum(counts) - counts
-        return self.take(places), np.arange(places.size) - starts[places], rows[places]
+        return originals, np.arange(originals.size) - starts[originals]
 
     def split(self, name: str, rows: Bools) -> "InputBounds":
         """Into pieces that grow along the range, since risks change fastest at its low end."""
         rows = rows & self.is_open(name) & np.isfinite(self.high[name] - self.low[name])
         if not rows.any():
             return self
-        regions, piece, is_piece = self.repeated(rows, _PIECES)
+        originals, piece = self.copies(np.where(rows, _PIECES, 1))
+        regions = self.take(originals)
         if name == "cigarettes_per_day":
             start = _AMOUNT_STARTS[piece]
             end = np.nextafter(_AMOUNT_STARTS[piece + 1], 0)
@@ -108,14 +127,14 @@ class InputBounds:
             width = regions.high[name] - regions.low[name]
             start = regions.low[name] + width * (piece / _PIECES) ** 2
             end = regions.low[name] + width * ((piece + 1) / _PIECES) ** 2
-        return regions.within(name, is_piece, start, np.where(piece == _PIECES - 1, np.inf, end))
+        return regions.within(name, rows[originals], start, np.where(piece == _PIECES - 1, np.inf, end))
 
 
 def bound_inputs(people: People, variables: Mapping[str, Variable], to_split: Collection[str] = ()) -> InputBounds:
     """Regions that between them hold every allowed set of answers. `variables` must include the smoking history."""
     regions = _one_region_each(people, variables)
     for variable in variables.values():
-        if variable.levels and regions.is_open(variable.name).any():
+        if variable.levels and regions.is_ever_open(variable.name):
             regions = _one_region_for_each_level(regions, variable)
     for name, implied in _IMPLIES:
         if name in variables and implied in variables:
@@ -134,22 +153,31 @@ def _one_region_each(people: People, variables: Mapping[str, Variable]) -> Input
     low, high = {}, {}
     for name, variable in variables.items():
         low[name] = high[name] = people[name]
-        unknown = np.isnan(low[name])
-        if unknown.any():
-            least, most = limits_of(variable)
-            given_low, given_high = people.ranges.get(name, (np.nan, np.nan))
-            low[name] = np.where(unknown, np.fmax(given_low, least), low[name])
-            high[name] = np.where(unknown, np.fmin(given_high, most), high[name])
+        unknown = np.flatnonzero(np.isnan(low[name]))
+        if not unknown.size:
+            continue
+        least, most = limits_of(variable)
+        lows, highs = low[name].astype(float), high[name].astype(float)
+        if name in people.ranges:
+            given_low, given_high = people.ranges[name]
+            lows[unknown] = np.fmax(given_low[unknown], least)
+            highs[unknown] = np.fmin(given_high[unknown], most)
+        else:
+            lows[unknown], highs[unknown] = least, most
+        low[name], high[name] = lows, highs
     is_product = people.unknown("pack_years") & np.isnan(people.high("pack_years"))
     return InputBounds(np.arange(people.size), low, high, is_product)
 
 
 def _one_region_for_each_level(regions: InputBounds, category: Variable) -> InputBounds:
     name = category.name
-    regions, level, is_copy = regions.repeated(regions.is_open(name), len(category.levels))
-    is_allowed = ~is_copy | ((level >= regions.low[name]) & (level <= regions.high[name]))
-    regions = regions.within(name, is_copy, level.astype(float), level.astype(float))
-    return regions if is_allowed.all() else regions.take(is_allowed)
+    is_open = regions.is_open(name)
+    first_level = np.where(is_open, np.ceil(regions.low[name]), regions.low[name])
+    counts = np.where(is_open, np.floor(regions.high[name]) - first_level + 1, 1)
+    originals, number = regions.copies(counts.astype(np.intp))
+    levels = first_level[originals] + number.astype(float)
+    regions = regions.take(originals)
+    return replace(regions, low={**regions.low, name: levels}, high={**regions.high, name: levels})
 
 
 def _by_status(regions: InputBounds, people: People) -> InputBounds:
@@ -160,7 +188,9 @@ def _by_status(regions: InputBounds, people: People) -> InputBounds:
         is_possible = np.where(status == NEVER, ~has_smoked, (status == FORMER) | (regions.low["quit_years"] == 0))
         is_possible &= (status == NEVER) | (regions.high["cigarettes_per_day"] > 0)
         has_no_possible_status = ~regions.people_with(is_possible, people.size)
-        regions = regions.take(is_possible | has_no_possible_status[regions.person])
+        is_kept = is_possible | has_no_possible_status[regions.person]
+        if not is_kept.all():
+            regions = regions.take(is_kept)
         status = regions.low["smoking_status"]
     for name in (*AMOUNTS, "smoking_start_age"):
         is_zero = status != FORMER if name == "quit_years" else status == NEVER
@@ -175,9 +205,13 @@ def _within_a_life(regions: InputBounds) -> InputBounds:
     years = regions.low["smoking_years"]
     quit = regions.low["quit_years"]
     since_starting = np.minimum(oldest, oldest + HISTORY_SLACK_YEARS - start)
-    regions = regions.within("smoking_years", everywhere, 0, without_float_noise(since_starting - quit))
-    regions = regions.within("quit_years", everywhere, 0, without_float_noise(since_starting - years))
+    if regions.is_ever_open("smoking_years"):
+        regions = regions.within("smoking_years", everywhere, 0, without_float_noise(since_starting - quit))
+    if regions.is_ever_open("quit_years"):
+        regions = regions.within("quit_years", everywhere, 0, without_float_noise(since_starting - years))
     regions = regions.within("smoking_start_age", everywhere, 0, oldest + HISTORY_SLACK_YEARS - years - quit)
+    if not regions.is_ever_open("age"):
+        return regions
     return regions.within("age", everywhere, without_float_noise(years + quit), np.inf)
 
 
@@ -219,12 +253,14 @@ def a_year_on(regions: InputBounds) -> InputBounds:
             "pack_years": without_float_noise(now["pack_years"] + smokes * now["cigarettes_per_day"] / 20),
         }
 
-    low, high = older(regions.low), older(regions.high)
+    low = older(regions.low)
+    high = low if regions.high is regions.low else older(regions.high)
     for name in low:
         depends_on = (name, "cigarettes_per_day") if name == "pack_years" else (name,)
         if all(map(regions.is_always_known, depends_on)):
             high[name] = low[name]
-    return replace(regions, low={**regions.low, **low}, high={**regions.high, **high})
+    lows = {**regions.low, **low}
+    return replace(regions, low=lows, high=lows if high is low else {**regions.high, **high})
 
 
 def over_the_years(regions: InputBounds, years: int) -> InputBounds:

@@ -7,9 +7,9 @@ import numpy as np
 from lungrisk.arrays import Bools, Floats, Indices
 from lungrisk.expressions.possibilities import Possible
 from lungrisk.models.application import FORMULA_ROWS, limits_of
-from lungrisk.models.model import Model, ModelAt, NotBundled
+from lungrisk.models.model import Model, ModelAt, NotBundled, Scale
 from lungrisk.scoring.input_bounds import InputBounds
-from lungrisk.spans import NotBoundable, Span, as_span
+from lungrisk.spans import NotBoundable, Span, as_span, has_spans
 
 # A bound is not computed in quite the steps of the value that it bounds.
 _ROUNDING = 1e-12
@@ -17,26 +17,21 @@ _ROUNDING = 1e-12
 _ROWS = 2 * FORMULA_ROWS
 
 
-def risk_bounds(chosen: ModelAt, regions: InputBounds) -> Possible:
+def risk_bounds(chosen: ModelAt, regions: InputBounds, among: Bools | None = None) -> Possible:
+    """With `among`, the other regions get no result."""
     model = chosen.model
     may_be_outside, is_outside = _outside_the_limits(model, regions)
+    is_wanted = ~is_outside if among is None else among & ~is_outside
     low, high = np.full((2, regions.size), np.nan)
     is_open = regions.any_open(model.inputs)
     has_open_age = regions.is_open("age")
     # Plain values are several times quicker than spans, and an open age is the slowest to bound.
     for group in (~is_open, is_open & ~has_open_age, is_open & has_open_age):
-        rows = np.flatnonzero(group & ~is_outside)
+        rows = np.flatnonzero(group & is_wanted)
         for start in range(0, rows.size, _ROWS):
-            _fill_bounds(chosen, regions, rows[start : start + _ROWS], low, high)
-    has_no_result = ~((high >= model.scale.low) & (low <= model.scale.high))
-    margin = np.where(low < high, _ROUNDING, 0)
-    if margin.any():
-        low = low - margin * np.abs(low)
-        high = high + margin * np.abs(high)
-    low = np.maximum(low, model.scale.low)
-    high = np.minimum(high, model.scale.high)
-    low[has_no_result] = high[has_no_result] = np.nan
-    return Possible(low, high, may_be_outside | has_no_result)
+            part = rows[start : start + _ROWS]
+            low[part], high[part] = _on_scale(_formula_bounds(chosen, regions, part), model.scale)
+    return Possible(low, high, may_be_outside | np.isnan(low))
 
 
 def _outside_the_limits(model: Model, regions: InputBounds) -> tuple[Bools, Bools]:
@@ -53,22 +48,47 @@ def _outside_the_limits(model: Model, regions: InputBounds) -> tuple[Bools, Bool
     return in_part, in_whole
 
 
-def _fill_bounds(chosen: ModelAt, regions: InputBounds, rows: Indices, low: Floats, high: Floats) -> None:
-    """Where a formula cannot be bounded, its result could be anything on its scale."""
+def _formula_bounds(chosen: ModelAt, regions: InputBounds, rows: Indices) -> Span:
+    """All of the rows have an open input, or none has."""
     model = chosen.model
     assert not isinstance(model.formula, NotBundled), "a model is made ready when it is chosen"
-    low_inputs = {name: regions.low[name] for name in model.inputs}
-    high_inputs = {name: regions.high[name] for name in model.inputs}
     is_contiguous = rows[-1] - rows[0] < rows.size
-    places = slice(rows[0], rows[-1] + 1) if is_contiguous else rows
-    part = InputBounds(regions.person, low_inputs, high_inputs, regions.is_product).take(places)
+    people = regions.as_people(model.inputs, slice(rows[0], rows[-1] + 1) if is_contiguous else rows)
     try:
         with np.errstate(all="ignore"):
-            result = as_span(model.formula(part.as_people(model.inputs), chosen.horizon))
+            result = as_span(model.formula(people, chosen.horizon))
     except NotBoundable:
-        result = as_span(np.full(rows.size, np.nan))
-    low[places], high[places] = result.low, result.high
-    is_open = part.any_open(model.inputs)
-    if is_open.any():
-        low[rows[is_open & np.isnan(result.low)]] = -np.inf
-        high[rows[is_open & np.isnan(result.high)]] = np.inf
+        return _bounds_of_each_kind_of_gap(chosen, regions, rows)
+    if not has_spans(*people.values.values()):
+        return result
+    # An end that is NaN could be anything.
+    return Span(np.fmax(result.low, -np.inf), np.fmin(result.high, np.inf))
+
+
+def _bounds_of_each_kind_of_gap(chosen: ModelAt, regions: InputBounds, rows: Indices) -> Span:
+    """Where a formula cannot be bounded, its result could be anything. One person's gap must not do that to another."""
+    bounds = Span(np.full(rows.size, -np.inf), np.full(rows.size, np.inf))
+    for name in chosen.model.inputs:
+        is_open = regions.is_open(name)[rows]
+        if is_open.any() and not is_open.all():
+            for kind in (is_open, ~is_open):
+                of_kind = _formula_bounds(chosen, regions, rows[kind])
+                bounds.low[kind], bounds.high[kind] = of_kind.low, of_kind.high
+            break
+    return bounds
+
+
+def _on_scale(result: Span, scale: Scale) -> tuple[Floats, Floats]:
+    """The ends, with a margin for rounding; NaN where the whole range is off the scale."""
+    low, high = result.low, result.high
+    has_result = (high >= scale.low) & (low <= scale.high)
+    if low is not high:
+        margin = (low < high) * _ROUNDING
+        if margin.any():
+            low = low - margin * np.abs(low)
+            high = high + margin * np.abs(high)
+        low = np.maximum(low, scale.low)
+        high = np.minimum(high, scale.high)
+    if has_result.all():
+        return low, high
+    return np.where(has_result, low, np.nan), np.where(has_result, high, np.nan)

@@ -2,13 +2,12 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 
 from lungrisk.arrays import Bools, Floats, Indices
 from lungrisk.criteria.rules import Rule
-from lungrisk.expressions.possibilities import Columns, Possible, possible
+from lungrisk.expressions.possibilities import Columns, Possible, PossibleResult, PossibleTruth, possible
 from lungrisk.expressions.tree import FILE_COLUMN, Call, Constant, Node, Reference
 from lungrisk.models.application import with_stand_ins
 from lungrisk.models.catalogue import known_variables, own_variables
@@ -25,7 +24,7 @@ DECISIONS = ("no", "invite", "ask", "excluded", "wait")
 NO, INVITE, ASK, EXCLUDED, WAIT = range(5)
 
 
-@dataclass(frozen=True)
+@dataclass
 class RuleBounds:
     """A rule and its models' risks, over all that is possible for some people of one batch."""
 
@@ -37,16 +36,21 @@ class RuleBounds:
     places: Indices
     # For days on which `score` has no answer to agree with: IS NULL and its like then see a gap as `score` would.
     gaps_may_be_null: bool = False
+    # Not `cached_property`, which in Python 3.11 lets only one thread at a time work on any instance.
+    _regions: InputBounds | None = field(default=None, init=False)
     _risks: dict[str, Possible] = field(default_factory=dict, init=False)
 
-    def of_rows(self, rows: Bools, people: People | None = None) -> "RuleBounds":
+    def of_rows(self, rows: Bools | Indices, people: People | None = None) -> "RuleBounds":
         """For some of the people, perhaps with other values."""
-        return replace(self, people=self.people.take(rows) if people is None else people, places=self.places[rows])
+        places = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.intp, copy=False)
+        return replace(self, people=self.people.at(places) if people is None else people, places=self.places[places])
 
-    @cached_property
+    @property
     def regions(self) -> InputBounds:
-        to_split = dict.fromkeys(name for chosen in self.rule.models for name in chosen.model.split_for_bounds)
-        return bound_inputs(self.people, self.variables, to_split)
+        if self._regions is None:
+            to_split = dict.fromkeys(name for chosen in self.rule.models for name in chosen.model.split_for_bounds)
+            self._regions = bound_inputs(self.people, self.variables, to_split)
+        return self._regions
 
     def _risk_by_region(self, model: ModelAt) -> Possible:
         if model.column not in self._risks:
@@ -67,24 +71,28 @@ class RuleBounds:
         """For each person."""
         return self._by_person(self._risk_by_region(model))
 
-    def condition(self, node: Node) -> Possible:
+    def condition(self, node: Node) -> PossibleResult:
         """For each person: what a part of the rule could come to."""
-        return self._by_person(possible(node, self._columns_today))
+        risks = {model.column: self._risk_by_region(model) for model in self.rule.models}
+        by_region = possible(node, self._columns(self.regions, risks))
+        if isinstance(by_region, Possible):
+            return self._by_person(by_region)
+        if self.regions.size == self.people.size:
+            return by_region
+        flags = (by_region.can_hold, by_region.can_fail, by_region.may_be_null)
+        return PossibleTruth(*(self.regions.people_with(rows, self.people.size) for rows in flags))
 
     def _columns(self, regions: InputBounds, risks: Mapping[str, Possible]) -> Columns:
         """A risk that is not given could be anything."""
-        # A function that held `self` would form a cycle with the cached columns, and keep every batch's arrays alive.
-        cells, places = self.cells, self.places
         nowhere = np.zeros(regions.size, dtype=bool)
 
         def cells_by_region(reference: Reference) -> Floats:
-            return cells(reference)[places[regions.person]]
+            return self.cells(reference)[self.places[regions.person]]
 
         def bounds_of(reference: Reference) -> Possible:
             key = reference.key
             if key.startswith(RISK):
-                endless = np.full(regions.size, np.inf)
-                return risks.get(key.removeprefix(RISK)) or Possible(-endless, endless, ~nowhere)
+                return risks.get(key.removeprefix(RISK)) or _any_risk(regions.size)
             if not key.startswith(FILE_COLUMN):
                 return Possible(regions.low[key], regions.high[key], nowhere)
             values = cells_by_region(reference)
@@ -109,10 +117,6 @@ class RuleBounds:
 
         return Columns(regions.size, bounds_or_null, cells_by_region)
 
-    @cached_property
-    def _columns_today(self) -> Columns:
-        return self._columns(self.regions, {model.column: self._risk_by_region(model) for model in self.rule.models})
-
     def decisions(self) -> Indices:
         """NO, INVITE or ASK, by the rule alone."""
         outcome = self.condition(self.rule.condition)
@@ -125,23 +129,30 @@ class RuleBounds:
         decisions[contradicts_score & ~in_any(as_scored, self.rule.inputs, as_scored.has_range)] = ASK
         return decisions
 
-    def decisions_in(self, regions: InputBounds) -> Indices:
-        """The same over these regions, computing a risk only where the rest of the rule leaves it open.
+    def outcome_in(self, regions: InputBounds, among: Bools) -> tuple[Bools, Bools]:
+        """In which of those regions the rule can hold, and in which it must.
 
-        Someone without a region gets NO.
+        A risk is computed only where the rest of the rule leaves it open.
         """
         outcome = possible(self.rule.condition, self._columns(regions, {}))
-        can_hold, must_hold = outcome.can_hold, outcome.must_hold
+        can_hold, must_hold = outcome.can_hold & among, outcome.must_hold & among
         is_open = can_hold & ~must_hold
-        if self.rule.models and is_open.any():
-            open_regions = regions.take(is_open)
-            risks = {model.column: risk_bounds(model, open_regions) for model in self.rule.models}
-            outcome = possible(self.rule.condition, self._columns(open_regions, risks))
-            can_hold[is_open] = outcome.can_hold
-            must_hold[is_open] = outcome.must_hold
+        if not (self.rule.models and is_open.any()):
+            return can_hold, must_hold
+        risks = {model.column: risk_bounds(model, regions, is_open) for model in self.rule.models}
+        outcome = possible(self.rule.condition, self._columns(regions, risks))
+        return must_hold | (is_open & outcome.can_hold), must_hold | (is_open & outcome.must_hold)
+
+    def decisions_in(self, regions: InputBounds) -> Indices:
+        """As `decisions`, over these regions. Someone without a region gets NO."""
+        can_hold, must_hold = self.outcome_in(regions, np.ones(regions.size, dtype=bool))
         may_qualify = regions.people_with(can_hold, self.people.size)
         may_not_qualify = regions.people_with(~must_hold, self.people.size)
         return np.where(may_qualify, np.where(may_not_qualify, ASK, INVITE), NO)
+
+
+def _any_risk(size: int) -> Possible:
+    return Possible(np.full(size, -np.inf), np.full(size, np.inf), np.ones(size, dtype=bool))
 
 
 def _speaks_of_gaps(node: Node) -> bool:

@@ -154,8 +154,7 @@ class Decider:
         """The condition that fails, and the assumptions on which that rests."""
         is_no = decided.decisions == NO
         if is_no.any():
-            failures = why_not(evaluated.bounds.of_rows(is_no))
-            decided.reasons.extend((reason, _spread_to(is_no, rows, False)) for reason, rows in failures)
+            decided.reasons.extend(why_not(evaluated.bounds, is_no))
         rests = is_no & decided.rests_on_assumption
         if not rests.any():
             return
@@ -171,8 +170,7 @@ class Decider:
         exclusions = [exclusion.bounds for exclusion in evaluated.exclusions if changes_with_time(exclusion.bounds)]
         is_no = decided.decisions == NO
         if is_no.any():
-            of_refused = [exclusion.of_rows(is_no) for exclusion in exclusions]
-            decided.eligible_in_years[is_no] = years_until_eligible(evaluated.bounds.of_rows(is_no), of_refused)
+            decided.eligible_in_years[:] = years_until_eligible(evaluated.bounds, exclusions, is_no)
         if not (self.gives_review_dates and people.has("baseline_date")):
             return
         rule = evaluated.bounds

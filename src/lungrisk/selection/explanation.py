@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from lungrisk.errors import InputError
-from lungrisk.expressions.possibilities import Possible
+from lungrisk.expressions.possibilities import PossibleResult
 from lungrisk.expressions.tree import FILE_COLUMN, Call, Constant, Node, Reference, column_of, references
 from lungrisk.files.ids import ids_as_text, refuse_near_misses
 from lungrisk.files.mapping import file_references
@@ -243,7 +243,7 @@ def _traced_inputs(tracer: InputTracer, names: Iterable[str]) -> dict[str, Trace
     return {name: inputs[name] for name in variables if name in inputs}
 
 
-def _ends(possible: Possible) -> Ends | None:
+def _ends(possible: PossibleResult) -> Ends | None:
     return None if math.isnan(possible.low[0]) else Ends(float(possible.low[0]), float(possible.high[0]))
 
 

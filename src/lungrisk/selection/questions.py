@@ -34,6 +34,8 @@ _USUAL_ANSWERS = {
 }
 # Of the logarithm of the highest possible risk over the lowest.
 _WIDEST_SPREAD = 20
+# For fewer, it is the number of NumPy calls that takes the time, so several answers are tried together.
+_REGIONS_AT_ONCE = 32_768
 
 
 @dataclass(frozen=True)
@@ -149,9 +151,9 @@ def _open_inputs(bounds: RuleBounds, node: Node, rows: Bools) -> Iterator[tuple[
 def _open_inputs_of_model(model: Model, regions: InputBounds) -> Iterator[tuple[str, Bools]]:
     people = regions.as_people(regions.low)
     for name in model.inputs:
-        is_open = regions.is_open(name)
-        if not is_open.any():
+        if not regions.is_ever_open(name):
             continue
+        is_open = regions.is_open(name).copy()
         if name in model.needed_by:
             # Where that cannot be told, it may be needed.
             with suppress(NotBoundable):
@@ -176,10 +178,11 @@ def _answers_to_try(variable: Variable, *, with_extremes: bool) -> list[float]:
     return answers
 
 
-def _if_told(bounds: RuleBounds, people: People, rows: Bools, name: str, answer: float) -> tuple[RuleBounds, Bools]:
-    """Those rows with this answer, and for whom it is a possible one."""
-    told = People(people.size, people.values, ranges=people.ranges).take(rows)
-    answers = np.full(told.size, answer, dtype=float)
+def _if_told(
+    bounds: RuleBounds, people: People, places: Indices, name: str, answers: Floats
+) -> tuple[RuleBounds, Bools]:
+    """The people in those places, each with an answer, and for whom it is a possible one."""
+    told = People(people.size, people.values, ranges=people.ranges).at(places)
     # A number moves into its range. A category's range holds its levels, so another level is no answer at all.
     if name in told.ranges and not bounds.variables[name].levels:
         answers = np.fmin(np.fmax(answers, told.low(name)), told.high(name))
@@ -187,7 +190,7 @@ def _if_told(bounds: RuleBounds, people: People, rows: Bools, name: str, answer:
     told.fill(name, answers, is_possible)
     told.drop_range(name, is_possible)
     derive(told)
-    return bounds.of_rows(rows, told), is_possible
+    return bounds.of_rows(places, told), is_possible
 
 
 def in_order(bounds: RuleBounds, asked: dict[str, Bools]) -> dict[str, Question]:
@@ -219,12 +222,20 @@ def put_family_history_first(questions: dict[str, Question]) -> None:
 
 def _try_usual_answers(bounds: RuleBounds, name: str, rows: Bools) -> tuple[Floats, Floats]:
     """For those rows: the question's rank, and the share of answers that settle the decision."""
-    settled, spread, tried = np.zeros((3, int(rows.sum())))
-    for answer in _answers_to_try(bounds.variables[name], with_extremes=False):
-        told, is_possible = _if_told(bounds, bounds.people, rows, name, answer)
-        settled += is_possible & (told.decisions() != ASK)
-        spread += is_possible * _spread_of_risks(told)
-        tried += is_possible
+    places = np.flatnonzero(rows)
+    settled, spread, tried = np.zeros((3, places.size))
+    usual = np.array(_answers_to_try(bounds.variables[name], with_extremes=False), dtype=float)
+    at_once = max(_REGIONS_AT_ONCE // int(rows[bounds.regions.person].sum()), 1)
+    for start in range(0, usual.size, at_once):
+        answers = usual[start : start + at_once]
+        everyone_for_each = np.tile(places, answers.size)
+        told, is_possible = _if_told(bounds, bounds.people, everyone_for_each, name, answers.repeat(places.size))
+        by_answer = (answers.size, places.size)
+        settled += (is_possible & (told.decisions() != ASK)).reshape(by_answer).sum(axis=0)
+        tried += is_possible.reshape(by_answer).sum(axis=0)
+        # One by one, so that no digit depends on how many are tried at once.
+        for spread_if_told in (is_possible * _spread_of_risks(told)).reshape(by_answer):
+            spread += spread_if_told
     tried = np.maximum(tried, 1)
     head_start = 2 if name == "smoking_status" else 0
     return (settled - spread / 100) / tried + head_start, settled / tried
@@ -268,6 +279,7 @@ def rests_on_assumptions(bounds: RuleBounds, decisions: Indices) -> Bools:
         for answer in _answers_to_try(variable, with_extremes=True):
             rows = is_assumed & (decisions == ASK) & ~rests & (bounds.people[name] != answer)
             if rows.any():
-                told, is_possible = _if_told(bounds, people, rows, name, answer)
+                places = np.flatnonzero(rows)
+                told, is_possible = _if_told(bounds, people, places, name, np.full(places.size, answer, dtype=float))
                 rests[rows] = is_possible & (told.decisions_in(told.regions) != ASK)
     return rests

@@ -49,11 +49,10 @@ def in_words(name: str) -> str:
     return _WORDS.get(name, name.replace("_", " "))
 
 
-def why_not(bounds: RuleBounds) -> list[Note]:
+def why_not(bounds: RuleBounds, is_refused: Bools) -> list[Note]:
     """For people who cannot meet the rule: the first of its conditions that they fail."""
-    everyone = np.ones(bounds.people.size, dtype=bool)
-    notes = list(_failures(bounds, bounds.rule.condition, everyone))
-    unexplained = everyone.copy()
+    notes = list(_failures(bounds, bounds.rule.condition, is_refused))
+    unexplained = is_refused.copy()
     for _, rows in notes:
         unexplained &= ~rows
     return [*notes, (Reason(ReasonKind.FAILS_WHATEVER_IS_UNKNOWN), unexplained)]
@@ -121,7 +120,8 @@ def _failures(bounds: RuleBounds, node: Node, rows: Bools) -> Iterator[Note]:
             if node.operator == "and":
                 rows = rows & ~fails
         return
-    is_undefined = rows & np.isnan(bounds.condition(node).low)
+    outcome = bounds.condition(node)
+    is_undefined = rows & ~(outcome.can_hold | outcome.can_fail)
     words = _words_for(bounds, node)
     yield Reason(ReasonKind.CONDITION_NOT_DEFINED, value=words.subject), is_undefined
     yield Reason(ReasonKind.FAILS_CONDITION, value=words.if_failed), rows & ~is_undefined

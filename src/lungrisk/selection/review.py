@@ -194,38 +194,45 @@ def _first_possible_day(candidates: _Candidates, years: Indices) -> tuple[Floats
     return first, is_tried
 
 
-def years_until_eligible(bounds: RuleBounds, exclusions: Sequence[RuleBounds]) -> Floats:
+def years_until_eligible(bounds: RuleBounds, exclusions: Sequence[RuleBounds], is_refused: Bools) -> Floats:
     """The first whole year in which the rule holds whatever the unknown values are, if smoking stays as it is.
 
-    NaN if there is none, or if an exclusion will hold by then.
+    NaN if there is none, or if an exclusion will hold by then; and for those who were not refused.
     """
-    regions = bounds.regions
+    regions, size = bounds.regions, bounds.people.size
     is_first = regions.is_first
     # It must hold at one corner of the first region too. That is quick to try, and settles all who have no gap.
-    corners = replace(regions, high=regions.low).take(is_first)
-    may_qualify = bounds.decisions_in(over_the_years(corners, YEARS_AHEAD)) != NO
-    years = _first_eligible_year(bounds, corners.take(may_qualify))
-    has_gap = regions.people_with(~is_first | regions.any_open(regions.low), bounds.people.size)
+    corners = replace(regions, high=regions.low)
+    is_tried = is_first & is_refused[regions.person]
+    if regions.size > size:
+        corners, is_tried = corners.take(is_tried), is_tried[is_tried]
+    may_qualify, _ = bounds.outcome_in(over_the_years(corners, YEARS_AHEAD), is_tried)
+    years = _first_eligible_year(bounds, corners.take(may_qualify), not_before=np.ones(size))
+    has_gap = regions.people_with(~is_first | regions.any_open(regions.low), size)
     is_unsure = has_gap & ~np.isnan(years)
     if is_unsure.any():
-        years[is_unsure] = _first_eligible_year(bounds, regions.take(is_unsure[regions.person]))[is_unsure]
+        of_unsure = regions.take(is_unsure[regions.person])
+        years[is_unsure] = _first_eligible_year(bounds, of_unsure, not_before=years)[is_unsure]
     for exclusion in exclusions:
         rows = ~np.isnan(years)
         years[rows] = np.where(_is_excluded_after(exclusion.of_rows(rows), years[rows]), np.nan, years[rows])
     return years
 
 
-def _first_eligible_year(bounds: RuleBounds, regions: InputBounds) -> Floats:
+def _first_eligible_year(bounds: RuleBounds, regions: InputBounds, *, not_before: Floats) -> Floats:
     years = np.full(bounds.people.size, np.nan)
+    first_year = not_before[regions.person]
+    is_waiting = np.ones(regions.size, dtype=bool)
     for year in range(1, YEARS_AHEAD + 1):
-        if not regions.size:
+        if not is_waiting.any():
             break
         regions = a_year_on(regions)
-        years[(bounds.decisions_in(regions) == INVITE) & np.isnan(years)] = year
-        is_done = ~np.isnan(years)[regions.person]
-        # Dropping those who are done costs about as much as a year.
-        if is_done.sum() > regions.size / 4:
-            regions = regions.take(~is_done)
+        is_tried = is_waiting & (first_year <= year)
+        _, must_hold = bounds.outcome_in(regions, is_tried)
+        may_not_qualify = regions.people_with(is_tried & ~must_hold, years.size)
+        is_eligible = must_hold & ~may_not_qualify[regions.person]
+        years[regions.person[is_eligible]] = year
+        is_waiting &= ~is_eligible
     return years
 
 

@@ -5,11 +5,12 @@ from dataclasses import replace
 from functools import cache, partial, reduce
 from math import inf, log1p, nextafter
 from operator import add, mul
+from typing import Any
 
 import numpy as np
 
-from lungrisk.arrays import Floats
-from lungrisk.models.arithmetic import by_band, parameter_table, predictors, sum_in_order
+from lungrisk.arrays import Floats, Indices
+from lungrisk.models.arithmetic import FEW_PEOPLE, add_rows, by_band, parameter_table, predictors
 from lungrisk.models.conditions import Whenever, developed_for, everyone
 from lungrisk.models.model import DAYS, MEAN, RISK, Formula, Horizons, Model, Scale, Threshold
 from lungrisk.models.published.lcrat import LCDRAT, lcdrat, lcdrat_at, lcrat, race_terms
@@ -107,23 +108,41 @@ def relative_mortality(form: str, person: People) -> Floats:
 def _mortality_table(form: str) -> Floats:
     """Ages from 0, and the cumulative hazard at each."""
     rows = parameter_table("lyfs_ct.baseline.csv")
-    return np.array([(0, 0), *((float(row["age"]), float(row[f"H_{form}"])) for row in rows)]).T
+    return np.array([(0, 0), *((float(row["age"]), float(row[f"H_{form}"])) for row in rows)]).T.copy()
 
 
 def life_expectancy(form: str, age: Floats, mortality: Floats, discount: float = 0) -> Floats:
     """With a `discount`, each stretch of life is discounted from its middle to `age`."""
     ages, hazard = _mortality_table(form)
-    so_far = hazard[np.searchsorted(ages, age, side="right") - 1]
+    step_now = np.searchsorted(ages, age, side="right") - 1
 
-    def years_lived(people: slice) -> Floats:
-        lengths = np.maximum(ages[1:, None] - np.maximum(ages[:-1, None], age[people]), 0)
-        log_value = mortality[people] * np.minimum(so_far[people] - hazard[1:, None], 0)
+    def years_lived(step: Any, length: Any, age: Floats, hazard_so_far: Floats, mortality: Floats) -> Floats:
+        """In those steps of the table, of which so many years are still to come."""
+        log_value = mortality * np.minimum(hazard_so_far - hazard[step + 1], 0)
         if discount:
-            log_value -= log1p(discount) * (ages[1:, None] - lengths / 2 - age[people])
-        lived: Floats = lengths * np.exp(log_value)
+            log_value -= log1p(discount) * (ages[step + 1] - length / 2 - age)
+        lived: Floats = length * np.exp(log_value)
         return lived
 
-    return sum_in_order(years_lived, ages.size, age.size)
+    def still_to_come(step: Indices, age: Floats) -> Floats:
+        return np.asarray(np.maximum(ages[step + 1] - np.maximum(ages[step], age), 0))
+
+    steps = np.arange(ages.size - 1)
+    if age.size < FEW_PEOPLE:
+        every_step = steps[:, None]
+        return add_rows(years_lived(every_step, still_to_come(every_step, age), age, hazard[step_now], mortality))
+
+    # The same sum, without the steps that have passed. With the youngest first, those who need a step are a slice.
+    order = np.argsort(step_now)
+    age, mortality, step_now = age[order], mortality[order], step_now[order]
+    hazard_so_far = hazard[step_now]
+    first_step = np.minimum(step_now, steps[-1])
+    total = years_lived(first_step, still_to_come(first_step, age), age, hazard_so_far, mortality)
+    for step, length, count in zip(steps, np.diff(ages), np.searchsorted(step_now, steps), strict=True):
+        total[:count] += years_lived(step, length, age[:count], hazard_so_far[:count], mortality[:count])
+    expectancy = np.empty(age.size)
+    expectancy[order] = total
+    return expectancy
 
 
 def days_gained(form: str, person: People, horizon: float, discount: float = 0) -> Floats:
