@@ -92,7 +92,7 @@ def drawing_bytes(headcount: Headcount, variables: Iterable[Variable]) -> float:
     columns = [max(len(variable.levels) - 1, 1) for variable in variables]
     # The chain's table and its copies of the values, for those with gaps and those to whom it is fitted.
     rows = min(headcount.with_gaps + 5 * MOST_FITTED, headcount.people)
-    chain = rows * (4 * sum(columns) + 6 * len(columns) + 40) + 150 * headcount.with_gaps + 12 * headcount.gaps
+    chain = rows * (4 * sum(columns) + 6 * len(columns) + 40) + 90 * headcount.with_gaps + 12 * headcount.gaps
     # The chain has ended before its draws are spread over everyone.
     return max(chain + 16 * headcount.people, 3 * len(columns) * headcount.people)
 

@@ -10,10 +10,11 @@ from lungrisk.people.variable import Variable
 from lungrisk.threads import thread_count
 from lungrisk.validation.design import StudyDesign
 
-# The arrays that the analyses of one population share, and those that each thread works on.
-_SHARED, _SHARED_A_MODEL = 90, 14
-_THREAD, _THREAD_A_MODEL = 100, 8
-_THREAD_FOR_A_SURVEY = 60
+# The arrays that the analyses of one population share, and those of its complete cases.
+_SHARED, _SHARED_A_MODEL = 57, 18
+_COMPLETE_CASES, _COMPLETE_CASES_A_MODEL = 15, 10
+# Each thread works on one analysis, and only one of them can have the largest.
+_FIRST_THREAD, _FURTHER_THREAD, _THREAD_FOR_A_SURVEY = 130, 85, 160
 # Who is in one population for one outcome, and who is left out.
 _CHOICE_OF_PEOPLE = 14
 
@@ -56,14 +57,15 @@ def analysis_bytes(headcount: Headcount, models: Sequence[ModelAt], outcomes: in
         populations += len(models)
     if design.cohort:
         populations *= 2
-    ranks = 4 * len(models)
-    held = headcount.people * (8 + ranks + _CHOICE_OF_PEOPLE * populations * max(outcomes, 1))
+    held = headcount.people * (8 + _CHOICE_OF_PEOPLE * populations * max(outcomes, 1))
 
     def working(people: float, models: int) -> float:
-        of_thread = _THREAD + _THREAD_A_MODEL * models
+        each = _SHARED + _SHARED_A_MODEL * models + _FIRST_THREAD + _FURTHER_THREAD * (thread_count() - 1)
+        if headcount.with_gaps:
+            each += _COMPLETE_CASES + _COMPLETE_CASES_A_MODEL * models
         if design.is_survey:
-            of_thread += _THREAD_FOR_A_SURVEY
-        return people * (_SHARED + _SHARED_A_MODEL * models + thread_count() * of_thread)
+            each += _THREAD_FOR_A_SURVEY * thread_count()
+        return each * people
 
     of_everyone = working(headcount.people, for_everyone) if for_everyone or not outcomes else 0
     return held + max(working(headcount.smokers, len(models)), of_everyone)
