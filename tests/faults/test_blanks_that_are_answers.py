@@ -97,7 +97,7 @@ def test_emphysema_needs_no_column_for_copd(cohort):
 
 
 def test_an_outcome_that_is_1_or_blank_gives_no_study_of_cases_alone(cohort):
-    with pytest.raises(InputError, match="a 0, not a gap"):
+    with pytest.raises(InputError, match="a 0, not an empty cell"):
         lungrisk.validate(blanked(cohort, "lung_cancer", 0), **STUDY)
 
 

@@ -117,7 +117,7 @@ def _refuse_study_options(arguments: Mapping[str, Any]) -> None:
     if given:
         raise UsageError(
             f"Name the study's models with -m to get the sets of validate, or leave out {listed(given)} to fill "
-            "every gap."
+            "every missing value."
         )
 
 
@@ -135,8 +135,8 @@ def _as_in_a_study(table: Table, request: Request, design: StudyDesign, *, is_st
     imputer = imputer_if_needed([intake], intake.design)
     if imputer is None or not imputer.counts:
         raise InputError(
-            f"{table.name} has no gap that these models and rules need and its other rows could fill, so validate "
-            "imputes nothing. Leave out -m to fill the gaps of other variables."
+            f"{table.name} lacks no value that these models and rules need and its other rows could fill, so validate "
+            "imputes nothing. Leave out -m to impute other variables."
         )
     return stack_for_a_study(table, request.keep, intake.gathered, imputer)
 

@@ -94,7 +94,7 @@ def simulate(
     )
     if records:
         if missing is not None:
-            raise UsageError("--missing does not go with --records, which has gaps of its own. Leave it out.")
+            raise UsageError("--missing does not go with --records, which has missing values of its own. Leave it out.")
         _simulate_records(simulation, as_of, events_per_person, output, parquet=parquet)
         return None
     if as_of is not None or events_per_person is not None or parquet:

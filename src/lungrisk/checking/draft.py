@@ -22,7 +22,7 @@ _LIKE_AN_ID = re.compile(r"(?i)(^|[\W_])(id|subject)$")
 _PREAMBLE = """\
 # A draft layout, from the first rows of the file. Nothing in it has been decided for you.
 # Replace each "?", and remove the # before each line that is right. Then add --layout with this file's name.
-# A code that means a gap goes in `missing = [...]`, and `scale` multiplies a number into the unit shown.
+# A code that means unknown goes in `missing = [...]`, and `scale` multiplies a number into the unit shown.
 """
 
 

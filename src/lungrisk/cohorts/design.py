@@ -85,8 +85,8 @@ class Design:
             )
         if self.subcohort and self.impute_without_outcome:
             raise UsageError(
-                "Imputed without the outcome, the subcohort's gaps would be filled from people of whom far too many "
-                "are cases. With --subcohort, leave out --impute-without-outcome."
+                "Imputed without the outcome, the subcohort's missing values would be drawn from people of whom too "
+                "many are cases. With --subcohort, leave out --impute-without-outcome."
             )
         if self.matched_set and len(self.outcomes) > 1:
             raise UsageError("Sets are matched for one outcome. With --matched-set, name only that one in --outcome.")

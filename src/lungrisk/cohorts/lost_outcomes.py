@@ -69,7 +69,7 @@ def refuse_blank_non_cases(events: Floats, times: Floats | None, table: str, eve
     if 0 < recorded.size < blanks and np.mean(recorded != 0) > _NEARLY_ALL:
         raise InputError(
             f"In {table}, {event} is blank for {people_count(blanks)} and 1 for nearly all the rest, so only "
-            "cases would be studied. Give the others a 0, not a gap, and the time for which they were followed."
+            "cases would be studied. Give the others a 0, not an empty cell, and the time for which they were followed."
         )
     if times is not None:
         _refuse_blanks_followed_longer(events, times, table, event)

@@ -346,4 +346,4 @@ def require_follow_up(people: TrainingData, flow: dict[Step, int], task: Task) -
     if people.is_case.any() and not people.cases_within(horizon):
         raise InputError(f"There are no events within {years(horizon)}. Give a longer --horizon.")
     if people.is_case.all():
-        raise InputError("Everyone whose outcome is known had the event. Give the others a 0, not a gap.")
+        raise InputError("Everyone whose outcome is known had the event. Give the others a 0, not an empty cell.")

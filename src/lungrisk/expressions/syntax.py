@@ -14,7 +14,7 @@ MAX_DEPTH = 100
 _HINTS = {
     r"\d\s*%\s*($|\)|and|or)": "Write a risk as a probability: 0.0151 for 1.51%.",
     "%in%": "Write IN (1, 2) for %in%.",
-    r"is\.na|isna": "Write x IS NULL for a gap.",
+    r"is\.na|isna": "Write x IS NULL for a missing value.",
     r'(=|<>|in \()\s*"': "Text takes single quotes; double quotes name a column.",
     "&": "Write AND for &.",
     r"\|": "Write OR for |.",

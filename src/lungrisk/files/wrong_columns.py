@@ -47,7 +47,7 @@ def explain(finding: Finding, mapped: MappedColumn, table: Table, styles: Styles
     if date and all(math.isfinite(min(readings(cell))) for cell in cells):
         return f"{problem}\nIf these are the dates of the event, rename the column {date}.\n{_how_to_ignore(mapped)}"
     if not mapped.variable.description:
-        cure = "An expression reads it as a number. Correct the column, and write SAS's special gaps as .N, not N."
+        cure = "An expression reads it as a number. Correct the column, and write SAS's missing values as .N, not N."
         return f"{problem}\n{cure}"
     mixed = "If its rows differ in their unit or their codes, correct the file. "
     return f"{problem}\n{mixed}{_cure(mapped, section, _entry_for_values(mapped, sorted(cells[:_VALUES_SHOWN])))}"
@@ -75,11 +75,11 @@ def _commonest_cells(finding: Finding, mapped: MappedColumn, table: Table, style
 
 def _entry_for_gap_code(mapped: MappedColumn, code: float, *further: float) -> str:
     if mapped.variable.kind == "date":
-        meaning = "if it means that there was no such event" if mapped.variable.is_event else "if it means a gap"
+        meaning = "if it means that there was no such event" if mapped.variable.is_event else "if it means unknown"
         return f'missing = ["{spell_date(code)}"] }}  # {meaning}'
     codes = [f"{value:g}" for value in (code, *further)]
     as_real = ", ".join(f'"{value}" = {value}' for value in codes)
-    return f"missing = [{', '.join(codes)}] }}  # if it means a gap; if it is real, write codes = {{ {as_real} }}"
+    return f"missing = [{', '.join(codes)}] }}  # if it means unknown; if it is real, write codes = {{ {as_real} }}"
 
 
 def _entry_for_values(mapped: MappedColumn, cells: list[str]) -> str:
@@ -87,7 +87,7 @@ def _entry_for_values(mapped: MappedColumn, cells: list[str]) -> str:
     if variable.kind == "number" and not variable.whole:
         other = ("0.01", "for per cent") if variable.high == 1 else ("...", f"to {variable.unit or 'the right unit'}")
         scale, meaning = _USUAL_SCALES.get(variable.name, other)
-        return f"scale = {scale} }}  # {meaning}; a code that means a gap goes in missing = [...]"
+        return f"scale = {scale} }}  # {meaning}; a code that means unknown goes in missing = [...]"
     codes = ", ".join(f'{code if code.isdecimal() else json.dumps(code)} = "..."' for code in cells)
     return f"codes = {{ {codes} }} }}  # each ... is {variable.allowed}"
 

@@ -111,7 +111,7 @@ class ColumnCounts:
             return self._heap_of_own_numbers(variable.name, explained)
         kinds = self.kinds[variable.name]
         if kinds["former"] >= MANY_VALUES and _most(kinds["former at 0"], kinds["former"]) and 0 not in explained:
-            return Finding("it is 0 for most former smokers, which looks like a code for a gap", "code", 0)
+            return Finding("it is 0 for most former smokers, which looks like a code for unknown", "code", 0)
         return self._heap_at_a_missing_code(variable.name, explained)
 
     def _heap_of_dates(self, variable: Variable, explained: set[float]) -> Finding | None:

@@ -117,9 +117,9 @@ class StudyFigures:
                     aucs[key] = analysis.row(RANKING, model=column)[metrics.AUC]
                 if analysis.rows(CALIBRATION, model=column):
                     ratios[key] = analysis.row(CALIBRATION, model=column)[metrics.EO]
-        panels = [self._panel(metrics.AUC, aucs, "Ranking")]
+        panels = [self._panel(metrics.AUC, aucs, "Discrimination")]
         if ratios:
-            panel = self._panel(metrics.EO, ratios, "Size of the risks", "Predicted / observed")
+            panel = self._panel(metrics.EO, ratios, "Calibration", "Predicted / observed")
             panels.append(replace(panel, remarks=dict.fromkeys(rows, "not judged")))
         return forest(rows, panels, across=len(panels), with_limits=True)
 
@@ -156,9 +156,9 @@ class StudyFigures:
             return self._selection(analysis, for_phones=for_phones)
         models, rules = self._models(analysis), self._matched_rules(analysis)
         aucs = _by_model(analysis.rows(RANKING), metrics.AUC)
-        panels = [self._panel(metrics.AUC, aucs, "Ranking", "AUC (higher is better)")]
+        panels = [self._panel(metrics.AUC, aucs, "Discrimination", "AUC (higher is better)")]
         if ratios := _by_model(analysis.rows(CALIBRATION), metrics.EO):
-            title = "Size of the risks"
+            title = "Calibration"
             if any(analysis.row(CALIBRATION, model=model).details["off_target"] for model in ratios):
                 title += "\n(some off target)"
             panel = self._panel(metrics.EO, ratios, title, "Predicted / observed")

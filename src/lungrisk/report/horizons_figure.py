@@ -25,14 +25,14 @@ def horizons_figure(
     remarks = {key: row.remark_on_calibration for key, row in rows.items() if row.remark_on_calibration}
     panels = [
         ForestPanel(
-            title="Ranking",
+            title="Discrimination",
             axis=metrics.AUC.label,
             results={key: row.ranked[metrics.AUC] for key, row in rows.items()},
             show=formats.style_of(metrics.AUC),
             formatter=formatter,
         ),
         ForestPanel(
-            title="Size of the risks",
+            title="Calibration",
             axis="Predicted / observed",
             results={key: row.calibrated[metrics.EO] for key, row in rows.items() if key not in remarks},
             remarks=dict.fromkeys(remarks, "see the table"),

@@ -205,8 +205,8 @@ class _Writer:
         share_with_gaps = 1 - self.analysis.row(GAP_PATTERNS, missing=NOTHING_MISSING)[metrics.SHARE].estimate
         # What is left after a subtraction must not be a count that is withheld.
         if share_with_gaps * self.analysis.n > self.formatter.min_cell:
-            return f"{formats.per_cent(share_with_gaps)} had gaps, imputed {self.design.imputations} times."
-        return f"Gaps in the records were imputed {self.design.imputations} times." if self.analysis.rows(GAPS) else ""
+            return f"{formats.per_cent(share_with_gaps)} had missing values, imputed {self.design.imputations} times."
+        return f"Missing values were imputed {self.design.imputations} times." if self.analysis.rows(GAPS) else ""
 
     def selection_headline(self) -> str:
         for rule in self.source.rules[:1]:

@@ -56,7 +56,7 @@ def plan_warnings(view: PlanView) -> Iterator[str]:
     if findings.former_amounts_were_not_asked:
         yield (
             "The file does not say how much former smokers smoked, so the numbers eligible, and every total, may be "
-            "far too low. In one US survey with this gap, USPSTF 2013 took in 3.8 million people without those "
+            "far too low. In one US survey that did not ask, USPSTF 2013 took in 3.8 million people without those "
             "smokers, and 5.7 million with current smokers' amounts, against about 8.2 million. "
             "Use a file that has the amounts."
         )

@@ -172,7 +172,7 @@ def _about_later(findings: SelectionFindings) -> str:
     if not findings.tables[tables.ELIGIBLE_LATER]:
         return ""
     later = count_in_a_sentence(findings.totals[metrics.ELIGIBLE_LATER])
-    return f"Of those told no, {later} would qualify within 10 years if their smoking stayed as it is."
+    return f"Of those told no, {later} would certainly qualify within 10 years if their smoking stayed as it is."
 
 
 def _about_review(findings: SelectionFindings) -> str:

@@ -28,7 +28,7 @@ def tripod_items(study: Study) -> list[TripodItem]:
         TripodItem("8", "Outcome", "Its horizon, censoring and competing death.", "How it was ascertained; blinding."),
         TripodItem("9b, 9c", "Predictors", "Their distribution.", "How and when they were measured."),
         TripodItem("10", "Study size", "People and events.", "Why that is enough."),
-        TripodItem("11", "Missing data", "The gaps, and how they were handled.", "Why values are missing."),
+        TripodItem("11", "Missing data", "The missing values, and how they were handled.", "Why values are missing."),
         TripodItem(
             "12d, 23b",
             "Differences between sites",
@@ -41,7 +41,7 @@ def tripod_items(study: Study) -> list[TripodItem]:
             "14",
             "Fairness",
             "Subgroups at one threshold." if has_groups else "",
-            "What the gaps mean." if has_groups else "All; see --by.",
+            "What the differences mean." if has_groups else "All; see --by.",
         ),
         TripodItem("16, 20c", "Against the development data", "Each model's population.", "The comparison."),
         TripodItem("17-19", "Ethics, open science, public involvement", "The options, in run.json.", "The rest."),

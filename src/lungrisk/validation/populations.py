@@ -196,7 +196,7 @@ def _why_outcome_is_unusable(comparison: Comparison, event: str) -> str | None:
     if follow_up.event.all():
         return (
             f"Everyone whose outcome and time are known has {event} = 1, so there is nobody to compare them "
-            "with. Give the others a 0, not a gap, and the time for which they were followed."
+            "with. Give the others a 0, not an empty cell, and the time for which they were followed."
         )
     if follow_up.time is None and comparison.horizon != comparison.design.horizon:
         return f"The file has no follow-up times, so it cannot show {what} within {horizon}."

@@ -108,7 +108,7 @@ def stack_for_every_gap(table: Table, request: Request, plan: Plan, design: Desi
         design = replace(design, weights=None)
     imputer = imputer_for({table.name: gathered}, design)
     if not imputer.counts:
-        nothing = f"{table.name} has no gap that its other rows could fill, so there is nothing to impute."
+        nothing = f"{table.name} has no missing value that its other rows could fill, so there is nothing to impute."
         raise InputError(" ".join([nothing, *imputer.warnings()]))
     return Stack(
         plan=plan,

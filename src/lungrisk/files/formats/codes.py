@@ -1,4 +1,4 @@
-"""The codes of a statistics package's column, as text: labelled values, and gaps that say why they are gaps.
+"""The codes of a statistics package's column, as text: labelled values, and gaps that say why they are missing.
 
 Such a gap is never left empty, because an empty date of an event means that there was none.
 """

@@ -67,7 +67,7 @@ def _value(variable: Variable, code: str, meaning: object) -> float:
     value = variable.value_of(str(meaning))
     if value is not None:
         return value
-    cure = "A code that means a gap belongs in `missing = [...]`."
+    cure = "A code that means unknown belongs in `missing = [...]`."
     if isinstance(meaning, dict):
         cure = 'A code with a decimal point takes quotes: "1.5".'
     raise InputError(f"code {code} of {variable.name} is given as {meaning!r}, but must be {variable.allowed}. {cure}")

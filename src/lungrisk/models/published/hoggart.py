@@ -103,7 +103,7 @@ MODELS = (
         "equation, for reasons unknown; lungrisk follows the equation.",
         other_software=(
             "lcmodels 2.0.0 counts someone who quit under a year ago as a former smoker, and can give one person "
-            "another's risk after a row with gaps. kgrid takes the table's logarithms for plain values.",
+            "another's risk after a row with missing values. kgrid takes the table's logarithms for plain values.",
         ),
         notes=(
             "Robbins 2021 found that it greatly overestimates risk in UK cohorts.",

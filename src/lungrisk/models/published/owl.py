@@ -126,8 +126,8 @@ MODELS = (
         thresholds=(Threshold(0.00303, 8, "sensitivity 80%, specificity 74% (Pan 2023)"),),
         other_software=("AIConsult-LC gives it a family history of any smoking-related cancer, not of lung cancer.",),
         notes=(
-            "An unknown BMI, education or flag takes the trees' own branch for gaps, with a note. An unknown flag "
-            "then scores as no.",
+            "An unknown BMI, education or flag takes the trees' own branch for missing values, with a note. "
+            "An unknown flag then scores as no.",
             "Risk moves in steps, and not always the way an input does. Age adds nothing beyond 69. Pack-years are "
             "worked out from the amount and the years.",
             "OWL+ and the PLG score of the same paper cannot be scored: their parameters are not released.",
