@@ -139,19 +139,19 @@ def test_no_result_under_min_cell_gives_a_count_away():
     ids = EXPECTED.filter(IS_VALUED)["id"].sort()
     rules = [f"most: id <= {ids[253]}", f"all_but_one: id <= {ids[252]}", f"few: id <= {ids[6]}"]
     planning = lungrisk.plan(PEOPLE, criteria=rules, unweighted=True, min_cell=10, scenario=PRICED | {"uptake": 1})
-    for name in ("most", "all_but_one"):
-        per_death = result(planning, name, "screened_per_death_averted")
-        for count in (
-            result(planning, name, "screened"),
-            result(planning, name, "cost_of_invitations") / 20,
-            result(planning, name, "deaths_averted") * per_death,
-        ):
-            assert count == pytest.approx(255, abs=0.6)
+    per_death = result(planning, "most", "screened_per_death_averted")
+    for count in (
+        result(planning, "most", "screened"),
+        result(planning, "most", "cost_of_invitations") / 20,
+        result(planning, "most", "deaths_averted") * per_death,
+    ):
+        assert count == pytest.approx(255, abs=0.6)
+    assert planning.results.filter(strategy="all_but_one")["estimate"].is_null().all()
     of_few = planning.results.filter(pl.col("metric").is_in(["eligible", "life_years", "cost"]), strategy="few")
     assert of_few.filter(subgroup="all")["estimate"].to_list() == [None] * 3
     assert result(planning, "all_but_one", "deaths_averted_difference") is None
     assert planning.tables["frontier"].filter(strategy="few")["status"].to_list() == [None] * 3
-    assert planning.tables["frontier"].filter(strategy="most", versus="all_but_one")["icer"].is_null().all()
+    assert planning.tables["frontier"].filter(versus="all_but_one", strategy="most")["icer"].is_null().all()
 
 
 def test_the_command_saves_what_the_library_gives_and_can_be_repeated(run):
@@ -181,7 +181,9 @@ def test_the_command_saves_what_the_library_gives_and_can_be_repeated(run):
         ({"uptake": "50%"}, "uptake must be a share from 0 to 1"),
         ({"adherence": 55}, "adherence must be a share from 0 to 1"),
         ({"adherence": True}, "adherence must be a share"),
-        ({"risk_scale": 0}, "risk_scale must be a number above 0"),
+        ({"risk_scale": 0}, "risk_scale must be a multiple above 0"),
+        ({"risk_scale": 66}, "risk_scale must be a multiple above 0 and up to 10"),
+        ({"scans_per_scanner": 4.000}, "50 or more, written as 4000"),
         ({"scans_per_scanner": float("inf")}, "scans_per_scanner must be"),
         ({"discount": 0.03}, "currency, price_year and costs must be given too"),
         (PRICED | {"discount": 3.5}, "such as 0.035 for 3.5%"),

@@ -2,7 +2,6 @@
 
 import inspect
 import re
-import tomllib
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +13,8 @@ from lungrisk.api.pooling import pool
 from lungrisk.api.study_paths import Options, StudyPaths
 from lungrisk.api.study_writing import FORMAT, UNSAVED, options_of
 from lungrisk.api.validation import validate
-from lungrisk.errors import InputError, UsageError
+from lungrisk.errors import UsageError
+from lungrisk.files.toml_files import read_toml
 from lungrisk.wording import listed, suggestion
 
 MAIN = "main"
@@ -39,17 +39,7 @@ class StudyFile:
 
 
 def read_study_file(path: Path) -> StudyFile:
-    try:
-        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"Cannot read the study file {path}: {error.strerror}. Give a TOML file's path.") from None
-    except UnicodeError:
-        raise InputError(f"The study file {path} is not UTF-8 text, as TOML must be. Save it as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(
-            f"The study file {path} is not valid TOML: {error}. Write each line as key = value, with text in "
-            'straight quotes (") and not curly ones, and with / and not \\ in a path.'
-        ) from None
+    document = read_toml(path, "study file")
     try:
         return _study_file(document, path.absolute().parent)
     except UsageError as error:

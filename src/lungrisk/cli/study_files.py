@@ -14,7 +14,7 @@ from lungrisk.cli.progress import progress
 def run_study_file(study: str, output: str | None) -> None:
     """Run a study and its sensitivity analyses from one file.
 
-    The file names a command (validate, develop, recalibrate or pool), its options, and any variants of them. Paths in
+    The file names a command (validate, develop, recalibrate, pool or plan), its options, and any variants. Paths in
     the file are relative to its own folder.
     """
     from lungrisk.api.options import as_path

@@ -2,14 +2,14 @@
 
 import math
 import re
-import tomllib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, fields
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from lungrisk.errors import InputError, UsageError
+from lungrisk.errors import UsageError
+from lungrisk.files.toml_files import read_toml
 from lungrisk.wording import listed, suggestion
 
 
@@ -49,14 +49,14 @@ class _Allowed:
 
 
 _SHARE = _Allowed("a share from 0 to 1, such as 0.55 for 55%", high=1)
-_ABOVE_0 = _Allowed("a number above 0", low=math.nextafter(0, 1))
 _NOT_NEGATIVE = _Allowed("a number, 0 or more")
+# Beyond these limits a figure is a slip: 66 for 66%, or 4.000 for four thousand.
 _NUMBERS = {
     "uptake": _SHARE,
     "adherence": _SHARE,
-    "risk_scale": _ABOVE_0,
-    "false_alarm_scale": _NOT_NEGATIVE,
-    "scans_per_scanner": _ABOVE_0,
+    "risk_scale": _Allowed("a multiple above 0 and up to 10, such as 0.66", low=math.nextafter(0, 1), high=10),
+    "false_alarm_scale": _Allowed("a multiple from 0 to 4, such as 0.34", high=4),
+    "scans_per_scanner": _Allowed("a year's scans, 50 or more, written as 4000", low=50),
     "discount": _Allowed("a yearly rate from 0 to below 1, such as 0.035 for 3.5%", high=math.nextafter(1, 0)),
 }
 _KEYS = [field.name for field in fields(Scenario)]
@@ -66,16 +66,7 @@ _LONGEST_CURRENCY = 12
 
 
 def read_scenario(path: Path) -> Scenario:
-    try:
-        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"Cannot read the scenario {path}: {error.strerror}. Give a TOML file's path.") from None
-    except (tomllib.TOMLDecodeError, UnicodeError, RecursionError) as error:
-        raise InputError(
-            f"The scenario {path} is not valid TOML in UTF-8: {error}. Write numbers plainly, as 1200.5, and text in "
-            'straight quotes, as "GBP".'
-        ) from None
-    return scenario_of(document, f"the scenario {path}")
+    return scenario_of(read_toml(path, "scenario"), f"the scenario {path}")
 
 
 def scenario_of(document: Mapping[str, Any], name: str = "the scenario") -> Scenario:

@@ -34,7 +34,7 @@ from lungrisk.results.metric import Metric
 from lungrisk.results.result import Formula, Result, Share, as_result
 from lungrisk.results.table import ALL, ResultRow, Tables, checked_results, row_about, together
 from lungrisk.stats import Estimate
-from lungrisk.stats.totals import Selections, Total, Totals, totals_by_selection
+from lungrisk.stats.totals import Selections, Total, Totals, disagreements, totals_by_selection
 from lungrisk.threads import in_threads
 
 _TOTALS = {
@@ -97,7 +97,35 @@ class Yields:
     def tables(self, groupings: Sequence[Grouping]) -> Tables:
         tasks: list[Callable[[], Tables]] = [self._in_all, self._differences_in_all]
         tasks += [partial(self._in_group, grouping, label) for grouping in groupings for label in grouping.groups]
-        return together(self._flow(), *in_threads(lambda task: task(), tasks))
+        filled = together(*in_threads(lambda task: task(), tasks))
+        return self._flow() | self._with_nearest_strategies(filled, groupings)
+
+    def _with_nearest_strategies(self, filled: Tables, groupings: Sequence[Grouping]) -> Tables:
+        """One strategy's total less another's describes the people in whom they differ, so each result says how few."""
+        groups: dict[str, Indices | slice] = {ALL: _EVERY_MEMBER}
+        groups |= {label: rows for grouping in groupings for label, rows in grouping.groups.items()}
+        names = [strategy.name for strategy in self.strategies]
+        fewest: dict[tuple[str, str], int] = {}
+        for label, by_strategy in zip(groups, in_threads(self._fewest_apart, groups.values()), strict=True):
+            fewest |= {(name, label): people for name, people in zip(names, by_strategy, strict=True)}
+
+        def described(row: ResultRow) -> ResultRow:
+            if row.model is None:
+                return row
+            # Where they are few in all, the groups that stayed the same would show which groups they are in.
+            people = min(fewest[row.model, row.subgroup], fewest[row.model, ALL])
+            results = {
+                metric: replace(result, describes=(*result.describes, people)) for metric, result in row.results.items()
+            }
+            return replace(row, results=results)
+
+        return {table: list(map(described, rows)) for table, rows in filled.items()}
+
+    def _fewest_apart(self, rows: Indices | slice) -> list[int]:
+        """For each strategy, the fewest people in whom it differs from an earlier one, or else all of these people."""
+        selections = self.selected.selections[rows]
+        apart = np.tril(disagreements(selections))
+        return list(map(int, np.where(apart > 0, apart, len(selections)).min(axis=1)))
 
     def _flow(self) -> Tables:
         population = self.population

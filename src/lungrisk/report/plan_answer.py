@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from lungrisk.models.published.screening import LIMITS_OF_DEATHS_AVERTED, SHARE_OF_DEATHS_AVERTED
+from lungrisk.people.dates import spell_date
 from lungrisk.planning import tables
 from lungrisk.planning.findings import at_limits_of_effect
 from lungrisk.planning.strategies import POPULATION_AGES, Basis, Strategy
@@ -133,13 +134,20 @@ def _population(view: PlanView) -> str:
         who += f", estimated from a weighted sample of {formats.rounded(size.n or 0)}."
     else:
         who += ". There are no weights, so every total is of these people in the file, and not of a nation."
+    if findings.source.as_of is not None:
+        who += (
+            f" They are taken as of {spell_date(findings.source.as_of)}: a record with an earlier baseline_date is "
+            "moved on to that day, with no deaths but those recorded."
+        )
     return paragraph(who, scenario_in_words(findings.scenario))
 
 
 def _why_no_yield(view: PlanView, subject: str, row: ResultRow) -> str:
     """Empty if the strategy has a yield to tell of."""
     if not row.has(_DEATHS):
-        return f"{subject} selects fewer than {view.findings.min_cell} people in the file, so its results are withheld."
+        few = f"fewer than {view.findings.min_cell} people in the file"
+        why = f"differs from another strategy in {few}" if row[_DEATHS].n else f"selects {few}"
+        return f"{subject} {why}, so its results are withheld."
     if not row[metrics.ELIGIBLE].estimate:
         return f"{subject} selects nobody in this population, and so would avert no deaths."
     if not row[metrics.SCREENED].estimate:
@@ -178,6 +186,8 @@ def _cost(view: PlanView, row: ResultRow) -> str:
 
 def _change(view: PlanView, strategy: Strategy) -> str:
     change = view.row(strategy, tables.DIFFERENCES)
+    if not view.row(strategy).has(_DEATHS):
+        return _yield(view, strategy)
     if not change.has(_MORE_DEATHS):
         withheld = f"The change is withheld: it adds, or drops, fewer than {view.findings.min_cell} people in the file."
         return paragraph(withheld, _yield(view, strategy))
@@ -191,7 +201,7 @@ def _change(view: PlanView, strategy: Strategy) -> str:
         f"{_with_scans(view, change)}, it would avert about {_more(deaths, 'death')}",
         f"({_effect_range(change, _MORE_DEATHS)}) and gain {_more(years, 'life-year')}",
         f"({_effect_range(change, _MORE_YEARS)}), with {_more(false_alarms, 'false alarm')}.",
-        _loss(deaths, years),
+        _loss(change),
         _chance(change),
         _change_in_cost(view, change),
     )
@@ -204,14 +214,17 @@ def _with_scans(view: PlanView, change: ResultRow) -> str:
     return f"With {_more(more, 'person', 'people')} screened"
 
 
-def _loss(deaths: float, years: float) -> str:
-    if deaths < 0 and years < 0:
+def _loss(change: ResultRow) -> str:
+    """Only a loss that chance does not explain is called one."""
+    deaths, years = change[_MORE_DEATHS], change[_MORE_YEARS]
+    loses_deaths, loses_years = (result.estimate < 0 and not could_be_chance(result) for result in (deaths, years))
+    if loses_deaths and loses_years:
         return "That is a loss in both deaths averted and life-years."
-    if deaths < 0:
-        return "That is a loss in deaths averted, though not in life-years."
-    if years < 0:
+    if loses_deaths:
+        return f"That is a loss in deaths averted{', though not in life-years' if years.estimate >= 0 else ''}."
+    if loses_years and deaths.estimate >= 0:
         return "That is a loss in life-years, though not in deaths averted: those it saves have fewer years to live."
-    return ""
+    return "That is a loss in life-years." if loses_years else ""
 
 
 def _chance(change: ResultRow) -> str:

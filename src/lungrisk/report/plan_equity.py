@@ -91,10 +91,12 @@ def _least_and_most(view: PlanView, rows: list[ResultRow]) -> Iterator[str]:
 
 
 def _gains_and_losses(rows: list[ResultRow]) -> Iterator[str]:
-    gaining, losing, unsure = [], [], []
+    gaining, losing, unsure, withheld = [], [], [], []
     for row in rows:
         change = row[_MORE_YEARS]
-        if could_be_chance(change):
+        if change.is_withheld:
+            withheld.append(_group(row))
+        elif could_be_chance(change):
             unsure.append(_group(row))
         elif change.estimate > 0:
             gaining.append(_group(row))
@@ -104,6 +106,7 @@ def _gains_and_losses(rows: list[ResultRow]) -> Iterator[str]:
         ("More life-years than under the reference", gaining),
         ("Fewer life-years than under the reference", losing),
         ("A change that could be chance", unsure),
+        ("Withheld, and so may gain or lose", withheld),
     ):
         if groups:
             yield f"{opening}: {'; '.join(groups)}."

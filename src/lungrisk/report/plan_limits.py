@@ -101,8 +101,8 @@ def _on_strategies_counted_in_part(view: PlanView) -> Iterator[str]:
         )
     if unvalued:
         yield (
-            "Many who would be invited are in no total, being outside the population or without an estimate of "
-            f"benefit, under: {first_few(unvalued, _MOST_NAMED)}."
+            "Many who meet the condition are in no total, being dead, excluded, never-smokers, not aged 40-84 or "
+            f"without an estimate of benefit, under: {first_few(unvalued, _MOST_NAMED)}."
         )
 
 

@@ -45,12 +45,16 @@ def word_file(page: str) -> bytes:
             level = int(block.tag[1]) - 1
             waiting_headings = {above: text for above, text in waiting_headings.items() if above < level}
             waiting_headings[level] = plain(phrases_of(block))
-        elif in_methods or block.tag == "table" or "warning" in block.classes or _is_note_on_table(block):
+        elif in_methods or block.tag == "table" or _is_a_caution(block) or _is_note_on_table(block):
             for level, text in waiting_headings.items():
                 document.add_heading(text, level)
             waiting_headings = {}
             _add_block(document, block)
     return _undated_bytes(document)
+
+
+def _is_a_caution(block: html.HtmlElement) -> bool:
+    return "warning" in block.classes or "limits" in block.getparent().classes
 
 
 def _is_note_on_table(block: html.HtmlElement) -> bool:

@@ -101,6 +101,17 @@ def totals_by_selection(values: Mapping[str, Floats], selections: Selections, su
     return [Totals(tuple(values), sums, tuple(matrices)) for sums, *matrices in zip(totals, *kinds, strict=True)]
 
 
+def disagreements(selections: Selections) -> Indices:
+    """For each two selections, the people whom only one of them selects."""
+    in_both = np.zeros((selections.shape[1],) * 2)
+    for start in range(0, len(selections), _PEOPLE_AT_ONCE):
+        # Counts this small are exact in 32 bits.
+        selected = selections[start : start + _PEOPLE_AT_ONCE].astype(np.float32)
+        in_both += selected.T @ selected
+    sizes = np.diag(in_both)
+    return np.asarray(sizes[:, None] + sizes - 2 * in_both, dtype=np.intp)
+
+
 def _outer(first: Floats, second: Floats) -> Floats:
     return first[:, :, None] * second[:, None, :]
 
