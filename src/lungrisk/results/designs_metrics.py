@@ -1,4 +1,4 @@
-"""The metrics of a nested case-control study. docs/how-to/study-designs.md defines them."""
+"""The metrics of a nested case-control study. docs/methods/study-designs.md defines them."""
 
 from lungrisk.results.metric import Better
 from lungrisk.results.metrics import count, statistic
