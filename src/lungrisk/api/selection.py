@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from pathlib import Path
 from typing import IO, Any
 
 from lungrisk.api.calls import checked_call
@@ -16,11 +17,12 @@ from lungrisk.files.formats.pandas import is_pandas
 from lungrisk.files.table import Table
 from lungrisk.files.table_writing import write_table
 from lungrisk.files.writing import all_or_nothing
-from lungrisk.progress import counter, step
+from lungrisk.progress import step
 from lungrisk.report.explanation import explanation_of
 from lungrisk.report.selection import Selection
 from lungrisk.results.disclosure import Disclosure
 from lungrisk.scoring.checked_exclusion import parse_exclusions
+from lungrisk.scoring.file_checks import FileCounts, refuse_repeated_ids, refuse_wrong_columns
 from lungrisk.scoring.plan import Plan
 from lungrisk.scoring.planning import checked_plan
 from lungrisk.scoring.request import Request
@@ -57,8 +59,8 @@ def selection_request(
     )
 
 
-def selector_for(table: Table, request: Request) -> Selector:
-    plan = checked_plan(table, request, request.models or ())
+def selector_for(table: Table, request: Request, *, checks_later: bool = False) -> Selector:
+    plan = checked_plan(table, request, request.models or (), checks_later=checks_later)
     require_earlier_answers(table, plan.mapping.id_columns, plan.updates)
     return Selector.of(plan, asks_assumed=request.asks_assumed)
 
@@ -138,19 +140,27 @@ def select(
         if explain is not None:
             return explanation_of(str(explain), table, selector_for(table, request).with_capacity(table, capacity))
         check_targets(input_files(table, request), since, target, sheet_target, folder)
-        selector = selector_for(table, request)
+        learn_from = chances if chances_from is None else chances_from
+        # Checking the file while deciding saves a pass. But rows that have gone to a stream cannot be taken back, and
+        # these options go through the file before any decision.
+        is_a_stream = target is not None and not isinstance(target, Path)
+        has_earlier_pass = capacity is not None or learn_from is not False or since is not None
+        file_counts = None if is_a_stream or has_earlier_pass else FileCounts()
+        selector = selector_for(table, request, checks_later=file_counts is not None)
         plan = selector.plan
         if sheet_target is not None:
             require_ids(table, plan)
         summary = start_summary(table, plan, split(by), request.layout.spelling, for_report=folder is not None)
         columns = leading_columns(table, plan, request, has_index=is_pandas(data) and target is None)
-        learn_from = chances if chances_from is None else chances_from
         run = selection_run(selector, table, request, reading, capacity=capacity, chances=learn_from, since=since)
         if run.chance_model and run.chance_model.paths:
             check_targets(list(run.chance_model.paths), None, target, sheet_target, folder)
         calls = None if sheet_target is None else CallSheet(columns, plan)
-        decisions = stream_decisions(table, run, columns, summary, on_progress or counter(table.expected_rows), calls)
+        decisions = stream_decisions(table, run, columns, summary, on_progress, calls, file_counts)
         frame = deliver(decisions, columns, table, data, target)
+        if file_counts is not None:
+            refuse_wrong_columns(table, plan, request, file_counts)
+            refuse_repeated_ids(table, plan, request, file_counts)
         if calls is not None and sheet_target is not None:
             ids_are_numbers = table.stores_as_numbers(columns.ids)
             with step("Writing the call sheet"):

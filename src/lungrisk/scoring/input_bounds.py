@@ -1,6 +1,6 @@
 """Everything that a person's unknown values could be, as a few regions. A region is a range for each variable."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -16,6 +16,8 @@ from lungrisk.spans import Span
 
 AMOUNTS = ("cigarettes_per_day", "smoking_years", "pack_years", "quit_years")
 HISTORY = ("age", "smoking_status", *AMOUNTS, "smoking_start_age")
+# For fewer, it is the number of NumPy calls that takes the time, so several years or answers are tried together.
+REGIONS_AT_ONCE = 16_384
 # Someone who has smoked has smoked something.
 _LEAST_AMOUNT = 1e-9
 # Where models change class, so that a piece lies within one.
@@ -238,6 +240,19 @@ def _agreeing_with_pack_years(regions: InputBounds) -> InputBounds:
         least = 20 * (low["pack_years"] - 0.5) / (1 + PACK_YEARS_SLACK) / most_years - 0.5
         most = 20 * (high["pack_years"] + 0.5) / (1 - PACK_YEARS_SLACK) / fewest_years + 0.5
     return regions.within("cigarettes_per_day", rows, least, most)
+
+
+def one_after_another(parts: Sequence[InputBounds]) -> InputBounds:
+    """To work on several sets of regions at once. A person's regions are then no longer next to one another."""
+    if len(parts) == 1:
+        return parts[0]
+    low, high = {}, {}
+    for name in parts[0].low:
+        low[name] = high[name] = np.concatenate([part.low[name] for part in parts])
+        if not all(part.is_always_known(name) for part in parts):
+            high[name] = np.concatenate([part.high[name] for part in parts])
+    person = np.concatenate([part.person for part in parts])
+    return InputBounds(person, low, high, np.concatenate([part.is_product for part in parts]))
 
 
 def a_year_on(regions: InputBounds) -> InputBounds:

@@ -87,8 +87,7 @@ def _own_columns(table: Table) -> dict[str, str]:
 
 
 def _read_batch(table_name: str, columns: dict[str, str], frame: pl.DataFrame) -> pl.DataFrame:
-    words = as_text(frame[columns["decision"]]).str.strip_chars().str.to_lowercase()
-    codes = words.replace_strict(DECISIONS, range(len(DECISIONS)), default=NO_DECISION, return_dtype=pl.Int8)
+    codes = _decision_codes(as_text(frame[columns["decision"]]))
     wrong_rows = frame[ROW].filter(codes == NO_DECISION)
     if len(wrong_rows):
         raise InputError(
@@ -99,3 +98,11 @@ def _read_batch(table_name: str, columns: dict[str, str], frame: pl.DataFrame) -
     if "rank" in columns:
         batch["is_ranked"] = (as_text(frame[columns["rank"]]).str.strip_chars() != "").fill_null(False)
     return pl.DataFrame(batch)
+
+
+def _decision_codes(cells: pl.Series) -> pl.Series:
+    decisions = cells.cast(pl.Enum(DECISIONS), strict=False)
+    # Nearly always they are as `select` spelt them.
+    if decisions.has_nulls():
+        decisions = cells.str.strip_chars().str.to_lowercase().cast(pl.Enum(DECISIONS), strict=False)
+    return decisions.to_physical().cast(pl.Int8).fill_null(NO_DECISION)

@@ -2,15 +2,20 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import reduce
 from threading import Lock
 
 import numpy as np
 import polars as pl
 
+from lungrisk.arrays import Bools, Indices
 from lungrisk.files.table import Table
+from lungrisk.memory import reuse_freed_memory
 from lungrisk.people.annotations import EXCLUSION, RECORDS_NOTE, REVIEW_ON
 from lungrisk.people.exclusions import stated_as
 from lungrisk.people.reasons import ReasonKind
+from lungrisk.scoring.file_checks import FileCounts, person_columns
 from lungrisk.scoring.plan import Plan, Scored
 from lungrisk.scoring.results import ResultColumns, refuse_repeated_columns, spell_notes, variable_column
 from lungrisk.scoring.rule_bounds import ASK, DECISIONS
@@ -52,20 +57,32 @@ def stream_decisions(
     columns: ResultColumns,
     summary: Summary,
     on_progress: Callable[[int], None] | None,
-    call_sheet: CallSheet | None = None,
+    call_sheet: CallSheet | None,
+    file_counts: FileCounts | None,
 ) -> pl.LazyFrame:
-    """A query for the decisions, with each row's position in ROW. Running it fills the summary and the call sheet."""
+    """A query for the decisions, with each row's position in ROW.
+
+    Running it fills the summary, the call sheet, and the counts by which the file is checked.
+    """
     refuse_clashes(run, columns)
+    reuse_freed_memory()
+    plan = run.selector.plan
+    ids = person_columns(table, plan)
     lock = Lock()
     # Polars calls from many threads, and Linux would let each keep the memory that its last batch has freed.
     pool = ThreadPoolExecutor(thread_count())
-    source = table.numbered(list(dict.fromkeys([*run.columns, *columns.sources, *summary.columns])))
+    sources = list(dict.fromkeys([*run.columns, *columns.sources, *summary.columns, *ids]))
 
     def decide_in_parts(frame: pl.DataFrame) -> pl.DataFrame:
         return pl.concat(pool.map(decide, frame.iter_slices(_ROWS_AT_A_TIME) if frame.height else [frame]))
 
     def decide(frame: pl.DataFrame) -> pl.DataFrame:
-        selected = run.select(frame)
+        as_read = plan.mapping.read(frame)
+        selected = run.select(frame, as_read)
+        if file_counts is not None:
+            of_batch = FileCounts.of_batch(plan, ids, frame, as_read, selected.scored.prepared.frame)
+            with lock:
+                file_counts.absorb(of_batch)
         decisions = decision_frame(run.selector, columns, selected)
         with lock:
             summary.add(selected)
@@ -75,18 +92,18 @@ def stream_decisions(
                 on_progress(summary.tally.rows_read)
         return decisions
 
-    schema = decision_frame(run.selector, columns, run.select(pl.DataFrame(schema=source.collect_schema()))).schema
-    return source.map_batches(decide_in_parts, schema=schema, streamable=True)
+    nobody = pl.DataFrame(schema=table.numbered(sources).collect_schema())
+    return table.streamed(sources, decide_in_parts, decision_frame(run.selector, columns, run.select(nobody)).schema)
 
 
 def decision_frame(selector: Selector, columns: ResultColumns, selected: Selected) -> pl.DataFrame:
     scored, decided = selected.scored, selected.decided
     size = decided.decisions.size
-    questions, in_plain_words = _questions(decided)
+    questions = _QuestionLists.of(decided)
     out = columns.leading(selector.plan, scored.prepared) | {
         "decision": pl.Series(DECISIONS).gather(decided.decisions),
-        "reason": _reasons(decided, in_plain_words, _own_exclusions(selector, scored)),
-        "ask_about": questions,
+        "reason": _reasons(decided, questions, _own_exclusions(selector, scored)),
+        "ask_about": questions.by_name(),
         "depends_on_assumption": pl.Series(decided.rests_on_assumption).cast(pl.Int8),
         "eligible_in_years": pl.Series(decided.eligible_in_years, nan_to_null=True).cast(pl.Int8),
     }
@@ -134,30 +151,49 @@ def _own_exclusions(selector: Selector, scored: Scored) -> pl.Series | None:
     return words.set(pl.Series(~is_own), None)
 
 
-def _questions(decided: Decided) -> tuple[pl.Series, pl.Series]:
-    """By name, and in words. Each order of questions is spelt once."""
-    names = sorted(decided.questions)
-    all_ranks = np.array([decided.questions[name].rank for name in names]).reshape(len(names), decided.decisions.size)
-    asked = np.flatnonzero(~np.isnan(all_ranks).all(axis=0))
-    # Each person's place in `orders`, whose first is for those who are asked nothing.
-    places = np.zeros(decided.decisions.size, dtype=np.intp)
-    orders: list[list[str]] = [[]]
-    if names:
-        ranks = all_ranks[:, asked].T
+@dataclass(frozen=True)
+class _QuestionLists:
+    """Each order of questions that someone has, so that it is spelt once. The first is empty."""
+
+    orders: list[list[str]]
+    # Each person's place in them.
+    places: Indices
+
+    @classmethod
+    def of(cls, decided: Decided) -> "_QuestionLists":
+        names = sorted(decided.questions)
+        places = np.zeros(decided.decisions.size, dtype=np.intp)
+        if not names:
+            return cls([[]], places)
+        all_ranks = [decided.questions[name].rank for name in names]
+        asked = np.flatnonzero(~np.isnan(reduce(np.fmax, all_ranks)))
+        ranks = np.column_stack([rank[asked] for rank in all_ranks])
         order = np.argsort(-np.nan_to_num(ranks, nan=-np.inf), axis=1, kind="stable")
         order[np.isnan(np.take_along_axis(ranks, order, axis=1))] = -1
-        places[asked] = pl.DataFrame(order).select(pl.struct(pl.all()).rank("dense")).to_series().to_numpy()
+        places[asked] = (
+            pl.DataFrame(order, orient="row").select(pl.struct(pl.all()).rank("dense")).to_series().to_numpy()
+        )
         _, examples = np.unique(places[asked], return_index=True)
-        orders += [[names[number] for number in numbers if number >= 0] for numbers in order[examples]]
-    by_name = pl.Series([", ".join(questions) or None for questions in orders], dtype=pl.String)
-    in_plain_words = pl.Series([listed(map(in_words, questions)) or None for questions in orders], dtype=pl.String)
-    return by_name.gather(places), in_plain_words.gather(places)
+        orders = [[names[number] for number in numbers if number >= 0] for numbers in order[examples].tolist()]
+        return cls([[], *orders], places)
+
+    def by_name(self) -> pl.Series:
+        return pl.Series([", ".join(names) or None for names in self.orders], dtype=pl.String).gather(self.places)
+
+    def as_reason(self, is_asked: Bools) -> pl.Series:
+        texts = [f"depends on {listed(map(in_words, names))}" if names else None for names in self.orders]
+        return pl.Series(texts, dtype=pl.String).gather(np.where(is_asked, self.places, 0))
 
 
-def _reasons(decided: Decided, questions: pl.Series, own_exclusions: pl.Series | None) -> pl.Series:
+def _reasons(decided: Decided, questions: _QuestionLists, own_exclusions: pl.Series | None) -> pl.Series:
     notes = spell_notes([(reason, rows) for reason, rows in decided.reasons if rows.any()], decided.decisions.size)
     if own_exclusions is not None:
         notes = (notes + ": " + own_exclusions).fill_null(notes)
-    questions = questions.set(pl.Series(decided.decisions != ASK), None)
-    parts = pl.DataFrame({"asked": "depends on " + questions, "notes": notes})
-    return parts.select(pl.concat_str(pl.all(), separator="; ", ignore_nulls=True)).to_series()
+    depends_on = questions.as_reason(decided.decisions == ASK)
+    has_notes = notes.is_not_null()
+    reasons = notes.zip_with(has_notes, depends_on)
+    # Few have both, and only they need a text of their own.
+    both = (has_notes & depends_on.is_not_null()).arg_true()
+    if len(both):
+        reasons = reasons.scatter(both, depends_on.gather(both) + "; " + notes.gather(both))
+    return reasons.fill_null("")

@@ -15,7 +15,7 @@ from lungrisk.people.checks import would_be_impossible
 from lungrisk.people.derivation import derive
 from lungrisk.people.ranges import limits_of
 from lungrisk.people.variable import Variable
-from lungrisk.scoring.input_bounds import AMOUNTS, InputBounds
+from lungrisk.scoring.input_bounds import AMOUNTS, REGIONS_AT_ONCE, InputBounds
 from lungrisk.scoring.rule_bounds import ASK, RuleBounds
 from lungrisk.scoring.scope import RISK
 from lungrisk.spans import NotBoundable, as_span
@@ -34,8 +34,6 @@ _USUAL_ANSWERS = {
 }
 # Of the logarithm of the highest possible risk over the lowest.
 _WIDEST_SPREAD = 20
-# For fewer, it is the number of NumPy calls that takes the time, so several answers are tried together.
-_REGIONS_AT_ONCE = 32_768
 
 
 @dataclass(frozen=True)
@@ -225,7 +223,7 @@ def _try_usual_answers(bounds: RuleBounds, name: str, rows: Bools) -> tuple[Floa
     places = np.flatnonzero(rows)
     settled, spread, tried = np.zeros((3, places.size))
     usual = np.array(_answers_to_try(bounds.variables[name], with_extremes=False), dtype=float)
-    at_once = max(_REGIONS_AT_ONCE // int(rows[bounds.regions.person].sum()), 1)
+    at_once = max(REGIONS_AT_ONCE // int(rows[bounds.regions.person].sum()), 1)
     for start in range(0, usual.size, at_once):
         answers = usual[start : start + at_once]
         everyone_for_each = np.tile(places, answers.size)

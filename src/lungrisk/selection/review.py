@@ -11,7 +11,7 @@ from lungrisk.expressions.tree import Node, Reference
 from lungrisk.people.batch import People
 from lungrisk.people.timing import years_on
 from lungrisk.people.vocabulary import CURRENT, FORMER, NEVER, VARIABLES
-from lungrisk.scoring.input_bounds import InputBounds, a_year_on, over_the_years
+from lungrisk.scoring.input_bounds import REGIONS_AT_ONCE, InputBounds, a_year_on, one_after_another, over_the_years
 from lungrisk.scoring.rule_bounds import INVITE, NO, RuleBounds
 from lungrisk.selection.ageing import CHANGED_BY_TIME, Ageing
 
@@ -223,16 +223,22 @@ def _first_eligible_year(bounds: RuleBounds, regions: InputBounds, *, not_before
     years = np.full(bounds.people.size, np.nan)
     first_year = not_before[regions.person]
     is_waiting = np.ones(regions.size, dtype=bool)
-    for year in range(1, YEARS_AHEAD + 1):
+    at_once = max(REGIONS_AT_ONCE // max(regions.size, 1), 1)
+    for start in range(1, YEARS_AHEAD + 1, at_once):
         if not is_waiting.any():
             break
-        regions = a_year_on(regions)
-        is_tried = is_waiting & (first_year <= year)
-        _, must_hold = bounds.outcome_in(regions, is_tried)
-        may_not_qualify = regions.people_with(is_tried & ~must_hold, years.size)
-        is_eligible = must_hold & ~may_not_qualify[regions.person]
-        years[regions.person[is_eligible]] = year
-        is_waiting &= ~is_eligible
+        these_years = np.arange(start, min(start + at_once, YEARS_AHEAD + 1))
+        by_year = []
+        for _ in these_years:
+            regions = a_year_on(regions)
+            by_year.append(regions)
+        is_tried = is_waiting & (first_year <= these_years[:, None])
+        _, must_hold = bounds.outcome_in(one_after_another(by_year), is_tried.ravel())
+        for year, holds in zip(these_years, must_hold.reshape(is_tried.shape), strict=True):
+            may_not_qualify = regions.people_with(~holds, years.size)
+            is_eligible = is_waiting & ~may_not_qualify[regions.person]
+            years[regions.person[is_eligible]] = year
+            is_waiting &= ~is_eligible
     return years
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from lungrisk.arrays import Floats
+from lungrisk.people.batch import People
 from lungrisk.scoring.plan import Scored
 from lungrisk.selection.chances import ChanceModel, Chances
 from lungrisk.selection.changes import Changes, Comparer
@@ -37,8 +38,8 @@ class SelectionRun:
         to_compare = self.comparer.columns if self.comparer else []
         return list(dict.fromkeys([*self.selector.columns, *to_compare]))
 
-    def select(self, frame: pl.DataFrame) -> Selected:
-        scored, evaluated, decided = self.selector.select(frame)
+    def select(self, frame: pl.DataFrame, as_read: People | None = None) -> Selected:
+        scored, evaluated, decided = self.selector.select(frame, as_read)
         return Selected(
             scored,
             evaluated,
