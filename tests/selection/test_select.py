@@ -9,6 +9,7 @@ from examples import A_PLCOM2012, ABSENT, people
 
 import lungrisk
 from lungrisk import spans
+from lungrisk.files import table
 
 FORMER = {"smoking_status": "former"}
 
@@ -226,3 +227,19 @@ def test_an_ask_names_a_contradiction_that_only_one_model_sees():
     people = pl.DataFrame([person | {"family_smoking_cancer": 0, "family_lung_cancer": 1}])
     decided = lungrisk.select(people, criteria="s: spitz_1y > 0.01").row(0, named=True)
     assert "family_smoking_cancer is 0 but a relative had lung cancer" in decided["reason"]
+
+
+@pytest.mark.parametrize(
+    ("change", "problem"),
+    [
+        ({"id": pl.col("id").clip(upper_bound=598)}, "1 row with the id of an earlier row"),
+        ({"bmi": pl.when(pl.col("id") >= 100).then(pl.lit("tall")).otherwise(pl.lit("25"))}, "bmi"),
+    ],
+)
+def test_a_file_that_is_wrong_after_its_first_rows_leaves_nothing_written(change, problem, tmp_path, monkeypatch):
+    monkeypatch.setattr(table, "SAMPLE_ROWS", 100)
+    rows = people(*[{}] * 600).with_columns(id=pl.int_range(600)).with_columns(**change)
+    targets = {"output": tmp_path / "out.csv", "call_sheet": tmp_path / "calls.csv", "report": tmp_path / "page"}
+    with pytest.raises(lungrisk.InputError, match=problem):
+        lungrisk.select(rows, criteria="nhs_england", assume="reference", **targets)
+    assert not list(tmp_path.iterdir())

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lungrisk.arrays import Bools, Floats, Indices, anyone, without_float_noise
 from lungrisk.people.batch import People
@@ -58,14 +59,15 @@ class InputBounds:
     def is_always_known(self, name: str) -> bool:
         return self.low[name] is self.high[name]
 
-    def take(self, rows: Bools | Indices | slice) -> "InputBounds":
-        if isinstance(rows, np.ndarray) and rows.dtype == bool:
-            rows = np.flatnonzero(rows)
-        low = {name: ends[rows] for name, ends in self.low.items()}
-        if self.high is self.low:
-            return InputBounds(self.person[rows], low, low, self.is_product[rows])
-        high = {name: low[name] if self.is_always_known(name) else ends[rows] for name, ends in self.high.items()}
-        return InputBounds(self.person[rows], low, high, self.is_product[rows])
+    def take(self, rows: Bools) -> "InputBounds":
+        return self.at(np.flatnonzero(rows))
+
+    def at(self, places: Indices) -> "InputBounds":
+        low = {name: ends.take(places) for name, ends in self.low.items()}
+        high = low
+        if self.high is not self.low:
+            high = {name: low[name] if self.is_always_known(name) else self.high[name].take(places) for name in low}
+        return InputBounds(self.person.take(places), low, high, self.is_product.take(places))
 
     def is_open(self, name: str) -> Bools:
         """Where the variable can have more than one value."""
@@ -87,12 +89,16 @@ class InputBounds:
 
     def as_people(self, names: Iterable[str], rows: Indices | slice = slice(None)) -> People:
         """For a formula: a plain array where none of the rows leaves the variable open, and otherwise a span."""
+
+        def of_rows(column: NDArray[Any]) -> NDArray[Any]:
+            return column[rows] if isinstance(rows, slice) else column.take(rows)
+
         values: dict[str, Any] = {}
         for name in names:
-            values[name] = self.low[name][rows]
-            if not self.is_always_known(name) and anyone(self.is_open(name)[rows]):
-                values[name] = Span(values[name], self.high[name][rows])
-        return People(self.person[rows].size, values)
+            values[name] = of_rows(self.low[name])
+            if self.is_ever_open(name) and anyone(of_rows(self.is_open(name))):
+                values[name] = Span(values[name], of_rows(self.high[name]))
+        return People(of_rows(self.is_product).size, values)
 
     def within(self, name: str, rows: Bools, low: Floats | float, high: Floats | float) -> "InputBounds":
         """Narrow a variable, in the rows where it is open."""
@@ -121,7 +127,7 @@ class InputBounds:
         if not rows.any():
             return self
         originals, piece = self.copies(np.where(rows, _PIECES, 1))
-        regions = self.take(originals)
+        regions = self.at(originals)
         if name == "cigarettes_per_day":
             start = _AMOUNT_STARTS[piece]
             end = np.nextafter(_AMOUNT_STARTS[piece + 1], 0)
@@ -178,7 +184,7 @@ def _one_region_for_each_level(regions: InputBounds, category: Variable) -> Inpu
     counts = np.where(is_open, np.floor(regions.high[name]) - first_level + 1, 1)
     originals, number = regions.copies(counts.astype(np.intp))
     levels = first_level[originals] + number.astype(float)
-    regions = regions.take(originals)
+    regions = regions.at(originals)
     return replace(regions, low={**regions.low, name: levels}, high={**regions.high, name: levels})
 
 

@@ -30,14 +30,18 @@ class _Spline:
     def __call__(self, values: Floats) -> Floats:
         return through(self._at, values, self._turns)
 
-    def ahead(self, now: Floats, year: Floats, moves: Bools) -> Floats:
-        """Its hazard ratios in each year, for a value that rises with it or stays."""
+    def ahead(self, now: Floats, year: Floats, moves: Bools) -> Iterator[Floats]:
+        """The hazard ratios in each year. For many people, all years together would not fit the processor's cache."""
         if has_spans(now) or now.size < FEW_PEOPLE:
-            return _exp(self(now + year * moves))
-        # People share values, so each is worked out once.
-        distinct = np.unique(now)
-        table = _exp(self(np.hstack([distinct + 0 * year, distinct + year])))
-        return table.take(np.searchsorted(distinct, now) + distinct.size * moves, axis=2)
+            ratios = _exp(self(now + year * moves))
+            return (ratios[:, number] for number in range(year.size))
+        if not np.array_equal(now, np.floor(now)):
+            return (_exp(self(now + years * moves))[:, 0] for years in year)
+        # Whole years are few, so each is worked out once.
+        least = now.min()
+        table = _exp(self(np.arange(least, now.max() + year.size)))[:, 0]
+        places = (now - least).astype(np.intp)
+        return (table.take(places + number * moves, axis=1) for number in range(year.size))
 
     def _turns(self) -> Iterator[float]:
         """Each side of a step, and wherever the slope of a piece of either equation is 0."""
@@ -105,15 +109,18 @@ def bach(person: People, horizon: float) -> Floats:
         + _ASBESTOS * person["asbestos"]
         + _AMOUNT(person["cigarettes_per_day"])
     )
-    # From here on, one row is for each year ahead.
     year = np.arange(horizon)[:, None]
-    # The log of the chance of no cancer, and of no death: the baseline's, times each hazard ratio.
-    log_survival = _AGE.ahead(person["age"], year, moves=smokes | ~smokes)
-    log_survival *= _DURATION.ahead(person["smoking_years"], year, moves=smokes)
-    log_survival *= _QUIT.ahead(person["quit_years"], year, moves=~smokes)
-    log_survival *= _LOG_BASELINE_SURVIVAL * np.exp(fixed)
+    ratios_by_year = zip(
+        _AGE.ahead(person["age"], year, moves=smokes | ~smokes),
+        _DURATION.ahead(person["smoking_years"], year, moves=smokes),
+        _QUIT.ahead(person["quit_years"], year, moves=~smokes),
+        strict=True,
+    )
+    baseline = (_LOG_BASELINE_SURVIVAL * np.exp(fixed))[:, 0]
     risk, alive_and_well = np.zeros(smokes.size), np.ones(smokes.size)
-    for no_cancer, no_death in zip(*log_survival, strict=True):
+    for of_age, of_duration, of_quitting in ratios_by_year:
+        # The log of the chance of no cancer, and of no death: the baseline's, times each hazard ratio.
+        no_cancer, no_death = of_age * of_duration * of_quitting * baseline
         risk -= alive_and_well * np.expm1(no_cancer)
         alive_and_well *= np.exp(no_cancer + no_death)
     return risk
