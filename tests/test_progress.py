@@ -10,9 +10,9 @@ import pytest
 
 import lungrisk
 from lungrisk.cli import progress as shown
-from lungrisk.cli.progress import Status, progress
+from lungrisk.cli.progress import JobStatus, progress
 from lungrisk.files import table
-from lungrisk.progress import Progress, counter, reported_to, step
+from lungrisk.progress import JobProgress, counter, reported_to, step
 
 
 class Stream(io.StringIO):
@@ -44,7 +44,7 @@ def cohort(tmp_path_factory):
 def statuses(monkeypatch, run):
     """Runs a command, and gives each line that a terminal could have shown."""
     lines = []
-    update = Status.update
+    update = JobStatus.update
 
     def update_and_note(status, latest):
         update(status, latest)
@@ -57,16 +57,16 @@ def statuses(monkeypatch, run):
         assert "(0:00:00)" not in result.output
         return list(lines)
 
-    monkeypatch.setattr(Status, "update", update_and_note)
+    monkeypatch.setattr(JobStatus, "update", update_and_note)
     monkeypatch.setattr(table, "BATCH_ROWS", 1000)
     return run_command
 
 
 def test_a_log_gets_a_line_only_now_and_then(set_clock, capsys):
-    status = Status("Scoring")
+    status = JobStatus("Scoring")
     for second in range(80):
         set_clock(second)
-        status.update(Progress("", 1000 * second, 80_000))
+        status.update(JobProgress("", 1000 * second, 80_000))
         status.log_if_due()
     assert capsys.readouterr() == (
         "",
@@ -108,7 +108,7 @@ def test_a_step_ends_with_its_block():
         counter(5)(2)
     with step("Unheard"):
         pass
-    assert heard == [*map(Progress, ["Outer", "Inner", "Outer"]), Progress("Outer", 2, 5), Progress()]
+    assert heard == [*map(JobProgress, ["Outer", "Inner", "Outer"]), JobProgress("Outer", 2, 5), JobProgress()]
 
 
 @pytest.mark.parametrize(
@@ -142,8 +142,8 @@ def test_a_new_model_reports_its_steps_unless_the_caller_takes_them(cohort):
         lungrisk.recalibrate(cohort, models="plcom2012", rate=200, missing="complete")
         first_run = len(heard)
         lungrisk.recalibrate(cohort, models="plcom2012", rate=200, missing="complete", on_step=lambda doing: None)
-    assert Progress("Checking the model") in heard[:first_run]
-    assert Progress("Checking the model") not in heard[first_run:]
+    assert JobProgress("Checking the model") in heard[:first_run]
+    assert JobProgress("Checking the model") not in heard[first_run:]
 
 
 def test_a_study_is_reported_to_its_end_without_the_number_of_people(statuses, cohort):

@@ -15,7 +15,7 @@ Unit = Literal["rows", "documents", "bytes", "rounds"]
 
 
 @dataclass(frozen=True)
-class Progress:
+class JobProgress:
     # Empty for the job's main work.
     step: str = ""
     done: int | None = None
@@ -23,7 +23,7 @@ class Progress:
     unit: Unit = "rows"
 
 
-Listener = Callable[[Progress], None]
+Listener = Callable[[JobProgress], None]
 _listener = ContextVar[Listener]("listener", default=lambda progress: None)
 _step = ContextVar[str]("step", default="")
 
@@ -41,12 +41,12 @@ def reported_to(listener: Listener) -> Iterator[None]:
 def step(doing: str) -> Iterator[None]:
     """Names the work in a block, or in a function that it decorates. Not for use around a `yield`."""
     token = _step.set(doing)
-    _listener.get()(Progress(doing))
+    _listener.get()(JobProgress(doing))
     try:
         yield
     finally:
         _step.reset(token)
-        _listener.get()(Progress(_step.get()))
+        _listener.get()(JobProgress(_step.get()))
 
 
 def reporter() -> Listener:
@@ -57,7 +57,7 @@ def reporter() -> Listener:
 def counter(total: int | None = None, unit: Unit = "rows") -> Callable[[int], None]:
     """A function to call with how many of the current step's units are done."""
     report, doing = reporter(), _step.get()
-    return lambda done: report(Progress(doing, done, total, unit))
+    return lambda done: report(JobProgress(doing, done, total, unit))
 
 
 def counting_rows(batches: Iterable[Batch], total: int | None = None) -> Iterator[Batch]:
@@ -69,7 +69,7 @@ def counting_rows(batches: Iterable[Batch], total: int | None = None) -> Iterato
         for batch in batches:
             yield batch
             done += len(batch)
-            report(Progress(doing, done, total))
-        report(Progress(doing))
+            report(JobProgress(doing, done, total))
+        report(JobProgress(doing))
 
     return counted_batches()

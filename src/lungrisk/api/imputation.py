@@ -19,7 +19,7 @@ from lungrisk.cohorts.imputation.stacking import SET, Stack, stack_budget, stack
 from lungrisk.errors import InputError, UsageError
 from lungrisk.files.table import Table
 from lungrisk.files.table_writing import check_table_target, write_blocks
-from lungrisk.progress import Progress, reporter, step
+from lungrisk.progress import JobProgress, reporter, step
 from lungrisk.scoring.problems import refuse_problems
 from lungrisk.scoring.request import Request
 from lungrisk.stats.outcome import Method
@@ -109,7 +109,7 @@ def _reported(batches: Iterator[pl.DataFrame], imputations: int) -> Iterator[pl.
     for batch in batches:
         yield batch
         if batch.height:
-            report(Progress("Sets drawn", batch[SET][0], imputations, "rounds"))
+            report(JobProgress("Sets drawn", batch[SET][0], imputations, "rounds"))
 
 
 def _refuse_study_options(arguments: Mapping[str, Any]) -> None:

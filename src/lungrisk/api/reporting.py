@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from lungrisk.progress import Progress, reporter
+from lungrisk.progress import JobProgress, reporter
 from lungrisk.validation.comparison import OnResample
 from lungrisk.validation.imputing import IMPUTING
 
@@ -12,11 +12,11 @@ def resample_reporter() -> OnResample:
 
     def on_resample(what: str, done: int, total: int) -> None:
         doing = "Imputed set" if what == IMPUTING else f"Resampling for {what}"
-        report(Progress(doing, done, total, "rounds"))
+        report(JobProgress(doing, done, total, "rounds"))
 
     return on_resample
 
 
 def step_reporter() -> Callable[[str], None]:
     report = reporter()
-    return lambda doing: report(Progress(doing))
+    return lambda doing: report(JobProgress(doing))

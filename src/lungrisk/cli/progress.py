@@ -9,7 +9,7 @@ from threading import Event, Thread
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from lungrisk.progress import Progress, reported_to
+from lungrisk.progress import JobProgress, reported_to
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -19,20 +19,20 @@ _SECONDS_BETWEEN_LOOKS = 1.0
 
 
 @dataclass
-class Status:
+class JobStatus:
     """The latest that a job has reported, in words."""
 
     job: str
     # With --min-cell, the exact number of people is withheld.
     withholds_counts: bool = False
-    latest: Progress = field(default_factory=Progress)
+    latest: JobProgress = field(default_factory=JobProgress)
     started: float = field(default_factory=lambda: monotonic())
     next_line_seconds: float = FIRST_LINE_SECONDS
 
     def begin(self, job: str) -> None:
-        self.job, self.latest = job, Progress()
+        self.job, self.latest = job, JobProgress()
 
-    def update(self, latest: Progress) -> None:
+    def update(self, latest: JobProgress) -> None:
         self.latest = latest
 
     def __str__(self) -> str:
@@ -42,7 +42,7 @@ class Status:
         elapsed = timedelta(seconds=int(monotonic() - self.started))
         return f"{doing}: {how_far} ({elapsed})" if how_far else f"{doing} ({elapsed})"
 
-    def _how_far(self, latest: Progress) -> str:
+    def _how_far(self, latest: JobProgress) -> str:
         done, total, unit = latest.done, latest.total, latest.unit
         if done is None:
             return ""
@@ -62,9 +62,9 @@ class Status:
 
 
 @contextmanager
-def progress(job: str, *, withholds_counts: bool = False, prints_rows: bool = False) -> Iterator[Status]:
+def progress(job: str, *, withholds_counts: bool = False, prints_rows: bool = False) -> Iterator[JobStatus]:
     """`prints_rows` says that the job writes to standard output as it goes, which on a terminal is progress enough."""
-    status = Status(job, withholds_counts)
+    status = JobStatus(job, withholds_counts)
     is_terminal = sys.stderr is not None and sys.stderr.isatty()
     if sys.stderr is None or (is_terminal and prints_rows and sys.stdout.isatty()):
         yield status
@@ -74,7 +74,7 @@ def progress(job: str, *, withholds_counts: bool = False, prints_rows: bool = Fa
 
 
 @contextmanager
-def _on_terminal(status: Status) -> Iterator[None]:
+def _on_terminal(status: JobStatus) -> Iterator[None]:
     from rich.console import Console
 
     console = Console(stderr=True)
@@ -84,7 +84,7 @@ def _on_terminal(status: Status) -> Iterator[None]:
 
 
 @contextmanager
-def _live_line(status: Status, console: "Console") -> Iterator[None]:
+def _live_line(status: JobStatus, console: "Console") -> Iterator[None]:
     from rich.live import Live
     from rich.spinner import Spinner
     from rich.text import Text
@@ -100,7 +100,7 @@ def _live_line(status: Status, console: "Console") -> Iterator[None]:
 
 
 @contextmanager
-def _in_log(status: Status) -> Iterator[None]:
+def _in_log(status: JobStatus) -> Iterator[None]:
     """From a thread of its own, since a step can run for minutes and report nothing."""
     has_ended = Event()
 

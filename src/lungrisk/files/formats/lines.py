@@ -20,7 +20,7 @@ from lungrisk.threads import in_threads
 
 # That of Python's own CSV reader.
 LONGEST_FIELD = 131_072
-# A block and its working arrays stay in the processor's cache.
+# Large enough that the calls cost little, and small enough to stay in the processor's cache.
 _BLOCK_BYTES = 2**21
 _NEWLINE, _QUOTE = b'\n"'
 
@@ -65,19 +65,20 @@ def _blocks(path: Path, skipped: int) -> Iterator[bytes]:
 
 
 @dataclass(frozen=True)
-class _Block:
+class _RegularBlock:
     lines: int
     has_label: bool
     last_line: str
 
 
-def _regular_block(separator: str, names: Sequence[str], block: bytes) -> _Block | None:
+def _regular_block(separator: str, names: Sequence[str], block: bytes) -> _RegularBlock | None:
     """Raises UnicodeError unless it is UTF-8."""
     characters = np.frombuffer(block, np.uint8)
     breaks = np.flatnonzero(characters == _NEWLINE)
     if np.diff(breaks).max() - 1 > LONGEST_FIELD:
         return None
     if not block.isascii():
+        # Only for its error, on which the caller tries other encodings.
         block.decode()
 
     is_separator = characters == ord(separator)
@@ -98,7 +99,7 @@ def _regular_block(separator: str, names: Sequence[str], block: bytes) -> _Block
     has_label = text.str.contains(f"{blank_line}|{summary_line_pattern(separator)}").item()
     if (has_label and text.str.contains(blank_line).item()) or _repeats_header(block, separator.join(names)):
         return None
-    return _Block(breaks.size - 1, has_label, block[breaks[-2] + 1 : -1].decode())
+    return _RegularBlock(breaks.size - 1, has_label, block[breaks[-2] + 1 : -1].decode())
 
 
 def _count_before(is_marked: Bools, places: Indices) -> NDArray[np.int64]:
