@@ -1,4 +1,5 @@
 import csv
+import io
 import os
 import signal
 import subprocess
@@ -14,7 +15,7 @@ from examples import A_PLCOM2012, people
 import lungrisk
 from lungrisk import InputError, UsageError
 from lungrisk.files import table_writing
-from lungrisk.files.table_writing import write_blocks
+from lungrisk.files.table_writing import write_blocks, write_table
 
 
 @pytest.mark.parametrize("name", ["out.csv", "new/out.csv.gz", "OUT.PARQUET"])
@@ -146,3 +147,13 @@ def test_a_stopped_run_gives_a_message_and_no_half_of_an_output(tmp_path, stop):
         message = process.stderr.read()
     assert (process.returncode, message.strip()) == (130, "Stopped. No output file was written or changed.")
     check_untouched(tmp_path, "out.csv")
+
+
+def test_a_stream_that_takes_a_little_at_a_time_gets_every_row():
+    class Unbuffered(io.BytesIO):
+        def write(self, content):
+            return super().write(content[:5])
+
+    stream = Unbuffered()
+    write_table(pl.LazyFrame({"id": ["first", "second"], "age": [60, 70]}), stream)
+    assert stream.getvalue() == b"id,age\nfirst,60\nsecond,70\n"

@@ -70,7 +70,7 @@ def write_table(
         # Polars' own sink would hide a closed pipe in a plain OSError.
         with explained("the output", "What was written of it is incomplete"):
             for number, batch in enumerate(as_inert(_flat(frame)).collect_batches(optimizations=flags)):
-                target.write(batch.write_csv(include_header=number == 0).encode())
+                _write_all(target, batch.write_csv(include_header=number == 0).encode())
             target.flush()
         return
     with draft_of(target) as draft:
@@ -101,6 +101,13 @@ def write_table(
                 optimizations=flags,
             )
             _sink_interruptibly(as_inert(_flat(frame)), sink)
+
+
+def _write_all(stream: IO[bytes], content: bytes) -> None:
+    """An unbuffered stream may take only a part, and say so by its count alone. Some streams give no count."""
+    while content:
+        written = stream.write(content) or len(content)
+        content = content[written:]
 
 
 def _sink_interruptibly(frame: pl.LazyFrame, sink: Callable[[pl.LazyFrame], object]) -> None:
