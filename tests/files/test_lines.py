@@ -55,7 +55,7 @@ def test_a_file_is_regular_only_if_each_line_is_one_plain_row(path, extra, place
     "odd",
     [
         ["p,60", "q,60,male,1"],
-        ['p,"60', '",male,1'],
+        ['p,60,"a', 'b",60,male'],
         [""],
         [",,"],
         ["id,age,sex"],
