@@ -80,12 +80,13 @@ def test_a_second_where_is_refused_rather_than_dropped(run):
 
 
 def test_a_reader_that_stops_early_causes_no_message(tmp_path):
-    lungrisk.simulate("plco", 30_000, output=tmp_path / "people.csv")
+    lungrisk.simulate("plco", 300_000, output=tmp_path / "people.csv")
     command = [sys.executable, "-m", "lungrisk", "score", tmp_path / "people.csv", "-m", "plcom2012"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         assert process.stdout.readline().startswith(b"id,plcom2012_6y")
         process.stdout.close()
         assert process.stderr.read() == b""
+    assert process.returncode == 1
 
 
 def test_models_and_rules_are_listed_with_their_sources(run):

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -67,11 +68,7 @@ def write_table(
     """
     flags = optimizations or pl.QueryOptFlags()
     if not isinstance(target, Path):
-        # Polars' own sink would hide a closed pipe in a plain OSError.
-        with explained("the output", "What was written of it is incomplete"):
-            for number, batch in enumerate(as_inert(_flat(frame)).collect_batches(optimizations=flags)):
-                _write_all(target, batch.write_csv(include_header=number == 0).encode())
-            target.flush()
+        _write_to_stream(as_inert(_flat(frame)), target, flags)
         return
     with draft_of(target) as draft:
         if draft.suffix in PARQUET_ENDINGS:
@@ -103,6 +100,23 @@ def write_table(
             _sink_interruptibly(as_inert(_flat(frame)), sink)
 
 
+def _write_to_stream(frame: pl.LazyFrame, stream: IO[bytes], flags: pl.QueryOptFlags) -> None:
+    """Polars' own sink would hide a closed pipe in a plain OSError."""
+    is_stopped = Event()
+    batches = _until(is_stopped, frame).collect_batches(optimizations=flags)
+    try:
+        with explained("the output", "What was written of it is incomplete"):
+            for number, batch in enumerate(batches):
+                _write_all(stream, batch.write_csv(include_header=number == 0).encode())
+            stream.flush()
+    finally:
+        # Wait for the query to end. If it called Python while that was closing, the process would abort.
+        is_stopped.set()
+        with suppress(Exception):
+            for _ in batches:
+                pass
+
+
 def _write_all(stream: IO[bytes], content: bytes) -> None:
     """An unbuffered stream may take only a part, and say so by its count alone. Some streams give no count."""
     while content:
@@ -113,17 +127,22 @@ def _write_all(stream: IO[bytes], content: bytes) -> None:
 def _sink_interruptibly(frame: pl.LazyFrame, sink: Callable[[pl.LazyFrame], object]) -> None:
     """Python sees no signal while its main thread is inside Polars, and a scheduler soon kills a job that lingers."""
     is_stopped = Event()
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            pool.submit(sink, _until(is_stopped, frame)).result()
+        finally:
+            is_stopped.set()
+
+
+def _until(is_stopped: Event, frame: pl.LazyFrame) -> pl.LazyFrame:
+    """The same query, which fails at its next batch once it is stopped."""
 
     def unless_stopped(batch: pl.DataFrame) -> pl.DataFrame:
         if is_stopped.is_set():
             raise CancelledError
         return batch
 
-    with ThreadPoolExecutor(1) as pool:
-        try:
-            pool.submit(sink, frame.map_batches(unless_stopped, streamable=True)).result()
-        finally:
-            is_stopped.set()
+    return frame.map_batches(unless_stopped, streamable=True)
 
 
 def write_blocks(blocks: Iterator[pl.DataFrame], target: Path) -> None:
