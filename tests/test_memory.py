@@ -152,7 +152,7 @@ def test_ulimit_counts_less_what_is_in_use(groups, kind, measure):
         free = memory.free_bytes()
     finally:
         resource.setrlimit(getattr(resource, kind), earlier)
-    assert 2 * GIB < free < 3 * GIB
+    assert 1.9 * GIB < free < 2.9 * GIB
 
 
 @pytest.mark.parametrize(

@@ -11,11 +11,12 @@ from lungrisk.cohorts.groups import known_levels_of
 from lungrisk.cohorts.lost_outcomes import refuse_blank_non_cases
 from lungrisk.cohorts.sample import Sample
 from lungrisk.errors import InputError, UsageError
-from lungrisk.memory import reuse_freed_memory
+from lungrisk.memory import return_freed_memory, reuse_freed_memory
 from lungrisk.validation.analysis import Scope, analyse
+from lungrisk.validation.budget import MOST_PEOPLE_RETAINED
 from lungrisk.validation.comparison import Comparison, OnResample
 from lungrisk.validation.design import StudyDesign
-from lungrisk.validation.findings import Findings, Study
+from lungrisk.validation.findings import Analysis, Findings, Study
 from lungrisk.validation.imputing import imputed_sets
 from lungrisk.validation.intake import Intake
 from lungrisk.validation.pooling import pooled_study
@@ -178,8 +179,15 @@ def _findings(cohort: _CohortInStudy, *, with_records: bool) -> Findings:
     return Findings(
         name=cohort.name,
         source=replace(cohort.source, definitions=definitions),
-        analyses=[analyse(people, cohort.source, in_full) for people in cohort.main],
-        own_populations=[analyse(people, cohort.source, in_brief) for people in cohort.own_populations],
+        analyses=[_analysed(people, cohort.source, in_full) for people in cohort.main],
+        own_populations=[_analysed(people, cohort.source, in_brief) for people in cohort.own_populations],
         skipped=list(dict.fromkeys(cohort.skipped)),
         is_comparison=cohort.is_comparison,
     )
+
+
+def _analysed(people: StudiedPeople, source: CohortSource, scope: Scope) -> Analysis:
+    analysis = analyse(people, source, scope)
+    if people.comparison.sample.size > MOST_PEOPLE_RETAINED:
+        return_freed_memory()
+    return analysis

@@ -32,12 +32,15 @@ from lungrisk.scoring.plan import Plan, Prepared
 from lungrisk.scoring.planning import Planned
 from lungrisk.scoring.request import Request
 from lungrisk.scoring.results import ResultColumns, choose_columns, variable_column
+from lungrisk.threads import in_threads
 
 SET, PERSON = "imputation", "row"
 # Drawn beside the variables that they give, these would contradict them.
 _NOT_DRAWN = (*NEVER_IMPUTED, *OTHER_FORMS, "height", "weight")
 # On average, in a frame of imputed sets.
 _BYTES_A_CELL = 7
+# Drawing a set takes longer than writing one.
+_DRAWN_AHEAD = 2
 
 
 @dataclass(frozen=True)
@@ -70,8 +73,7 @@ class Stack:
         for batch in self.batches:
             # R and Stata take the gaps of set 0 for the cells that were imputed.
             yield self._frame(0, batch, without_top_codes(batch.prepared.people, self.imputer.targets))
-        for number in range(1, count + 1):
-            drawn = self.imputer.draw(number)
+        for number, drawn in enumerate(in_threads(self.imputer.draw, range(1, count + 1), ahead=_DRAWN_AHEAD), 1):
             for batch in self.batches:
                 yield self._frame(number, batch, batch.completed(self.plan, drawn))
 
@@ -162,7 +164,7 @@ def stack_budget(asked: Gathering, *, table: Table, keep: Sequence[str], is_stre
     plan = replace(asked.plan, where=None)
     leading = _leading_columns(table, plan, keep, list(canonical_variables(plan)))
     columns = list(dict.fromkeys([*plan.columns, *leading.sources]))
-    # Its variables, the outcomes among the imputer's predictors, and the last set's draws while the next are made.
+    # Its variables, the outcomes among the imputer's predictors, and the draws of the set that is being written.
     each = 8 * len(asked.variables) + 10 * len(asked.outcomes)
     if asked.purpose is not Purpose.WRITING:
         # A study's table is read again, for everyone's record.
@@ -172,7 +174,8 @@ def stack_budget(asked: Gathering, *, table: Table, keep: Sequence[str], is_stre
         each += (asked.design.imputations + 1) * _BYTES_A_CELL * (len(columns) + 2)
 
     def working_bytes(headcount: Headcount) -> float:
-        return each * headcount.people + headcount.other_bytes + drawing_bytes(headcount, asked.variables.values())
+        drawing = _DRAWN_AHEAD * drawing_bytes(headcount, asked.variables.values())
+        return each * headcount.people + headcount.other_bytes + drawing
 
     return Budget(working_bytes, "Leave out columns that you do not need" if is_streamed else "Write to CSV or Parquet")
 

@@ -60,7 +60,6 @@ class _LikelihoodRecipe(Recipe):
     imputations = 5
     most_resamples = 25
     takes_subcohort = False
-    bytes_a_person = 750
     search_ranges: Mapping[str, SearchRange]
 
     @abstractmethod
@@ -136,6 +135,7 @@ def _as_one_batch(people: TrainingData) -> People:
 
 class TsceRecipe(_LikelihoodRecipe):
     name = "tsce"
+    bytes_a_person = 230
     takes = ("select",)
     search_ranges = {  # noqa: RUF012 - never changed
         "ln nu0": _on_log_scale(1e-7, 1e-9, 1e-5),
@@ -270,6 +270,7 @@ class TsceRecipe(_LikelihoodRecipe):
 
 class KnokeRecipe(_LikelihoodRecipe):
     name = "knoke"
+    bytes_a_person = 750
     outcomes = ("lung_cancer_death", "lung_cancer")
     # Each level is that of a typical person, which removes most of its correlation with the powers.
     search_ranges = {  # noqa: RUF012 - never changed
