@@ -14,7 +14,7 @@ from lungrisk.threads import thread_count
 MIB, GIB = 2**20, 2**30
 _MEMBERSHIP, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 # `ulimit` also counts what libraries and threads set aside and never touch: so much, and more for each thread.
-_SET_ASIDE, _SET_ASIDE_A_THREAD = 200 * MIB, 200 * MIB
+_SET_ASIDE, _SET_ASIDE_A_THREAD = 200 * MIB, 120 * MIB
 
 
 @dataclass(frozen=True)

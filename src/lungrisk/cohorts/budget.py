@@ -24,7 +24,7 @@ from lungrisk.wording import people_count
 # The libraries that are yet to be loaded, and the report.
 _FIXED_BYTES = 130 * MIB
 # Each thread keeps the working arrays of a batch.
-_BYTES_A_ROW_OF_A_BATCH = 750
+_BYTES_A_ROW_OF_A_BATCH = 500
 # For freed memory that cannot be used again, and for cohorts unlike those measured.
 _MARGIN = 1.05
 # Polars does not count the 16 bytes that point to each text.

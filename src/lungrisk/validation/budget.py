@@ -15,9 +15,6 @@ _SHARED, _SHARED_A_MODEL = 57, 18
 _COMPLETE_CASES, _COMPLETE_CASES_A_MODEL = 15, 10
 # Each thread works on one analysis, and only one of them can have the largest.
 _FIRST_THREAD, _FURTHER_THREAD, _THREAD_FOR_A_SURVEY = 130, 85, 160
-# Each thread retains the most that it has ever used. That saves time, but is returned after a larger analysis.
-MOST_PEOPLE_RETAINED = 300_000
-_RETAINED_A_THREAD = 250
 # Who is in one population for one outcome, and who is left out.
 _CHOICE_OF_PEOPLE = 14
 
@@ -68,7 +65,7 @@ def analysis_bytes(headcount: Headcount, models: Sequence[ModelAt], outcomes: in
             each += _COMPLETE_CASES + _COMPLETE_CASES_A_MODEL * models
         if design.is_survey:
             each += _THREAD_FOR_A_SURVEY * thread_count()
-        return each * people + _RETAINED_A_THREAD * thread_count() * min(people, MOST_PEOPLE_RETAINED)
+        return each * people
 
     of_everyone = working(headcount.people, for_everyone) if for_everyone or not outcomes else 0
     return held + max(working(headcount.smokers, len(models)), of_everyone)

@@ -13,7 +13,6 @@ from lungrisk.cohorts.sample import Sample
 from lungrisk.errors import InputError, UsageError
 from lungrisk.memory import return_freed_memory, reuse_freed_memory
 from lungrisk.validation.analysis import Scope, analyse
-from lungrisk.validation.budget import MOST_PEOPLE_RETAINED
 from lungrisk.validation.comparison import Comparison, OnResample
 from lungrisk.validation.design import StudyDesign
 from lungrisk.validation.findings import Analysis, Findings, Study
@@ -35,6 +34,8 @@ from lungrisk.wording import prefixed
 
 COMBINED = "combined"
 MOST_COHORTS = 20
+# Each thread retains the most memory that it has used. That saves time, but is returned after a larger analysis.
+_MOST_PEOPLE_RETAINED = 500_000
 
 
 @dataclass
@@ -188,6 +189,6 @@ def _findings(cohort: _CohortInStudy, *, with_records: bool) -> Findings:
 
 def _analysed(people: StudiedPeople, source: CohortSource, scope: Scope) -> Analysis:
     analysis = analyse(people, source, scope)
-    if people.comparison.sample.size > MOST_PEOPLE_RETAINED:
+    if people.comparison.sample.size > _MOST_PEOPLE_RETAINED:
         return_freed_memory()
     return analysis
