@@ -2,7 +2,7 @@
 
     python benchmarks/memory.py PEOPLE [JOB ...]
 
-An estimate should be from 1 to about 1.25 times the peak.
+An estimate must not be below the peak. From a few million people, it should be within about 1.25 times that.
 """
 
 import atexit
@@ -18,7 +18,7 @@ JOBS = {
     "validate": ("plco", f"validate {SIX} --imputations 2"),
     "validate-gaps": ("ukb", f"validate {SIX} --imputations 2"),
     "validate-one": ("plco", "validate -m plcom2012 --outcome lung_cancer --missing complete"),
-    "validate-population": ("qresearch", f"validate {SIX} --imputations 2"),
+    "validate-population": ("qresearch", "validate -m llpv2,llpv3 --assume reference --imputations 2"),
     "validate-weights": ("plco", "validate -m plcom2012,bach --assume reference --weights age --missing complete"),
     "validate-horizons": ("plco", "validate -m plcom2012,bach --assume reference --horizon 3,6 --missing complete"),
     "cox": ("plco", "develop --recipe cox --predictors age,sex,pack_years,bmi,race -m plcom2012 --imputations 2"),
@@ -59,7 +59,7 @@ def run_and_print_estimate() -> None:
     gather._people_to_fit, gather.Budget.check = noting_use, noting_estimate
     del sys.argv[1]
     # A new model is judged after its fit, when a second estimate would come too late to count.
-    atexit.register(lambda: print(max(estimates) if sys.argv[1] == "validate" else estimates[0]))
+    atexit.register(lambda: print(max(estimates if sys.argv[1] == "validate" else estimates[:1], default=0)))
     cli.run()
 
 

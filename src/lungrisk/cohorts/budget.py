@@ -14,17 +14,15 @@ from lungrisk import memory
 from lungrisk.cohorts.cohort import Cohort
 from lungrisk.cohorts.imputation.chain import MOST_FITTED
 from lungrisk.errors import InputError
-from lungrisk.files.table import BATCH_ROWS
 from lungrisk.memory import MIB, size_in_words
 from lungrisk.people.variable import Variable
 from lungrisk.scoring.plan import Prepared
-from lungrisk.threads import thread_count
 from lungrisk.wording import people_count
 
 # The libraries that are yet to be loaded, and the report.
-_FIXED_BYTES = 130 * MIB
-# Each thread keeps the working arrays of a batch.
-_BYTES_A_ROW_OF_A_BATCH = 500
+_FIXED_BYTES = 120 * MIB
+# The regressions of a chain, for each person to whom they are fitted.
+_BYTES_A_FITTED_PERSON = 2000
 # For freed memory that cannot be used again, and for cohorts unlike those measured.
 _MARGIN = 1.05
 # Polars does not count the 16 bytes that point to each text.
@@ -62,9 +60,8 @@ class Budget:
 
     def needed(self, headcount: Headcount) -> float:
         """On top of what was in use before the people were read."""
-        batches = _BYTES_A_ROW_OF_A_BATCH * min(headcount.people, BATCH_ROWS * (thread_count() + 1))
         working = self.working_bytes(headcount)
-        return _FIXED_BYTES + batches + _MARGIN * (headcount.array_bytes + headcount.other_bytes + working)
+        return _FIXED_BYTES + _MARGIN * (headcount.array_bytes + headcount.other_bytes + working)
 
     def surely_fits(self, people: int) -> bool:
         """However wide the table, and however many its gaps."""
@@ -93,6 +90,7 @@ def drawing_bytes(headcount: Headcount, variables: Iterable[Variable]) -> float:
     # The chain's table and its copies of the values, for those with gaps and those to whom it is fitted.
     rows = min(headcount.with_gaps + 5 * MOST_FITTED, headcount.people)
     chain = rows * (4 * sum(columns) + 6 * len(columns) + 40) + 90 * headcount.with_gaps + 12 * headcount.gaps
+    chain += _BYTES_A_FITTED_PERSON * min(headcount.people, MOST_FITTED)
     # The chain has ended before its draws are spread over everyone.
     return max(chain + 16 * headcount.people, 3 * len(columns) * headcount.people)
 
