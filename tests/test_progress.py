@@ -117,7 +117,7 @@ def test_a_step_ends_with_its_block():
         ("score {} -m plcom2012 -o out.csv", ["Checking the lines: 100%", "Scoring: 1,000 of 2,500 rows"]),
         ("score {} -m plcom2012", ["Checking the columns: 2,000 of 2,500 rows", "Scoring: 2,500 of 2,500 rows"]),
         ("check {} -o out.xlsx", ["Checking: 1,000 of", "Saving the people: 1,000 of", "Writing the workbook"]),
-        ("select {} -c uspstf2021 -o out.csv", ["Checking the columns: 1,000 of", "Selecting: 2,500 of 2,500 rows"]),
+        ("select {} -c uspstf2021 -o out.csv", ["Checking the lines: 100%", "Selecting: 2,500 of 2,500 rows"]),
         ("impute {} --imputations 2 -o out.csv", ["Reading the people: 1,000 of", "Sets drawn: 2 of 2"]),
         ("simulate --preset ukb -n 70 -o out.csv", ["Simulating: 70 of 70 rows"]),
     ],
@@ -152,6 +152,6 @@ def test_a_study_is_reported_to_its_end_without_the_number_of_people(statuses, c
         "imputations = 2\nmin_cell = 10\n"
     )
     lines = statuses(f"select {cohort} -c uspstf2021 --min-cell 10 -o out.csv") + statuses("run study.toml -o study")
-    assert {"Selecting. Checking the columns: 40%", "Running main. Reading the people: 80%"} <= set(lines)
+    assert {"Selecting: 40%", "Running main. Reading the people: 80%"} <= set(lines)
     assert {"Running main. Imputed set: 2 of 2", "Running main. Writing the report"} <= set(lines)
     assert not [line for line in lines if "2,500" in line]

@@ -13,7 +13,7 @@ from polars.io.plugins import register_io_source
 
 from lungrisk.arrays import Bools
 from lungrisk.errors import InputError
-from lungrisk.progress import counting_rows
+from lungrisk.progress import counter, counting_rows
 from lungrisk.threads import Result, in_threads
 
 BATCH_ROWS = 65_536
@@ -67,6 +67,7 @@ class Table:
     design_rows: pl.DataFrame | None = field(default=None, compare=False)
     # Only to show progress, where it is cheap to know. It may count rows that are then skipped.
     expected_rows: int | None = None
+    is_delimited_text: bool = False
     can_be_joined = True
 
     @cached_property
@@ -102,15 +103,23 @@ class Table:
     def streamed(
         self, columns: list[str], work: Callable[[pl.DataFrame], pl.DataFrame], schema: pl.Schema
     ) -> pl.LazyFrame:
-        """A query, to be run once, for the rows that `work` makes of each batch.
+        """A query for the rows that `work` makes of each batch. It is called from several threads at once."""
+        source = self.numbered(columns)
+        if self.is_delimited_text:
+            # Left to itself, Polars cuts such a file so small that the calls would add a tenth to the time.
+            rows = min(BATCH_ROWS, _MOST_CELLS_STREAMED // max(len(columns), 1))
+            # Polars moves no selection of rows or columns past `map_batches`, so this source is asked for none.
+            source = register_io_source(lambda *_: self._batches(columns, rows), schema=source.collect_schema())
+        report_rows = counter(self.expected_rows)
+        heights: list[int] = []
 
-        Left to itself, Polars cuts a text file so small that the calls would cost a quarter of the time.
-        """
-        rows = min(BATCH_ROWS, _MOST_CELLS_STREAMED // max(len(columns), 1))
-        batches = counting_rows(self._batches(columns, rows), self.expected_rows)
-        # The source is asked for no selection of rows or columns, since Polars moves none past a function.
-        source = register_io_source(lambda *_: batches, schema=self.numbered(columns).collect_schema())
-        return source.map_batches(work, schema=schema, streamable=True)
+        def work_and_report(batch: pl.DataFrame) -> pl.DataFrame:
+            result = work(batch)
+            heights.append(batch.height)
+            report_rows(sum(heights))
+            return result
+
+        return source.map_batches(work_and_report, schema=schema, streamable=True)
 
     def count(self) -> int:
         return int(self.frame.select(pl.len()).collect().item())

@@ -158,8 +158,7 @@ def _scan_delimited(path: Path, name: str, separator: str, heading: Heading) -> 
     )
     frame = frame if is_regular else without_blank_rows(frame)
     table = Table(frame, name, styles=heading.styles(name), reads_every_field=not is_regular, remarks=heading.remarks)
-    if lines is not None:
-        table = replace(table, expected_rows=lines.count)
+    table = replace(table, is_delimited_text=True, expected_rows=lines.count if lines else None)
     if lines is None or lines.may_have_summary:
         table = without_summary_rows(table, notes)
     return replace(table, styles=_european_styles(table)) if separator == ";" else table
