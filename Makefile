@@ -44,7 +44,7 @@ bench: .venv/tools .venv-bench/tools
 	$(BIN)/python benchmarks/planning.py
 
 bench-national: .venv/product
-	$(BIN)/python benchmarks/commands.py national
+	$(BIN)/python benchmarks/commands.py against_r growth national national_model
 
 # From nothing each time, since Sphinx warns only of the pages that it reads again.
 docs: .venv/docs
