@@ -82,8 +82,7 @@ def test_validate_makes_the_same_levels(case, tmp_path):
 def in_batches(monkeypatch):
     """The first rows are few, and the summary gets the people 50 at a time."""
     monkeypatch.setattr(table, "SAMPLE_ROWS", 20)
-    with pl.Config(streaming_chunk_size=50):
-        yield
+    monkeypatch.setattr(table, "BATCH_ROWS", 50)
 
 
 @pytest.mark.parametrize(

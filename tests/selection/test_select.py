@@ -10,6 +10,8 @@ from examples import A_PLCOM2012, ABSENT, people
 import lungrisk
 from lungrisk import spans
 from lungrisk.files import table
+from lungrisk.selection import output
+from lungrisk.selection.run import SelectionRun
 
 FORMER = {"smoking_status": "former"}
 
@@ -243,3 +245,21 @@ def test_a_file_that_is_wrong_after_its_first_rows_leaves_nothing_written(change
     with pytest.raises(lungrisk.InputError, match=problem):
         lungrisk.select(rows, criteria="nhs_england", assume="reference", **targets)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("rule", ["nhs_england", "mine: bach >= 0.02"])
+def test_a_batch_with_many_regions_is_decided_in_parts(rule, monkeypatch):
+    """An unknown status alone can make three regions of each person."""
+    sizes = []
+    select = SelectionRun.select
+    monkeypatch.setattr(SelectionRun, "select", lambda run, *rows: sizes.append(len(rows[0])) or select(run, *rows))
+    monkeypatch.setattr(output, "_ROWS_AT_A_TIME", 10)
+    monkeypatch.setattr(output, "_FEW_REGIONS", 50)
+    decided(*[{"sex": "male"}] * 25, rule=rule)
+    assert sizes == [0, 25]
+    gaps = {"sex": "male", "smoking_status": None, "race": None, "cigarettes_per_day": None}
+    rows = people(*({**gaps, "age": age} for age in range(50, 75)))
+    in_parts = lungrisk.select(rows, criteria=rule)
+    assert sizes[2:] == [0, 10, 10, 5]
+    monkeypatch.undo()
+    assert in_parts.equals(lungrisk.select(rows, criteria=rule))

@@ -20,8 +20,6 @@ PER_LEVEL = -0.0812744
 @pytest.fixture(autouse=True)
 def in_batches_of_ten(monkeypatch):
     monkeypatch.setattr(table, "BATCH_ROWS", 10)
-    with pl.Config(streaming_chunk_size=10):
-        yield
 
 
 def test_every_batch_counts_in_each_table(tmp_path):

@@ -157,6 +157,22 @@ def bound_inputs(people: People, variables: Mapping[str, Variable], to_split: Co
     return _with_pack_years(regions)
 
 
+def most_regions(people: People, variables: Mapping[str, Variable], to_split: Collection[str]) -> int:
+    """No fewer than `bound_inputs` would make, even if nothing were assumed. It is far quicker to count."""
+
+    def may_be_open(name: str) -> Bools:
+        return people.unknown(name) | people.marked(name, "assumed", "unrecorded")
+
+    has_pack_years = ~np.isnan(people.high("pack_years"))
+    splits = [(may_be_open(name), len(variable.levels)) for name, variable in variables.items() if variable.levels]
+    splits.append((has_pack_years & may_be_open("cigarettes_per_day") & may_be_open("smoking_years"), _PIECES))
+    splits += [(may_be_open(name), _PIECES) for name in to_split if name in variables]
+    counts = np.ones(people.size)
+    for rows, pieces in splits:
+        counts[rows] *= pieces
+    return int(counts.sum())
+
+
 def _one_region_each(people: People, variables: Mapping[str, Variable]) -> InputBounds:
     low, high = {}, {}
     for name, variable in variables.items():

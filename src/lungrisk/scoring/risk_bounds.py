@@ -83,7 +83,7 @@ def _on_scale(result: Span, scale: Scale) -> tuple[Floats, Floats]:
     low, high = result.low, result.high
     has_result = (high >= scale.low) & (low <= scale.high)
     if low is not high:
-        margin = (low < high) * _ROUNDING
+        margin = np.where(low < high, _ROUNDING, 0)
         if margin.any():
             low = low - margin * np.abs(low)
             high = high + margin * np.abs(high)

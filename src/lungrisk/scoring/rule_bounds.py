@@ -16,7 +16,7 @@ from lungrisk.people.batch import People
 from lungrisk.people.ranges import as_ranges, in_any
 from lungrisk.people.variable import Variable
 from lungrisk.scoring.checked_rule import Cells, CheckedRule, no_cells
-from lungrisk.scoring.input_bounds import HISTORY, InputBounds, bound_inputs
+from lungrisk.scoring.input_bounds import HISTORY, InputBounds, bound_inputs, most_regions
 from lungrisk.scoring.risk_bounds import risk_bounds
 from lungrisk.scoring.scope import RISK
 
@@ -46,11 +46,18 @@ class RuleBounds:
         return replace(self, people=self.people.at(places) if people is None else people, places=self.places[places])
 
     @property
+    def _to_split(self) -> list[str]:
+        return list(dict.fromkeys(name for chosen in self.rule.models for name in chosen.model.split_for_bounds))
+
+    @property
     def regions(self) -> InputBounds:
         if self._regions is None:
-            to_split = dict.fromkeys(name for chosen in self.rule.models for name in chosen.model.split_for_bounds)
-            self._regions = bound_inputs(self.people, self.variables, to_split)
+            self._regions = bound_inputs(self.people, self.variables, self._to_split)
         return self._regions
+
+    @property
+    def most_regions(self) -> int:
+        return most_regions(self.people, self.variables, self._to_split)
 
     def _risk_by_region(self, model: ModelAt) -> Possible:
         if model.column not in self._risks:

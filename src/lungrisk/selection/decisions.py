@@ -11,6 +11,7 @@ from lungrisk.expressions.evaluation import Column
 from lungrisk.expressions.possibilities import Possible
 from lungrisk.expressions.tree import Call, Node
 from lungrisk.models.model import ModelAt
+from lungrisk.people.batch import People
 from lungrisk.people.exclusions import (
     DOUBTED,
     EXCLUSIONS,
@@ -93,6 +94,17 @@ class Decider:
     @property
     def priority(self) -> Priority:
         return Priority(self.ranked_by)
+
+    def most_regions(self, people: People) -> int:
+        """Over the rule, the exclusions and the other models. Their bounds take most of the memory."""
+        conditions = [self.rule, *(exclusion.as_applied for exclusion in self.plan.exclusions)]
+        places = np.arange(people.size)
+        bounds = [rule_bounds(checked, people, no_cells, places, given=self.given) for checked in conditions]
+        in_rule = {model.column for model in self.rule.models}
+        bounds += [
+            model_bounds(model, people, self.given) for model in self.plan.results if model.column not in in_rule
+        ]
+        return sum(of_one.most_regions for of_one in bounds)
 
     def evaluate(
         self, results: RisksAndAnswers, cells: Cells = no_cells, newer_cells: Cells | None = None

@@ -13,10 +13,11 @@ from lungrisk.arrays import Bools, Indices
 from lungrisk.files.table import Table
 from lungrisk.memory import reuse_freed_memory
 from lungrisk.people.annotations import EXCLUSION, RECORDS_NOTE, REVIEW_ON
+from lungrisk.people.batch import People
 from lungrisk.people.exclusions import stated_as
 from lungrisk.people.reasons import ReasonKind
 from lungrisk.scoring.file_checks import FileCounts, person_columns
-from lungrisk.scoring.plan import Plan, Scored
+from lungrisk.scoring.plan import Plan, Prepared, Scored
 from lungrisk.scoring.results import ResultColumns, refuse_repeated_columns, spell_notes, variable_column
 from lungrisk.scoring.rule_bounds import ASK, DECISIONS
 from lungrisk.selection.answers_used import answers_used
@@ -30,8 +31,10 @@ from lungrisk.selection.summary import Summary
 from lungrisk.threads import thread_count
 from lungrisk.wording import listed
 
-# Someone with gaps becomes dozens of regions, so the bounds of a whole batch would take most of the memory.
+# Someone with gaps becomes dozens of regions, so the bounds of a whole batch could take most of the memory.
 _ROWS_AT_A_TIME = 32_768
+# With no more than these, a batch is decided whole, which halves the number of NumPy calls.
+_FEW_REGIONS = 200_000
 # These follow the risks, as the file has them.
 _CARRIED = (REVIEW_ON.name, RECORDS_NOTE)
 
@@ -73,16 +76,22 @@ def stream_decisions(
     pool = ThreadPoolExecutor(thread_count())
     sources = list(dict.fromkeys([*run.columns, *columns.sources, *summary.columns, *ids]))
 
-    def decide_in_parts(frame: pl.DataFrame) -> pl.DataFrame:
-        return pl.concat(pool.map(decide, frame.iter_slices(_ROWS_AT_A_TIME) if frame.height else [frame]))
+    def decide_in_pool(frame: pl.DataFrame) -> pl.DataFrame:
+        return pool.submit(decide_batch, frame).result()
 
-    def decide(frame: pl.DataFrame) -> pl.DataFrame:
+    def decide_batch(frame: pl.DataFrame) -> pl.DataFrame:
         as_read = plan.mapping.read(frame)
-        selected = run.select(frame, as_read)
+        prepared = plan.prepare(frame, as_read)
         if file_counts is not None:
-            of_batch = FileCounts.of_batch(plan, ids, frame, as_read, selected.scored.prepared.frame)
+            of_batch = FileCounts.of_batch(plan, ids, frame, as_read, prepared.frame)
             with lock:
                 file_counts.absorb(of_batch)
+        if frame.height <= _ROWS_AT_A_TIME or _fits_in_memory(run, prepared.people):
+            return decide(frame, prepared)
+        return pl.concat(decide(part, plan.prepare(part)) for part in frame.iter_slices(_ROWS_AT_A_TIME))
+
+    def decide(frame: pl.DataFrame, prepared: Prepared) -> pl.DataFrame:
+        selected = run.select(frame, prepared)
         decisions = decision_frame(run.selector, columns, selected)
         with lock:
             summary.add(selected)
@@ -93,7 +102,12 @@ def stream_decisions(
         return decisions
 
     nobody = pl.DataFrame(schema=table.numbered(sources).collect_schema())
-    return table.streamed(sources, decide_in_parts, decision_frame(run.selector, columns, run.select(nobody)).schema)
+    return table.streamed(sources, decide_in_pool, decision_frame(run.selector, columns, run.select(nobody)).schema)
+
+
+def _fits_in_memory(run: SelectionRun, people: People) -> bool:
+    """--chances and --since decide each person several times over."""
+    return not (run.chance_model or run.comparer) and run.selector.most_regions(people) <= _FEW_REGIONS
 
 
 def decision_frame(selector: Selector, columns: ResultColumns, selected: Selected) -> pl.DataFrame:

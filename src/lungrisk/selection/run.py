@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from lungrisk.arrays import Floats
-from lungrisk.people.batch import People
-from lungrisk.scoring.plan import Scored
+from lungrisk.scoring.plan import Prepared, Scored
 from lungrisk.selection.chances import ChanceModel, Chances
 from lungrisk.selection.changes import Changes, Comparer
 from lungrisk.selection.decisions import Decided, Evaluated
@@ -38,8 +37,8 @@ class SelectionRun:
         to_compare = self.comparer.columns if self.comparer else []
         return list(dict.fromkeys([*self.selector.columns, *to_compare]))
 
-    def select(self, frame: pl.DataFrame, as_read: People | None = None) -> Selected:
-        scored, evaluated, decided = self.selector.select(frame, as_read)
+    def select(self, frame: pl.DataFrame, prepared: Prepared | None = None) -> Selected:
+        scored, evaluated, decided = self.selector.select(frame, prepared)
         return Selected(
             scored,
             evaluated,

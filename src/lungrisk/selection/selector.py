@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from lungrisk.arrays import Floats
 from lungrisk.errors import UsageError
 from lungrisk.files.table import ROW, Table
-from lungrisk.people.batch import People
-from lungrisk.scoring.plan import Plan, Scored
+from lungrisk.scoring.plan import Plan, Prepared, Scored
 from lungrisk.scoring.rule_bounds import INVITE
 from lungrisk.selection.capacity import Queue, queue_keys
 from lungrisk.selection.decisions import Decided, Decider, Evaluated
@@ -43,8 +42,8 @@ class Selector(Decider):
         queue = Queue.of(table.mapped(self.columns, self._keys_of_those_who_qualify))
         return replace(self, queue=queue, cutoff=queue.cutoff(capacity))
 
-    def _score_and_evaluate(self, frame: pl.DataFrame, as_read: People | None = None) -> tuple[Scored, Evaluated]:
-        scored = self.plan.score_prepared(self.plan.prepare(frame, as_read))
+    def _score_and_evaluate(self, frame: pl.DataFrame, prepared: Prepared | None = None) -> tuple[Scored, Evaluated]:
+        scored = self.plan.score_prepared(prepared or self.plan.prepare(frame))
         return scored, self.evaluate_rows(scored)
 
     def evaluate_rows(self, scored: Scored) -> Evaluated:
@@ -58,9 +57,9 @@ class Selector(Decider):
         keys = queue_keys(self.priority.lowest(evaluated.risks), scored.prepared.frame[ROW].to_numpy())
         return keys[np.flatnonzero(evaluated.decisions == INVITE)]
 
-    def select(self, frame: pl.DataFrame, as_read: People | None = None) -> tuple[Scored, Evaluated, Decided]:
-        """`as_read` are the frame's cells, if they have been read already."""
-        scored, evaluated = self._score_and_evaluate(frame, as_read)
+    def select(self, frame: pl.DataFrame, prepared: Prepared | None = None) -> tuple[Scored, Evaluated, Decided]:
+        """`prepared` are the frame's people, if they have been prepared already."""
+        scored, evaluated = self._score_and_evaluate(frame, prepared)
         # Giving places writes into the decisions, and `evaluated` must still say who qualifies.
         to_decide = replace(evaluated, decisions=evaluated.decisions.copy())
         return scored, evaluated, self.decide(to_decide, scored.prepared.frame[ROW].to_numpy())
