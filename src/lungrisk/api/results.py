@@ -14,12 +14,10 @@ from lungrisk.api.options import FilePath, as_path
 from lungrisk.api.study_writing import VerbCall
 from lungrisk.errors import UsageError
 from lungrisk.files.formats.pandas import to_pandas
-from lungrisk.files.targets import RECORD_FILE, record_text
+from lungrisk.files.targets import RECORD_FILE, REPORT_FILE, record_text
 from lungrisk.files.writing import write_bytes, write_folder
 from lungrisk.progress import step
 from lungrisk.report.record import Run, earlier_outputs
-
-_REPORT_FILE = "report.html"
 
 
 @dataclass(frozen=True)
@@ -63,11 +61,11 @@ class ResultWithReport(ABC):
         record["outputs"] = sorted([*record["outputs"], *study_file])
         files = self._files | study_file | {RECORD_FILE: record_text(record).encode()}
         write_folder(path, files, earlier=[*earlier, *study_file], inputs=inputs)
-        return path / _REPORT_FILE
+        return path / REPORT_FILE
 
     def _repr_html_(self) -> str:
         # A frame keeps the report's styles from the notebook's.
-        page = html.escape(self._files[_REPORT_FILE].decode())
+        page = html.escape(self._files[REPORT_FILE].decode())
         return f'<iframe title="lungrisk report" srcdoc="{page}" style="width:100%;height:52rem;border:0"></iframe>'
 
     def _as_callers(self, table: pl.DataFrame) -> Any:

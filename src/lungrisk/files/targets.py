@@ -13,6 +13,7 @@ from typing import IO, Any
 from lungrisk.errors import InputError, UsageError
 
 RECORD_FILE = "run.json"
+REPORT_FILE = "report.html"
 _guards = ContextVar[tuple[Callable[[Path], None], ...]]("guards", default=())
 
 

@@ -256,9 +256,9 @@ class DevelopmentReport:
 
     def files(self) -> dict[str, bytes]:
         """Each output, by its path in the folder."""
-        from lungrisk.report.downloads import with_downloads
+        from lungrisk.report.downloads import finished_page
         from lungrisk.report.drawing import house_style, in_page, notices_for, to_bytes, to_svg
-        from lungrisk.report.page import REPORT_FILE, WORD_FILE, report_files
+        from lungrisk.report.page import report_files
 
         developed = self.developed
         # The Word file is that of the model's own page.
@@ -275,12 +275,7 @@ class DevelopmentReport:
                 drawings[name] = in_page(figure, svg)
                 files[f"figures/{name}.svg"] = svg.encode()
                 files |= {f"figures/{name}.{ending}": to_bytes(figure, ending, notice) for ending in self.run.figures}
-        page = self._page(drawings)
-        files[REPORT_FILE] = with_downloads(page, notice).encode()
-        if "docx" in self.run.tables:
-            from lungrisk.report.word import word_file
-
-            files[WORD_FILE] = word_file(page)
+        files |= finished_page(self._page(drawings), self.run.tables, notices=notice)
         record = common_record(self.run, files, self._record())
         return files | {RECORD_FILE: record_text(record).encode()}
 

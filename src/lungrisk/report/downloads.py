@@ -2,7 +2,7 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from io import BytesIO
 from itertools import count
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
@@ -10,11 +10,25 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 import polars as pl
 
 from lungrisk.files.spreadsheet import as_inert
+from lungrisk.files.targets import REPORT_FILE
 from lungrisk.report.page_text import DRAWING, PageCell, parsed, phrases_of, plain, read_table
 
+_WORD_FILE = "tables.docx"
 # The templates escape all text, so these tags are their own. A table is in a box that scrolls.
 _TABLE = re.compile(r"(<table\b.*?</table>)(\s*</div>)?", re.DOTALL)
 _FIGURE = re.compile(r"<figure\b.*?</figure>", re.DOTALL)
+
+
+def finished_page(
+    page: str, table_formats: Collection[str], *, name: str = REPORT_FILE, notices: str = ""
+) -> dict[str, bytes]:
+    """By file name: the page with its downloads, and its Word file if `table_formats` asks for one."""
+    files = {name: with_downloads(page, notices).encode()}
+    if "docx" in table_formats:
+        from lungrisk.report.word import word_file
+
+        files[_WORD_FILE] = word_file(page)
+    return files
 
 
 def with_downloads(page: str, notices: str = "") -> str:

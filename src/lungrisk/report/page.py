@@ -9,10 +9,10 @@ from matplotlib.figure import Figure
 from lungrisk.cohorts.cohort import NOT_SCORED, NOTED
 from lungrisk.cohorts.flow import LeftOut, Stage
 from lungrisk.cohorts.imputation.chain import CYCLES, MOST_FITTED
-from lungrisk.files.targets import RECORD_FILE
+from lungrisk.files.targets import RECORD_FILE, REPORT_FILE
 from lungrisk.people.dates import spell_date
 from lungrisk.report import calibration_verdict, horizons, page_tables
-from lungrisk.report.downloads import with_downloads
+from lungrisk.report.downloads import finished_page
 from lungrisk.report.drawing import house_style, in_page, model_styles, notices_for, to_bytes, to_svg
 from lungrisk.report.figures import MOST_SIDE_BY_SIDE, FigureKind, StudyFigures
 from lungrisk.report.formats import ResultFormatter
@@ -35,9 +35,8 @@ from lungrisk.validation.analyses.model_ranges import range_cautions
 from lungrisk.validation.analyses.net_benefit import SHARE_FOR_A_CURVE
 from lungrisk.validation.analyses.subgroups import left_out_label
 from lungrisk.validation.findings import Analysis, Findings, Study
+from lungrisk.validation.sites_results_file import RESULTS_FILE
 
-REPORT_FILE = "report.html"
-WORD_FILE = "tables.docx"
 # What this page's templates may use, besides what `templates` gives to every page.
 PAGE_NAMES = {
     "Column": page_tables.MetricColumn,
@@ -84,7 +83,7 @@ class Section:
 def report_files(study: Study, run: Run, page_name: str = REPORT_FILE) -> dict[str, bytes]:
     """Each output, by its path in the folder."""
     files = {f"tables/{name}.csv": as_csv(table).encode() for name, table in report_tables(study).items()}
-    files["results.csv"] = as_csv(results_table(study)).encode()
+    files[RESULTS_FILE] = as_csv(results_table(study)).encode()
 
     def keep(section: Section, kind: FigureKind, figure: Figure) -> None:
         name = f"{kind}_{section.name}"
@@ -144,11 +143,7 @@ def report_files(study: Study, run: Run, page_name: str = REPORT_FILE) -> dict[s
         figure_numbers=count(1),
         table_numbers=count(1),
     )
-    files[page_name] = with_downloads(page).encode()
-    if "docx" in run.tables:
-        from lungrisk.report.word import word_file
-
-        files[WORD_FILE] = word_file(page)
+    files |= finished_page(page, run.tables, name=page_name)
     return files | {RECORD_FILE: run_record(study, run, files).encode()}
 
 

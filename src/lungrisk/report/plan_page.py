@@ -11,7 +11,7 @@ from lungrisk.planning import resources
 from lungrisk.planning.findings import PlanFindings
 from lungrisk.planning.strategies import POPULATION_AGES, Basis
 from lungrisk.report import page_tables, plan_limits
-from lungrisk.report.downloads import with_downloads
+from lungrisk.report.downloads import finished_page
 from lungrisk.report.drawing import house_style, in_page, notices_for, to_bytes, to_svg
 from lungrisk.report.phrases import paragraph
 from lungrisk.report.plan_answer import answer_parts, headline
@@ -88,9 +88,4 @@ def page_files(findings: PlanFindings, run: Run) -> dict[str, bytes]:
         figure_numbers=count(1),
         table_numbers=count(1),
     )
-    files = drawings.files | {"report.html": with_downloads(page).encode()}
-    if "docx" in run.tables:
-        from lungrisk.report.word import word_file
-
-        files["tables.docx"] = word_file(page)
-    return files
+    return drawings.files | finished_page(page, run.tables)

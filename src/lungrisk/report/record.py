@@ -12,7 +12,7 @@ from typing import Any
 from lungrisk.cohorts.cohort import EVER_SMOKERS, EVERYONE, NOT_SCORED
 from lungrisk.cohorts.flow import Stage, Step
 from lungrisk.errors import UsageError
-from lungrisk.files.targets import RECORD_FILE, check_folder_target, record_text
+from lungrisk.files.targets import RECORD_FILE, REPORT_FILE, check_folder_target, record_text
 from lungrisk.models.model import UNVERIFIED
 from lungrisk.people.dates import spell_date
 from lungrisk.report.tables import FITTED_HERE
@@ -171,7 +171,7 @@ def check_report_folder(folder: Path, verb: str, may_write: str, inputs: Collect
     present = (
         file.relative_to(folder).as_posix() for place in ("*", "tables/*", "figures/*") for file in folder.glob(place)
     )
-    names = ["report.html", RECORD_FILE, *(name for name in present if re.fullmatch(may_write, name))]
+    names = [REPORT_FILE, RECORD_FILE, *(name for name in present if re.fullmatch(may_write, name))]
     check_folder_target(folder, names, earlier_outputs(folder, verb), inputs, subfolders=("tables", "figures"))
 
 

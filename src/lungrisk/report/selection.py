@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from lungrisk.files.targets import RECORD_FILE, record_text
+from lungrisk.files.targets import RECORD_FILE, REPORT_FILE, record_text
 from lungrisk.report import formats
 from lungrisk.report import selection_words as words
 from lungrisk.report.record import Run, common_record
@@ -40,7 +40,6 @@ def selection_files(findings: SelectionFindings, run: Run, conditions: Mapping[s
     """Each file of the report, by its path in the folder. `conditions` are the rule's and `--where`'s."""
     from lungrisk.report.downloads import with_downloads
     from lungrisk.report.drawing import PHONE_INCHES, house_style, in_page, to_svg
-    from lungrisk.report.page import REPORT_FILE
     from lungrisk.report.selection_figure import decisions_and_rates
     from lungrisk.report.templating import templates
 

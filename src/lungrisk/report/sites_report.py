@@ -110,20 +110,16 @@ class PoolReport:
 
     def files(self) -> dict[str, bytes]:
         """Each output, by its path in the folder."""
-        from lungrisk.report.downloads import with_downloads
+        from lungrisk.report.downloads import finished_page
         from lungrisk.report.sites_figures import pooled_sections
         from lungrisk.report.templating import templates
 
         sections, files = pooled_sections(self.view, self.run.figures)
         template = templates().get_template("sites_report.html")
         page = template.render(report=self, pooled_sections=sections, figure_numbers=count(1), table_numbers=count(1))
-        files |= {"report.html": with_downloads(page).encode(), RESULTS_FILE: as_csv(self.results).encode()}
+        files |= finished_page(page, self.run.tables)
+        files[RESULTS_FILE] = as_csv(self.results).encode()
         files |= {f"tables/{name}.csv": as_csv(table).encode() for name, table in self.tables.items()}
-        if "docx" in self.run.tables:
-            from lungrisk.report.page import WORD_FILE
-            from lungrisk.report.word import word_file
-
-            files[WORD_FILE] = word_file(page)
         return files | {RECORD_FILE: self._record(files).encode()}
 
     def _record(self, outputs: Iterable[str]) -> str:

@@ -18,7 +18,7 @@ from lungrisk.errors import InputError, LungriskError
 from lungrisk.files.mapping import id_columns
 from lungrisk.files.names import ColumnNames
 from lungrisk.files.reading import has_sheets
-from lungrisk.report.page import REPORT_FILE
+from lungrisk.files.targets import REPORT_FILE
 from lungrisk.scoring.request import Request
 from lungrisk.selection.findings import SelectionFindings
 from lungrisk.selection.returned_output import ANSWERS_USED, LostAnswersError, with_id_of_output
