@@ -257,7 +257,7 @@ class DevelopmentReport:
     def files(self) -> dict[str, bytes]:
         """Each output, by its path in the folder."""
         from lungrisk.report.downloads import finished_page
-        from lungrisk.report.drawing import house_style, in_page, notices_for, to_bytes, to_svg
+        from lungrisk.report.drawing import Drawings, house_style, notices_for
         from lungrisk.report.page import report_files
 
         developed = self.developed
@@ -268,14 +268,11 @@ class DevelopmentReport:
         files |= {f"tables/{name}.csv": as_csv(table).encode() for name, table in self.own_tables.items()}
         files[MODEL_FILE_NAME] = as_text(developed.content).encode()
         notice = paragraph(notices_for((), synthetic=developed.synthetic), self.formatter.notice)
-        drawings = {}
+        drawings = Drawings(self.run.figures)
         with house_style():
             for name, figure in self._figures():
-                svg = to_svg(figure, name, notice)
-                drawings[name] = in_page(figure, svg)
-                files[f"figures/{name}.svg"] = svg.encode()
-                files |= {f"figures/{name}.{ending}": to_bytes(figure, ending, notice) for ending in self.run.figures}
-        files |= finished_page(self._page(drawings), self.run.tables, notices=notice)
+                drawings.keep(name, figure, notice)
+        files |= drawings.files | finished_page(self._page(drawings.html), self.run.tables, notices=notice)
         record = common_record(self.run, files, self._record())
         return files | {RECORD_FILE: record_text(record).encode()}
 

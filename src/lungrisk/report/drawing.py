@@ -9,7 +9,7 @@ import warnings
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from io import BytesIO
 from itertools import accumulate, pairwise
@@ -212,6 +212,25 @@ def in_page(figure: Figure, svg: str, for_phones: str = "") -> str:
             use = f'<use href="#{drawing_id}" y="{-72 * top:.1f}"/>'
             others += f'<div class="part"><svg viewBox="0 0 {size}">{use}</svg></div>'
     return f'<div class="{kind}">{svg}</div>{others}'
+
+
+@dataclass(frozen=True)
+class Drawings:
+    """The figures of a page, as HTML and as files."""
+
+    # The formats besides SVG.
+    endings: Sequence[str] = ()
+    # By the name of a figure's file.
+    html: dict[str, str] = field(default_factory=dict)
+    # By their paths in the folder.
+    files: dict[str, bytes] = field(default_factory=dict)
+
+    def keep(self, name: str, figure: Figure, notices: str = "", for_phones: Figure | None = None) -> None:
+        svg = to_svg(figure, name, notices)
+        self.html[name] = in_page(figure, svg, to_svg(for_phones, f"{name}-phone", "") if for_phones else "")
+        self.files[f"figures/{name}.svg"] = svg.encode()
+        for ending in self.endings:
+            self.files[f"figures/{name}.{ending}"] = to_bytes(figure, ending, notices)
 
 
 def _cuts(figure: Figure) -> list[float]:

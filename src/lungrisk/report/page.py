@@ -13,7 +13,7 @@ from lungrisk.files.targets import RECORD_FILE, REPORT_FILE
 from lungrisk.people.dates import spell_date
 from lungrisk.report import calibration_verdict, horizons, page_tables
 from lungrisk.report.downloads import finished_page
-from lungrisk.report.drawing import house_style, in_page, model_styles, notices_for, to_bytes, to_svg
+from lungrisk.report.drawing import Drawings, house_style, model_styles, notices_for
 from lungrisk.report.figures import MOST_SIDE_BY_SIDE, FigureKind, StudyFigures
 from lungrisk.report.formats import ResultFormatter
 from lungrisk.report.gains import matchings
@@ -84,21 +84,14 @@ def report_files(study: Study, run: Run, page_name: str = REPORT_FILE) -> dict[s
     """Each output, by its path in the folder."""
     files = {f"tables/{name}.csv": as_csv(table).encode() for name, table in report_tables(study).items()}
     files[RESULTS_FILE] = as_csv(results_table(study)).encode()
+    drawings = Drawings(run.figures)
 
     def keep(section: Section, kind: FigureKind, figure: Figure) -> None:
         name = f"{kind}_{section.name}"
-        svg = to_svg(figure, name, section.notices)
-        for_phones = ""
         # Drawing is most of a small study's time, so only the figure that gives the answer is drawn twice.
-        if kind is FigureKind.SUMMARY:
-            for_phones = to_svg(figures.summary(section.analysis, for_phones=True), f"{name}-phone", "")
-        section.figures[kind] = in_page(figure, svg, for_phones)
-        save(figure, name, svg, section.notices)
-
-    def save(figure: Figure, name: str, svg: str, notices: str) -> None:
-        files[f"figures/{name}.svg"] = svg.encode()
-        for ending in run.figures:
-            files[f"figures/{name}.{ending}"] = to_bytes(figure, ending, notices)
+        for_phones = figures.summary(section.analysis, for_phones=True) if kind is FigureKind.SUMMARY else None
+        drawings.keep(name, figure, section.notices, for_phones)
+        section.figures[kind] = drawings.html[name]
 
     formatter = ResultFormatter(study.min_cell)
     # The most distinct colours go to the models that lead.
@@ -111,10 +104,9 @@ def report_files(study: Study, run: Run, page_name: str = REPORT_FILE) -> dict[s
     horizon_notices, horizons_plot = _notices_on_every_horizon(study, formatter), ""
     with house_style():
         for table in horizons.horizon_tables(study)[:1]:
-            figure, name = horizons_figure(table, styles, formatter), f"horizons_{sections[0].name}"
-            svg = to_svg(figure, name, horizon_notices)
-            horizons_plot = in_page(figure, svg)
-            save(figure, name, svg, horizon_notices)
+            name = f"horizons_{sections[0].name}"
+            drawings.keep(name, horizons_figure(table, styles, formatter), horizon_notices)
+            horizons_plot = drawings.html[name]
         for section in drawn:
             for kind, figure in figures.draw(section.analysis):
                 keep(section, kind, figure)
@@ -123,7 +115,7 @@ def report_files(study: Study, run: Run, page_name: str = REPORT_FILE) -> dict[s
             keep(alike[0], FigureKind.COHORTS, figures.side_by_side(by_cohort))
 
     of_all_cohorts, forest_plots = pooled_sections(view_of(study), run.figures)
-    files |= forest_plots
+    files |= drawings.files | forest_plots
     template = templates().get_template(REPORT_FILE)
     page = template.render(
         PAGE_NAMES,

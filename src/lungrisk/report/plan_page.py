@@ -1,9 +1,7 @@
 """A plan's `report.html`, with its figures and its Word file."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from itertools import count
-
-from matplotlib.figure import Figure
 
 from lungrisk.cohorts.flow import Stage
 from lungrisk.models.published import screening
@@ -12,7 +10,7 @@ from lungrisk.planning.findings import PlanFindings
 from lungrisk.planning.strategies import POPULATION_AGES, Basis
 from lungrisk.report import page_tables, plan_limits
 from lungrisk.report.downloads import finished_page
-from lungrisk.report.drawing import house_style, in_page, notices_for, to_bytes, to_svg
+from lungrisk.report.drawing import Drawings, house_style, notices_for
 from lungrisk.report.phrases import paragraph
 from lungrisk.report.plan_answer import answer_parts, headline
 from lungrisk.report.plan_equity import equity_in_words, shares_figure, shown_groupings
@@ -40,27 +38,11 @@ _PAGE_NAMES = {
 }
 
 
-@dataclass(frozen=True)
-class _Drawings:
-    # The formats besides SVG.
-    endings: tuple[str, ...]
-    # By the name of a figure's file.
-    html: dict[str, str] = field(default_factory=dict)
-    files: dict[str, bytes] = field(default_factory=dict)
-
-    def keep(self, name: str, figure: Figure, notices: str = "", for_phones: Figure | None = None) -> None:
-        svg = to_svg(figure, name, notices)
-        self.html[name] = in_page(figure, svg, to_svg(for_phones, f"{name}-phone", "") if for_phones else "")
-        self.files[f"figures/{name}.svg"] = svg.encode()
-        for ending in self.endings:
-            self.files[f"figures/{name}.{ending}"] = to_bytes(figure, ending, notices)
-
-
 def page_files(findings: PlanFindings, run: Run) -> dict[str, bytes]:
     """By their paths in the folder."""
     view = PlanView(findings)
     notices = paragraph(notices_for((), synthetic=findings.source.synthetic), view.formatter.notice)
-    groupings, drawings = shown_groupings(view), _Drawings(run.figures)
+    groupings, drawings = shown_groupings(view), Drawings(run.figures)
     with house_style():
         for frontier in view.frontiers:
             if can_be_drawn(view, frontier):

@@ -39,18 +39,20 @@ class Selection:
 def selection_files(findings: SelectionFindings, run: Run, conditions: Mapping[str, str | None]) -> dict[str, bytes]:
     """Each file of the report, by its path in the folder. `conditions` are the rule's and `--where`'s."""
     from lungrisk.report.downloads import with_downloads
-    from lungrisk.report.drawing import PHONE_INCHES, house_style, in_page, to_svg
+    from lungrisk.report.drawing import PHONE_INCHES, Drawings, house_style
     from lungrisk.report.selection_figure import decisions_and_rates
     from lungrisk.report.templating import templates
 
     rates = _labelled(findings.of_screening_age, findings.tables[tables.EQUITY])
-    notices = ["Synthetic data." if findings.is_synthetic else "", words.rounding_note(findings)]
+    notices = " ".join(
+        filter(None, ["Synthetic data." if findings.is_synthetic else "", words.rounding_note(findings)])
+    )
+    drawings = Drawings()
     with house_style():
         figure = decisions_and_rates(findings, rates)
-        svg = to_svg(figure, "decisions", " ".join(filter(None, notices)))
-        for_phones = to_svg(decisions_and_rates(findings, rates, PHONE_INCHES), "decisions-phone", "")
+        drawings.keep("decisions", figure, notices, for_phones=decisions_and_rates(findings, rates, PHONE_INCHES))
     files = {f"tables/{name}.csv": text.encode() for name, text in _csv_tables(findings).items()}
-    files["figures/decisions.svg"] = svg.encode()
+    files |= drawings.files
     sections = []
     for more_files, section in (chances_files(findings), changes_files(findings)):
         files |= {path: text.encode() for path, text in more_files.items()}
@@ -65,12 +67,12 @@ def selection_files(findings: SelectionFindings, run: Run, conditions: Mapping[s
         groups=_labelled(findings.everyone, findings.tables[tables.BY_GROUP]),
         of_a_question=_OF_A_QUESTION,
         has_risks=bool(findings.tables[tables.EXPECTED]),
-        drawing=in_page(figure, svg, for_phones),
+        drawing=drawings.html["decisions"],
         sections=sections,
         record=record,
         in_words=in_words,
     )
-    page = with_downloads(page, " ".join(filter(None, notices)))
+    page = with_downloads(page, notices)
     return files | {REPORT_FILE: page.encode(), RECORD_FILE: record_text(record).encode()}
 
 

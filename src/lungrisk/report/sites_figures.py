@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from matplotlib.figure import Figure
 
 from lungrisk.report import formats
-from lungrisk.report.drawing import INK, SeriesStyle, house_style, in_page, to_bytes, to_svg
+from lungrisk.report.drawing import INK, Drawings, SeriesStyle, house_style
 from lungrisk.report.forest import ForestPanel, forest
 from lungrisk.report.sites import MainMetric, PooledAnalysis, PooledView
 from lungrisk.report.sites_verdict import SitesVerdict, sites_verdict
@@ -37,7 +37,8 @@ class PooledSection:
 
 def pooled_sections(view: PooledView | None, endings: Sequence[str]) -> tuple[list[PooledSection], dict[str, bytes]]:
     """The sections, and their figures' files by path. `endings` are the formats besides SVG."""
-    sections, files = list[PooledSection](), {}
+    sections: list[PooledSection] = []
+    drawings = Drawings(endings)
     with house_style():
         for analysis in view.analyses if view else []:
             name = re.sub(r"[^a-z0-9]+", "_", f"{analysis.population}_{analysis.outcome or 'selection'}".lower())
@@ -45,14 +46,11 @@ def pooled_sections(view: PooledView | None, endings: Sequence[str]) -> tuple[li
                 name += f"_{analysis.horizon or 0:g}y".replace(".", "_")
             plots = {}
             for main in analysis.main_metrics:
-                file_name, notices = f"forest_{main.metric.id}_{name}", analysis.view.notices
-                figure = forest_plot(analysis.view, main)
-                svg = to_svg(figure, file_name, notices)
-                plots[main.metric] = ForestPlot(file_name, in_page(figure, svg), len(main.results[:MOST_PLOTTED]))
-                files[f"figures/{file_name}.svg"] = svg.encode()
-                files |= {f"figures/{file_name}.{ending}": to_bytes(figure, ending, notices) for ending in endings}
+                file_name = f"forest_{main.metric.id}_{name}"
+                drawings.keep(file_name, forest_plot(analysis.view, main), analysis.view.notices)
+                plots[main.metric] = ForestPlot(file_name, drawings.html[file_name], len(main.results[:MOST_PLOTTED]))
             sections.append(PooledSection(name, analysis, sites_verdict(analysis), plots))
-    return sections, files
+    return sections, drawings.files
 
 
 def forest_plot(view: PooledView, main: MainMetric) -> Figure:
