@@ -27,7 +27,7 @@ from lungrisk.report.overview import SYNTHETIC, assumptions_in_words, write_over
 from lungrisk.report.phrases import paragraph
 from lungrisk.report.record import Run, cohort_record, common_record
 from lungrisk.report.summary import model_rows
-from lungrisk.report.tables import as_csv, finite, report_tables
+from lungrisk.report.tables import finite, report_tables, table_files
 from lungrisk.results import metrics
 from lungrisk.results.metric import metric_named
 from lungrisk.validation.analyses.calibration import CALIBRATION
@@ -265,7 +265,7 @@ class DevelopmentReport:
         of_study = replace(self.run, tables=())
         files = report_files(developed.study, of_study, page_name=PERFORMANCE_FILE) if developed.study else {}
         files.pop(RECORD_FILE, None)
-        files |= {f"tables/{name}.csv": as_csv(table).encode() for name, table in self.own_tables.items()}
+        files |= table_files(self.own_tables)
         files[MODEL_FILE_NAME] = as_text(developed.content).encode()
         notice = paragraph(notices_for((), synthetic=developed.synthetic), self.formatter.notice)
         drawings = Drawings(self.run.figures)

@@ -227,3 +227,8 @@ def count_in_a_cell(result: Result) -> str:
 
 def count_in_a_sentence(result: Result) -> str:
     return "a withheld number" if result.is_withheld else count_in_a_cell(result)
+
+
+def in_a_file_name(label: str) -> str:
+    """Empty if the label has no ASCII letter or digit."""
+    return re.sub(r"[^a-z0-9]+", "_", label.lower())[:40].strip("_")

@@ -1,6 +1,5 @@
 """`report.html` with its figures, and the set of files that a validation writes."""
 
-import re
 from dataclasses import dataclass, field
 from itertools import count
 
@@ -15,7 +14,7 @@ from lungrisk.report import calibration_verdict, horizons, page_tables
 from lungrisk.report.downloads import finished_page
 from lungrisk.report.drawing import Drawings, house_style, model_styles, notices_for
 from lungrisk.report.figures import MOST_SIDE_BY_SIDE, FigureKind, StudyFigures
-from lungrisk.report.formats import ResultFormatter
+from lungrisk.report.formats import ResultFormatter, in_a_file_name
 from lungrisk.report.gains import matchings
 from lungrisk.report.horizons_figure import horizons_figure
 from lungrisk.report.overview import Overview, subject_of, write_overview
@@ -24,7 +23,7 @@ from lungrisk.report.ranking_verdict import has_people_outside_ranges
 from lungrisk.report.record import Run, run_record
 from lungrisk.report.sites import view_of
 from lungrisk.report.sites_figures import pooled_sections
-from lungrisk.report.tables import as_csv, report_tables, results_table
+from lungrisk.report.tables import as_csv, report_tables, results_table, table_files
 from lungrisk.report.templating import templates
 from lungrisk.report.tripod import tripod_items
 from lungrisk.results.disclosure import FEWEST_FOR_THREE_DIGITS, ROUNDED_TO
@@ -82,7 +81,7 @@ class Section:
 
 def report_files(study: Study, run: Run, page_name: str = REPORT_FILE) -> dict[str, bytes]:
     """Each output, by its path in the folder."""
-    files = {f"tables/{name}.csv": as_csv(table).encode() for name, table in report_tables(study).items()}
+    files = table_files(report_tables(study))
     files[RESULTS_FILE] = as_csv(results_table(study)).encode()
     drawings = Drawings(run.figures)
 
@@ -145,7 +144,7 @@ def _sections(study: Study, formatter: ResultFormatter) -> list[Section]:
         parts = [analysis.population, analysis.outcome or "selection"]
         if len(study.cohorts) > 1:
             parts.insert(0, findings.cohort)
-        name = "_".join(re.sub(r"[^a-z0-9]+", "_", part.lower())[:40].strip("_") for part in parts)
+        name = "_".join(map(in_a_file_name, parts))
         if any(section.name == name for section in sections):
             name += f"_{len(sections)}"
         notices = paragraph(notices_for(findings.source.models, synthetic=findings.source.synthetic), formatter.notice)

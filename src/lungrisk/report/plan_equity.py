@@ -1,7 +1,6 @@
 """Who gains and who is left out: the groups and strategies that the page shows, in words and as a figure."""
 
 import math
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -58,7 +57,7 @@ def shown_groupings(view: PlanView) -> list[ShownGrouping]:
             by_grouping.setdefault(size.details["grouping"], []).append(size)
     groupings: list[ShownGrouping] = []
     for name, sizes in by_grouping.items():
-        file_name = "shares_" + (re.sub(r"[^a-z0-9]+", "_", name.lower())[:40].strip("_") or "group")
+        file_name = "shares_" + (formats.in_a_file_name(name) or "group")
         while any(grouping.file_name == file_name for grouping in groupings):
             file_name += f"_{len(groupings)}"
         largest = {size.subgroup for size in sorted(sizes, key=_people_in, reverse=True)[:_MOST_GROUPS]}

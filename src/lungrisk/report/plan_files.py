@@ -13,11 +13,11 @@ from lungrisk.planning.findings import PlanFindings
 from lungrisk.planning.frontiers import FRONTIERS
 from lungrisk.planning.strategies import Strategy
 from lungrisk.report.record import Run, common_record
-from lungrisk.report.tables import Cells, as_csv, detail_cells, finite, result_cells
+from lungrisk.report.tables import Cells, as_csv, detail_cells, finite, joined_notes, result_cells, table_files, tidy
 from lungrisk.results import plan_metrics as metrics
 from lungrisk.results.metric import Metric
-from lungrisk.results.table import ALL, Holds, ResultRow, ResultTable
-from lungrisk.validation.sites_folders import BETWEEN_NOTES, WITHHELD_NOTE
+from lungrisk.results.table import Holds, ResultRow, ResultTable
+from lungrisk.validation.sites_folders import WITHHELD_NOTE
 from lungrisk.validation.sites_results_file import RESULTS_FILE
 
 # A pattern for all that a plan could write, besides its page and its record.
@@ -39,7 +39,7 @@ def plan_files(findings: PlanFindings, run: Run) -> dict[str, bytes]:
     """Each output, by its path in the folder."""
     from lungrisk.report.plan_page import page_files
 
-    files = {f"tables/{name}.csv": as_csv(table).encode() for name, table in plan_tables(findings).items()}
+    files = table_files(plan_tables(findings))
     files[RESULTS_FILE] = as_csv(plan_results(findings)).encode()
     files |= page_files(findings, run)
     return files | {RECORD_FILE: record_text(common_record(run, files, _record(findings, run))).encode()}
@@ -65,7 +65,7 @@ def plan_tables(findings: PlanFindings) -> dict[str, pl.DataFrame]:
         for table, table_rows in findings.tables.items()
     }
     rows["effect_range"] = list(_effect_range(findings))
-    return {name: _tidy(cells) for name, cells in rows.items() if cells}
+    return {name: tidy(pl.DataFrame(cells, infer_schema_length=None)) for name, cells in rows.items() if cells}
 
 
 def _cells(findings: PlanFindings, table: ResultTable, row: ResultRow) -> Cells:
@@ -114,16 +114,7 @@ def _note(findings: PlanFindings, row: ResultRow, of_metrics: Iterable[Metric]) 
         elif metric in metrics.RATIOS and not row.has(metric):
             _, _, divisor = metrics.RATIOS[metric]
             notes.append(f"no {divisor.label.lower()} to divide by")
-    return BETWEEN_NOTES.join(dict.fromkeys(notes)) or None
-
-
-def _tidy(rows: list[Cells]) -> pl.DataFrame:
-    """Without the columns that say nothing."""
-    table = finite(pl.DataFrame(rows, infer_schema_length=None))
-    unneeded = [column.name for column in table if not column.count()]
-    if "subgroup" in table and (table["subgroup"] == ALL).all():
-        unneeded.append("subgroup")
-    return table.select(pl.exclude("note"), "note").drop(unneeded)
+    return joined_notes(dict.fromkeys(notes))
 
 
 def _record(findings: PlanFindings, run: Run) -> Mapping[str, Any]:

@@ -13,7 +13,7 @@ from lungrisk.report.overview import SYNTHETIC, assumptions_in_words
 from lungrisk.report.record import Run, common_record
 from lungrisk.report.sites import PooledView
 from lungrisk.report.sites_verdict import pooled_summary
-from lungrisk.report.tables import as_csv, finite, with_pooled_rows
+from lungrisk.report.tables import as_csv, finite, table_files, with_pooled_rows
 from lungrisk.results.result import NO_RESULT
 from lungrisk.validation.findings import labelled_if_synthetic
 from lungrisk.validation.sites import POOLED, PooledResult, PooledSites, ResultKey
@@ -119,7 +119,7 @@ class PoolReport:
         page = template.render(report=self, pooled_sections=sections, figure_numbers=count(1), table_numbers=count(1))
         files |= finished_page(page, self.run.tables)
         files[RESULTS_FILE] = as_csv(self.results).encode()
-        files |= {f"tables/{name}.csv": as_csv(table).encode() for name, table in self.tables.items()}
+        files |= table_files(self.tables)
         return files | {RECORD_FILE: self._record(files).encode()}
 
     def _record(self, outputs: Iterable[str]) -> str:

@@ -52,7 +52,7 @@ def _scalar_results(study: Study, *, with_subgroups: bool = True) -> Iterator[Ce
         for metric, result in row.results.items():
             if metric.is_in_results_csv:
                 numbers = {name: getattr(result, name) for name in ("estimate", "se", "low", "high", "p")}
-                note = _joined([*notes, *_notes_on_results(analysis, {metric: result})])
+                note = joined_notes([*notes, *_notes_on_results(analysis, {metric: result})])
                 rest = _people(analysis, result) | _imputed_range(result)
                 yield {**keys, "metric": metric.id, **numbers, **rest, "note": note}
 
@@ -64,7 +64,7 @@ def _results_of_each_set(study: Study) -> pl.DataFrame:
         for number, of_set in enumerate(study.by_set, 1)
         for cells in _scalar_results(of_set, with_subgroups=bool(study.design.by))
     ]
-    return _tidy(pl.DataFrame(rows, schema={"imputation": pl.Int64, **_RESULT_SCHEMA}))
+    return tidy(pl.DataFrame(rows, schema={"imputation": pl.Int64, **_RESULT_SCHEMA}))
 
 
 def with_pooled_rows(of_cohorts: pl.DataFrame, pooled: PooledSites | None, *, synthetic: bool) -> pl.DataFrame:
@@ -96,7 +96,7 @@ def _pooled_rows(pooled: PooledSites, of_cohorts: pl.DataFrame, cohort: str) -> 
                 **{name: getattr(numbers, name) for name in ("estimate", "se", "low", "high", "p")},
                 "n": numbers.n or None,
                 "events": numbers.events if numbers.n and key.outcome else None,
-                "note": _joined(notes),
+                "note": joined_notes(notes),
             }
 
 
@@ -143,8 +143,8 @@ def _tables_at_one_horizon(study: Study, *, is_one_of_several: bool) -> dict[str
         notes += lag_notes(study.design.lag, analysis, row)
         if analysis.n_in_first_set is not None and table.holds is Holds.PEOPLE:
             notes.append("in the first imputed set" if table.is_of_first_set else "mean over the imputed sets")
-        rows.setdefault(table.name, []).append(cells | result_cells(row, table) | {"note": _joined(notes)})
-    tables = {name: _tidy(pl.DataFrame(cells, infer_schema_length=None)) for name, cells in rows.items()}
+        rows.setdefault(table.name, []).append(cells | result_cells(row, table) | {"note": joined_notes(notes)})
+    tables = {name: tidy(pl.DataFrame(cells, infer_schema_length=None)) for name, cells in rows.items()}
     # A new model's results may be corrected for optimism, which those of its sets are not.
     if study.by_set and study.design.lead is None:
         tables[EACH_SET.name] = _results_of_each_set(study)
@@ -168,6 +168,11 @@ def result_cells(row: ResultRow, table: ResultTable) -> Cells:
         others = {"low": result.low, "high": result.high, "p": result.p, **_imputed_range(result)}
         cells |= {f"{metric.column}_{name}": value for name, value in others.items()}
     return cells
+
+
+def table_files(tables: Mapping[str, pl.DataFrame]) -> dict[str, bytes]:
+    """By their paths in the folder."""
+    return {f"tables/{name}.csv": as_csv(table).encode() for name, table in tables.items()}
 
 
 def as_csv(table: pl.DataFrame) -> str:
@@ -233,13 +238,14 @@ def _notes_on_results(analysis: Analysis, results: Mapping[Metric, Result]) -> I
         yield f"{', '.join(of_cases)}: estimated as if nobody were censored, unlike events"
 
 
-def _joined(notes: Iterable[str]) -> str | None:
+def joined_notes(notes: Iterable[str]) -> str | None:
     return BETWEEN_NOTES.join(notes) or None
 
 
-def _tidy(table: pl.DataFrame) -> pl.DataFrame:
+def tidy(table: pl.DataFrame) -> pl.DataFrame:
+    """Without the columns that say nothing, and with the note last."""
     table = finite(table)
     unneeded = [column.name for column in table if not column.count()]
-    if (table["subgroup"] == ALL).all():
+    if "subgroup" in table and (table["subgroup"] == ALL).all():
         unneeded.append("subgroup")
     return table.select(pl.exclude("note"), "note").drop(unneeded)
