@@ -1,7 +1,6 @@
 """The commands that write a model file."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import click
@@ -9,15 +8,19 @@ import click
 import lungrisk
 from lungrisk.cli.options import (
     Command,
+    cohort_size_option,
     criteria_option,
     models_option,
     one_file,
     reads_people,
     repeatable,
     study_options,
+    subcohort_option,
+    tables_option,
     with_options,
 )
 from lungrisk.cli.progress import progress
+from lungrisk.cli.summary import show_summary
 
 
 def new_model_options(command: Command) -> Command:
@@ -44,14 +47,8 @@ def new_model_options(command: Command) -> Command:
             "cohorts.",
         ),
         study_options,
-        click.option(
-            "--subcohort",
-            metavar="COLUMN",
-            help="In a case-cohort study, the column that is 1 for members of the random subcohort.",
-        ),
-        click.option(
-            "--cohort-size", type=int, metavar="N", help="With --subcohort: the number of people in the whole cohort."
-        ),
+        subcohort_option,
+        cohort_size_option,
         click.option(
             "--matched-set",
             metavar="COLUMN",
@@ -63,7 +60,7 @@ def new_model_options(command: Command) -> Command:
             is_flag=True,
             help="Confirm that the file is a whole cohort, if it is refused for looking like a sample of one.",
         ),
-        repeatable("--tables", metavar="docx", help="Also save the tables, captions and Methods as a Word file."),
+        tables_option,
         criteria_option,
         reads_people,
     )
@@ -166,5 +163,4 @@ def recalibrate(data: str, **options: Any) -> None:
 def _run(verb: Callable[..., object], data: str, options: dict[str, Any]) -> None:
     with progress("Making the model", withholds_counts=bool(options["min_cell"])):
         result = verb(data, **options)
-    folder = Path(options["output"])
-    click.echo(f"{result}\n\nModel: {folder / 'model.json'}\nReport: {folder / 'report.html'}")
+    show_summary(result, options["output"], with_model=True)

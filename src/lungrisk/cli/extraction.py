@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import lungrisk
-from lungrisk.cli.options import repeatable, table_output_option
+from lungrisk.cli.options import date_order_option, encoding_option, repeatable, separator_option, table_output_option
 from lungrisk.cli.progress import progress
 
 _codes_option = repeatable(
@@ -71,22 +71,14 @@ _codes_option = repeatable(
 )
 @click.option("--evidence", metavar="FILE", help="Also write the coded events on which each value rests.")
 @click.option("--layout", metavar="TOML", help="A layout file that gives your names for the columns.")
-@click.option(
-    "--date-order",
-    type=click.Choice(["dmy", "mdy"]),
-    help="How to read dates such as 01/03/1976: day first (dmy) or month first (mdy).",
-)
+@date_order_option
 @repeatable(
     "--sheet",
     metavar="NAME",
     help="The sheets to read in a workbook: first the patients', then the events'. Repeat it for each.",
 )
-@click.option(
-    "--separator",
-    metavar="CHARACTER",
-    help="The separator of a text file. Default: comma, semicolon or tab, whichever the header uses.",
-)
-@click.option("--encoding", metavar="NAME", help="The encoding of a text file that is not UTF-8, UTF-16 or cp1252.")
+@separator_option
+@encoding_option
 @table_output_option(required=False)
 def extract(data: tuple[str, ...], output: str | None, **options: Any) -> None:
     """Turn coded health records into one row for each person.

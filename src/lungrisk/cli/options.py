@@ -16,6 +16,36 @@ def repeatable(*names: str, metavar: str, help: str) -> Callable[[Command], Comm
     return click.option(*names, multiple=True, callback=_or_none, metavar=metavar, help=help)
 
 
+seed_option = click.option(
+    "--seed", metavar="N", default=1, show_default=True, help="The random seed. The same seed gives the same results."
+)
+figures_option = repeatable("--figures", metavar="pdf|png", help="Save each figure in this format, as well as in SVG.")
+tables_option = repeatable(
+    "--tables", metavar="docx", help="Also save the tables, captions and Methods as a Word file."
+)
+date_order_option = click.option(
+    "--date-order",
+    type=click.Choice(["dmy", "mdy"]),
+    help="How to read dates such as 01/03/1976: day first (dmy) or month first (mdy).",
+)
+separator_option = click.option(
+    "--separator",
+    metavar="CHARACTER",
+    help="The separator of a text file. Default: comma, semicolon or tab, whichever the header uses.",
+)
+encoding_option = click.option(
+    "--encoding", metavar="NAME", help="The encoding of a text file that is not UTF-8, UTF-16 or cp1252."
+)
+subcohort_option = click.option(
+    "--subcohort",
+    metavar="COLUMN",
+    help="In a case-cohort study, the column that is 1 for members of the random subcohort.",
+)
+cohort_size_option = click.option(
+    "--cohort-size", type=int, metavar="N", help="With --subcohort: the number of people in the whole cohort."
+)
+
+
 def _only_once(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> str | None:
     """Click would keep the last and drop the others in silence, which changes who is studied."""
     if len(values) > 1:
@@ -105,22 +135,12 @@ def reads_people(command: Command) -> Command:
             help="The date of assessment: 2026-03-01. Ages and smoking histories are brought forward to it.",
         ),
         click.option("--censor-date", metavar="DATE", help="The day on which follow-up ends: 2022-12-31."),
-        click.option(
-            "--date-order",
-            type=click.Choice(["dmy", "mdy"]),
-            help="How to read dates such as 01/03/1976: day first (dmy) or month first (mdy).",
-        ),
+        date_order_option,
         click.option(
             "--sheet", metavar="NAME", help="The sheet to read in a workbook, or the data frame in an .rda file."
         ),
-        click.option(
-            "--separator",
-            metavar="CHARACTER",
-            help="The separator of a text file. Default: comma, semicolon or tab, whichever the header uses.",
-        ),
-        click.option(
-            "--encoding", metavar="NAME", help="The encoding of a text file that is not UTF-8, UTF-16 or cp1252."
-        ),
+        separator_option,
+        encoding_option,
         click.option("--allow-repeated-ids", is_flag=True, help="Take each row for a person, even if its id repeats."),
     )
     return with_options(command, options)
@@ -139,13 +159,7 @@ def imputation_options(command: Command) -> Command:
             is_flag=True,
             help="Leave the outcome out of the imputation, as a programme would have to when it scores people.",
         ),
-        click.option(
-            "--seed",
-            metavar="N",
-            default=1,
-            show_default=True,
-            help="The random seed. The same seed gives the same results.",
-        ),
+        seed_option,
     )
     return with_options(command, options)
 
@@ -185,7 +199,7 @@ def report_options(command: Command) -> Command:
             metavar="N",
             help="For disclosure control: withhold counts under N, and round the rest to the nearest 5.",
         ),
-        repeatable("--figures", metavar="pdf|png", help="Save each figure in this format, as well as in SVG."),
+        figures_option,
     )
     return with_options(command, options)
 

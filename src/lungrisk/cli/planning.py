@@ -1,6 +1,5 @@
 """The command `plan`."""
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -13,10 +12,13 @@ from lungrisk.cli.options import (
     reads_people,
     repeatable,
     report_options,
+    seed_option,
     strata_option,
     survey_options,
+    tables_option,
 )
 from lungrisk.cli.progress import progress
+from lungrisk.cli.summary import show_summary
 
 
 @click.command()
@@ -43,13 +45,11 @@ from lungrisk.cli.progress import progress
 @reads_people
 @missing_option
 @click.option("--imputations", type=int, metavar="M", help="The number of imputed data sets. Default: 20.")
-@click.option(
-    "--seed", metavar="N", default=1, show_default=True, help="The random seed. The same seed gives the same results."
-)
+@seed_option
 @survey_options
 @strata_option
 @report_options
-@repeatable("--tables", metavar="docx", help="Also save the tables, captions and Methods as a Word file.")
+@tables_option
 def plan(data: str, output: str, **options: Any) -> None:
     """Estimate what screening strategies would yield and cost.
 
@@ -59,4 +59,4 @@ def plan(data: str, output: str, **options: Any) -> None:
     """
     with progress("Planning", withholds_counts=bool(options["min_cell"])):
         result = lungrisk.plan(data, output=output, **options)
-    click.echo(f"{result}\n\nReport: {Path(output, 'report.html')}")
+    show_summary(result, output)

@@ -1,19 +1,18 @@
 """The command that pools the results of several sites."""
 
-from pathlib import Path
-
 import click
 
 import lungrisk
-from lungrisk.cli.options import repeatable
+from lungrisk.cli.options import figures_option, tables_option
 from lungrisk.cli.progress import progress
+from lungrisk.cli.summary import show_summary
 
 
 @click.command()
 @click.argument("folders", metavar="DIR...", nargs=-1, required=True)
 @click.option("-o", "--output", metavar="DIR", required=True, help="The folder to write the report in.")
-@repeatable("--figures", metavar="pdf|png", help="Save each figure in this format, as well as in SVG.")
-@repeatable("--tables", metavar="docx", help="Also save the tables, captions and Methods as a Word file.")
+@figures_option
+@tables_option
 def pool(
     folders: tuple[str, ...], output: str, figures: tuple[str, ...] | None, tables: tuple[str, ...] | None
 ) -> None:
@@ -24,4 +23,4 @@ def pool(
     """
     with progress("Pooling"):
         result = lungrisk.pool(folders, output=output, figures=figures, tables=tables)
-    click.echo(f"{result}\n\nReport: {Path(output, 'report.html')}")
+    show_summary(result, output)

@@ -1,13 +1,23 @@
 """The commands that write a report."""
 
-from pathlib import Path
 from typing import Any
 
 import click
 
 import lungrisk
-from lungrisk.cli.options import criteria_option, models_option, reads_people, repeatable, strata_option, study_options
+from lungrisk.cli.options import (
+    cohort_size_option,
+    criteria_option,
+    models_option,
+    reads_people,
+    repeatable,
+    strata_option,
+    study_options,
+    subcohort_option,
+    tables_option,
+)
 from lungrisk.cli.progress import progress
+from lungrisk.cli.summary import show_summary
 
 
 @click.command()
@@ -23,7 +33,7 @@ def demo(output: str) -> None:
     """Compare the models on a made-up cohort."""
     with progress("Comparing the models on a synthetic cohort"):
         result = lungrisk.demo(output)
-    _show(result, output)
+    show_summary(result, output)
 
 
 @click.command()
@@ -82,14 +92,8 @@ def demo(output: str) -> None:
     metavar="N",
     help="Add bootstrap intervals and permutation tests, from N resamples; 1000 is usual.",
 )
-@click.option(
-    "--subcohort",
-    metavar="COLUMN",
-    help="In a case-cohort study, the column that is 1 for members of the random subcohort.",
-)
-@click.option(
-    "--cohort-size", type=int, metavar="N", help="With --subcohort: the number of people in the whole cohort."
-)
+@subcohort_option
+@cohort_size_option
 @click.option(
     "--matched-set",
     metavar="COLUMN",
@@ -103,7 +107,7 @@ def demo(output: str) -> None:
     "this long.",
 )
 @repeatable("--censoring-by", metavar="VARIABLES", help="Estimate censoring within the groups of these variables.")
-@repeatable("--tables", metavar="docx", help="Also save the tables, captions and Methods as a Word file.")
+@tables_option
 def validate(data: tuple[str, ...], output: str, **options: Any) -> None:
     """Compare models and rules on a cohort with outcomes.
 
@@ -116,8 +120,4 @@ def validate(data: tuple[str, ...], output: str, **options: Any) -> None:
     """
     with progress("Validating", withholds_counts=bool(options["min_cell"])):
         result = lungrisk.validate(data, output=output, **options)
-    _show(result, output)
-
-
-def _show(result: object, folder: str) -> None:
-    click.echo(f"{result}\n\nReport: {Path(folder, 'report.html')}")
+    show_summary(result, output)
