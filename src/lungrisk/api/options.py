@@ -10,6 +10,7 @@ from lungrisk.criteria.rules import Rule, parse_rules
 from lungrisk.errors import UsageError
 from lungrisk.models.catalogue import MODEL_FILE, parse_models
 from lungrisk.models.model import ModelAt
+from lungrisk.people.variable import plain_name
 from lungrisk.people.vocabulary import VARIABLES
 
 Names = str | Iterable[str] | None
@@ -34,6 +35,11 @@ def each(option: Names) -> list[str]:
 
 def each_path(option: FilePath | Iterable[FilePath] | None) -> list[str]:
     return [fspath(path) for path in ([option] if isinstance(option, str | PathLike) else option or ())]
+
+
+def distinct_names(option: Names) -> tuple[str, ...]:
+    """Each variable or column once, however it is spelt."""
+    return tuple({plain_name(name): name for name in split(option)}.values())
 
 
 def split(option: Names) -> list[str]:

@@ -16,6 +16,7 @@ from lungrisk.api.options import (
     as_path,
     chosen_models,
     chosen_rules,
+    distinct_names,
     each,
     figure_formats,
     split,
@@ -29,7 +30,6 @@ from lungrisk.cohorts.design import DEFAULT_IMPUTATIONS, DEFAULT_SEED
 from lungrisk.errors import UsageError
 from lungrisk.files.formats.pandas import is_pandas
 from lungrisk.models.model import ModelAt
-from lungrisk.people.variable import plain_name
 from lungrisk.planning.findings import PlanFindings, disclosed_plan
 from lungrisk.planning.job import PlanDesign, run_plan
 from lungrisk.planning.scenario import Scenario, read_scenario, scenario_of
@@ -115,7 +115,7 @@ def plan(
     figures_of_user, scenario_file = _scenario_and_file(scenario)
     strategies = strategies_of(chosen_rules(criteria), each(sweep), chosen_models(match) or (), split(ages), _one_model)
     design = PlanDesign(
-        by=tuple({plain_name(name): name for name in split(by)}.values()),
+        by=distinct_names(by),
         missing=missing,
         imputations=DEFAULT_IMPUTATIONS if imputations is None else imputations,
         seed=seed,

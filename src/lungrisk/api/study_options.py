@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import fields, replace
 from typing import Any
 
-from lungrisk.api.options import Names, Years, chosen_rules, split
+from lungrisk.api.options import Names, Years, chosen_rules, distinct_names, split
 from lungrisk.criteria.rules import Rule
 from lungrisk.errors import UsageError
 from lungrisk.models.catalogue import DEFAULT_HORIZON
@@ -26,7 +26,7 @@ def design_among(arguments: Mapping[str, Any]) -> StudyDesign:
     except ValueError:
         raise UsageError("--horizon takes years, and --sensitivity shares such as 0.8,0.9.") from None
     for option in ("by", "censoring_by"):
-        given[option] = tuple({plain_name(name): name for name in split(given.get(option))}.values())
+        given[option] = distinct_names(given.get(option))
     outcomes = (plain_name(name.removeprefix("column:")) for name in split(arguments["outcome"]))
     return StudyDesign(outcomes=tuple(dict.fromkeys(outcomes)), **given)
 
