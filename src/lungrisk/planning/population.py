@@ -17,6 +17,7 @@ from lungrisk.planning.scenario import Scenario
 from lungrisk.planning.strategies import POPULATION_AGES, Basis, Strategy
 from lungrisk.planning.valuation import Valuation
 from lungrisk.stats import Survey
+from lungrisk.stats.survey import ALL_BUT_ROUNDING
 from lungrisk.stats.totals import Selections
 from lungrisk.wording import people_count
 
@@ -25,8 +26,6 @@ PEOPLE, POSSIBLE_DEATHS_AVERTED, POSSIBLE_LIFE_YEARS = "people", "possible death
 # and these allow for their chance of coming.
 SCREENED, DEATHS_AVERTED, LIFE_YEARS = "screened", "deaths averted", "life-years"
 DIAGNOSES, FALSE_ALARMS, DISCOUNTED_LIFE_YEARS = "diagnoses", "false alarms", "discounted life-years"
-# Sums of weights that should be equal may differ in the last bits.
-_ALL_BUT_ROUNDING = 1 - 1e-12
 
 
 @dataclass(frozen=True)
@@ -171,7 +170,7 @@ def _matched_threshold(strategy: Strategy, population: Population, reference: St
     risk = members.risk(strategy.model.column)
     candidates = np.flatnonzero((members.answer(strategy.ages.rule.id) == 1) & ~np.isnan(risk))
     highest_first = candidates[np.argsort(-risk[candidates])]
-    place = np.searchsorted(np.cumsum(weights[highest_first]), wanted * _ALL_BUT_ROUNDING)
+    place = np.searchsorted(np.cumsum(weights[highest_first]), wanted * ALL_BUT_ROUNDING)
     if place == highest_first.size:
         raise InputError(
             f"No threshold of {strategy.model.model.id} at ages {strategy.ages} selects as many people as "

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 # Sums that should be equal may differ in the last bits.
-_ALL_BUT_ROUNDING = 1e-12
+_ROUNDING_ERROR = 1e-12
 
 
 class Status(StrEnum):
@@ -55,4 +55,4 @@ def frontier(costs: Sequence[float], effects: Sequence[float]) -> list[Standing]
 
 
 def _exceeds(first: float, second: float) -> bool:
-    return first > second and not math.isclose(first, second, rel_tol=_ALL_BUT_ROUNDING)
+    return first > second and not math.isclose(first, second, rel_tol=_ROUNDING_ERROR)

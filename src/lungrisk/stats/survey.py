@@ -13,7 +13,7 @@ from lungrisk.errors import InputError, UsageError
 from lungrisk.stats.checked import numbers
 
 # Sums of weights that should be equal may differ in the last bits.
-_ALL_BUT_ROUNDING = 1 - 1e-12
+ALL_BUT_ROUNDING = 1 - 1e-12
 
 
 class Survey:
@@ -197,7 +197,7 @@ def quantile_function(values: Floats, weights: Floats | None) -> Callable[[Array
         ordered, reached = values[order], np.cumsum(weights[order])
 
     def values_at(shares: ArrayLike) -> Floats:
-        wanted = np.asarray(shares) * _ALL_BUT_ROUNDING
+        wanted = np.asarray(shares) * ALL_BUT_ROUNDING
         if reached is None:
             places = np.ceil(wanted * ordered.size).astype(np.intp) - 1
         else:
