@@ -19,7 +19,7 @@ from lungrisk.people.batch import People
 from lungrisk.people.variable import Variable
 from lungrisk.people.vocabulary import NEVER
 from lungrisk.validation.design import StudyDesign
-from lungrisk.wording import counted
+from lungrisk.wording import capitalised, counted
 
 if TYPE_CHECKING:
     from lungrisk.development.cox_fitting import PooledCoxFit
@@ -37,7 +37,7 @@ class FitError(InputError):
     """These people cannot give this model. The `cause` is a clause, so that a note on resamples can quote it."""
 
     def __init__(self, cause: str, cure: str, *, opening: str = "") -> None:
-        sentence = f"{opening}: {cause}" if opening else cause[0].upper() + cause[1:]
+        sentence = f"{opening}: {cause}" if opening else capitalised(cause)
         super().__init__(f"{sentence}. {cure}")
         self.cause = cause
 

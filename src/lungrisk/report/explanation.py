@@ -27,7 +27,7 @@ from lungrisk.selection.explanation import (
 from lungrisk.selection.input_sources import Cell, Ends, TracedInput
 from lungrisk.selection.reasons import in_words
 from lungrisk.selection.selector import Selector
-from lungrisk.wording import first_few, listed, years
+from lungrisk.wording import capitalised, first_few, listed, years
 
 _WIDTH = 120
 _WIDEST_COLUMN = 44
@@ -74,7 +74,7 @@ class Explanation:
 
     def _blocks(self, row: ExplainedRow) -> list[list[str]]:
         place = f"row {row.row:,} of {self.table_name}"
-        who = _capitalised(place) if self.person_id.strip() == f"row {row.row}" else f"Id {self.person_id}, {place}"
+        who = capitalised(place) if self.person_id.strip() == f"row {row.row}" else f"Id {self.person_id}, {place}"
         if row.conditions is None:
             why = "unknown, which counts as not met" if row.is_where_unknown else "not met"
             verdict = f"{who}: LEFT OUT. The condition of --where is {why}, so the rule was not applied."
@@ -119,10 +119,6 @@ def _section(title: str, rows: Sequence[tuple[str, str, str]]) -> list[str]:
         start = f"  {first:{widths[0]}}  {second:{widths[1]}}  "
         lines += _wrapped(last, start, indent=sum(widths) + 6)
     return lines
-
-
-def _capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]
 
 
 def _verdict(who: str, row: ExplainedRow, rule: Rule) -> Iterator[str]:

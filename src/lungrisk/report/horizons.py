@@ -16,7 +16,7 @@ from lungrisk.results.table import NO_ROW, ResultRow
 from lungrisk.validation.analyses.calibration import CALIBRATION
 from lungrisk.validation.analyses.discrimination import RANKING
 from lungrisk.validation.findings import Analysis, Study
-from lungrisk.wording import years
+from lungrisk.wording import capitalised, years
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ def horizon_tables(study: Study) -> list[HorizonTable]:
 def _subject(study: Study, analysis: Analysis) -> str:
     outcome = outcome_name(str(analysis.outcome))
     who = "everyone" if analysis.who == "people" else analysis.who
-    subject = f"{outcome[0].upper()}{outcome[1:]} by horizon, in {who}"
+    subject = f"{capitalised(outcome)} by horizon, in {who}"
     return f"{subject}, with all as one cohort" if len(study.cohorts) > 1 else subject
 
 

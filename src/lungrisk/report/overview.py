@@ -28,7 +28,7 @@ from lungrisk.validation.analyses.missing_values import GAP_PATTERNS, GAPS, NOTH
 from lungrisk.validation.analyses.selection import SELECTION
 from lungrisk.validation.findings import Analysis, Findings, Study
 from lungrisk.validation.source import CohortSource
-from lungrisk.wording import counted, listed, people_count, years
+from lungrisk.wording import capitalised, counted, listed, people_count, years
 
 SYNTHETIC = "Synthetic data: these people are made up, so this is no evidence about any real population."
 NO_OUTCOME = (
@@ -101,7 +101,7 @@ def subject_of(analysis: Analysis) -> str:
         return "Who is selected"
     outcome = outcome_name(analysis.outcome)
     who = "everyone" if analysis.who == "people" else analysis.who
-    return f"{outcome[0].upper()}{outcome[1:]} within {years(analysis.horizon)}, in {who}"
+    return f"{capitalised(outcome)} within {years(analysis.horizon)}, in {who}"
 
 
 def assumptions_in_words(assumed: Iterable[str]) -> str:

@@ -20,7 +20,7 @@ from lungrisk.report.rounding import nearly
 from lungrisk.report.rounding import rounded_beside as rounded_beside
 from lungrisk.scoring.typed import variables_for
 from lungrisk.selection.reasons import in_words
-from lungrisk.wording import counted, listed, years
+from lungrisk.wording import capitalised, counted, listed, years
 
 NOT_A_DEVICE = "lungrisk is a research and decision aid, not a certified medical device."
 HEADLINES = {"invite": "eligible", "no": "not eligible", "ask": "it depends", "excluded": "not for screening"}
@@ -196,7 +196,7 @@ def why(result: RuleResult) -> str:
         sentences.append(f"Depends on {_questions_in_words(result)}")
     further_reasons = [str(reason) for reason in result.reasons if reason.kind not in _SAID_PLAINLY]
     text = "; ".join([*sentences, *further_reasons]) or "The answers do not settle it"
-    return text[:1].upper() + text[1:]
+    return capitalised(text)
 
 
 def _questions_in_words(result: RuleResult) -> str:

@@ -18,7 +18,7 @@ from lungrisk.results import plan_metrics as metrics
 from lungrisk.results.metric import Metric
 from lungrisk.results.result import Result
 from lungrisk.results.table import ResultRow
-from lungrisk.wording import counted, listed
+from lungrisk.wording import capitalised, counted, listed
 
 _DEATHS, _YEARS = metrics.DEATHS_AVERTED, metrics.LIFE_YEARS
 _MORE_DEATHS, _MORE_YEARS = metrics.DIFFERENCES[_DEATHS], metrics.DIFFERENCES[_YEARS]
@@ -47,7 +47,7 @@ def headline(view: PlanView) -> str:
         return _headline_of_many(view)
     main = view.strategies[0]
     label, row = view.in_a_sentence(main), view.row(main)
-    label = label[0].upper() + label[1:]
+    label = capitalised(label)
     if why := _why_no_yield(view, label, row):
         return why
     of_main = (

@@ -15,7 +15,7 @@ from lungrisk.results.result import Result
 from lungrisk.results.table import ALL
 from lungrisk.validation.findings import Study
 from lungrisk.validation.sites import PooledResult, PooledSites
-from lungrisk.wording import years
+from lungrisk.wording import capitalised, years
 
 _POPULATIONS = {EVER_SMOKERS: "ever-smokers", EVERYONE: "everyone"}
 _OF_CALIBRATION = (metrics.EO, metrics.SLOPE)
@@ -103,7 +103,7 @@ class PooledAnalysis:
         if self.outcome is None:
             return "Who is selected"
         outcome, who = outcome_name(self.outcome), _POPULATIONS[self.population]
-        return f"{outcome[0].upper()}{outcome[1:]} within {years(self.horizon or 0)}, in {who}"
+        return f"{capitalised(outcome)} within {years(self.horizon or 0)}, in {who}"
 
     @cached_property
     def _results(self) -> list[PooledResult]:

@@ -11,7 +11,7 @@ from lungrisk.models.model import ModelAt
 from lungrisk.report import person, verdict
 from lungrisk.selection.reasons import in_words
 from lungrisk.version import __version__
-from lungrisk.wording import listed, years
+from lungrisk.wording import capitalised, listed, years
 
 _PEOPLE_IN_A_ROW = 50
 
@@ -22,16 +22,12 @@ def dots(first: int, last: int) -> str:
     return "".join(f"M{column}.5 {row}.5h0" for row, column in cells)
 
 
-def _capitalize_first(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
 @cache
 def _templates() -> Environment:
     loader = PackageLoader("lungrisk.web")
     templates = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     templates.globals |= {"say": person, "verdict": verdict, "version": __version__, "dots": dots}
-    templates.filters |= {"in_words": in_words, "listed": listed, "years": years, "capitalize_first": _capitalize_first}
+    templates.filters |= {"in_words": in_words, "listed": listed, "years": years, "capitalize_first": capitalised}
     return templates
 
 
