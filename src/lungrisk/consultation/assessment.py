@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from datetime import date, timedelta
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from lungrisk.models.catalogue import at_usual_horizon, default_models, publishe
 from lungrisk.models.conditions import Condition as Caution
 from lungrisk.models.model import ModelAt
 from lungrisk.people.batch import People
+from lungrisk.people.dates import date_of, days_since_1970
 from lungrisk.people.reasons import Reason, ReasonKind
 from lungrisk.scoring.defaults import defaults_for_people
 from lungrisk.scoring.model_set import ModelSet
@@ -26,7 +27,6 @@ from lungrisk.selection.decisions import Decider, Evaluated
 
 # A range whose ends are further apart than this factor says too little to weigh.
 _WIDEST_USEFUL = 2
-_FIRST_DAY = date(1970, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ class RuleResult:
         """Without a date of birth that could be tomorrow, which is no day to come back on."""
         if self.review_on is None or not self.person.unknown("birth_date")[0]:
             return False
-        return bool((self.review_on - _FIRST_DAY).days == self.person["baseline_date"][0] + 1)
+        return bool(days_since_1970(self.review_on) == self.person["baseline_date"][0] + 1)
 
     def knowing_breaks(self, break_years: float | None) -> "RuleResult":
         """For a rule that forbids a long break, and someone who has said how long their breaks were."""
@@ -203,7 +203,7 @@ def _rule_result(decider: Decider, evaluated: Evaluated) -> RuleResult:
         tipping_points=[*filter(None, tipping_points)],
         person=person,
         requirements=requirements,
-        review_on=None if math.isnan(review_day) else _FIRST_DAY + timedelta(int(review_day)),
+        review_on=None if math.isnan(review_day) else date_of(review_day),
         eligible_in_years=None if math.isnan(years) else int(years),
         has_gaps=has_open_risk or lacks_a_variable,
         rests_on_assumption=bool(decided.rests_on_assumption[0]),

@@ -41,7 +41,7 @@ _EITHER_WAY = re.compile(r"(\d\d?)[-/](\d\d?)[-/](\d{4})" + _TIME, re.ASCII)
 def _days(year: str, month: str, day: str) -> float:
     named = (number for number, name in enumerate(_MONTHS, 1) if name.startswith(month))
     try:
-        return float((date(int(year), int(month) if month.isdecimal() else next(named, 0), int(day)) - _EPOCH).days)
+        return days_since_1970(date(int(year), int(month) if month.isdecimal() else next(named, 0), int(day)))
     except ValueError:
         return math.inf
 
@@ -65,5 +65,13 @@ def read_date(text: str) -> float:
     return days.pop() if len(days) == 1 else math.inf
 
 
+def date_of(day: float) -> date:
+    return _EPOCH + timedelta(int(day))
+
+
+def days_since_1970(when: date) -> float:
+    return float((when - _EPOCH).days)
+
+
 def spell_date(day: float) -> str:
-    return str(_EPOCH + timedelta(int(day)))
+    return str(date_of(day))

@@ -19,7 +19,7 @@ from lungrisk.people.range_cells import Range, read_range
 from lungrisk.people.variable import Variable
 from lungrisk.records.keys import Cache, keys_of
 
-_ANY_DATE = Variable("date", "date", "")
+ANY_DATE = Variable("date", "date", "")
 # Records use a date in 9999 to mean none.
 _FIRST_PLACEHOLDER = read_date("9999-01-01")
 _TIME = r"([ T][0-9][0-9:.]* ?(Z|UTC|[+-][0-9:]+)?)?$"
@@ -61,14 +61,14 @@ class EventDates:
 def day_bounds(cells: pl.Series, style: Style) -> tuple[Floats, Floats]:
     """The first and the last day that each cell may mean; NaN if it is empty, unreadable or in 9999."""
     if cells.dtype in (pl.Date, pl.Datetime):
-        first = last = read_values(cells, _ANY_DATE)
+        first = last = read_values(cells, ANY_DATE)
     else:
         first, last = _bounds_of_text(as_text(cells), style)
     is_dated = first < _FIRST_PLACEHOLDER
     return np.where(is_dated, first, np.nan), np.where(is_dated, last, np.nan)
 
 
-def unreadable_dates(cells: pl.Series, style: Style, variable: Variable = _ANY_DATE) -> Bools:
+def unreadable_dates(cells: pl.Series, style: Style, variable: Variable = ANY_DATE) -> Bools:
     """Which cells are neither a date, nor one of this variable's ways to say that there is none."""
     if cells.dtype in (pl.Date, pl.Datetime):
         return np.zeros(len(cells), dtype=bool)
@@ -115,7 +115,7 @@ def _bounds_of_text(text: pl.Series, style: Style) -> tuple[Floats, Floats]:
         unread = text.filter(is_unread)
         spellings = unread.unique()
         places = unread.replace_strict(spellings, range(len(spellings)), return_dtype=pl.UInt32).to_numpy()
-        days = read_values(spellings, _ANY_DATE, style)
+        days = read_values(spellings, ANY_DATE, style)
         bounds = np.array([_bounds(spelling, day) for spelling, day in zip(spellings, days, strict=True)])
         first[is_unread], last[is_unread] = bounds[places].T
     return first, last
@@ -137,4 +137,4 @@ def _usual_dates(text: pl.Series, style: Style) -> Floats:
 def _bounds(spelling: str, day: float) -> Range:
     if math.isfinite(day):
         return Range(day, day)
-    return read_range(_ANY_DATE, spelling) or Range(math.nan, math.nan)
+    return read_range(ANY_DATE, spelling) or Range(math.nan, math.nan)

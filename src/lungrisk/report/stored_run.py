@@ -12,6 +12,7 @@ from typing import Any
 
 from lungrisk.criteria.rules import Rule
 from lungrisk.files.targets import record_text
+from lungrisk.people.dates import days_since_1970
 from lungrisk.report.record import Run, common_record, record_path
 from lungrisk.report.selection import selection_record
 from lungrisk.report.selection_changes import changes_record
@@ -102,7 +103,7 @@ def _from_format_1(record: Mapping[str, Any]) -> StoredRun:
         assume=tuple(map(str, options["assume"])),
         asks_assumed=bool(options["ask_assumed"]),
         capacity=options["capacity"],
-        day=None if day is None else float((date.fromisoformat(day) - date(1970, 1, 1)).days),
+        day=None if day is None else days_since_1970(date.fromisoformat(day)),
         inputs=frozenset(file["sha256"] for file in record["inputs"]),
         updates=frozenset(update["sha256"] for update in options["updates"]),
         output_sha256=record["output"]["sha256"],

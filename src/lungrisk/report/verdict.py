@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from datetime import date
 from decimal import Decimal
 
 from lungrisk.consultation.assessment import RuleResult
@@ -10,6 +9,7 @@ from lungrisk.consultation.requirements import Condition, Requirement, Way, way_
 from lungrisk.consultation.unknown_answers import TippingPoint
 from lungrisk.models.model import ModelAt
 from lungrisk.people.batch import People
+from lungrisk.people.dates import days_since_1970
 from lungrisk.people.variable import Variable
 from lungrisk.people.vocabulary import CURRENT, FORMER, NEVER, outcome_name
 from lungrisk.report.rounding import nearly
@@ -227,7 +227,7 @@ def _age_of_qualifying(result: RuleResult) -> int | None:
     if not years_to_wait or person.unknown("age")[0]:
         return None
     if result.review_on is not None:
-        days_to_wait = (result.review_on - date(1970, 1, 1)).days - person["baseline_date"][0]
+        days_to_wait = days_since_1970(result.review_on) - person["baseline_date"][0]
         if days_to_wait < 365 * (years_to_wait - 1):
             return None
     age = math.floor(person["age"][0]) + years_to_wait

@@ -16,11 +16,11 @@ from lungrisk.files.table import PLAIN, Style, Table
 from lungrisk.files.table_writing import LONGEST_EXCEL_TEXT
 from lungrisk.people.annotations import EXCLUSION, RECORDS_NOTE, REVIEW_ON
 from lungrisk.people.headers import named_by
-from lungrisk.people.variable import Variable, plain_name
+from lungrisk.people.variable import plain_name
+from lungrisk.records.dates import ANY_DATE
 from lungrisk.selection.call_sheet import DROP_DOWNS, FROM_THE_RECORD
 from lungrisk.selection.returned_output import IN_A_CLASH, old_results
 
-_ANY_DATE = Variable("date", "date", "")
 _MIDNIGHT = r"^([0-9]{4}-[0-9]{2}-[0-9]{2}) 00:00:00$"
 # A whole date with no time of day. Digits alone may be an id.
 _WRITTEN_DATE = r"^\s*(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d{4})( 0?0:00(:00)?)?\s*$"
@@ -154,7 +154,7 @@ def _with_decimal_points(cells: pl.Series, style: Style) -> pl.Series:
 def _year_first(dates: pl.Series, style: Style) -> pl.Series:
     """Null where there is no date; and for all, if the day cannot be told from the month."""
     try:
-        days = read_values(dates, _ANY_DATE, style)
+        days = read_values(dates, ANY_DATE, style)
     except InputError:
         return dates.clear(len(dates))
     known_days = pl.Series(dates.name, np.where(np.isfinite(days), days, np.nan), nan_to_null=True)
