@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum, StrEnum
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -13,19 +13,19 @@ from lungrisk.records.sources.fhir.completeness import has_next_page, reports_an
 from lungrisk.records.sources.fhir.documents import Place, check_limits
 from lungrisk.records.sources.fhir.patients import id_in
 from lungrisk.records.sources.fhir.resources import (
+    KNOWN_TYPES,
     AnyObject,
     Bundle,
     ClinicalResource,
     KnownResource,
     OperationOutcome,
     Patient,
+    decode_resource,
     subject_reference,
 )
 
 _PATIENT_ID = "{{context.patientId}}"
 _SYSTEM_URLS = {"loinc": "http://loinc.org", "snomed": "http://snomed.info/sct"}
-_KNOWN_TYPES = {resource_class.__name__ for resource_class in get_args(KnownResource)}
-_decode_resource = msgspec.json.Decoder(KnownResource).decode
 _Text = Annotated[str, msgspec.Meta(min_length=1)]
 
 
@@ -129,7 +129,7 @@ def _is_null(document: msgspec.Raw) -> bool:
 
 def _prefetched_resource(key: str, document: msgspec.Raw) -> KnownResource:
     try:
-        resource: KnownResource = _decode_resource(document)
+        resource: KnownResource = decode_resource(document)
     except (msgspec.DecodeError, UnicodeError) as fault:
         raise InputError(f"prefetch.{key} is not the FHIR R4 that GET /cds-services asks for: {fault}.") from None
     return resource
@@ -163,7 +163,7 @@ def _gap_in_bundle(part: ChartPart, bundle: Bundle, patient_id: str) -> ChartGap
     unreadable = 0
     for entry in bundle.entry or ():
         try:
-            resources.append(_decode_resource(entry.resource))
+            resources.append(decode_resource(entry.resource))
         except (msgspec.DecodeError, UnicodeError):
             unreadable += not _is_of_another_type(entry.resource)
     for resource in resources:
@@ -184,7 +184,7 @@ def _is_of_another_type(document: msgspec.Raw) -> bool:
         resource_type = msgspec.json.decode(document, type=AnyObject).resource_type
     except (msgspec.DecodeError, UnicodeError):
         return False
-    return resource_type is not None and resource_type not in _KNOWN_TYPES
+    return resource_type is not None and resource_type not in KNOWN_TYPES
 
 
 def _has_no_owner(resource: KnownResource) -> bool:

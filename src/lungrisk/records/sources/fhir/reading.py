@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -26,6 +26,7 @@ from lungrisk.records.sources.fhir.documents import Place, check_limits, documen
 from lungrisk.records.sources.fhir.event_store import EventStore
 from lungrisk.records.sources.fhir.patients import PatientList, id_in, id_of
 from lungrisk.records.sources.fhir.resources import (
+    KNOWN_TYPES,
     AnyObject,
     Bundle,
     ClinicalResource,
@@ -36,14 +37,13 @@ from lungrisk.records.sources.fhir.resources import (
     OperationOutcome,
     Patient,
     Procedure,
+    decode_resource,
     subject_reference,
 )
 from lungrisk.records.sources.fhir.skips import FhirSkip
 
-_decode_resource = msgspec.json.Decoder(KnownResource).decode
 _decode_object = msgspec.json.Decoder(AnyObject).decode
 _DOCUMENTS_BETWEEN_REPORTS = 100
-_KNOWN_TYPES = [resource_class.__name__ for resource_class in get_args(KnownResource)]
 _RESOURCE_URL = re.compile(r"(?:^|/)([A-Z][A-Za-z]+/[^/?]+)(?:/_history/[^/]+)?$")
 
 
@@ -115,7 +115,7 @@ class _Source:
 
     def _decoded(self, text: bytes | msgspec.Raw, place: Place) -> KnownResource | None:
         try:
-            resource: KnownResource = _decode_resource(text)
+            resource: KnownResource = decode_resource(text)
         except (msgspec.DecodeError, UnicodeError) as fault:
             self._skip_or_refuse(text, fault, place)
             return None
@@ -123,7 +123,7 @@ class _Source:
 
     def _skip_or_refuse(self, text: bytes | msgspec.Raw, fault: Exception, place: Place) -> None:
         resource_type = _resource_type(text, place)
-        if resource_type is None or resource_type not in _KNOWN_TYPES:
+        if resource_type is None or resource_type not in KNOWN_TYPES:
             self._skipped[FhirSkip.OTHER_TYPE if resource_type else FhirSkip.NO_RESOURCE_TYPE] += 1
         elif resource_type in ("Patient", "Bundle"):
             # To skip it would leave someone out.

@@ -3,6 +3,8 @@
 FHIR forbids null, but exports from databases write it, so it is read as absent.
 """
 
+from typing import get_args
+
 import msgspec
 
 
@@ -176,6 +178,8 @@ class AnyObject(Element):
 
 ClinicalResource = Observation | Condition | Procedure | FamilyMemberHistory
 KnownResource = ClinicalResource | Patient | Bundle | OperationOutcome
+KNOWN_TYPES = {resource_class.__name__ for resource_class in get_args(KnownResource)}
+decode_resource = msgspec.json.Decoder(KnownResource).decode
 
 
 def subject_reference(resource: ClinicalResource) -> str:
