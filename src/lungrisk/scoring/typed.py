@@ -39,7 +39,7 @@ from lungrisk.wording import suggestion
 # One person's names and values, as they were typed. A mapping would hide a name that is given twice.
 Record = Iterable[tuple[str, Any]]
 _LONGEST_NAME_SHOWN = 60
-_ONLY_IN_A_COHORT = {*OUTCOME_VARIABLES, "synthetic"} - {exclusion.date for exclusion in EXCLUSIONS}
+ONLY_IN_A_COHORT = {*OUTCOME_VARIABLES, "synthetic"} - {exclusion.date for exclusion in EXCLUSIONS}
 
 
 class WrongValue(InputError):
@@ -80,7 +80,7 @@ class TypedPeople:
 def variables_for(models: Collection[ModelAt]) -> dict[str, Variable]:
     """What can be said of a person."""
     everything = known_variables() | own_variables(chosen.model for chosen in models)
-    return {name: variable for name, variable in everything.items() if name not in _ONLY_IN_A_COHORT}
+    return {name: variable for name, variable in everything.items() if name not in ONLY_IN_A_COHORT}
 
 
 def model_set_of(models: tuple[ModelAt, ...], rules: Sequence[Rule]) -> ModelSet:

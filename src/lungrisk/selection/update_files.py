@@ -21,13 +21,14 @@ from lungrisk.people.batch import People
 from lungrisk.people.checks import reject_not_allowed
 from lungrisk.people.exclusions import EXCLUSIONS
 from lungrisk.people.variable import MISSING_WORDS, plain_name, squashed
-from lungrisk.people.vocabulary import OUTCOME_VARIABLES, VARIABLES
+from lungrisk.people.vocabulary import VARIABLES
 from lungrisk.scoring.file_checks import column_problems, count_file
 from lungrisk.scoring.header_checks import problems_of_an_update
 from lungrisk.scoring.plan import Plan
 from lungrisk.scoring.planning import with_date_orders
 from lungrisk.scoring.problems import refuse_problems
 from lungrisk.scoring.request import Request
+from lungrisk.scoring.typed import ONLY_IN_A_COHORT
 from lungrisk.scoring.unread_columns import columns_not_read, columns_read
 from lungrisk.scoring.updates import Update
 from lungrisk.selection.answers_used import UpdateAsTyped, typed_answers
@@ -38,7 +39,6 @@ from lungrisk.wording import SentenceWithCounts, counted, people_count
 # In a column such as `status`, "declined" is an answer.
 _NO_ANSWER = sorted(MISSING_WORDS - {"declined", "refused"})
 _YEARS_OF_QUITTING = (1900, 2200)
-_NOT_ANSWERS = {*OUTCOME_VARIABLES, "synthetic"} - {exclusion.date for exclusion in EXCLUSIONS}
 
 
 def columns_to_add(table: Table, answers: Table, request: Request) -> list[str]:
@@ -67,7 +67,7 @@ def read_update(answers: Table, layout: Layout, table: Table, plan: Plan, reques
         answers = with_exclusions_understood(answers)
     layout = _with_id_and_date(layout, answers, plan, table.name)
     variables = known_variables() | plan.mapping.variables | own_variables(chosen.model for chosen in plan.results)
-    mapping = map_columns(ColumnNames(answers, layout.spelling), layout, variables).without(_NOT_ANSWERS)
+    mapping = map_columns(ColumnNames(answers, layout.spelling), layout, variables).without(ONLY_IN_A_COHORT)
     mapping = replace(mapping, annotations=_exclusion_columns(mapping))
     if not layout.name:
         _refuse_columns_of_the_layout(answers, mapping, plan, is_call_sheet=is_call_sheet)
@@ -182,7 +182,7 @@ def _refuse_columns_of_the_layout(answers: Table, mapping: ColumnMapping, plan: 
                 kind=ErrorKind.ANSWERS_NEED_THE_LAYOUT,
             )
     for name, source in plan.mapping.sources.items():
-        is_lost = name not in mapping.sources and name not in _NOT_ANSWERS
+        is_lost = name not in mapping.sources and name not in ONLY_IN_A_COHORT
         is_misread = (source.expression is not None or source.entry.scale is not None) and not is_call_sheet
         for column in source.columns:
             if plain_name(column) in in_update and (is_lost or is_misread):
