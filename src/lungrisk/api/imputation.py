@@ -15,11 +15,12 @@ from lungrisk.api.output import as_callers_frame
 from lungrisk.api.study_options import design_among, for_a_study, rules_and_first_stage
 from lungrisk.checking.profile import plan_for_everything
 from lungrisk.cohorts.design import DEFAULT_SEED
-from lungrisk.cohorts.imputation.stacking import SET, Stack, stack_budget, stack_for_a_study, stack_for_every_gap
+from lungrisk.cohorts.imputation.stacking import Stack, stack_budget, stack_for_a_study, stack_for_every_gap
 from lungrisk.errors import InputError, UsageError
 from lungrisk.files.table import Table
 from lungrisk.files.table_writing import check_table_target, write_blocks
 from lungrisk.progress import JobProgress, reporter, step
+from lungrisk.scoring.file_checks import SET_COLUMN
 from lungrisk.scoring.problems import refuse_problems
 from lungrisk.scoring.request import Request
 from lungrisk.stats.outcome import Method
@@ -109,7 +110,7 @@ def _reported(batches: Iterator[pl.DataFrame], imputations: int) -> Iterator[pl.
     for batch in batches:
         yield batch
         if batch.height:
-            report(JobProgress("Sets drawn", batch[SET][0], imputations, "rounds"))
+            report(JobProgress("Sets drawn", batch[SET_COLUMN][0], imputations, "rounds"))
 
 
 def _refuse_study_options(arguments: Mapping[str, Any]) -> None:

@@ -25,7 +25,7 @@ from lungrisk.scoring.request import Request
 from lungrisk.wording import counted, listed
 
 # What `impute` writes: the number of each set, and of each person.
-_SET_COLUMN, _PERSON_COLUMN = "imputation", "row"
+SET_COLUMN, PERSON_COLUMN = "imputation", "row"
 
 
 @dataclass
@@ -86,8 +86,8 @@ def person_columns(table: Table, plan: Plan) -> tuple[str, ...]:
     """Those that tell one person from another."""
     if plan.mapping.id_columns:
         return plan.mapping.id_columns
-    is_stacked = _SET_COLUMN in table.columns and _PERSON_COLUMN in table.columns
-    return (_PERSON_COLUMN,) if is_stacked else ()
+    is_stacked = SET_COLUMN in table.columns and PERSON_COLUMN in table.columns
+    return (PERSON_COLUMN,) if is_stacked else ()
 
 
 def count_batch(plan: Plan, ids: tuple[str, ...], frame: pl.DataFrame) -> FileCounts:
@@ -171,7 +171,7 @@ def refuse_repeated_ids(table: Table, plan: Plan, request: Request, counts: File
     repeats = 0 if request.allow_repeated_ids else counts.repeated_ids()
     if not repeats:
         return
-    if _SET_COLUMN in table.columns:
+    if SET_COLUMN in table.columns:
         cure = 'These look like the sets that `impute` writes. Give the original file, or add --where "imputation = 0".'
     else:
         cure = "Keep one row for each person; `lungrisk check` shows the rows."

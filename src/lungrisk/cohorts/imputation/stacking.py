@@ -28,13 +28,13 @@ from lungrisk.models.catalogue import known_variables
 from lungrisk.people.batch import People
 from lungrisk.people.variable import Variable
 from lungrisk.people.vocabulary import OTHER_FORMS, VARIABLES
+from lungrisk.scoring.file_checks import PERSON_COLUMN, SET_COLUMN
 from lungrisk.scoring.plan import Plan, Prepared
 from lungrisk.scoring.planning import Planned
 from lungrisk.scoring.request import Request
 from lungrisk.scoring.results import ResultColumns, choose_columns, variable_column
 from lungrisk.threads import in_threads
 
-SET, PERSON = "imputation", "row"
 # Drawn beside the variables that they give, these would contradict them.
 _NOT_DRAWN = (*NEVER_IMPUTED, *OTHER_FORMS, "height", "weight")
 # On average, in a frame of imputed sets.
@@ -80,7 +80,7 @@ class Stack:
     def _frame(self, number: int, batch: _Batch, people: People) -> pl.DataFrame:
         cells = self.cells_of(replace(batch.prepared, people=people))
         person = cells.pop(ROW).cast(pl.Int64) + 1
-        return pl.DataFrame({SET: np.full(person.len(), number), PERSON: person, **cells})
+        return pl.DataFrame({SET_COLUMN: np.full(person.len(), number), PERSON_COLUMN: person, **cells})
 
 
 def stack_for_every_gap(table: Table, request: Request, plan: Plan, design: Design, *, is_streamed: bool) -> Stack:
@@ -182,7 +182,7 @@ def stack_budget(asked: Gathering, *, table: Table, keep: Sequence[str], is_stre
 
 def _leading_columns(table: Table, plan: Plan, keep: Sequence[str], following: Sequence[str]) -> ResultColumns:
     # No rule's answer is written, so a column may have the name of one.
-    columns = choose_columns(table, replace(plan, rules=()), keep, given=[*following, SET, PERSON])
+    columns = choose_columns(table, replace(plan, rules=()), keep, given=[*following, SET_COLUMN, PERSON_COLUMN])
     return replace(columns, numbers_rows=False)
 
 
