@@ -1,7 +1,10 @@
 """The names that the manual shows. Programs rely on them, so one goes only with an upgrade step in the changelog."""
 
 import inspect
+import re
+from collections import Counter
 from dataclasses import fields
+from pathlib import Path
 
 import pytest
 
@@ -67,3 +70,10 @@ def test_a_verb_on_spark_lacks_only_the_options_about_files_and_the_terminal(ver
     lacking |= {"call_sheet", "explain"}
     assert set(local) - set(on_spark) <= lacking
     assert {name: local[name].default for name in on_spark} == {name: on_spark[name].default for name in on_spark}
+
+
+def test_no_two_classes_share_a_name():
+    source = "\n".join(path.read_text(encoding="utf-8") for path in Path(lungrisk.__file__).parent.rglob("*.py"))
+    uses = Counter(re.findall(r"^class _?(\w+)", source, re.MULTILINE))
+    assert uses["Planning"] == 1
+    assert [name for name, times in uses.items() if times > 1] == []

@@ -7,7 +7,7 @@ from lungrisk.files.table import Table
 from lungrisk.scoring.planning import checked_plan, sampled_plan
 from lungrisk.scoring.request import Request
 from lungrisk.selection.chances import ChanceModel
-from lungrisk.selection.donors import Sample
+from lungrisk.selection.donors import DonorSample
 from lungrisk.selection.selector import Selector
 
 
@@ -16,7 +16,7 @@ def chance_model_for(
 ) -> ChanceModel | None:
     if chances is False or chances is None:
         return None
-    main = Sample.of(table, selector.plan)
+    main = DonorSample.of(table, selector.plan)
     if chances is True:
         return ChanceModel.learnt_from(selector, main)
     models = selector.rule.models
@@ -26,6 +26,6 @@ def chance_model_for(
         if "baseline_date" not in sampled_plan(reference, wanted, models)[0].in_file:
             # A date of birth needs a day to give an age.
             wanted = replace(wanted, as_of=request.as_of)
-        sample = Sample.of(reference, checked_plan(reference, wanted, models))
+        sample = DonorSample.of(reference, checked_plan(reference, wanted, models))
         model = ChanceModel.learnt_from(selector, main, sample)
         return replace(model, paths=tuple(input_files(reference, wanted)))

@@ -34,7 +34,7 @@ DEMO_PEOPLE = 20_000
 DEMO_COHORT = "synthetic_plco.csv"
 
 
-class _Options(TypedDict, total=False):
+class _SimulationOptions(TypedDict, total=False):
     seed: int
     missing: Missing | None
     truth: FilePath | None
@@ -48,9 +48,11 @@ class _Options(TypedDict, total=False):
 
 
 @overload
-def simulate(preset: str | None = ..., n: int = ..., *, output: FilePath, **options: Unpack[_Options]) -> None: ...
+def simulate(
+    preset: str | None = ..., n: int = ..., *, output: FilePath, **options: Unpack[_SimulationOptions]
+) -> None: ...
 @overload
-def simulate(preset: str, n: int, **options: Unpack[_Options]) -> pl.DataFrame: ...
+def simulate(preset: str, n: int, **options: Unpack[_SimulationOptions]) -> pl.DataFrame: ...
 @checked_call
 def simulate(
     preset: str | None = None,

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lungrisk.consultation.requirements import Condition, Requirement, requirements_of
+from lungrisk.consultation.requirements import Requirement, RuleCondition, requirements_of
 from lungrisk.consultation.unknown_answers import TippingPoint, tipping_point, with_usual_answers
 from lungrisk.criteria.rules import Rule
 from lungrisk.expressions.possibilities import Possible
@@ -91,7 +91,7 @@ class RuleResult:
         return [requirement for requirement in self.requirements if requirement.holds is False]
 
     @property
-    def failed_age_limit(self) -> Condition | None:
+    def failed_age_limit(self) -> RuleCondition | None:
         return next(filter(None, (requirement.failed_age_limit for requirement in self.unmet)), None)
 
     @property

@@ -17,7 +17,7 @@ _OPPOSITES = {">=": "<", ">": "<=", "<=": ">", "<": ">=", "=": "<>", "<>": "=", 
 
 
 @dataclass(frozen=True, eq=False)
-class Condition:
+class RuleCondition:
     """A part of a rule with no AND, OR or NOT left in it."""
 
     # None while it is open.
@@ -54,7 +54,7 @@ class Condition:
 
 
 # Conditions that must all hold.
-Way = tuple[Condition, ...]
+Way = tuple[RuleCondition, ...]
 
 
 def way_holds(way: Way) -> bool | None:
@@ -78,7 +78,7 @@ class Requirement:
         return None if None in outcomes else False
 
     @property
-    def only_condition(self) -> Condition | None:
+    def only_condition(self) -> RuleCondition | None:
         conditions = [*chain.from_iterable(self.ways)]
         return conditions[0] if len(conditions) == 1 else None
 
@@ -93,7 +93,7 @@ class Requirement:
         )
 
     @property
-    def failed_age_limit(self) -> Condition | None:
+    def failed_age_limit(self) -> RuleCondition | None:
         """The nearest one, if age alone closes every way."""
         limits = []
         for way in self.ways:
@@ -108,7 +108,7 @@ class Requirement:
         return None
 
     @property
-    def open_conditions(self) -> list[Condition]:
+    def open_conditions(self) -> list[RuleCondition]:
         """Those on which it still hangs."""
         if self.holds is not None:
             return []
@@ -137,7 +137,7 @@ def _ways(bounds: RuleBounds, node: Node, *, is_negated: bool) -> Iterator[Way]:
         yield tuple(chain.from_iterable(ways))
 
 
-def _condition(bounds: RuleBounds, node: Node, *, is_negated: bool) -> Condition:
+def _condition(bounds: RuleBounds, node: Node, *, is_negated: bool) -> RuleCondition:
     models = {RISK + model.column: model for model in bounds.rule.models}
     inputs: list[str] = []
     for reference in references(node):
@@ -145,10 +145,10 @@ def _condition(bounds: RuleBounds, node: Node, *, is_negated: bool) -> Condition
     holds = _holds(bounds, node, is_negated=is_negated)
     comparison = (node, "=", 1.0) if isinstance(node, Reference) else compared_with_a_number(node)
     if comparison is None:
-        return Condition(holds, tuple(dict.fromkeys(inputs)))
+        return RuleCondition(holds, tuple(dict.fromkeys(inputs)))
     reference, operator, limit = comparison
     subject = models.get(reference.key) or bounds.variables.get(reference.key)
-    return Condition(holds, tuple(inputs), subject, _OPPOSITES[operator] if is_negated else operator, limit)
+    return RuleCondition(holds, tuple(inputs), subject, _OPPOSITES[operator] if is_negated else operator, limit)
 
 
 def _holds(bounds: RuleBounds, node: Node, *, is_negated: bool) -> bool | None:

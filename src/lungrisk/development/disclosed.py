@@ -38,7 +38,7 @@ def disclosed_development(developed: Developed, disclosure: Disclosure) -> Devel
         except InputError as refusal:
             warnings.append(str(refusal))
     judged = widest_analysis(study)
-    rows = _Rows(disclosure, exact)
+    rows = _RowDisclosure(disclosure, exact)
     tables = {name: list(map(rows.for_table(name), table)) for name, table in developed.tables.items()}
     if "optimism" in tables and not developed.is_held_out:
         tables["optimism"] = optimism.from_validation(tables["optimism"], judged, shown.model.column) if judged else []
@@ -91,7 +91,7 @@ def _with_model(study: Study, new: ModelAt) -> Study:
 
 
 @dataclass(frozen=True)
-class _Rows:
+class _RowDisclosure:
     """Discloses one row of a development's own tables. What is withheld becomes NaN, or None for a count."""
 
     disclosure: Disclosure

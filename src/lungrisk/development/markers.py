@@ -61,13 +61,13 @@ def _thirds(values: Floats, weights: Floats | None) -> Indices:
 
 
 @dataclass(frozen=True)
-class Threshold:
+class MarkerThreshold:
     risk: float
     # A phrase that follows the number.
     source: str
 
 
-def threshold_for(study: Study, pair: ModelPair, base: ModelAt) -> Threshold:
+def threshold_for(study: Study, pair: ModelPair, base: ModelAt) -> MarkerThreshold:
     """That of the first rule which can be matched; or else the base model's lowest published one."""
     for rule in study.rules:
         for _, analysis in study.analyses:
@@ -75,12 +75,12 @@ def threshold_for(study: Study, pair: ModelPair, base: ModelAt) -> Threshold:
             if 0 < row[metrics.THRESHOLD].estimate < 1:
                 risk = Context(prec=3, rounding=ROUND_FLOOR).create_decimal(row[metrics.THRESHOLD].estimate)
                 source = f"at which the model without the marker screens about as many {analysis.who} as {rule.id}"
-                return Threshold(float(risk), source)
+                return MarkerThreshold(float(risk), source)
     horizon = pair.with_marker.horizon
     for published in published_thresholds((replace(base, horizon=horizon),) if base.is_risk else ()):
-        return Threshold(published.value, f"published for {base.model.name}, since no rule could be matched")
+        return MarkerThreshold(published.value, f"published for {base.model.name}, since no rule could be matched")
     source = f"which is {_RISK_A_YEAR:.2%} a year, since no rule could be matched and none is published"
-    return Threshold(_RISK_A_YEAR * horizon, source)
+    return MarkerThreshold(_RISK_A_YEAR * horizon, source)
 
 
 def held_out_risks(intake: Intake, design: StudyDesign, pair: ModelPair) -> Iterator[PairedRisks]:
@@ -152,7 +152,7 @@ def marker_tables(
     test: stats.Estimate,
     pair: ModelPair,
     by_set: Iterable[PairedRisks],
-    threshold: Threshold,
+    threshold: MarkerThreshold,
 ) -> Tables:
     def row(estimates: Estimates, subgroup: str = ALL, **details: str | int) -> ResultRow:
         return ResultRow(

@@ -21,7 +21,7 @@ _NEVER_GIVE_WAY = ("age", "birth_date", "baseline_date", "death_date")
 
 def override(record: People, record_as_read: People, told: People, names: Iterable[str]) -> dict[str, Bools]:
     """Both are as of one day. Returns, by variable, whose value is now that of `told`."""
-    merge = _Merge(record, record_as_read)
+    merge = _RecordMerge(record, record_as_read)
     for name in names:
         merge.take_answer(name, told)
     merge.forget_derived_values()
@@ -34,7 +34,7 @@ def override(record: People, record_as_read: People, told: People, names: Iterab
     return dict(merge.answered)
 
 
-class _Merge:
+class _RecordMerge:
     def __init__(self, record: People, as_read: People) -> None:
         self.record = record
         self.old = record.copy()

@@ -7,7 +7,7 @@ import numpy as np
 
 from lungrisk.arrays import Indices
 from lungrisk.cohorts.groups import groups_of, known_groups_of
-from lungrisk.planning.population import Population
+from lungrisk.planning.population import PlanPopulation
 
 _ALWAYS = ("sex", "race", "age")
 
@@ -20,7 +20,7 @@ class Grouping:
     largest: str
 
 
-def groupings_of(population: Population, by: Sequence[str], largest: Mapping[str, str]) -> list[Grouping]:
+def groupings_of(population: PlanPopulation, by: Sequence[str], largest: Mapping[str, str]) -> list[Grouping]:
     """`largest` holds each grouping's largest group in the first imputed set, so that all sets measure one gap."""
     members, weights = population.members, population.survey.weights
     names = {members.cohort.meanings.get(name, name): name for name in by}

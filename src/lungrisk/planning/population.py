@@ -29,7 +29,7 @@ DIAGNOSES, FALSE_ALARMS, DISCOUNTED_LIFE_YEARS = "diagnoses", "false alarms", "d
 
 
 @dataclass(frozen=True)
-class Population:
+class PlanPopulation:
     """Ever-smokers aged 40-84 who could be screened, and whose benefit can be estimated."""
 
     everyone: Sample
@@ -46,7 +46,7 @@ class Population:
 
 
 @dataclass(frozen=True)
-class Selected:
+class StrategySelections:
     """The members whom each strategy selects."""
 
     selections: Selections
@@ -56,7 +56,7 @@ class Selected:
     matched_thresholds: dict[str, float]
 
 
-def population_of(cohort: Cohort, valuation: Valuation, scenario: Scenario, table: str) -> Population:
+def population_of(cohort: Cohort, valuation: Valuation, scenario: Scenario, table: str) -> PlanPopulation:
     everyone = Sample(cohort, np.arange(cohort.size))
     is_of_age, status = everyone.answer(POPULATION_AGES.rule.id), everyone.smoking_status
     outside = {
@@ -84,7 +84,7 @@ def population_of(cohort: Cohort, valuation: Valuation, scenario: Scenario, tabl
     else:
         whole, places = cohort.survey
         weights, survey = np.where(places >= 0, whole.weights[places], 0), whole.take(places[is_member])
-    return Population(
+    return PlanPopulation(
         everyone=everyone,
         weights=weights,
         left_out=left_out,
@@ -132,7 +132,7 @@ def _uptake(members: Sample, uptake: float | str, table: str) -> Floats:
     return chances
 
 
-def selected_by(strategies: Sequence[Strategy], population: Population, reference: Strategy) -> Selected:
+def selected_by(strategies: Sequence[Strategy], population: PlanPopulation, reference: Strategy) -> StrategySelections:
     everyone, is_member = population.everyone, population.is_member
     cohort = everyone.cohort
     others = np.flatnonzero(~is_member & (population.weights > 0))
@@ -154,10 +154,12 @@ def selected_by(strategies: Sequence[Strategy], population: Population, referenc
         by_strategy.append(is_selected[is_member])
         no_answer.append(may_be_member[is_unknown[may_be_member]])
         not_valued.append(others[is_selected[others]])
-    return Selected(np.ascontiguousarray(np.array(by_strategy).T).view(np.int8), no_answer, not_valued, matched)
+    return StrategySelections(
+        np.ascontiguousarray(np.array(by_strategy).T).view(np.int8), no_answer, not_valued, matched
+    )
 
 
-def _matched_threshold(strategy: Strategy, population: Population, reference: Strategy) -> float:
+def _matched_threshold(strategy: Strategy, population: PlanPopulation, reference: Strategy) -> float:
     """The highest that selects at least the reference's weighted number of members. Ties go in."""
     assert strategy.model is not None
     assert reference.rule is not None

@@ -22,8 +22,8 @@ from lungrisk.planning.population import (
     POSSIBLE_DEATHS_AVERTED,
     POSSIBLE_LIFE_YEARS,
     SCREENED,
-    Population,
-    Selected,
+    PlanPopulation,
+    StrategySelections,
 )
 from lungrisk.planning.resources import costs, workload
 from lungrisk.planning.scenario import Scenario
@@ -56,7 +56,7 @@ _EVERY_MEMBER = slice(None)
 
 
 @dataclass(frozen=True)
-class _Selection:
+class _GroupSelection:
     """Whom one strategy selects in one group. The counts are of heads, for `--min-cell`."""
 
     totals: Totals
@@ -85,8 +85,8 @@ def _total_of_heads(estimate: Estimate, heads: int, among: int) -> Result:
 
 @dataclass(frozen=True)
 class Yields:
-    population: Population
-    selected: Selected
+    population: PlanPopulation
+    selected: StrategySelections
     strategies: Sequence[Strategy]
     # Its place among the strategies.
     reference: int
@@ -160,11 +160,11 @@ class Yields:
         values = {name: self.population.values[name][rows] for name in names}
         return totals_by_selection(values, selections, survey if isinstance(rows, slice) else survey.take(rows))
 
-    def _selections(self, rows: Indices | slice) -> Iterator[tuple[Strategy, _Selection]]:
+    def _selections(self, rows: Indices | slice) -> Iterator[tuple[Strategy, _GroupSelection]]:
         selections = self.selected.selections[rows]
         by_strategy = self._totals(rows, selections, list(self.population.values))
         for strategy, totals, heads in zip(self.strategies, by_strategy, _heads(selections), strict=True):
-            yield strategy, _Selection(totals, heads, len(selections))
+            yield strategy, _GroupSelection(totals, heads, len(selections))
 
     def _in_all(self) -> Tables:
         filled: Tables = {tables.STRATEGIES: [], tables.WORKLOAD: []}
@@ -194,7 +194,7 @@ class Yields:
         }
 
     @staticmethod
-    def _with_assessed(results: dict[Metric, Result], selection: _Selection) -> dict[Metric, Result]:
+    def _with_assessed(results: dict[Metric, Result], selection: _GroupSelection) -> dict[Metric, Result]:
         """Assessments are paid for every member, and the other costs for the selected."""
         selected, members = selection.selected, selection.members
         assessments = results[metrics.COST_OF_ASSESSMENTS].as_estimate()
@@ -316,7 +316,7 @@ def _linear(heads: tuple[int, ...], slopes: tuple[float, ...]) -> Formula:
     return Formula(heads, lambda *people: float(np.dot(people, slopes)))
 
 
-def _yields(selection: _Selection) -> dict[Metric, Result]:
+def _yields(selection: _GroupSelection) -> dict[Metric, Result]:
     totals = {metric: selection.totals.selected(name) for metric, name in _TOTALS.items()}
     totals[metrics.EXTRA_DIAGNOSES] = totals[metrics.DIAGNOSES] * (
         SHARE_OF_EXTRA_DIAGNOSES / (1 + SHARE_OF_EXTRA_DIAGNOSES)
@@ -329,7 +329,7 @@ def _yields(selection: _Selection) -> dict[Metric, Result]:
     return results
 
 
-def _size(selection: _Selection, subgroup: str, details: Mapping[str, object]) -> ResultRow:
+def _size(selection: _GroupSelection, subgroup: str, details: Mapping[str, object]) -> ResultRow:
     everyone = replace(selection, selected=selection.members)
     size = everyone.total(metrics.POPULATION, selection.totals.everyone(PEOPLE))
     return ResultRow(subgroup=subgroup, details=details, results={metrics.POPULATION: size})

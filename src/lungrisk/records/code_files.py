@@ -69,7 +69,7 @@ class CodeList:
 
 
 @dataclass(frozen=True)
-class _Purpose:
+class _CodeListPurpose:
     """What follows the :: in a value of --codes."""
 
     variable: str
@@ -110,7 +110,7 @@ def _rows_in_our_form(table: Table) -> tuple[CodeRow, ...]:
     return _checked_rows(table.name, _cells(table, columns), _row_of)
 
 
-def _purpose(option: str, text: str) -> _Purpose:
+def _purpose(option: str, text: str) -> _CodeListPurpose:
     pairs = [[word.strip() for word in pair.split("=")] for pair in text.split(",")]
     if any(len(pair) != 2 or not all(pair) for pair in pairs):
         raise UsageError(f"--codes {option} is not understood. Write {_FORM}.")
@@ -127,10 +127,10 @@ def _purpose(option: str, text: str) -> _Purpose:
         raise UsageError(
             f"--codes {option} must say what each category of the file means, as in {option},A={first},B={second}."
         )
-    return _Purpose(variable, system_named(system), categories, category_column)
+    return _CodeListPurpose(variable, system_named(system), categories, category_column)
 
 
-def _rows_of_one_variable(table: Table, purpose: _Purpose) -> tuple[CodeRow, ...]:
+def _rows_of_one_variable(table: Table, purpose: _CodeListPurpose) -> tuple[CodeRow, ...]:
     names = ColumnNames(table)
     preferred = _COLUMNS_OF_SYSTEM.get(purpose.system, ())
     columns = {"code": _first_column(names, (*preferred, *_CODE_COLUMNS))}
@@ -146,7 +146,7 @@ def _first_column(names: ColumnNames, candidates: Iterable[str]) -> str | None:
     return next(filter(None, map(names.find, candidates)), None)
 
 
-def _category_column(names: ColumnNames, purpose: _Purpose) -> str:
+def _category_column(names: ColumnNames, purpose: _CodeListPurpose) -> str:
     if purpose.category_column:
         return names.require(purpose.category_column)
     present = list(filter(None, map(names.find, _CATEGORY_COLUMNS)))
@@ -181,7 +181,7 @@ def _checked_rows(name: str, lines: Iterable[Cells], row_of: Callable[[Cells], C
     return tuple(rows.values())
 
 
-def _row_for(purpose: _Purpose, cells: Cells) -> CodeRow:
+def _row_for(purpose: _CodeListPurpose, cells: Cells) -> CodeRow:
     value = VALUES[purpose.variable][0] if not purpose.categories else purpose.categories.get(cells["category"])
     if value is None:
         category = cells["category"]

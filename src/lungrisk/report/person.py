@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from lungrisk.consultation.assessment import Assessment, ModelResult, RuleResult
-from lungrisk.consultation.requirements import Condition, Way
+from lungrisk.consultation.requirements import RuleCondition, Way
 from lungrisk.models.conditions import Outside
 from lungrisk.models.model import DAYS, ModelAt
 from lungrisk.models.published.screening import BENEFITS
@@ -155,7 +155,7 @@ def _alternative(ways: list[Way]) -> str:
     return "another ground"
 
 
-def _conditions_on(result: ModelResult, ways: Iterable[Iterable[Condition]]) -> list[Condition]:
+def _conditions_on(result: ModelResult, ways: Iterable[Iterable[RuleCondition]]) -> list[RuleCondition]:
     return [condition for way in ways for condition in way if condition.model_column == result.model.column]
 
 

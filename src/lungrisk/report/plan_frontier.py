@@ -58,7 +58,7 @@ _SYNTHETIC_COLOUR = "#B34700"
 
 
 @dataclass(frozen=True)
-class Sheet:
+class SheetSizes:
     """Sizes of type are in points, and the rest in inches."""
 
     width: float
@@ -80,8 +80,8 @@ class Sheet:
         return 1.25 * self.type_size / 72
 
 
-SLIDE = Sheet(width=40 / 3, height=7.5, type_size=16, key_width=3.1)
-PHONE = Sheet(width=PHONE_INCHES, height=3.4, type_size=8, key_width=0)
+SLIDE = SheetSizes(width=40 / 3, height=7.5, type_size=16, key_width=3.1)
+PHONE = SheetSizes(width=PHONE_INCHES, height=3.4, type_size=8, key_width=0)
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ def can_be_drawn(view: PlanView, frontier: Frontier) -> bool:
     return any(row[frontier.effect].estimate > 0 for row in view.findings.rows(tables.FRONTIER, frontier=frontier.name))
 
 
-def frontier_figure(view: PlanView, frontier: Frontier, sheet: Sheet) -> Figure:
+def frontier_figure(view: PlanView, frontier: Frontier, sheet: SheetSizes) -> Figure:
     """On a phone it has no title and no footnote, since the page around it says as much."""
     marks = _marks(view, frontier)
     shown = [mark for mark in marks if not mark.is_withheld]
@@ -164,7 +164,7 @@ def _styles(view: PlanView) -> dict[str, SeriesStyle]:
     return styles
 
 
-def _marker(style: SeriesStyle, sheet: Sheet, *, is_filled: bool, scale: float = 1) -> dict[str, object]:
+def _marker(style: SeriesStyle, sheet: SheetSizes, *, is_filled: bool, scale: float = 1) -> dict[str, object]:
     size = sheet.type_size * (1.3 if style is _REFERENCE else 0.7 * scale)
     return {
         "linestyle": "",
@@ -176,7 +176,7 @@ def _marker(style: SeriesStyle, sheet: Sheet, *, is_filled: bool, scale: float =
     }
 
 
-def _key(marks: list[_Mark], reference: str, sheet: Sheet) -> list[Line2D]:
+def _key(marks: list[_Mark], reference: str, sheet: SheetSizes) -> list[Line2D]:
     key = [Line2D([], [], color=GREY, linewidth=sheet.type_size / 8, label="Efficient frontier")]
     if not all(mark.is_efficient for mark in marks):
         key[0].set_label("Efficient frontier;\nhollow marks fall short")
@@ -233,7 +233,7 @@ def _write_footnote(figure: Figure, footnote: str) -> float:
     return 0.2 + (text.count("\n") + 1) * 1.25 * size / 72
 
 
-def _draw_axes(axes: Axes, view: PlanView, frontier: Frontier, marks: list[_Mark], sheet: Sheet) -> None:
+def _draw_axes(axes: Axes, view: PlanView, frontier: Frontier, marks: list[_Mark], sheet: SheetSizes) -> None:
     scenario = view.findings.scenario
     cost_title = "People screened"
     if frontier.cost is metrics.COST:
@@ -245,7 +245,7 @@ def _draw_axes(axes: Axes, view: PlanView, frontier: Frontier, marks: list[_Mark
     axes.set_axisbelow(True)
 
 
-def _draw_axis(axis: Axis, values: list[float], title: str, sheet: Sheet) -> tuple[float, float]:
+def _draw_axis(axis: Axis, values: list[float], title: str, sheet: SheetSizes) -> tuple[float, float]:
     """Gives its ends, which leave room for labels."""
     least, most = min(0, *values), max(0, *values)
     span = most - least or 1
@@ -258,7 +258,7 @@ def _draw_axis(axis: Axis, values: list[float], title: str, sheet: Sheet) -> tup
     return low, high
 
 
-def _draw_marks(axes: Axes, marks: list[_Mark], sheet: Sheet) -> None:
+def _draw_marks(axes: Axes, marks: list[_Mark], sheet: SheetSizes) -> None:
     """One call for each kind of mark, however many strategies there are."""
     by_kind: dict[tuple[SeriesStyle, bool], list[tuple[float, float]]] = {}
     for mark in marks:
@@ -281,7 +281,7 @@ def _to_be_named(view: PlanView, marks: list[_Mark]) -> list[_Mark]:
     return reference + sorted(others, key=lambda mark: (mark.strategy not in view.featured, not mark.is_efficient))
 
 
-def _write_labels(axes: Axes, view: PlanView, marks: list[_Mark], line: np.ndarray, sheet: Sheet) -> None:
+def _write_labels(axes: Axes, view: PlanView, marks: list[_Mark], line: np.ndarray, sheet: SheetSizes) -> None:
     to_inches = axes.transData + axes.figure.dpi_scale_trans.inverted()
     frame = axes.bbox.transformed(axes.figure.dpi_scale_trans.inverted())
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
 from lungrisk.consultation.assessment import RuleResult
-from lungrisk.consultation.requirements import Condition, Requirement, Way, way_holds
+from lungrisk.consultation.requirements import Requirement, RuleCondition, Way, way_holds
 from lungrisk.consultation.unknown_answers import TippingPoint
 from lungrisk.models.model import ModelAt
 from lungrisk.people.batch import People
@@ -58,13 +58,13 @@ _OWN_VALUES = {
 _OWN_STATUS = {NEVER: "you have never smoked", FORMER: "you have stopped", CURRENT: "you still smoke"}
 
 
-def threshold_in_words(condition: Condition) -> str:
+def threshold_in_words(condition: RuleCondition) -> str:
     is_risk = isinstance(condition.subject, ModelAt) and condition.subject.is_risk
     number = f"{Decimal(repr(condition.limit)).scaleb(2).normalize():f}%" if is_risk else f"{condition.limit:g}"
     return _LIMITS[condition.operator].format(number)
 
 
-def _condition_in_words(condition: Condition) -> str:
+def _condition_in_words(condition: RuleCondition) -> str:
     """To follow "people who"."""
     subject = condition.subject
     if subject is None:
@@ -132,14 +132,14 @@ def _any_of(ways: Iterable[Way]) -> str:
     return "; or ".join(map(_way_in_words, ways))
 
 
-def _age_band(requirements: Sequence[Requirement]) -> dict[str, Condition]:
+def _age_band(requirements: Sequence[Requirement]) -> dict[str, RuleCondition]:
     """The rule's two limits on age, by operator, if it has both."""
     conditions = filter(None, (requirement.only_condition for requirement in requirements))
     limits = {condition.operator: condition for condition in conditions if condition.variable == "age"}
     return limits if limits.keys() == {">=", "<="} else {}
 
 
-def _band_in_words(band: dict[str, Condition]) -> str:
+def _band_in_words(band: dict[str, RuleCondition]) -> str:
     return f"are aged {band['>='].limit:g} to {band['<='].limit:g}"
 
 
@@ -156,7 +156,7 @@ def checklist(result: RuleResult) -> list[tuple[str, bool | None]]:
     return [*lines.items()]
 
 
-def _own_value(condition: Condition, person: People) -> str | None:
+def _own_value(condition: RuleCondition, person: People) -> str | None:
     name = condition.variable
     if isinstance(condition.subject, ModelAt):
         return "yours is not that high" if condition.is_lower_limit else None
@@ -217,7 +217,7 @@ def when_eligible(result: RuleResult) -> str:
     return f"in {years(count)} at the latest" if result.has_gaps and count > 1 else f"in {years(count)}"
 
 
-def _least_age(limit: Condition) -> int:
+def _least_age(limit: RuleCondition) -> int:
     return math.floor(limit.limit) + (limit.operator == ">")
 
 

@@ -26,7 +26,7 @@ from lungrisk.selection.donors import (
     FEWEST_RECORDS,
     MOST_DONORS,
     SETS,
-    Sample,
+    DonorSample,
     Shortage,
     as_recorded,
     evenly_chosen,
@@ -82,7 +82,7 @@ class ChanceModel:
     learning_error: float = 0
 
     @classmethod
-    def learnt_from(cls, selector: Selector, main: Sample, reference: Sample | None = None) -> "ChanceModel":
+    def learnt_from(cls, selector: Selector, main: DonorSample, reference: DonorSample | None = None) -> "ChanceModel":
         """`main` is of the file that is decided on. It gives the donors too, unless there is a reference."""
         _, evaluated, decided = selector.select(main.frame)
         variables = {name: VARIABLES[name] for name in _PREDICTORS} | dict(evaluated.bounds.variables)
@@ -212,7 +212,7 @@ def _learnable(
     return sorted(names, key=lambda name: (name in PARENTS, name != "age", donors.unknown(name).sum()))
 
 
-def _refuse_shortages(asked: RuleBounds, short: Mapping[str, Shortage], source: Sample, as_read: People) -> None:
+def _refuse_shortages(asked: RuleBounds, short: Mapping[str, Shortage], source: DonorSample, as_read: People) -> None:
     """Where many are asked something that cannot be learnt. A few only go without a chance."""
     derived = set() if "smoking_years" in short else {"smoking_start_age"}
     if "pack_years" not in short:

@@ -27,7 +27,7 @@ _CYCLES = 5
 
 
 @dataclass(frozen=True)
-class Sample:
+class DonorSample:
     name: str
     plan: Plan
     frame: pl.DataFrame
@@ -35,7 +35,7 @@ class Sample:
     out_of: int
 
     @classmethod
-    def of(cls, table: Table, plan: Plan) -> "Sample":
+    def of(cls, table: Table, plan: Plan) -> "DonorSample":
         """By id, so that neither the batches nor the order of the rows matter. Without ids, by row."""
         people = sum(table.mapped(plan.columns if plan.where else plan.columns[:1], partial(_count_kept, plan)))
         ids = plan.mapping.id_columns

@@ -52,7 +52,7 @@ def blocks_of(people: int) -> list[slice]:
     return [slice(first, first + _BLOCK_ROWS) for first in range(0, people, _BLOCK_ROWS)]
 
 
-class _Block(NamedTuple):
+class _RegressionBlock(NamedTuple):
     columns: Floats
     offset: Floats
     weights: Floats
@@ -66,7 +66,7 @@ class _Derivatives(NamedTuple):
     information: Floats
 
 
-def _derivatives(blocks: list[_Block], coefficients: Floats) -> _Derivatives:
+def _derivatives(blocks: list[_RegressionBlock], coefficients: Floats) -> _Derivatives:
     log_likelihood = 0.0
     score = np.zeros(coefficients.size)
     information = np.zeros((coefficients.size, coefficients.size))
@@ -126,7 +126,7 @@ def newton_fit(
     """As `fit_logistic`, on everyone from the first step. That suits few people, or a start that is near."""
     offsets = np.broadcast_to(offset, weights.shape)
     blocks = [
-        _Block(columns[:, people], offsets[people], weights[people], weights[people] * is_case[people])
+        _RegressionBlock(columns[:, people], offsets[people], weights[people], weights[people] * is_case[people])
         for people in blocks_of(weights.size)
     ]
 

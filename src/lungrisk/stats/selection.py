@@ -34,7 +34,7 @@ def _share(in_part: Bools | Floats, weights: Floats, survey: Survey | None) -> E
 
 
 @dataclass(frozen=True)
-class _Cell:
+class _WeightSums:
     """Without a survey, these three sums over each of two sets of people give the share that one is of both."""
 
     weight: float
@@ -42,15 +42,15 @@ class _Cell:
     people: int
 
     @classmethod
-    def among(cls, weights: Floats, rows: Bools) -> "_Cell":
+    def among(cls, weights: Floats, rows: Bools) -> "_WeightSums":
         in_cell = weights * rows
         return cls(float(in_cell.sum()), float(in_cell @ in_cell), int(np.count_nonzero(in_cell != 0)))
 
     @classmethod
-    def unweighted(cls, people: int) -> "_Cell":
+    def unweighted(cls, people: int) -> "_WeightSums":
         return cls(float(people), float(people), people)
 
-    def share_beside(self, other: "_Cell") -> Estimate:
+    def share_beside(self, other: "_WeightSums") -> Estimate:
         total = self.weight + other.weight
         if not total:
             return Estimate(math.nan)
@@ -68,7 +68,9 @@ def share_selected(selected: ArrayLike, survey: Survey | None = None) -> Estimat
     if _is_plain(selected, survey):
         rows = flags(selected, "selected")
         count = int(np.count_nonzero(rows))
-        return replace(_Cell.unweighted(count).share_beside(_Cell.unweighted(rows.size - count)), n=rows.size)
+        return replace(
+            _WeightSums.unweighted(count).share_beside(_WeightSums.unweighted(rows.size - count)), n=rows.size
+        )
     chosen = shares(selected, "selected")
     return replace(_share(chosen, weights_of(survey, chosen.size), survey), n=chosen.size)
 
@@ -152,21 +154,21 @@ def _plain_accuracy(chosen: Bools, outcome: Outcome) -> Accuracy:
     case_is_chosen, selected = chosen[outcome.cases], int(np.count_nonzero(chosen))
     if outcome.is_unweighted:
         cases_found = int(np.count_nonzero(case_is_chosen))
-        true_positives = _Cell.unweighted(cases_found)
-        false_positives = _Cell.unweighted(selected - cases_found)
-        false_negatives = _Cell.unweighted(outcome.events - cases_found)
-        true_negatives = _Cell.unweighted(outcome.n - selected - false_negatives.people)
+        true_positives = _WeightSums.unweighted(cases_found)
+        false_positives = _WeightSums.unweighted(selected - cases_found)
+        false_negatives = _WeightSums.unweighted(outcome.events - cases_found)
+        true_negatives = _WeightSums.unweighted(outcome.n - selected - false_negatives.people)
     else:
         case_weights = outcome.weights[outcome.cases]
-        true_positives = _Cell.among(case_weights, case_is_chosen)
-        false_positives = _Cell.among(outcome.other_weights, chosen)
-        false_negatives = _Cell.among(case_weights, ~case_is_chosen)
-        true_negatives = _Cell.among(outcome.other_weights, ~chosen)
+        true_positives = _WeightSums.among(case_weights, case_is_chosen)
+        false_positives = _WeightSums.among(outcome.other_weights, chosen)
+        false_negatives = _WeightSums.among(case_weights, ~case_is_chosen)
+        true_negatives = _WeightSums.among(outcome.other_weights, ~chosen)
 
-    def share(part: _Cell, rest: _Cell) -> Estimate:
+    def share(part: _WeightSums, rest: _WeightSums) -> Estimate:
         return replace(part.share_beside(rest), n=outcome.n, events=outcome.events)
 
-    chosen_share = share(_Cell.unweighted(selected), _Cell.unweighted(outcome.n - selected))
+    chosen_share = share(_WeightSums.unweighted(selected), _WeightSums.unweighted(outcome.n - selected))
     return Accuracy(
         replace(chosen_share.times(outcome.n), estimate=float(selected)),
         chosen_share,

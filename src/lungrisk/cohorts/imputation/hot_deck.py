@@ -40,14 +40,14 @@ _Bits = NDArray[np.uint64]
 
 
 @dataclass(frozen=True)
-class Predictor:
+class DonorRegression:
     """A ridge regression, which serves only to say which donors are alike."""
 
     # A category has an effect for each level, and anything else one slope.
     effects: Mapping[str, Floats]
 
     @classmethod
-    def fit(cls, predictors: Sequence[Variable], sets: Columns, outcome: Floats, donors: float) -> "Predictor":
+    def fit(cls, predictors: Sequence[Variable], sets: Columns, outcome: Floats, donors: float) -> "DonorRegression":
         if not predictors:
             return cls({})
         blocks = [_design(variable, sets[variable.name]) for variable in predictors]
@@ -76,7 +76,7 @@ def _design(variable: Variable, values: Floats) -> Floats:
 class Deck:
     """The values of one variable, in each imputed set and each class of like donors."""
 
-    predictor: Predictor
+    predictor: DonorRegression
     class_edges: Floats
     # By set and class: the values in order, and how many of them lie below each cell of an even grid.
     quantiles: Floats
@@ -92,7 +92,7 @@ class Deck:
         in_a_set = rows.sum() / len(rows)
         fitted = np.flatnonzero(rows)[:: rows.sum() // _MOST_FITTED + 1]
         stacked = {name: column.take(fitted) for name, column in values.items()}
-        predictor = Predictor.fit(predictors, stacked, outcome.take(fitted), in_a_set)
+        predictor = DonorRegression.fit(predictors, stacked, outcome.take(fitted), in_a_set)
         predictions = np.broadcast_to(predictor.predict(values), rows.shape)
         classes = int(np.clip(in_a_set // _DONORS_IN_A_CLASS, 1, _MOST_CLASSES))
         edges = np.unique(np.quantile(predictions[rows], np.arange(1, classes) / classes, method="lower"))

@@ -33,7 +33,7 @@ class Flaws(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Review:
+class _SmokingReview:
     """What is written at each visit at which smoking is asked about."""
 
     current: Bools
@@ -65,7 +65,7 @@ def record_smoking(lives: TrueLives, attendance: Floats, random: np.random.Gener
     return events, _flaws(visits, smoking, review)
 
 
-def _draw_review(visits: Visits, smoking: SmokingHistories) -> _Review:
+def _draw_review(visits: Visits, smoking: SmokingHistories) -> _SmokingReview:
     status = smoking.status(visits.day)
     # The wrong code was picked, or the wrong patient.
     is_false = visits.by_chance(0.004)
@@ -83,7 +83,7 @@ def _draw_review(visits: Visits, smoking: SmokingHistories) -> _Review:
     packs = gives_amount & ~band & (form > 0.95)
     takes_history = (smokes | former) & visits.by_chance(0.07)
     quit_date = former & visits.by_chance(0.15)
-    return _Review(
+    return _SmokingReview(
         current=current,
         former=former,
         not_current=~(current | former | never),
@@ -102,7 +102,7 @@ def _draw_review(visits: Visits, smoking: SmokingHistories) -> _Review:
     )
 
 
-def _status_events(visits: Visits, smoking: SmokingHistories, review: _Review) -> Iterator[Events]:
+def _status_events(visits: Visits, smoking: SmokingHistories, review: _SmokingReview) -> Iterator[Events]:
     amount = smoking.amount(visits.day)
     for status, is_written in (("current", review.current), ("former", review.former)):
         yield _some_as_answers(visits.events(status, is_written & ~review.band), visits.random)
@@ -122,7 +122,7 @@ def _some_as_answers(statuses: Events, random: np.random.Generator) -> Events:
     return statuses
 
 
-def _amount_events(visits: Visits, smoking: SmokingHistories, review: _Review) -> Iterator[Events]:
+def _amount_events(visits: Visits, smoking: SmokingHistories, review: _SmokingReview) -> Iterator[Events]:
     day = visits.day
     amount = smoking.amount(day)
     has_unit = visits.by_chance(0.7)
@@ -140,7 +140,7 @@ def _amount_events(visits: Visits, smoking: SmokingHistories, review: _Review) -
     yield visits.events("quit_date", review.quit_date, np.where(review.misdated_quit, day, smoking.last_smoked(day)))
 
 
-def _flaws(visits: Visits, smoking: SmokingHistories, review: _Review) -> Flaws:
+def _flaws(visits: Visits, smoking: SmokingHistories, review: _SmokingReview) -> Flaws:
     lives, day = visits.lives, visits.day
     is_dated = visits.dating != Dating.NONE
     has_status = visits.ever(is_dated)

@@ -35,7 +35,7 @@ def matched_name(column: str, rule: str) -> str:
 
 
 @dataclass(frozen=True)
-class _Strategy:
+class _ComparedStrategy:
     """A rule, a model at a published threshold, or a model that selects as many as the rule `versus`."""
 
     model: str
@@ -65,19 +65,19 @@ def who_is_selected(comparison: Comparison) -> Tables:
     }
 
 
-def _strategies(comparison: Comparison) -> Iterator[_Strategy]:
+def _strategies(comparison: Comparison) -> Iterator[_ComparedStrategy]:
     answers = {rule.id: comparison.sample.answer(rule.id) for rule in comparison.rules}
     for rule, answer in answers.items():
-        yield _Strategy(rule, answer == 1, np.isnan(answer))
+        yield _ComparedStrategy(rule, answer == 1, np.isnan(answer))
     for rule, answer in answers.items():
         if 0 < heads(answer == 1) < answer.size:
             yield from _matched(comparison, rule, answer == 1)
     for threshold in published_thresholds(comparison.models):
         risk, unanswered = _risk_and_unanswered(comparison, threshold.model)
-        yield _Strategy(threshold.condition, risk >= threshold.value, unanswered, details=threshold.details)
+        yield _ComparedStrategy(threshold.condition, risk >= threshold.value, unanswered, details=threshold.details)
 
 
-def _matched(comparison: Comparison, rule: str, eligible: Bools) -> Iterator[_Strategy]:
+def _matched(comparison: Comparison, rule: str, eligible: Bools) -> Iterator[_ComparedStrategy]:
     lowest = np.finfo(float).min
     for model in comparison.models:
         risk, unanswered = _risk_and_unanswered(comparison, model)
@@ -85,7 +85,9 @@ def _matched(comparison: Comparison, rule: str, eligible: Bools) -> Iterator[_St
         # The model may score fewer people than the rule selects.
         if match.threshold.low > lowest:
             details = threshold_details(comparison, model, match, f"like_{rule}")
-            yield _Strategy(model.column, match.places > 0, unanswered, rule, threshold_of(match, comparison), details)
+            yield _ComparedStrategy(
+                model.column, match.places > 0, unanswered, rule, threshold_of(match, comparison), details
+            )
 
 
 def _risk_and_unanswered(comparison: Comparison, model: ModelAt) -> tuple[Floats, Bools]:
@@ -107,14 +109,14 @@ def _selected(comparison: Comparison, selected: Bools) -> dict[Metric, Result]:
     return results
 
 
-def _overall(comparison: Comparison, strategy: _Strategy) -> ResultRow:
+def _overall(comparison: Comparison, strategy: _ComparedStrategy) -> ResultRow:
     results = {metrics.THRESHOLD: strategy.threshold} if strategy.threshold else {}
     results |= _selected(comparison, strategy.selected)
     results[metrics.NO_ANSWER] = number_selected(comparison, strategy.unanswered)
     return comparison.row(strategy.model, results, strategy.versus, **strategy.details)
 
 
-def _overlap(comparison: Comparison, first: _Strategy, second: _Strategy) -> ResultRow:
+def _overlap(comparison: Comparison, first: _ComparedStrategy, second: _ComparedStrategy) -> ResultRow:
     results = {
         metrics.SELECTED_BY_BOTH: number_selected(comparison, first.selected & second.selected),
         metrics.ONLY_BY_MODEL: number_selected(comparison, first.selected & ~second.selected),
@@ -123,7 +125,7 @@ def _overlap(comparison: Comparison, first: _Strategy, second: _Strategy) -> Res
     return comparison.row(first.name, results, second.name)
 
 
-def _by_subgroup(comparison: Comparison, name: str, strategies: list[_Strategy]) -> Iterator[ResultRow]:
+def _by_subgroup(comparison: Comparison, name: str, strategies: list[_ComparedStrategy]) -> Iterator[ResultRow]:
     subgroups = [(rows, comparison.among(rows, label)) for label, rows in subgroups_by(comparison, name).items()]
     for strategy in strategies:
         for rows, subgroup in subgroups:

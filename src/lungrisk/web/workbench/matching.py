@@ -27,7 +27,7 @@ from lungrisk.web.workbench.matching_choices import Choice, ChosenLayout, read_d
 from lungrisk.web.workbench.matching_copy import FEWEST_CELLS, CopyFacts
 from lungrisk.web.workbench.matching_exclusions import fill_in_plain_meanings
 from lungrisk.web.workbench.matching_review import Review, document_to_save, review_table
-from lungrisk.web.workbench.matching_view import MatchingView, Obstacle, mark_new_columns, view_of
+from lungrisk.web.workbench.matching_view import MatchingObstacle, MatchingView, mark_new_columns, view_of
 from lungrisk.web.workbench.matching_words import label_of, name_in_a_sentence
 from lungrisk.web.workbench.problems import for_the_page, with_users_names
 from lungrisk.web.workbench.uploads import MOST_BYTES, in_turn, name_of, received, within_limit
@@ -110,7 +110,7 @@ def _answer(catalogue: ServerCatalogue, form: FormData) -> Response:
             names[path] = name_of(upload) if isinstance(upload, UploadFile) else path.name
             _fill_in(step, catalogue, state, path, names)
     except LungriskError as error:
-        step.view.obstacles.append(Obstacle(for_the_page(error, names)))
+        step.view.obstacles.append(MatchingObstacle(for_the_page(error, names)))
     drawn = page("matching.html", (), 200, state=state, layouts=built_in_layouts(), label_of=label_of, **vars(step))
     html = bytes(drawn.body).decode()
     return JSONResponse({"html": html, "ready": step.view.is_ready, "layout": step.layout, "copy": step.working_copy})
@@ -133,7 +133,7 @@ def _fill_in(
     step.view = view_of(review, chosen, partial(for_the_page, names=names))
     mark_new_columns(step.view, review, loaded, chosen)
     if not state.settings.rule:
-        step.view.obstacles.append(Obstacle("Choose the programme, which says what is needed."))
+        step.view.obstacles.append(MatchingObstacle("Choose the programme, which says what is needed."))
     step.rows = review.cells.height
     step.remarks = [with_users_names(remark, names) for remark in review.table.remarks]
     step.layout = layout_text(document_to_save(chosen, review))

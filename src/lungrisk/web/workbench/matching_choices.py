@@ -25,7 +25,7 @@ _KEYS_THAT_NAME_FILES = ("join", "fixed_width")
 Document = dict[str, Any]
 
 
-class Match(BaseModel):
+class ColumnMatch(BaseModel):
     kind: Literal["match"] = "match"
     column: str
     # Or `id`, or NOT_USED.
@@ -54,7 +54,7 @@ class DoWithout(BaseModel):
     column: str | None = None
 
 
-Choice = Annotated[Match | UnitChoice | Meanings | DoWithout, Field(discriminator="kind")]
+Choice = Annotated[ColumnMatch | UnitChoice | Meanings | DoWithout, Field(discriminator="kind")]
 
 
 def read_document(text: str) -> Document:
@@ -144,7 +144,7 @@ class ChosenLayout:
 
     def apply(self, choice: Choice) -> None:
         match choice:
-            case Match():
+            case ColumnMatch():
                 self._match(choice.column, choice.variable)
             case UnitChoice():
                 self._set_unit(self._entry(choice.column, choice.variable), choice.scale)

@@ -28,8 +28,8 @@ from lungrisk.web.workbench.matching_choices import (
     NOT_USED,
     Choice,
     ChosenLayout,
+    ColumnMatch,
     DoWithout,
-    Match,
 )
 from lungrisk.web.workbench.matching_codes import CodeChoice, Options, code_choices, has_doubtful_header, unit_options
 from lungrisk.web.workbench.matching_exclusions import exclusion_choices
@@ -56,7 +56,7 @@ _ABOUT_DATES = (ErrorKind.DATE_ORDER_UNKNOWN, ErrorKind.DATE_ORDER_CONTRADICTED)
 
 
 @dataclass
-class Obstacle:
+class MatchingObstacle:
     """Something that must be settled before going on."""
 
     text: str
@@ -80,7 +80,7 @@ class ColumnView:
     codes: list[CodeChoice] = field(default_factory=list)
     # The variables that a formula of the layout works out from it.
     formulas: dict[str, str] = field(default_factory=dict)
-    obstacles: list[Obstacle] = field(default_factory=list)
+    obstacles: list[MatchingObstacle] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     asks_date_order: bool = False
     asks_about_repeats: bool = False
@@ -100,7 +100,7 @@ class ColumnView:
 class MatchingView:
     columns: dict[str, ColumnView] = field(default_factory=dict)
     # Those that belong to no column of the file.
-    obstacles: list[Obstacle] = field(default_factory=list)
+    obstacles: list[MatchingObstacle] = field(default_factory=list)
     lacking: list[str] = field(default_factory=list)
     # The labels of what a column can be read as, by variable: for this programme, and for others.
     needed: dict[str, str] = field(default_factory=dict)
@@ -123,7 +123,7 @@ def view_of(review: Review, chosen: ChosenLayout, in_words: Callable[[LungriskEr
             "column holds it now, or go on without it."
         )
         cure = DoWithout(variable=name, column=column if name == EXCLUSION else None)
-        view.obstacles.append(Obstacle(text, {f"Go on without “{column}”": cure}))
+        view.obstacles.append(MatchingObstacle(text, {f"Go on without “{column}”": cure}))
     if review.plan is not None:
         _ask_about_second_columns(view, review, review.plan, chosen)
         _ask_about_exclusions(view, review, review.plan)
@@ -207,7 +207,9 @@ def _add_reading(column: ColumnView, source: MappedColumn, review: Review, chose
 
 def _ask_for_meanings(column: ColumnView) -> None:
     codes = first_few([f"“{code.code}”" for code in column.codes if code.is_unexplained], _SAMPLES)
-    column.obstacles.append(Obstacle(f"“{column.name}” has values with no meaning yet: {codes}. Say what they mean."))
+    column.obstacles.append(
+        MatchingObstacle(f"“{column.name}” has values with no meaning yet: {codes}. Say what they mean.")
+    )
 
 
 def _add_exclusions(column: ColumnView, review: Review, chosen: ChosenLayout) -> None:
@@ -239,7 +241,7 @@ def _ask_about_exclusions(view: MatchingView, review: Review, plan: Plan) -> Non
         text = f"“{name}” seems to say that some people are not to be invited{quoted}. Say what it means."
         if name not in of_deaths:
             column.match = ""
-        column.obstacles.append(Obstacle(text, _cures_for_an_exclusion(name, is_read=name in of_deaths)))
+        column.obstacles.append(MatchingObstacle(text, _cures_for_an_exclusion(name, is_read=name in of_deaths)))
 
 
 def _ask_about_notes(view: MatchingView, review: Review, plan: Plan, chosen: ChosenLayout) -> None:
@@ -266,11 +268,11 @@ def _ask_about_notes(view: MatchingView, review: Review, plan: Plan, chosen: Cho
             "nobody is excluded for it unless you say so."
         )
         cures: dict[str, Choice] = {
-            "Say what each note means": Match(column=name, variable=EXCLUSION),
-            "Go on, and exclude nobody for these notes": Match(column=name, variable=NOT_USED),
+            "Say what each note means": ColumnMatch(column=name, variable=EXCLUSION),
+            "Go on, and exclude nobody for these notes": ColumnMatch(column=name, variable=NOT_USED),
         }
         column.match = ""
-        column.obstacles.append(Obstacle(text, cures))
+        column.obstacles.append(MatchingObstacle(text, cures))
 
 
 def _mentions_by_person(review: Review, name: str) -> list[str]:
@@ -284,16 +286,18 @@ def _mentions_by_person(review: Review, name: str) -> list[str]:
 
 
 def _cures_for_an_exclusion(name: str, *, is_read: bool = False) -> dict[str, Choice]:
-    cures: dict[str, Choice] = {f"Read it as {name_in_a_sentence(EXCLUSION)}": Match(column=name, variable=EXCLUSION)}
+    cures: dict[str, Choice] = {
+        f"Read it as {name_in_a_sentence(EXCLUSION)}": ColumnMatch(column=name, variable=EXCLUSION)
+    }
     if not is_read:
-        cures["It means something else"] = Match(column=name, variable=NOT_USED)
+        cures["It means something else"] = ColumnMatch(column=name, variable=NOT_USED)
     return cures
 
 
 def _place_problem(view: MatchingView, review: Review, problem: ColumnProblem) -> None:
     text = problem_for_the_page(problem)
     if not problem.columns:
-        view.obstacles.append(Obstacle(text))
+        view.obstacles.append(MatchingObstacle(text))
     for name in problem.columns:
         column = view.columns[name]
         variable = problem.variables[0]
@@ -301,20 +305,20 @@ def _place_problem(view: MatchingView, review: Review, problem: ColumnProblem) -
         if problem.kind is ProblemKind.SAYS_DIED:
             cures = _cures_for_an_exclusion(name)
         elif problem.kind is not ProblemKind.WRONG_AS_A_WHOLE:
-            cures[f"Read it as {name_in_a_sentence(variable)}"] = Match(column=name, variable=variable)
+            cures[f"Read it as {name_in_a_sentence(variable)}"] = ColumnMatch(column=name, variable=variable)
         elif column.match == variable and review.mapping.sources[variable].variable.kind == "date":
             column.notes.append("Dates need all four digits of the year. If these lack them, correct the file.")
         if cures and column.match == NOT_USED:
             column.match = ""
-        column.obstacles.append(Obstacle(text, cures))
+        column.obstacles.append(MatchingObstacle(text, cures))
 
 
 def _place_error(view: MatchingView, review: Review, error: LungriskError, text: str) -> None:
     if error.column not in view.columns:
-        view.obstacles.append(Obstacle(text))
+        view.obstacles.append(MatchingObstacle(text))
         return
     column = view.columns[error.column]
-    column.obstacles.append(Obstacle(text))
+    column.obstacles.append(MatchingObstacle(text))
     column.asks_date_order = error.kind in _ABOUT_DATES
     if error.kind is ErrorKind.REPEATED_IDS:
         column.asks_about_repeats = True
@@ -332,11 +336,13 @@ def _ask_about_second_columns(view: MatchingView, review: Review, plan: Plan, ch
             continue
         variable = name_in_a_sentence(alike.variable)
         cures: dict[str, Choice] = {
-            f"Read “{name}”": Match(column=name, variable=alike.variable) for name in (first, column.name)
+            f"Read “{name}”": ColumnMatch(column=name, variable=alike.variable) for name in (first, column.name)
         }
         column.match = ""
         column.obstacles.append(
-            Obstacle(f"“{first}” and “{column.name}” could each hold {variable}. Choose which one to read.", cures)
+            MatchingObstacle(
+                f"“{first}” and “{column.name}” could each hold {variable}. Choose which one to read.", cures
+            )
         )
 
 
@@ -358,9 +364,9 @@ def mark_new_columns(view: MatchingView, review: Review, loaded: ChosenLayout, c
         )
         if is_a_guess:
             variable = name_in_a_sentence(column.match)
-            cure = Match(column=name, variable=column.match)
+            cure = ColumnMatch(column=name, variable=column.match)
             text = f"“{name}” is not in the layout. By its name, it holds {variable}. Say whether it does."
-            column.obstacles.append(Obstacle(text, {f"Read it as {variable}": cure}))
+            column.obstacles.append(MatchingObstacle(text, {f"Read it as {variable}": cure}))
 
 
 def _lacking(plan: Plan, chosen: ChosenLayout) -> list[str]:
