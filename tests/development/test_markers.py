@@ -90,6 +90,7 @@ def test_odds_ratios_and_their_test_are_those_of_r():
     assert result(fit, "marker_ratio", "term=site = 'north'")["estimate"] == pytest.approx(0.915339663)
     assert result(fit, "marker_wald")["estimate"] == pytest.approx(86.9055615, rel=1e-5)
     assert "Adding prs and site improves discrimination" in str(fit)
+    assert "coefficient (log odds ratio)" in str(fit)
 
 
 def test_hazard_ratios_and_their_test_are_those_of_r():
@@ -99,6 +100,9 @@ def test_hazard_ratios_and_their_test_are_those_of_r():
     assert [ratio[key] for key in ("estimate", "low", "high")] == pytest.approx([1.69822945, 1.51155843, 1.90795355])
     assert result(fit, "marker_wald")["estimate"] == pytest.approx(79.7163977, rel=1e-5)
     assert "hazard ratio" in str(fit)
+    assert "the hazard ratio in the training people" in str(fit)
+    assert "coefficient (log hazard ratio)" in str(fit)
+    assert "The model with the marker minus the model without it, in the people held out." in str(fit)
 
 
 def test_the_rival_is_recalibrated_on_the_training_people_alone():

@@ -47,6 +47,7 @@ def test_a_cox_model_agrees_with_svycoxph():
     man = pl.DataFrame({"age": 60, "sex": "male", "smoking_status": "current", "good": 0.05})
     assert lungrisk.score(man, models=fit)["local_cox_6y"][0] == pytest.approx(0.03568526436, rel=1e-3)
     assert "A case-cohort sample" in repr(fit)
+    assert f"the non-cases with {SUBCOHORT['subcohort']} = 1 represent the rest of the cohort" in repr(fit)
 
 
 def test_the_training_people_and_those_held_out_keep_the_weights_of_the_whole_sample():

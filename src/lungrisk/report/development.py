@@ -26,6 +26,7 @@ from lungrisk.report.markers import MarkerReport
 from lungrisk.report.overview import SYNTHETIC, assumptions_in_words, write_overview
 from lungrisk.report.phrases import paragraph
 from lungrisk.report.record import Run, cohort_record, common_record
+from lungrisk.report.sampling_verdict import case_cohort_weighting
 from lungrisk.report.summary import model_rows
 from lungrisk.report.tables import finite, report_tables, table_files
 from lungrisk.results import metrics
@@ -55,6 +56,15 @@ _MAIN_METRICS = {
     metrics.SLOPE: "Calibration slope",
 }
 _PARAMETERS_ARE_EXACT = f"The parameters in {MODEL_FILE_NAME} keep every digit, so that file needs a check of its own."
+
+
+def _estimate_heading(coefficients: list[Row]) -> str:
+    """The text above the table may give ratios, so a column of their logarithms says so."""
+    if any("odds_ratio" in row for row in coefficients):
+        return "coefficient (log odds ratio)"
+    if any("hazard_ratio" in row for row in coefficients):
+        return "coefficient (log hazard ratio)"
+    return "estimate"
 
 
 def _coefficient(value: float) -> str:
@@ -181,11 +191,8 @@ class DevelopmentReport:
             weighted = "are weighted, and " if developed.design.weights else ""
             text = f"The fit and its results {weighted}use {columns}."
             yield f"{text} --unweighted turns that off." if developed.design.weights == WEIGHT else text
-        if developed.design.subcohort:
-            yield (
-                "A case-cohort sample: in the fit and its results the cases count once, and the others of "
-                f"{developed.design.subcohort} stand for the rest of the cohort. Intervals allow for that sampling."
-            )
+        if subcohort := developed.design.subcohort:
+            yield f"A case-cohort sample: in the fit and its results {case_cohort_weighting(subcohort)}"
         if developed.assumed:
             yield f"Assumed where not recorded: {assumptions_in_words(developed.assumed)}."
 
@@ -208,7 +215,8 @@ class DevelopmentReport:
     def _coefficient_rows(self) -> list[list[str]]:
         coefficients = self.developed.tables["coefficients"]
         is_shrunk = "shrunk" in coefficients[0]
-        rows = [["term", "estimate", "se", "shrunk, as saved"] if is_shrunk else ["term", "estimate", "se"]]
+        headings = ["term", _estimate_heading(coefficients), "se"]
+        rows = [[*headings, "shrunk, as saved"] if is_shrunk else headings]
         for row in coefficients:
             term = f"{row['sex']} {row['term']}" if "sex" in row else row["term"]
             rows.append([term, _coefficient(row["estimate"]), "" if math.isnan(row["se"]) else f"{row['se']:.3g}"])

@@ -74,7 +74,10 @@ class MarkerReport:
     def differences_caption(self) -> str:
         where = "in the people held out" if self.is_held_out else f"by {FOLDS}-fold cross-validation"
         source = self._gain.details["threshold_source"]
-        return f"With the marker less without it, {where}. The threshold is a risk of {self._threshold}, {source}."
+        return (
+            f"The model with the marker minus the model without it, {where}. "
+            f"The threshold is a risk of {self._threshold}, {source}."
+        )
 
     @property
     def differences(self) -> list[list[str]]:

@@ -13,15 +13,19 @@ from lungrisk.validation.analyses.matched_sets import MATCHED_DIFFERENCES, MATCH
 from lungrisk.validation.findings import Analysis, Findings, Study
 
 
+def case_cohort_weighting(subcohort: str) -> str:
+    return (
+        f"the cases count once, and the non-cases with {subcohort} = 1 represent the rest of the cohort. "
+        "Intervals allow for that sampling."
+    )
+
+
 def about_sampling(study: Study, findings: Findings, analysis: Analysis) -> Lead | None:
     design = study.design
     if design.matched_set:
         return _about_matched_sets(study, findings, analysis)
     if design.subcohort:
-        return Lead(
-            f"A case-cohort sample: the cases count once, and the others of {design.subcohort} stand for the rest of "
-            "the cohort. Intervals allow for that sampling."
-        )
+        return Lead(f"A case-cohort sample: {case_cohort_weighting(design.subcohort)}")
     # Whole cohorts, such as one of uranium miners, can have five times the expected risk. They keep their headline.
     observed_risk = analysis.row(OBSERVED)[OBSERVED_RISK].estimate
     is_unlike_a_cohort = observed_risk > MOST_RISK_IN_A_COHORT
