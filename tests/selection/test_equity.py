@@ -5,6 +5,7 @@ import pytest
 from examples import people
 
 import lungrisk
+from lungrisk.files import table
 
 # No age is too young for this history.
 SMOKER = {"smoking_years": 20, "cigarettes_per_day": 40}
@@ -12,7 +13,8 @@ GAP = {"cigarettes_per_day": None}
 
 
 def equity(rows, folder, **options):
-    with pl.Config(streaming_chunk_size=10):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(table, "BATCH_ROWS", 10)
         lungrisk.select(rows, report=folder, **options)
     return pl.read_csv(folder / "tables/equity.csv")
 

@@ -1,7 +1,6 @@
 """Each person's place in the queue, against a plain sort."""
 
 import numpy as np
-import polars as pl
 import pytest
 from examples import people
 
@@ -21,8 +20,7 @@ def test_ranks_follow_risk_and_then_the_row_and_the_first_get_the_places(monkeyp
     queue = sorted((row for row, age in enumerate(ages) if age >= 55 and row % 9), key=lambda row: -ages[row])
     expected = [queue.index(row) + 1 if row in queue else None for row in range(40)]
     monkeypatch.setattr(table, "BATCH_ROWS", batch_rows)
-    with pl.Config(streaming_chunk_size=batch_rows):
-        decided = lungrisk.select(rows, criteria=RULE, capacity=capacity)
+    decided = lungrisk.select(rows, criteria=RULE, capacity=capacity)
     assert decided["rank"].to_list() == expected
     assert (decided["decision"] == "invite").to_list() == [rank is not None and rank <= capacity for rank in expected]
 
