@@ -21,6 +21,7 @@ from lungrisk.results.result import as_result, describing, of_difference, of_sha
 from lungrisk.results.table import ALL, Estimates, ResultRow, ResultTable, Tables, checked_results
 from lungrisk.stats import added_value
 from lungrisk.stats.added_value import FOLDS, PairedRisks
+from lungrisk.stats.resampling import cross_validation_folds
 from lungrisk.stats.survey import cut_points
 from lungrisk.validation.analyses.risk_groups import risks_by_third
 from lungrisk.validation.analyses.screening import SCREENING
@@ -138,13 +139,7 @@ def cross_validated_risks(
 
 
 def folds_of(is_case: Bools, clusters: Indices | None, random: np.random.Generator) -> Indices:
-    """A cluster stays whole. The cases are dealt evenly, or a fold with many would get risks that are too low."""
-    units = np.arange(is_case.size) if clusters is None else np.unique(clusters, return_inverse=True)[1]
-    cases = np.bincount(units, is_case)
-    order = np.lexsort((random.random(cases.size), cases))
-    folds = np.empty(cases.size, dtype=np.intp)
-    folds[order] = np.arange(cases.size) % FOLDS
-    return folds[units]
+    return cross_validation_folds(is_case, clusters, FOLDS, random)
 
 
 def marker_tables(

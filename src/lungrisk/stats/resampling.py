@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lungrisk.arrays import Floats, Indices
+from lungrisk.arrays import Bools, Floats, Indices
 from lungrisk.errors import InputError, UsageError
 from lungrisk.stats.checked import numbers
 from lungrisk.stats.estimate import Estimate
@@ -108,3 +108,16 @@ def _doubled_mid_ranks(values: Floats) -> Indices:
     _, level, tied = np.unique(values, return_inverse=True, return_counts=True)
     ranks: Indices = (2 * np.cumsum(tied) - tied)[level]
     return ranks
+
+
+def cross_validation_folds(
+    is_case: Bools, clusters: Indices | None, folds: int, random: np.random.Generator
+) -> Indices:
+    """Each person's fold. A cluster stays whole.
+
+    The cases are dealt evenly, or a fold with many would get risks that are too low.
+    """
+    units = np.arange(is_case.size) if clusters is None else np.unique(clusters, return_inverse=True)[1]
+    cases = np.bincount(units, is_case)
+    order = np.lexsort((random.random(cases.size), cases))
+    return (np.argsort(order) % folds)[units]

@@ -33,6 +33,7 @@ from lungrisk.models.conditions import Equal
 from lungrisk.models.engines.regression import values_of
 from lungrisk.people.batch import People
 from lungrisk.stats.proportional import CannotFit, CoxFit
+from lungrisk.stats.resampling import cross_validation_folds
 from lungrisk.wording import listed
 
 _FOLDS = 5
@@ -221,11 +222,7 @@ def _learning(people: TrainingData, settings: dict[str, Any], seed: int) -> dict
 
 
 def _folds(people: TrainingData, seed: int) -> Indices:
-    """With as many cases in each as can be; a cluster stays whole."""
-    units = np.arange(people.size) if people.clusters is None else np.unique(people.clusters, return_inverse=True)[1]
-    cases = np.bincount(units, people.is_case)
-    order = np.lexsort((np.random.default_rng([seed, 0, 3]).random(cases.size), cases))
-    return (np.argsort(order) % _FOLDS)[units]
+    return cross_validation_folds(people.is_case, people.clusters, _FOLDS, np.random.default_rng([seed, 0, 3]))
 
 
 def _cross_validated(x: Floats, people: TrainingData, settings: dict[str, Any], seed: int) -> _CrossValidation:
