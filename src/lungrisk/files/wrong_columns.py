@@ -56,14 +56,13 @@ def explain(finding: Finding, mapped: MappedColumn, table: Table, styles: Styles
 def _commonest_cells(finding: Finding, mapped: MappedColumn, table: Table, styles: Styles) -> list[str]:
     """Every code needs a meaning, but of a measurement the values that fail say most."""
     variable, column = mapped.variable, str(mapped.column)
-    is_measurement = variable.kind == "date" or (variable.kind == "number" and not variable.whole)
 
     def count(frame: pl.DataFrame) -> pl.DataFrame:
         people = People(frame.height)
         mapped.read_into(people, frame, styles)
         values = people[variable.name]
         cells = as_text(by_labels(frame[column], styles.get(column, PLAIN))).str.head(40)
-        judged = pl.DataFrame({"cell": cells, "fails": variable.disallows(values) & is_measurement})
+        judged = pl.DataFrame({"cell": cells, "fails": variable.disallows(values) & variable.is_measurement})
         counts = judged.filter(pl.Series(~np.isnan(values))).group_by(pl.all()).len()
         return counts.top_k(10 * _VALUES_SHOWN, by=["fails", "len"])
 

@@ -95,6 +95,11 @@ class Variable:
     resembles: str = field(default="", compare=False)
 
     @property
+    def is_measurement(self) -> bool:
+        """Otherwise its cells may well be codes."""
+        return self.kind == "date" or (self.kind == "number" and not self.whole)
+
+    @property
     def allowed(self) -> str:
         """The allowed values in words, to follow "is" or "is not"."""
         if self.kind == "category":

@@ -30,9 +30,8 @@ def read_entry(variable: Variable, entry: str | list[str] | dict[str, Any]) -> E
         value = UNREADABLE if code_key(code) in bands else _value(variable, code, meaning)
         if values.setdefault(code_key(code), value) != value:
             raise InputError(f"code {code} of {variable.name} is given two meanings. Keep one.")
-    is_measurement = variable.kind == "date" or (variable.kind == "number" and not variable.whole)
     # A class that has no band would otherwise pass for an amount.
-    is_closed = bool(meanings) and (not is_measurement or len(bands) > 1)
+    is_closed = bool(meanings) and (not variable.is_measurement or len(bands) > 1)
     columns = as_names(entry.get("from", variable.name))
     return Entry(columns, codes=values, closed=is_closed, scale=entry.get("scale"), bands=bands)
 
