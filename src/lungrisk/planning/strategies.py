@@ -10,7 +10,8 @@ from itertools import product
 
 from lungrisk.criteria.rules import Rule
 from lungrisk.errors import UsageError
-from lungrisk.models.model import UNVERIFIED, ModelAt
+from lungrisk.models.model import ModelAt
+from lungrisk.scoring.scope import refuse_unverified
 
 NO_SCREENING = "none"
 MOST_STRATEGIES = 200
@@ -71,8 +72,7 @@ def strategies_of(
     thresholds = [pair for sweep in sweeps for pair in _sweep(sweep, model_named)]
     strategies = [Strategy(NO_SCREENING, Basis.NOBODY), *(Strategy(rule.id, Basis.RULE, rule) for rule in rules)]
     for (model, threshold), limit in product([*thresholds, *((model, None) for model in matched)], limits):
-        if model.model.is_unverified:
-            raise UsageError(f"{model.model.id} has {UNVERIFIED}, so it may decide nobody's screening.")
+        refuse_unverified(model.model)
         name = f"{_short_name(model)}_{'matched' if threshold is None else f'{threshold:f}'}"
         if len(limits) > 1:
             name += f"_{limit}"

@@ -62,8 +62,7 @@ class RuleScope:
             return replace(variable_field(self.variables[key]), floored=key == "age")
         if result is None:
             return self._column_or_rule(name, [*self.variables, *self.chosen, *models])
-        if result.model.is_unverified:
-            raise UsageError(f"{result.model.id} has {UNVERIFIED}, so it may decide nobody's screening.")
+        refuse_unverified(result.model)
         if not self.chosen.get(result.column, result).model.is_same_as(result.model):
             raise UsageError(f"it needs the model {result.model.id}, but {result.column} is your column. Rename that.")
         self.named[result.column] = result
@@ -90,3 +89,9 @@ def _result_named(key: str, models: Mapping[str, Model]) -> ModelAt | None:
             return at_horizon(model, model.horizons.published)
     named = RESULT_COLUMN.fullmatch(key)
     return at_horizon(models[named["id"]], float(named["horizon"])) if named and named["id"] in models else None
+
+
+def refuse_unverified(model: Model) -> None:
+    """For a model that a rule or a strategy would select people by."""
+    if model.is_unverified:
+        raise UsageError(f"{model.id} has {UNVERIFIED}, so it may decide nobody's screening.")
