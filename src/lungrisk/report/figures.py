@@ -16,7 +16,7 @@ from lungrisk.report.gains import Matching, matchings
 from lungrisk.report.page_tables import SUBGROUP_CALIBRATION, SUBGROUP_RANKING, is_published_threshold, subgroup_sizes
 from lungrisk.report.phrases import paragraph
 from lungrisk.results import metrics
-from lungrisk.results.metric import Better, Metric
+from lungrisk.results.metric import Metric
 from lungrisk.results.result import Result
 from lungrisk.results.table import ResultRow, ResultTable
 from lungrisk.validation.analyses import model_ranges, subgroups
@@ -134,14 +134,13 @@ class StudyFigures:
 
     def _panel(self, metric: Metric, results: Mapping[str, Result], title: str, axis: str = "") -> ForestPanel:
         """The dashed line is at the metric's null: the ideal of calibration, or no difference."""
-        has_null = metric.better is Better.NEAR_NULL or metric.low < metric.null
         return ForestPanel(
             title=title,
             axis=axis or metric.label,
             results=results,
             show=formats.style_of(metric),
             formatter=self.formatter,
-            reference=metric.null if has_null else None,
+            reference=metric.reference_line,
             is_log=metric.pooling == "log",
             is_share=metric.style in ("per_cent", "risk"),
         )

@@ -12,7 +12,7 @@ from lungrisk.report.drawing import INK, Drawings, SeriesStyle, house_style
 from lungrisk.report.forest import ForestPanel, forest
 from lungrisk.report.sites import MainMetric, PooledAnalysis, PooledView
 from lungrisk.report.sites_verdict import SitesVerdict, sites_verdict
-from lungrisk.results.metric import Better, Metric
+from lungrisk.results.metric import Metric
 from lungrisk.validation.sites import POOLED, PooledResult
 
 MOST_PLOTTED = 4
@@ -75,14 +75,13 @@ def _panel(view: PooledView, pooled: PooledResult, reach: tuple[float, ...]) -> 
     spread = f"I² {view.i2(pooled)}"
     if pooled.prediction:
         spread += f"; a new {view.noun}: {view.prediction(pooled)}"
-    has_null = metric.better is Better.NEAR_NULL or metric.low < metric.null
     return ForestPanel(
         title=f"{view.label_of(pooled)}\n{spread}",
         axis=metric.label,
         results={**pooled.by_site, POOLED: pooled.mean},
         show=formats.style_of(metric),
         formatter=view.formatter,
-        reference=metric.null if has_null else None,
+        reference=metric.reference_line,
         reach=reach,
         is_log=metric.pooling == "log",
         is_share=metric.style in ("per_cent", "risk"),

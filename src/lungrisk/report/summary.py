@@ -55,11 +55,20 @@ def _summary_of(study: Study, findings: Findings, formatter: ResultFormatter) ->
         if size and (overview.is_in_doubt or calibrated_otherwise_within_ranges(analysis)):
             rows = _performance_rows(analysis, model_ranges.RANKING, model_ranges.CALIBRATION, formatter)
             blocks.append(f"Within the range of every model: {size}.\n{formats.aligned(rows)}")
-    not_studied = f"Not studied in {findings.cohort}" if len(study.cohorts) > 1 else "Not studied"
-    blocks += [f"{not_studied}. {why}" for why in findings.skipped]
+    blocks += not_studied(study, findings)
     if findings.source.not_run and (findings is study.cohorts[0] or not study.design.cohort):
-        blocks.append(f"Not run: {listed(findings.source.not_run)}. The report says what each lacks.")
+        blocks.append(models_not_run(findings))
     return blocks
+
+
+def not_studied(study: Study, findings: Findings) -> list[str]:
+    """A line for each analysis that was skipped."""
+    opening = f"Not studied in {findings.cohort}" if len(study.cohorts) > 1 else "Not studied"
+    return [f"{opening}. {why}" for why in findings.skipped]
+
+
+def models_not_run(findings: Findings) -> str:
+    return f"Not run: {listed(findings.source.not_run)}. The report says what each lacks."
 
 
 def model_rows(analysis: Analysis, formatter: ResultFormatter = UNROUNDED) -> list[list[str]]:

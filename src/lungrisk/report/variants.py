@@ -14,6 +14,7 @@ from lungrisk.report.gains import matchings
 from lungrisk.report.overview import SYNTHETIC, subject_of, write_overview
 from lungrisk.report.phrases import paragraph
 from lungrisk.report.record import InputFile, Run, common_record
+from lungrisk.report.summary import models_not_run, not_studied
 from lungrisk.report.tables import as_csv, results_table
 from lungrisk.results import metrics
 from lungrisk.results.result import NO_RESULT, Result
@@ -107,12 +108,9 @@ class VariantsReport:
     def _omissions(self) -> Iterator[_RunRemark]:
         for name, study in self._at_each_horizon:
             for findings in study.cohorts:
-                not_studied = f"Not studied in {findings.cohort}" if len(study.cohorts) > 1 else "Not studied"
-                yield from (_RunRemark(name, f"{not_studied}. {why}") for why in findings.skipped)
+                yield from (_RunRemark(name, line) for line in not_studied(study, findings))
                 if findings.source.not_run:
-                    yield _RunRemark(
-                        name, f"Not run: {listed(findings.source.not_run)}. The report says what each lacks."
-                    )
+                    yield _RunRemark(name, models_not_run(findings))
 
     def _with_their_runs(self, remarks: Iterable[_RunRemark]) -> list[str]:
         """Each text once, after the names of the runs that it is true of."""

@@ -55,6 +55,11 @@ class Metric:
     def column(self) -> str:
         return self.heading or self.id
 
+    @property
+    def reference_line(self) -> float | None:
+        """Where a figure marks the null: the ideal of calibration, or no difference. None if it means nothing."""
+        return self.null if self.better is Better.NEAR_NULL or self.low < self.null else None
+
     def variant(self, ending: str) -> "Metric":
         """Such as `sensitivity_equal_number`, once it has been declared."""
         return metric_named(f"{self.id}_{ending}")
