@@ -15,6 +15,7 @@ from lungrisk.development import markers
 from lungrisk.results import marker_metrics
 from lungrisk.results.table import checked_results
 from lungrisk.stats.added_value import PairedRisks, net_benefit_difference
+from lungrisk.stats.resampling import cross_validation_folds
 
 COHORT = marker_cohort()
 HELD_OUT = {"holdout_where": "site IN ('north', 'south')"}
@@ -162,8 +163,8 @@ def test_min_cell_withholds_a_small_cell_and_rounds_the_rest(tmp_path):
 
 def test_folds_keep_clusters_whole_and_share_the_cases():
     is_case, random = np.arange(200) < 40, np.random.default_rng(1)
-    assert np.bincount(markers.folds_of(is_case, None, random), is_case).tolist() == [4] * 10
-    folds = markers.folds_of(is_case, np.arange(200) // 4, random).reshape(-1, 4)
+    assert np.bincount(cross_validation_folds(is_case, None, 10, random), is_case).tolist() == [4] * 10
+    folds = cross_validation_folds(is_case, np.arange(200) // 4, 10, random).reshape(-1, 4)
     assert (folds == folds[:, :1]).all()
 
 

@@ -7,7 +7,7 @@ from decimal import ROUND_FLOOR, Context
 import numpy as np
 
 from lungrisk import stats
-from lungrisk.arrays import Bools, Floats, Indices
+from lungrisk.arrays import Floats, Indices
 from lungrisk.cohorts.cohort import EVERYONE
 from lungrisk.cohorts.sample import Sample
 from lungrisk.development.recipes.updating import MarkerEffect
@@ -117,7 +117,7 @@ def cross_validated_risks(
     """In each imputed set, from fits that did not see the person's fold."""
     random = np.random.default_rng([design.seed, 0, 6])
     for people in sets:
-        folds = folds_of(people.follow_up.is_case(design.horizon), people.clusters, random)
+        folds = cross_validation_folds(people.follow_up.is_case(design.horizon), people.clusters, FOLDS, random)
         with_marker, without_marker = np.empty(people.size), np.empty(people.size)
         thirds = np.zeros(people.size, dtype=np.intp)
         for fold in np.unique(folds):
@@ -136,10 +136,6 @@ def cross_validated_risks(
             apparent=(scored.risks(pair.with_marker), scored.risks(pair.without_marker)),
             marker_thirds=thirds[is_scored],
         )
-
-
-def folds_of(is_case: Bools, clusters: Indices | None, random: np.random.Generator) -> Indices:
-    return cross_validation_folds(is_case, clusters, FOLDS, random)
 
 
 def marker_tables(
