@@ -36,6 +36,8 @@ class Headcount:
     people: float = 0
     # All but those known never to have smoked.
     smokers: float = 0
+    # Those whom some model scores, or may once their gaps are filled; everyone, where there is no model.
+    scorable: float = 0
     # The people who lack a value that may be imputed, and the values that they lack.
     with_gaps: float = 0
     gaps: float = 0
@@ -65,7 +67,7 @@ class Budget:
 
     def surely_fits(self, people: int) -> bool:
         """However wide the table, and however many its gaps."""
-        person = Headcount(people=1, smokers=1, with_gaps=1, gaps=10, array_bytes=600, other_bytes=400)
+        person = Headcount(people=1, smokers=1, scorable=1, with_gaps=1, gaps=10, array_bytes=600, other_bytes=400)
         return self.needed(person.scaled(people)) <= self.free
 
     def check(self, so_far: Headcount, people: float) -> None:

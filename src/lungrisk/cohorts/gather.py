@@ -27,10 +27,10 @@ from lungrisk.models.conditions import Outside
 from lungrisk.people.batch import People
 from lungrisk.people.exclusions import anyone_excluded
 from lungrisk.people.follow_up import died_or_left_before
-from lungrisk.people.reasons import Reason, merged
+from lungrisk.people.reasons import Reason, ReasonKind, merged
 from lungrisk.people.variable import Variable
 from lungrisk.people.vocabulary import NEVER, VARIABLES
-from lungrisk.scoring.plan import Plan
+from lungrisk.scoring.plan import Plan, Scored
 from lungrisk.scoring.planning import Planned
 from lungrisk.scoring.tally import Tally
 from lungrisk.wording import people_count
@@ -207,14 +207,16 @@ def _gather_batch(frame: pl.DataFrame, asked: Gathering, table: str) -> Gathered
         cohort=cohort,
         tally=tally,
         records=records,
-        headcount=_headcount(asked, to_impute, cohort, records),
+        headcount=_headcount(asked, scored, to_impute, cohort, records),
         is_kept=is_kept,
         impossible={reason: np.flatnonzero(rows) for reason, rows in faults.items()},
         sampling_rows=_sampling_rows(frame, asked),
     )
 
 
-def _headcount(asked: Gathering, people: People, cohort: Cohort, records: Sequence[Records]) -> Headcount:
+def _headcount(
+    asked: Gathering, scored: Scored, people: People, cohort: Cohort, records: Sequence[Records]
+) -> Headcount:
     gaps = np.zeros(people.size, dtype=np.int16)
     for name in asked.imputable:
         if name in asked.variables:
@@ -225,11 +227,23 @@ def _headcount(asked: Gathering, people: People, cohort: Cohort, records: Sequen
     return Headcount(
         people=people.size,
         smokers=int(np.count_nonzero(cohort.smoking_status != NEVER)),
+        scorable=_count_scorable(asked.plan, scored, gaps > 0),
         with_gaps=int(np.count_nonzero(gaps)),
         gaps=int(gaps.sum()),
         array_bytes=array_bytes(cohort) + (of_records if has_every_record else 0),
         other_bytes=of_design + (0 if has_every_record else of_records),
     )
+
+
+def _count_scorable(plan: Plan, scored: Scored, has_gap: Bools) -> int:
+    is_scorable = np.full(has_gap.size, not plan.models)
+    for model in plan.models:
+        risks = scored.risks[model.column]
+        is_scorable |= ~np.isnan(risks.values)
+        for reason, rows in risks.reasons:
+            if reason.kind is ReasonKind.MISSING:
+                is_scorable |= rows & has_gap
+    return int(np.count_nonzero(is_scorable))
 
 
 def _sampling_rows(frame: pl.DataFrame, asked: Gathering) -> pl.DataFrame | None:

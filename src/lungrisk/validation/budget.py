@@ -67,5 +67,7 @@ def analysis_bytes(headcount: Headcount, models: Sequence[ModelAt], outcomes: in
             each += _THREAD_FOR_A_SURVEY * thread_count()
         return each * people
 
-    of_everyone = working(headcount.people, for_everyone) if for_everyone or not outcomes else 0
-    return held + max(working(headcount.smokers, len(models)), of_everyone)
+    if not outcomes:
+        return held + working(headcount.people, len(models))
+    of_everyone = working(headcount.scorable, for_everyone) if for_everyone else 0
+    return held + max(working(min(headcount.smokers, headcount.scorable), len(models)), of_everyone)

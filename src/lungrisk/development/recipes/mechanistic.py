@@ -37,6 +37,8 @@ _FEW_IN_A_GROUP = 20
 # The steps of numerical derivatives: in years, and on the scale of the search.
 _TIME_STEP = 1e-4
 _PARAMETER_STEP = 1e-6
+# Few enough for an array of their years to stay in the processor's cache.
+_BLOCK_PEOPLE = 2048
 
 
 @dataclass(frozen=True)
@@ -270,7 +272,8 @@ class TsceRecipe(_LikelihoodRecipe):
 
 class KnokeRecipe(_LikelihoodRecipe):
     name = "knoke"
-    bytes_a_person = 750
+    # With up to 20 years of follow-up.
+    bytes_a_person = 240
     outcomes = ("lung_cancer_death", "lung_cancer")
     # Each level is that of a typical person, which removes most of its correlation with the powers.
     search_ranges = {  # noqa: RUF012 - never changed
@@ -306,11 +309,13 @@ class KnokeRecipe(_LikelihoodRecipe):
         time = np.asarray(people.follow_up.time)
         year_of_event = np.maximum(np.ceil(time[is_case]) - 1, 0)
         years = np.arange(math.ceil(time.max()), dtype=float)[:, None]
-        exposure = np.clip(time - years, 0, 1)
+        blocks = np.array_split(np.arange(people.size), people.size // _BLOCK_PEOPLE + 1)
+        exposures = [(everyone.at(rows), np.clip(time[rows] - years, 0, 1)) for rows in blocks]
 
         def log_likelihoods(point: Point) -> Floats:
             equation = knoke.Knoke(**self.model_parameters(point), lag=0)
-            terms: Floats = -(exposure * equation.rate(everyone, years)).sum(axis=0)
+            expected = [(exposure * equation.rate(block, years)).sum(axis=0) for block, exposure in exposures]
+            terms: Floats = -np.concatenate(expected)
             terms[is_case] += np.log(equation.rate(cases, year_of_event))
             return terms
 
