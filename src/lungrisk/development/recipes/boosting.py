@@ -70,8 +70,9 @@ class OwlRecipe(Recipe):
     )
     takes = ("predictors", "tune")
     imputes = False
+    # XGBoost copies the people of each fold.
     bytes_a_person = 200
-    bytes_a_term = 30
+    bytes_a_term = 62
     sensitivities = (0.8, 0.9)
 
     def missing_values(self, people: TrainingData, context: FitContext) -> dict[str, Bools]:
