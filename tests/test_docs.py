@@ -116,6 +116,6 @@ def test_the_contributing_page_names_code_that_exists():
     places = re.findall(r"`(?:\w+\.)?(\w+)` (?:in|from) `([\w/]+\.py)`", page)
     assert len(places) > 15
     for name, path in places:
-        assert re.search(rf"def {name}\(|^{name} =", read(source / path), re.MULTILINE), f"{name} in {path}"
+        assert re.search(rf"def {name}\(|^{name}[: ]", read(source / path), re.MULTILINE), f"{name} in {path}"
     for path in re.findall(r"`(\w+/[\w/]*(?:\.py|/))`", page):
         assert (source / path).exists() or (ROOT / path).exists(), path

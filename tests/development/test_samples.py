@@ -162,14 +162,14 @@ def test_a_whole_cohort_may_have_a_subcohort_and_pairs():
 
 def test_far_more_cases_than_expected_stop_a_recalibration_unless_the_cohort_is_whole():
     with pytest.raises(InputError, match=r"looks like a sample.* what good_6y expects.*--whole-cohort"):
-        recalibrate(case_cohort())
+        recalibrate(case_cohort().drop("drawn"))
     assert QUESTION not in repr(recalibrate(case_cohort(), whole_cohort=True, holdout=0.5))
 
 
 def test_where_the_file_cannot_show_it_the_fit_asks():
     # As among miners: eight times the expected risk, and 3% are cases.
     assert QUESTION in repr(recalibrate(cohort().with_columns(pl.col("good") / 11), holdout=0.5))
-    assert QUESTION in repr(develop(case_cohort(), holdout=0.5))
+    assert QUESTION in repr(develop(case_cohort().drop("drawn"), holdout=0.5))
 
 
 def test_uranium_miners_are_not_refused_for_their_risk(real_data):

@@ -26,7 +26,7 @@ def test_unverified_parameters_are_named_in_every_output(run):
     studied = run("validate", "cohort.csv", "-m", "tsce_incidence", "--outcome", "lung_cancer", "-o", "out")
     drawn = run("models", "plot", "-m", "tsce_incidence", "-o", "out/plot.svg")
     made = run("simulate", "--preset", "nlst", "-n", "9", "--truth", "tsce_incidence", "-o", "made.csv")
-    about_no_model = ("flow", "cohort", "totals", "observed", "subgroup_sizes")
+    about_no_model = ("flow", "cohort", "totals", "observed", "subgroup_sizes", "study")
     files = [path for path in Path("out").rglob("*.*") if path.stem not in about_no_model]
     texts = [scored.stdout, scored.stderr, studied.stdout, drawn.stdout, made.stderr]
     assert all("unverified parameters" in text for text in texts)

@@ -253,6 +253,8 @@ def test_a_batch_with_many_regions_is_decided_in_parts(rule, monkeypatch):
     sizes = []
     select = SelectionRun.select
     monkeypatch.setattr(SelectionRun, "select", lambda run, *rows: sizes.append(len(rows[0])) or select(run, *rows))
+    # As one batch: Polars would split the rows by its number of threads.
+    monkeypatch.setattr(table.Table, "streamed", lambda rows, names, work, _: work(rows.sample(names)).lazy())
     monkeypatch.setattr(output, "_ROWS_AT_A_TIME", 10)
     monkeypatch.setattr(output, "_FEW_REGIONS", 50)
     decided(*[{"sex": "male"}] * 25, rule=rule)

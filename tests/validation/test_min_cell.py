@@ -134,7 +134,8 @@ def test_every_count_in_every_file_is_rounded_and_none_is_small(awkward):
         table = table.drop(pl.selectors.ends_with("_low", "_high", "_p"))
         counts |= {(file.name, column.name): column.drop_nulls().to_list() for column in table}
     record = json.dumps(json.loads((folder / "run.json").read_text())["cohorts"])
-    counts["run.json"] = [int(number) for number in re.findall(r'": (\d+)\b', record)]
+    # A horizon is written as 6.0.
+    counts["run.json"] = [int(number) for number in re.findall(r'": (\d+)(?![\d.])', record)]
     assert len(counts) > 80
     assert {where for where, numbers in counts.items() if any(n % 5 or 0 < n < LIMIT for n in numbers)} == set()
 

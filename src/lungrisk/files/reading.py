@@ -140,7 +140,7 @@ def _explained(path: Path, name: str, options: ReadOptions) -> Iterator[None]:
     except MemoryError:
         raise InputError(
             f"There is not enough memory for {name}.",
-            "Save it as Parquet, with only the columns you need.",
+            "Save it as Parquet with only the columns you need, take a part with --where, or use a larger machine.",
             kind=ErrorKind.NO_ROOM,
             file=name,
         ) from None

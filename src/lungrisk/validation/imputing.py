@@ -25,12 +25,10 @@ def imputed_sets(intakes: Sequence[Intake], design: Design, on_resample: OnResam
     numbers = range(1, design.imputations + 1)
     with closing(in_threads(imputer.draw, numbers, ahead=1)) as draws:
         for number in numbers:
-            # The draws get no name, which would keep them in memory while their set is studied.
-            imputed_set = completed(intakes, imputer, next(draws), is_first=number == 1)
             if on_resample:
                 on_resample(IMPUTING, number, design.imputations)
-            yield imputed_set
-            del imputed_set
+            # Neither the draws nor the set gets a name, which would keep it in memory for longer.
+            yield completed(intakes, imputer, next(draws), is_first=number == 1)
 
 
 def imputer_if_needed(intakes: Sequence[Intake], design: Design) -> Imputer | None:
