@@ -44,8 +44,9 @@ class LinearFit:
     @classmethod
     def fit(cls, known: Floats, values: Floats, unknown: Predict, random: np.random.Generator) -> "LinearFit":
         ridge = _ridge(_LINEAR_RIDGE * len(known), known.shape[1])
-        inverse = np.linalg.inv(known.T @ known + np.diag(ridge)).astype(float)
-        coefficients = inverse @ (known.T @ values)
+        # Unlike `@`, `dot` lets other threads run while it makes a small result.
+        inverse = np.linalg.inv(np.dot(known.T, known) + np.diag(ridge)).astype(float)
+        coefficients = inverse @ np.dot(known.T, values)
         fitted = known @ coefficients
         spread = np.sqrt(((values - fitted) ** 2).sum() / random.chisquare(max(len(values) - known.shape[1], 1)))
         wanted = unknown(coefficients + spread * _sampling_error(inverse, ridge, random))
