@@ -81,10 +81,21 @@ def main() -> None:
     """
 
 
+def _let_polars_reuse_memory() -> None:
+    """Left alone, it hands back each batch's memory and maps it anew, which is a tenth of a run that streams.
+
+    Polars reads this when it is imported: see opt.narenas and opt.dirty_decay_ms in jemalloc(3).
+    """
+    heaps = max((os.cpu_count() or 1) // 2, 1)
+    os.environ.setdefault("_RJEM_MALLOC_CONF", f"narenas:{heaps},dirty_decay_ms:10000")
+
+
 def run() -> None:
     """As a process of its own. Searching for cycles among what is imported would be a tenth of a short run."""
     if sys.argv[1:2] != ["serve"]:
         gc.set_threshold(500_000)
+    if sys.argv[1:2] in (["score"], ["select"]):
+        _let_polars_reuse_memory()
     try:
         main(prog_name="lungrisk")
     finally:
