@@ -152,8 +152,10 @@ def write_blocks(blocks: Iterator[pl.DataFrame], target: Path) -> None:
 
 
 def _write_parquet(frame: pl.LazyFrame, path: Path, flags: pl.QueryOptFlags) -> None:
+    # Zstandard's usual level takes a third longer, to make the file 3% smaller.
+    sink = partial(pl.LazyFrame.sink_parquet, path=path, compression_level=1, optimizations=flags)
     try:
-        _sink_interruptibly(frame, partial(pl.LazyFrame.sink_parquet, path=path, optimizations=flags))
+        _sink_interruptibly(frame, sink)
     except pl.exceptions.ComputeError as error:
         # Polars reports a full disk as a fault in the format.
         if "underlying IO error" in str(error) and "os error" in str(error):
