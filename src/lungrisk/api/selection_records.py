@@ -1,5 +1,6 @@
 """What a run of `select` leaves beside its decisions, and how a later run reads that."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from os import PathLike
@@ -202,7 +203,12 @@ def write_records(
     plan, rule, inputs = run.selector.plan, run.selector.rule, input_files(table, request)
     if run.chance_model:
         inputs += run.chance_model.paths
-    asked_for = Run(tuple(map(InputFile.of, inputs)), _options(run.selector, table, request))
+    drafts = [written_draft(target)] if isinstance(target, Path) else []
+    # The files are hashed while the decisions are summed.
+    with ThreadPoolExecutor(1) as pool:
+        hashed_inputs, hashed_drafts = pool.map(InputFile.of, inputs), pool.map(InputFile.of, drafts)
+        decisions_sha256 = _digest_of_draft(drafts[0]) if drafts and plan.mapping.id_columns else None
+    asked_for = Run(tuple(hashed_inputs), _options(run.selector, table, request))
     conditions = {
         "condition": shown_condition(table, plan, rule.rule.condition, rule.condition),
         "where": shown_condition(table, plan, request.where, plan.where) if request.where and plan.where else None,
@@ -211,15 +217,14 @@ def write_records(
         files = selection_files(findings, asked_for, conditions)
         write_folder(folder, files, earlier=earlier_outputs(folder, "select"), inputs=inputs)
     if isinstance(target, Path):
-        draft = written_draft(target)
         text = stored_run_text(
             findings,
             asked_for,
             conditions,
             exclusions=request.exclusions,
             outputs=[target.name, *_write_gone(run.comparer, target, table, inputs)],
-            output_sha256=InputFile.of(draft).sha256,
-            decisions_sha256=_digest_of_draft(draft) if plan.mapping.id_columns else None,
+            output_sha256=next(hashed_drafts).sha256,
+            decisions_sha256=decisions_sha256,
         )
         write_bytes(record_path(target), text.encode(), inputs)
 

@@ -1,7 +1,6 @@
 """An earlier output of `select`, as `--since` holds it: the ids, and a byte or two for each."""
 
 import hashlib
-import zlib
 from dataclasses import dataclass
 from functools import partial
 
@@ -16,6 +15,7 @@ from lungrisk.files.ids import IdIndex, ids_as_text
 from lungrisk.files.names import ColumnNames
 from lungrisk.files.table import ROW, Table
 from lungrisk.scoring.rule_bounds import DECISIONS
+from lungrisk.selection.checksums import crc32_of_each
 from lungrisk.wording import listed
 
 # Places in DECISIONS.
@@ -65,8 +65,8 @@ def digest_of_decisions(table: Table) -> str:
 def _sums_of_ids(table_name: str, columns: dict[str, str], frame: pl.DataFrame) -> list[int]:
     """For each decision, the sum of its ids' CRC-32s. Polars' own hash may change with its version."""
     rows = _read_batch(table_name, columns, frame).drop_nulls("id")
-    ids = rows["id"].cast(pl.Binary)
-    return [sum(map(zlib.crc32, ids.filter(rows["decision"] == code).to_list())) for code in range(len(DECISIONS))]
+    checksums, decisions = crc32_of_each(rows["id"]), rows["decision"].to_numpy()
+    return [int((checksums * (decisions == code)).sum(dtype=np.int64)) for code in range(len(DECISIONS))]
 
 
 def _own_columns(table: Table) -> dict[str, str]:
