@@ -8,10 +8,9 @@ from itertools import groupby
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lungrisk.arrays import Floats, Indices, sums_by
+from lungrisk.arrays import Floats, Indices, number_reached, sums_by
 from lungrisk.errors import UsageError
 from lungrisk.stats.checked import flags, numbers, shares
-from lungrisk.stats.discrimination import ranks_among
 from lungrisk.stats.estimate import Estimate
 from lungrisk.stats.incidence import Exits, incidence_curve, incidence_with_influence
 from lungrisk.stats.outcome import Outcome, as_outcome
@@ -33,7 +32,7 @@ def net_benefit(
         cases_found = outcome.events - np.searchsorted(np.sort(predicted[outcome.cases]), cuts)
         return _from_counts(selected, cases_found, outcome, cuts, intervals)
     ever_selected = np.flatnonzero(predicted >= cuts[0])
-    thresholds_reached = (ranks_among(cuts, predicted.take(ever_selected)) + 1) >> 1
+    thresholds_reached = number_reached(cuts, predicted.take(ever_selected))
     order = ever_selected.take(np.argsort(thresholds_reached.astype(np.min_scalar_type(cuts.size)), kind="stable"))
     weights = np.ones(order.size) if outcome.survey is None else outcome.survey.weights[order]
     # A threshold selects everyone in that order from its start on. Those with nobody between them share a start.

@@ -18,8 +18,6 @@ from lungrisk.stats.survey import Survey, standard_error
 
 # Whole-number scores are looked up in a table, unless it would have more rows than this for each person.
 _MOST_RANKS_EACH = 16
-# With fewer people, a plain search is as quick as buckets.
-_FEWEST_BUCKETED = 100_000
 
 
 @dataclass(frozen=True)
@@ -54,31 +52,11 @@ def _undefined(outcome: Outcome, method: str) -> Concordance:
 
 def ranks_among(case_values: Floats, values: Floats) -> Indices:
     """Odd for a value that a case has, even for those between. Every comparison involves a case."""
-    distinct = np.append(np.unique(case_values), np.inf)
-
-    def searched(values: Floats) -> Indices:
-        below = np.searchsorted(distinct[:-1], values)
-        return np.asarray(2 * below + (distinct[below] == values))
-
-    if values.size < _FEWEST_BUCKETED or distinct.size < 3:
-        return searched(values)
-    low, width = distinct[0], distinct[-2] - distinct[0]
-    if not 1e-9 * abs(low) + 1e-300 < width < 1e300:
-        return searched(values)
-    shift = 52 - min(distinct.size.bit_length() + 2, 17)
-
-    def bucket(values: Floats) -> Indices:
-        """It rises with the value, on a log scale over ten doublings: the first bits of a float."""
-        scaled = np.clip(values, low - width / 2048, low + 1.001 * width)
-        scaled -= low
-        scaled += width / 1024
-        return np.asarray((scaled.view(np.int64) - np.float64(width / 4096).view(np.int64)) >> shift)
-
-    # Most people share their bucket with no case, and need no search.
-    cases_in_bucket = np.bincount(bucket(distinct[:-1]), minlength=bucket(distinct[-1:])[0] + 1)
-    ranks: Indices = np.where(cases_in_bucket, -1, 2 * np.cumsum(cases_in_bucket)).take(bucket(values), mode="clip")
-    beside_a_case = np.flatnonzero(ranks < 0)
-    ranks[beside_a_case] = searched(values[beside_a_case])
+    distinct = np.unique(case_values)
+    ranks = number_reached(distinct, values)
+    a_case_has = np.append(np.nan, distinct).take(ranks) == values
+    ranks *= 2
+    ranks -= a_case_has
     return ranks
 
 

@@ -196,7 +196,7 @@ class Match:
 
 
 def _next_below(values: Floats, threshold: float) -> float:
-    return float(np.where(values < threshold, values, -math.inf).max())
+    return float(values.compress(values < threshold).max(initial=-math.inf))
 
 
 def match_number(score: ArrayLike, criterion: ArrayLike, survey: Survey | None = None) -> Match:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lungrisk.arrays import Bools, Floats, Indices
+from lungrisk.arrays import Bools, Floats, Indices, number_reached
 
 # The linear predictors that some coefficients give for the unknown rows.
 Predict = Callable[[Floats], Floats]
@@ -63,40 +63,55 @@ def matched_values(
     A value outside the limits is put back, and the search widens. NaN where it finds none.
     """
     order = np.argsort(fitted)
-    ordered, values = fitted[order], values[order]
-    # A search is several times quicker for values that rise.
-    nearest, rising = np.empty(wanted.size, dtype=np.intp), np.argsort(wanted)
-    nearest[rising] = np.searchsorted((ordered[:-DONORS] + ordered[DONORS:]) / 2, wanted[rising])
-    is_new = np.append(True, ordered[1:] != ordered[:-1])
-    tie_starts = np.append(np.flatnonzero(is_new), ordered.size)
-    tie_of = np.cumsum(is_new) - 1
+    ordered, values = fitted.take(order), values.take(order)
+    midpoints = (ordered[:-DONORS] + ordered[DONORS:]) / 2
+    # The number of midpoints below each prediction.
+    nearest = midpoints.size - number_reached(-midpoints[::-1], -wanted)
+    any_tied_with = _tie_breaker(ordered, random)
     low, high = limits
     drawn = np.full(wanted.size, np.nan)
     waiting = np.arange(wanted.size)
     width = DONORS
     while waiting.size and width <= ordered.size:
-        first = np.clip(nearest[waiting] - (width - DONORS) // 2, 0, ordered.size - width)
-        # Any of those tied with the chosen one is as near.
-        tie = tie_of[first + random.integers(width, size=waiting.size)]
-        offered = values[random.integers(tie_starts[tie], tie_starts[tie + 1])]
-        fits = (low[waiting] <= offered) & (offered <= high[waiting])
-        drawn[waiting[fits]] = offered[fits]
-        waiting = waiting[~fits]
+        first = np.clip(nearest - (width - DONORS) // 2, 0, ordered.size - width)
+        offered = values.take(any_tied_with(first + random.integers(width, size=waiting.size)))
+        drawn[waiting] = offered
+        misfits = np.flatnonzero(~((low <= offered) & (offered <= high)))
+        waiting, nearest, low, high = waiting[misfits], nearest[misfits], low[misfits], high[misfits]
         width = int(width * _WIDENING)
+    drawn[waiting] = np.nan
     return drawn
+
+
+def _tie_breaker(ordered: Floats, random: np.random.Generator) -> Callable[[Indices], Indices]:
+    """Any of the donors who are tied with a chosen one is as near."""
+    starts = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
+    sizes = np.diff(starts)
+    tie_start, tie_size = np.repeat(starts[:-1], sizes), np.repeat(sizes, sizes)
+
+    def any_tied_with(chosen: Indices) -> Indices:
+        places, choices = tie_start.take(chosen), tie_size.take(chosen)
+        tied = np.flatnonzero(choices > 1)
+        places[tied] += random.integers(choices[tied])
+        return places
+
+    return any_tied_with
 
 
 def any_value_within(values: Floats, limits: Limits, random: np.random.Generator) -> Floats:
     """One of the sorted values, at random. NaN where too few lie within the limits to stand for them."""
     low, high = limits
+    if not values.size:
+        return np.full(low.size, np.nan)
     # Answers repeat, so their distinct values are far fewer to search.
-    starts = np.flatnonzero(np.diff(values, prepend=-np.inf))
+    starts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))
     distinct, starts = values[starts], np.append(starts, values.size)
-    first, end = starts[np.searchsorted(distinct, low, "left")], starts[np.searchsorted(distinct, high, "right")]
+    first = starts[::-1].take(number_reached(-distinct[::-1], -low))
+    choices = starts.take(number_reached(distinct, high)) - first
     # Values that stop at a top code say nothing of what lies above it.
-    is_enough = (end - first >= DONORS) & (low < values.max(initial=-np.inf))
+    takers = np.flatnonzero((choices >= DONORS) & (low < values[-1]))
     drawn = np.full(low.size, np.nan)
-    drawn[is_enough] = values[random.integers(first[is_enough], end[is_enough])]
+    drawn[takers] = values.take(first[takers] + random.integers(choices[takers]))
     return drawn
 
 

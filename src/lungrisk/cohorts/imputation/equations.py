@@ -106,9 +106,9 @@ class Equations:
     def _ends(self, drawing: str, rows: Indices, name: str) -> tuple[Floats, Floats]:
         """What was drawn earlier in a cycle counts as known, and what comes later does not."""
         if name in self._order[: self._order.index(drawing)]:
-            values = self.current[name][rows].astype(float)
+            values = self.current[name].take(rows).astype(float)
         else:
-            values = self._given[name][rows].astype(float) if name in self._given else np.full(rows.size, np.nan)
+            values = self._given[name].take(rows).astype(float) if name in self._given else np.full(rows.size, np.nan)
         if name not in self._ranges:
             return values, values
         low, high = (np.where(np.isnan(values), end[rows], values) for end in self._ranges[name])
@@ -173,10 +173,10 @@ class Equations:
         if following is not None and following not in self._levels:
             lacks_both = np.isnan(self._given[following][missing])
             lacks_both &= lacks_both.sum() > _WORTH_A_REGRESSION * self._is_case.size
-        alone, paired = asked & ~lacks_both, asked & lacks_both
-        if alone.any():
+        alone, paired = np.flatnonzero(asked & ~lacks_both), np.flatnonzero(asked & lacks_both)
+        if alone.size:
             drawn[alone] = self._numbers_for(name, known, missing[alone])
-        if paired.any():
+        if paired.size:
             known[:, self._owner == following] = 0
             drawn[paired] = self._numbers_for(name, known, missing[paired])
         return drawn

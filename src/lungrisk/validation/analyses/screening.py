@@ -121,10 +121,10 @@ class _Versus:
         if not admitted.all():
             candidates = comparison.sample.take(admitted)
             match = stats.match_number(
-                candidates.baseline_risk(model.column), self.eligible[admitted], candidates.survey
+                candidates.baseline_risk(model.column), self.eligible.compress(admitted), candidates.survey
             )
             places = np.zeros(comparison.sample.size)
-            places[admitted] = match.places
+            places[np.flatnonzero(admitted)] = match.places
         results = yields(_whole_if_untied(places), comparison.outcome)
         gains = cases_gained(places, self.eligible, comparison.outcome, results[metrics.ALL_CASES].estimate)
         results |= gains | {metrics.THRESHOLD: threshold_of(match, comparison)}
