@@ -87,8 +87,11 @@ def calibration(risk: ArrayLike, outcome: Outcome | ArrayLike) -> Calibration:
     The variance is the sandwich, except under `binary` without a survey. Each p value tests the ideal value.
     """
     outcome = as_outcome(outcome)
-    predicted = shares(risk, "risk", outcome.n)
-    regression = LogitRegression(predicted, outcome)
+    return calibration_by(LogitRegression(shares(risk, "risk", outcome.n), outcome))
+
+
+def calibration_by(regression: LogitRegression) -> Calibration:
+    predicted, outcome = regression.risk, regression.outcome
 
     def estimates(terms: Terms, ideals: tuple[float, ...], *, logit_is_offset: bool = False) -> list[Estimate]:
         fitted = regression.fit(terms, ideals, logit_is_offset=logit_is_offset)

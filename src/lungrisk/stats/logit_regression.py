@@ -28,6 +28,7 @@ class LogitRegression:
     """A large cohort is first fitted in a condensed form. That only gives the start: every fit ends on everyone."""
 
     def __init__(self, risk: Floats, outcome: Outcome) -> None:
+        self.risk, self.outcome = risk, outcome
         self.logit = logit_of(risk)
         self._everyone = _Rows(self.logit, outcome.is_case, outcome.weights)
         self._condensed = _condensed(self.logit, outcome) if outcome.n > _CONDENSED_ABOVE else None

@@ -1,7 +1,7 @@
 """The smooth calibration curve, and its distance from the diagonal."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -39,19 +39,25 @@ def smooth_calibration(
     `lowess` is the curve of `rms::val.prob`, for a binary outcome without a survey.
     """
     outcome = as_outcome(outcome)
-    predicted, knots = shares(risk, "risk", outcome.n), np.empty(0)
+    predicted = shares(risk, "risk", outcome.n)
     if smoother == "spline":
-        regression = LogitRegression(predicted, outcome)
-        knots = quantiles(regression.logit, [0.1, 0.5, 0.9], outcome.survey)
-        observed = _spline(regression, knots)
-    elif smoother == "lowess" and outcome.method == "binary" and outcome.survey is None:
-        observed = _lowess(predicted, outcome.is_case.astype(float))
-    else:
-        raise UsageError("The smoother must be spline; or lowess, for a binary outcome without a survey.")
+        return spline_calibration_by(LogitRegression(predicted, outcome))
+    if smoother == "lowess" and outcome.method == "binary" and outcome.survey is None:
+        return _with_distances(predicted, _lowess(predicted, outcome.is_case.astype(float)), outcome, smoother)
+    raise UsageError("The smoother must be spline; or lowess, for a binary outcome without a survey.")
+
+
+def spline_calibration_by(regression: LogitRegression) -> SmoothCalibration:
+    knots = quantiles(regression.logit, [0.1, 0.5, 0.9], regression.outcome.survey)
+    curve = _with_distances(regression.risk, _spline(regression, knots), regression.outcome, "spline")
+    return replace(curve, knots=tuple(knots.tolist()))
+
+
+def _with_distances(predicted: Floats, observed: Floats, outcome: Outcome, smoother: str) -> SmoothCalibration:
     distances = np.abs(observed - predicted)
     summaries = (outcome.mean(distances), *quantiles(distances, [0.5, 0.9], outcome.survey), distances.max())
     ici, e50, e90, emax = (outcome.result(summary, method=smoother) for summary in summaries)
-    return SmoothCalibration(ici, e50, e90, emax, observed, tuple(knots.tolist()))
+    return SmoothCalibration(ici, e50, e90, emax, observed)
 
 
 def _spline(regression: LogitRegression, knots: Floats) -> Floats:

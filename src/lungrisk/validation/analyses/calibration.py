@@ -12,6 +12,10 @@ from lungrisk.results import metrics
 from lungrisk.results.metric import Metric
 from lungrisk.results.result import Result, as_result, describing, of_formula, of_inverse_share, of_share
 from lungrisk.results.table import Estimates, Holds, Order, ResultRow, ResultTable, Tables, together
+from lungrisk.stats.calibration import calibration_by
+from lungrisk.stats.checked import shares
+from lungrisk.stats.logit_regression import LogitRegression
+from lungrisk.stats.smooth import spline_calibration_by
 from lungrisk.stats.survey import quantiles
 from lungrisk.validation.comparison import Comparison
 from lungrisk.validation.targets import OffTarget, Targets
@@ -77,7 +81,7 @@ def _of_one_model(
     comparison: Comparison, column: str, is_off_target: bool, resampled: dict[str, Floats] | None
 ) -> Tables:
     risk, outcome = comparison.sample.risk(column), comparison.outcome
-    fit, smooth = stats.calibration(risk, outcome), stats.smooth_calibration(risk, outcome)
+    fit, smooth = _line_and_curve(risk, outcome)
     tenths = stats.risk_groups(risk, 10, outcome.survey)
     brier, test = stats.brier(risk, outcome), stats.hosmer_lemeshow(risk, outcome, tenths)
     errors: dict[str, stats.Estimate] = {name: getattr(smooth, name) for name in _RESAMPLED}
@@ -106,6 +110,11 @@ def _of_one_model(
         CALIBRATION_GROUPS: list(_in_risk_groups(comparison, column, tenths, is_off_target)),
         CALIBRATION_CURVES: list(_curve(comparison, column, smooth.observed, is_off_target)),
     }
+
+
+def _line_and_curve(risk: Floats, outcome: stats.Outcome) -> tuple[stats.Calibration, stats.SmoothCalibration]:
+    regression = LogitRegression(shares(risk, "risk", outcome.n), outcome)
+    return calibration_by(regression), spline_calibration_by(regression)
 
 
 def _in_risk_groups(comparison: Comparison, column: str, tenths: Indices, is_off_target: bool) -> Iterator[ResultRow]:
