@@ -99,6 +99,8 @@ def possible(node: Node, columns: Columns) -> PossibleResult:
         return _NULL_AWARE[node.operator](*parts)
     if node.type == "truth":
         return _comparison(node.operator, *parts)
+    if node.operator == "floor" and _is_finite(parts[0]):
+        return _rounded_down(parts[0])
     with np.errstate(all="ignore"):
         return _arithmetic(node, parts)
 
@@ -138,7 +140,7 @@ def _nulls_among(parts: list[PossibleResult]) -> tuple[Bools, Bools]:
     may_be_null = reduce(np.logical_or, (part.may_be_null for part in parts))
     if not may_be_null.any():
         return may_be_null, may_be_null
-    return may_be_null, reduce(np.logical_or, (np.isnan(part.low) for part in parts))
+    return may_be_null, reduce(np.logical_or, (np.isnan(part.low) for part in parts if part.may_be_null.any()))
 
 
 def _comparison(operator: str, left: PossibleResult, right: PossibleResult) -> PossibleTruth:
@@ -160,6 +162,16 @@ def _comparison(operator: str, left: PossibleResult, right: PossibleResult) -> P
         must_hold = compare(left.low, right.high)
     # No comparison with NaN holds, and none should fail.
     return PossibleTruth(can_hold, ~(must_hold | is_null), may_be_null | is_null)
+
+
+def _is_finite(part: PossibleResult) -> bool:
+    return bool(np.isfinite(part.low).all() and (part.high is part.low or np.isfinite(part.high).all()))
+
+
+def _rounded_down(part: PossibleResult) -> Possible:
+    """As `_arithmetic` would, in a third of the steps. Every limit of age takes it."""
+    low = np.floor(part.low)
+    return Possible(low, low if part.high is part.low else np.floor(part.high), part.may_be_null)
 
 
 def _arithmetic(node: Call, parts: list[PossibleResult]) -> Possible:

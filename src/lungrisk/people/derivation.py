@@ -161,7 +161,7 @@ def _apply(derivation: Derivation, people: People, but: Bools | None) -> None:
     rows = people.fillable(target) if but is None else people.fillable(target) & ~but
     if not anyone(rows):
         return
-    values = derivation.formula(*(people[source] for source in sources))
+    values = _in_gaps(derivation, people, rows)
     if people.ranges and derivation.at_ends is not None:
         values = _with_ranges(derivation, derivation.at_ends, people, values, rows)
     rows &= ~np.isnan(values)
@@ -173,6 +173,17 @@ def _apply(derivation: Derivation, people: People, but: Bools | None) -> None:
     people.inherit(target, sources, rows, "assumed", "unrecorded", "converted", "approximate")
     if derivation.note:
         people.remark(target, "converted", derivation.note, rows)
+
+
+def _in_gaps(derivation: Derivation, people: People, gaps: Bools) -> Floats:
+    """What follows in those rows. Where they are few, the others are spared the formula."""
+    sources = [people[source] for source in derivation.sources]
+    if 3 * np.count_nonzero(gaps) > people.size:
+        return derivation.formula(*sources)
+    places = np.flatnonzero(gaps)
+    values = np.full(people.size, np.nan)
+    values[places] = derivation.formula(*(source.take(places) for source in sources))
+    return values
 
 
 def _with_ranges(

@@ -8,7 +8,7 @@ from threading import Lock
 import numpy as np
 import polars as pl
 
-from lungrisk.arrays import Bools, Floats, anyone
+from lungrisk.arrays import Bools, Floats, Indices, anyone
 from lungrisk.errors import InputError, UsageError
 from lungrisk.files.cells import by_labels
 from lungrisk.files.mapping import ids_of
@@ -26,7 +26,7 @@ from lungrisk.scoring.plan import Plan, Prepared, Scored
 from lungrisk.scoring.tally import Tally
 
 _ANSWERS = pl.Series(ANSWERS)
-_FLAGS_PER_WORD = 32
+_FLAGS_PER_BYTE = 8
 
 
 @dataclass(frozen=True)
@@ -189,17 +189,33 @@ def variable_column(variable: Variable, values: Floats) -> pl.Series:
 
 
 def spell_notes(notes: Sequence[tuple[Reason | str, Bools]], size: int) -> pl.Series:
-    """Each row's notes as one text. They are bit flags until here, so each pattern is spelt once."""
-    notes = [(reason, rows) for reason, rows in notes if anyone(rows)]
-    if not notes:
+    """Each row's notes as one text."""
+    if not any(anyone(rows) for _, rows in notes):
         return pl.Series(dtype=pl.String).extend_constant(None, size)
-    pattern = np.zeros(size, dtype=np.int64)
-    for number, (_, rows) in enumerate(notes, 1):
-        pattern += pattern + rows
-        if number % _FLAGS_PER_WORD == 0:
-            pattern = np.unique(pattern, return_inverse=True)[1]
-    examples = pl.Series(pattern).arg_unique().to_numpy()
-    examples = examples[np.argsort(pattern[examples])]
-    in_words = [(str(reason), rows) for reason, rows in notes]
-    texts = [spell_note(in_words, row) for row in examples]
-    return pl.Series(texts, dtype=pl.String).gather(np.searchsorted(pattern[examples], pattern))
+    texts, places = distinct_notes(notes, size)
+    return pl.Series(texts, dtype=pl.String)[places]
+
+
+def distinct_notes(notes: Sequence[tuple[Reason | str, Bools]], size: int) -> tuple[list[str | None], Indices]:
+    """The text of each set of notes that someone has, and each row's place among them. So each is spelt once."""
+    in_words = [(str(reason), rows) for reason, rows in notes if anyone(rows)]
+    places, examples = np.zeros(size, dtype=np.intp), np.arange(min(size, 1))
+    for start in range(0, len(in_words), _FLAGS_PER_BYTE):
+        flags = np.zeros(size, dtype=np.uint8)
+        for _, rows in in_words[start : start + _FLAGS_PER_BYTE]:
+            flags += flags + rows
+        places, examples = renumbered((places << _FLAGS_PER_BYTE) + flags)
+    return [spell_note(in_words, row) for row in examples.tolist()], places
+
+
+def renumbered(codes: Indices) -> tuple[Indices, Indices]:
+    """The codes, none negative, as 0, 1, 2 and so on; and a row that has each."""
+    highest = codes.max(initial=0)
+    if highest > 10 * codes.size:
+        _, examples, places = np.unique(codes, return_index=True, return_inverse=True)
+        return places, examples
+    # A table of the codes is many times quicker than sorting them.
+    row_with_code = np.full(highest + 1, -1)
+    row_with_code[codes] = np.arange(codes.size)
+    is_used = row_with_code >= 0
+    return (is_used.cumsum() - 1).take(codes), row_with_code[is_used]

@@ -71,7 +71,7 @@ class AgeCounts:
             has_value_in_band = is_surely_within & (age >= band.low) & (age <= band.high)
             has_range_in_band = (youngest >= band.low) & (oldest <= band.high)
             rows = is_unplaced & (has_value_in_band | has_range_in_band)
-            self._add_to_band(str(band), decisions[rows])
+            self._add_to_band(str(band), decisions.take(np.flatnonzero(rows)))
             is_unplaced &= ~rows
         self._add_to_band(UNCERTAIN_AGE, decisions[is_unplaced])
         return is_counted

@@ -9,7 +9,7 @@ from threading import Lock
 import numpy as np
 import polars as pl
 
-from lungrisk.arrays import Bools, Indices
+from lungrisk.arrays import Indices
 from lungrisk.files.table import Table
 from lungrisk.memory import reuse_freed_memory
 from lungrisk.people.annotations import EXCLUSION, RECORDS_NOTE, REVIEW_ON
@@ -18,7 +18,14 @@ from lungrisk.people.exclusions import stated_as
 from lungrisk.people.reasons import ReasonKind
 from lungrisk.scoring.file_checks import FileCounts, person_columns
 from lungrisk.scoring.plan import Plan, Prepared, Scored
-from lungrisk.scoring.results import ResultColumns, refuse_repeated_columns, spell_notes, variable_column
+from lungrisk.scoring.results import (
+    ResultColumns,
+    distinct_notes,
+    refuse_repeated_columns,
+    renumbered,
+    spell_notes,
+    variable_column,
+)
 from lungrisk.scoring.rule_bounds import ASK, DECISIONS
 from lungrisk.selection.answers_used import answers_used
 from lungrisk.selection.call_sheet import CallSheet
@@ -194,20 +201,15 @@ class _QuestionLists:
     def by_name(self) -> pl.Series:
         return pl.Series([", ".join(names) or None for names in self.orders], dtype=pl.String).gather(self.places)
 
-    def as_reason(self, is_asked: Bools) -> pl.Series:
-        texts = [f"depends on {listed(map(in_words, names))}" if names else None for names in self.orders]
-        return pl.Series(texts, dtype=pl.String).gather(np.where(is_asked, self.places, 0))
+    def as_reasons(self) -> list[str | None]:
+        return [f"depends on {listed(map(in_words, names))}" if names else None for names in self.orders]
 
 
 def _reasons(decided: Decided, questions: _QuestionLists, own_exclusions: pl.Series | None) -> pl.Series:
-    notes = spell_notes([(reason, rows) for reason, rows in decided.reasons if rows.any()], decided.decisions.size)
-    if own_exclusions is not None:
-        notes = (notes + ": " + own_exclusions).fill_null(notes)
-    depends_on = questions.as_reason(decided.decisions == ASK)
-    has_notes = notes.is_not_null()
-    reasons = notes.zip_with(has_notes, depends_on)
-    # Few have both, and only they need a text of their own.
-    both = (has_notes & depends_on.is_not_null()).arg_true()
-    if len(both):
-        reasons = reasons.scatter(both, depends_on.gather(both) + "; " + notes.gather(both))
-    return reasons.fill_null("")
+    """What the decision depends on, then the notes. Each pair of them that someone has is spelt once."""
+    notes, note_places = distinct_notes(decided.reasons, decided.decisions.size)
+    depends_on, question_places = questions.as_reasons(), questions.places * (decided.decisions == ASK)
+    places, examples = renumbered(note_places * len(depends_on) + question_places)
+    pairs = ((depends_on[question_places[row]], notes[note_places[row]]) for row in examples)
+    reasons = pl.Series(["; ".join(filter(None, pair)) for pair in pairs], dtype=pl.String)[places]
+    return reasons if own_exclusions is None else (reasons + ": " + own_exclusions).fill_null(reasons)

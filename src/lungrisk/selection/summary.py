@@ -132,15 +132,15 @@ class Summary:
 
     def _add_risks(self, decided: Decided) -> None:
         for column, bounds in decided.bounds.items():
-            is_summed = (decided.decisions == INVITE) & ~np.isnan(bounds.low)
+            summed = np.flatnonzero((decided.decisions == INVITE) & ~np.isnan(bounds.low))
             sums = self.risk_sums[column]
-            sums.people += int(is_summed.sum())
-            sums.low += float(bounds.low[is_summed].sum())
-            sums.high += float(bounds.high[is_summed].sum())
+            sums.people += summed.size
+            sums.low += float(bounds.low.take(summed).sum())
+            sums.high += float(bounds.high.take(summed).sum())
 
     def _add_questions(self, decided: Decided) -> None:
         """A `no` that rests on an assumption has questions too, but nobody is to put them."""
-        to_ask = decided.decisions == ASK
+        to_ask = np.flatnonzero(decided.decisions == ASK)
         names = sorted(decided.questions)
         if not names:
             return
