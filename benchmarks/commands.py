@@ -10,7 +10,7 @@ from timing import Measured, apart, heading, lungrisk, measure, release, row
 
 SIX = "-m plcom2012,llpv2,llpv3,bach,lcrat,lcdrat --assume reference"
 RELEASE_0_1_0 = "707b8a3"
-PEOPLE_FOR_R = 100_000
+PEOPLE_FOR_R = 50_000
 BESIDE_RELEASE = ("0.1.0, s", "today, s", "times as fast", "peak MiB")
 NATION = 19_670_000
 # Polars reads what `score` reads, and writes columns like its results, with no arithmetic.
@@ -25,12 +25,13 @@ getattr(rows.select("id", "bmi", note.alias("note"), "smoking_status"), "sink_" 
 """
 
 
-def beside_release(folder: str) -> Callable[[str, str], Measured]:
-    """Times a command in 0.1.0 and then today, and prints its row."""
+def beside_release(folder: str, repeats: int = 3) -> Callable[[str, str], Measured]:
+    """Times a command in 0.1.0 and today in turn, and prints the row of each one's fastest run."""
     old = release(RELEASE_0_1_0, folder)
 
     def compare(name: str, command: str) -> Measured:
-        before, now = old(command, folder), lungrisk(command, folder)
+        runs = [(old(command, folder), lungrisk(command, folder)) for _ in range(repeats)]
+        before, now = map(min, zip(*runs, strict=True))
         times = f"{before.seconds:.1f}", f"{now.seconds:.1f}", f"{before.seconds / now.seconds:.1f}"
         row(name, *times, f"{now.mebibytes:,.0f}")
         return now
@@ -43,10 +44,11 @@ def scoring(folder: str) -> None:
     compare = beside_release(folder)
     for kind in ("parquet", "csv"):
         lungrisk(f"simulate --preset plco -n 10000000 --missing none -o 10m.{kind}", folder)
-        baseline = measure([sys.executable, "-c", BASELINE, kind], folder, 2)
+        baseline = measure([sys.executable, "-c", BASELINE, kind], folder, 3)
         run = compare(f"`score`, PLCOm2012, {kind}", f"score 10m.{kind} -m plcom2012 -c uspstf2021 -o out.{kind}")
         row(f"Polars alone: `score` takes {run.seconds / baseline.seconds:.1f} times", "", f"{baseline.seconds:.1f}")
-    compare("`score`, six models, parquet", f"score 10m.parquet {SIX} -c uspstf2021 -o out.parquet")
+    run = lungrisk(f"score 10m.parquet {SIX} -c uspstf2021 -o out.parquet", folder)
+    row("`score`, six models, parquet", "", f"{run.seconds:.1f}", "", f"{run.mebibytes:,.0f}")
 
 
 def blank_some(source: Path, target: Path) -> None:
@@ -91,7 +93,7 @@ def programme(folder: str) -> None:
 def validation(folder: str) -> None:
     heading("with missing values", *BESIDE_RELEASE)
     lungrisk("simulate --preset ukb -n 217000 -o ukb.parquet", folder)
-    compare = beside_release(folder)
+    compare = beside_release(folder, repeats=1)
     compare("`validate`, six models, 217,000, 20 imputations", f"validate ukb.parquet {SIX} -o report")
 
 

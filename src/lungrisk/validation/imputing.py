@@ -14,6 +14,8 @@ from lungrisk.validation.intake import Intake
 from lungrisk.wording import listed
 
 IMPUTING = "imputation"
+# The next set is drawn while one is studied, unless memory is dearer than that time.
+_MOST_PEOPLE_DRAWN_AHEAD = 12_000_000
 
 
 def imputed_sets(intakes: Sequence[Intake], design: Design, on_resample: OnResample | None) -> Iterator[list[Intake]]:
@@ -29,7 +31,11 @@ def sets_drawn_by(
     imputer: Imputer, intakes: Sequence[Intake], design: Design, on_resample: OnResample | None
 ) -> Generator[list[Intake], None, None]:
     numbers = range(1, design.imputations + 1)
-    with closing(in_threads(imputer.draw, numbers, ahead=1)) as draws:
+    if imputer.size <= _MOST_PEOPLE_DRAWN_AHEAD:
+        draws = in_threads(imputer.draw, numbers, ahead=1)
+    else:
+        draws = (imputer.draw(number) for number in numbers)
+    with closing(draws):
         for number in numbers:
             if on_resample:
                 on_resample(IMPUTING, number, design.imputations)
