@@ -149,5 +149,5 @@ def serve(**options: Any) -> None:
     try:
         from lungrisk.web.server import run
     except ModuleNotFoundError:
-        raise lungrisk.UsageError("The calculator needs FastAPI: pip install 'lungrisk[web]'") from None
+        raise lungrisk.UsageError('The calculator needs FastAPI: pip install "lungrisk[web]"') from None
     run(on_ready=lambda text: click.echo(text, err=True), **options)

@@ -90,7 +90,7 @@ class ClusterTable(Table):
             import pyarrow  # noqa: F401
             import pyspark  # noqa: F401
         except ImportError:
-            raise UsageError("lungrisk.spark needs PySpark and PyArrow: pip install 'lungrisk[spark]'") from None
+            raise UsageError('lungrisk.spark needs PySpark and PyArrow: pip install "lungrisk[spark]"') from None
         if not hasattr(data, "mapInArrow"):
             raise UsageError(f"lungrisk.spark takes a Spark DataFrame, not a {type(data).__name__}.")
         usable_names(data.columns, name)

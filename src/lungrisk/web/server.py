@@ -77,7 +77,7 @@ def _hook_service(
         from lungrisk.web.hooks.screening import ChartScreener
         from lungrisk.web.hooks.service import HookService
     except ModuleNotFoundError:
-        raise UsageError("--cds-hooks needs PyJWT: pip install 'lungrisk[web]'") from None
+        raise UsageError('--cds-hooks needs PyJWT: pip install "lungrisk[web]"') from None
     clients = None if clients_file is None else load_clients(as_path(clients_file))
     service = HookService(ChartScreener.of(catalogue, rule, assume, codes), clients)
     service.warm_up()

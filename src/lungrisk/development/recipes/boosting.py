@@ -183,7 +183,7 @@ def _xgboost() -> Any:
     try:
         import xgboost
     except ImportError:
-        raise UsageError("The owl recipe needs XGBoost: pip install 'lungrisk[boost]'") from None
+        raise UsageError('The owl recipe needs XGBoost: pip install "lungrisk[boost]"') from None
     return xgboost
 
 
