@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from lungrisk.threads import in_threads, is_worker, stop_if_abandoned
+from lungrisk.threads import in_threads
 
 
 def test_a_second_job_has_the_threads_of_the_first():
@@ -35,25 +35,3 @@ def test_no_work_goes_on_after_a_failure():
     with pytest.raises(LookupError):
         list(in_threads(work, numbers()))
     assert begun == ended == [1]
-
-
-def test_long_work_stops_at_its_next_step_after_a_failure():
-    ended, is_running = [], threading.Event()
-
-    def work(number):
-        is_running.set()
-        for _ in range(1000):
-            stop_if_abandoned()
-            threading.Event().wait(0.005)
-        ended.append(number)
-
-    def numbers():
-        yield 1
-        is_running.wait()
-        raise LookupError
-
-    with pytest.raises(LookupError):
-        list(in_threads(work, numbers()))
-    assert not ended
-    assert list(in_threads(lambda _: stop_if_abandoned() or is_worker(), [1, 2])) == [True, True]
-    assert not is_worker()

@@ -7,7 +7,6 @@ from examples import result, table
 
 import lungrisk
 from lungrisk import LungriskError
-from lungrisk.threads import is_worker
 
 TINY = table("""
     risk,lung_cancer,followup_years,smoking_status
@@ -180,19 +179,5 @@ def test_several_files_are_studied_side_by_side_each_with_its_layout(tmp_path):
 def test_threads_change_no_result(monkeypatch):
     rows, options = lungrisk.simulate("plco", 4000), {"models": "plcom2012,pittsburgh", "imputations": 2}
     alone = lungrisk.validate(rows, outcome="lung_cancer", **options).results
-    monkeypatch.setattr("lungrisk.validation.analysis.WORTH_THREADS", 0)
+    monkeypatch.setattr("lungrisk.validation.analysis._WORTH_THREADS", 0)
     assert lungrisk.validate(rows, outcome="lung_cancer", **options).results.equals(alone)
-
-
-def test_sets_side_by_side_change_no_result(monkeypatch):
-    rows = lungrisk.simulate("plco", 4000).with_columns(bmi=pl.when(pl.int_range(pl.len()) % 5 > 0).then("bmi"))
-    options = {"models": "plcom2012,pittsburgh", "outcome": "lung_cancer", "imputations": 4}
-    in_turn = lungrisk.validate(rows, **options).tables
-    were_workers = []
-    monkeypatch.setattr("lungrisk.validation.analysis.stop_if_abandoned", lambda: were_workers.append(is_worker()))
-    monkeypatch.setattr("lungrisk.validation.budget.WORTH_THREADS", 0)
-    monkeypatch.setattr("lungrisk.validation.budget.thread_count", lambda: 2)
-    side_by_side = lungrisk.validate(rows, **options).tables
-    assert set(were_workers) == {True}
-    assert side_by_side.keys() == in_turn.keys()
-    assert all(side_by_side[name].equals(table) for name, table in in_turn.items())

@@ -10,7 +10,7 @@ from typing import Any
 from lungrisk.cohorts.cohort import EVERYONE
 from lungrisk.results import metrics
 from lungrisk.results.table import Order, ResultRow, Tables, together
-from lungrisk.threads import in_threads, is_worker, stop_if_abandoned
+from lungrisk.threads import in_threads
 from lungrisk.validation.analyses import missing_values, subgroups
 from lungrisk.validation.analyses.calibration import calibration, observed_risks
 from lungrisk.validation.analyses.censoring import censoring_check
@@ -26,12 +26,13 @@ from lungrisk.validation.analyses.screening import MatchedToRule, against_rule
 from lungrisk.validation.analyses.selection import who_is_selected
 from lungrisk.validation.analyses.thresholds import at_thresholds
 from lungrisk.validation.analyses.triage import triage
-from lungrisk.validation.budget import WORTH_THREADS
 from lungrisk.validation.comparison import Comparison
 from lungrisk.validation.findings import Analysis
 from lungrisk.validation.populations import StudiedPeople
 from lungrisk.validation.source import CohortSource
 from lungrisk.validation.targets import Targets, find_targets
+
+_WORTH_THREADS = 50_000
 
 
 @dataclass(frozen=True)
@@ -123,14 +124,10 @@ def _tasks(
 
 
 def _run(comparison: Comparison, tasks: Sequence[Callable[[], Any]]) -> list[Any]:
-    # The count of resamples that is shown must rise in order. In a worker, other sets have the other cores.
-    if not (comparison.design.resamples or comparison.sample.size < WORTH_THREADS or is_worker()):
-        return list(in_threads(call, tasks, ahead=len(tasks)))
-    results = []
-    for task in tasks:
-        stop_if_abandoned()
-        results.append(task())
-    return results
+    # The count of resamples that is shown must rise in order.
+    if comparison.design.resamples or comparison.sample.size < _WORTH_THREADS:
+        return [task() for task in tasks]
+    return list(in_threads(call, tasks, ahead=len(tasks)))
 
 
 def _about_the_people(people: StudiedPeople, source: CohortSource, scope: Scope) -> Tables:

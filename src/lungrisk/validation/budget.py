@@ -17,19 +17,6 @@ _COMPLETE_CASES, _COMPLETE_CASES_A_MODEL = 15, 10
 _FIRST_THREAD, _FURTHER_THREAD, _THREAD_FOR_A_SURVEY = 130, 85, 160
 # Who is in one population for one outcome, and who is left out.
 _CHOICE_OF_PEOPLE = 14
-# With fewer people, threads mostly wait for the interpreter.
-WORTH_THREADS = 50_000
-# Over all the sets that are analysed at once.
-_MOST_PEOPLE_SIDE_BY_SIDE = 1_000_000
-
-
-def has_sets_side_by_side(people: float, design: Design) -> bool:
-    """A thread for each imputed set keeps the cores busier than one for each analysis, but takes more memory."""
-    threads = thread_count()
-    # The count of resamples that is shown must rise in order.
-    if not isinstance(design, StudyDesign) or design.resamples:
-        return False
-    return 1 < threads <= design.imputations and WORTH_THREADS <= people <= _MOST_PEOPLE_SIDE_BY_SIDE / threads
 
 
 def study_budget(asked: Gathering, earlier: Sequence[Gathered] = ()) -> Budget:
@@ -40,8 +27,6 @@ def study_budget(asked: Gathering, earlier: Sequence[Gathered] = ()) -> Budget:
         everyone = headcount + of_earlier
         size = imputing_bytes(asked, everyone)
         size += analysis_bytes(everyone, asked.plan.models, len(asked.outcomes), asked.design)
-        if everyone.with_gaps and has_sets_side_by_side(everyone.people, asked.design):
-            size += _further_sets_bytes(asked) * everyone.people
         if earlier:
             # Their combination is a copy: as recorded, as imputed, and the imputer's variables.
             size += everyone.array_bytes * (2.5 if everyone.with_gaps else 1)
@@ -49,18 +34,6 @@ def study_budget(asked: Gathering, earlier: Sequence[Gathered] = ()) -> Budget:
 
     has_outcomes = len(asked.outcomes) > 1
     return Budget(working_bytes, "Name fewer models with -m" + (", or one --outcome" if has_outcomes else ""))
-
-
-def _further_sets_bytes(asked: Gathering) -> float:
-    """Each further thread has a set and its shared arrays to itself, and one more set is ready."""
-    models, threads = len(asked.plan.models), thread_count()
-    imputed_set = _set_bytes(len(asked.variables), models + len(asked.plan.rules), len(asked.outcomes))
-    analysis = _SHARED + _SHARED_A_MODEL * models + _FIRST_THREAD - _FURTHER_THREAD
-    return threads * imputed_set + (threads - 1) * analysis
-
-
-def _set_bytes(variables: int, results: int, outcomes: int) -> int:
-    return 10 * outcomes + 8 * results + 3 * variables + 4
 
 
 def imputing_bytes(asked: Gathering, headcount: Headcount) -> float:
@@ -72,7 +45,8 @@ def imputed_set_bytes(headcount: Headcount, variables: Collection[Variable], res
     """The imputer's predictors, the arrays in which a set differs from the record, and the next set being drawn."""
     if not headcount.with_gaps:
         return 0
-    return _set_bytes(len(variables), results, outcomes) * headcount.people + drawing_bytes(headcount, variables)
+    each = 10 * outcomes + 8 * results + 3 * len(variables) + 4
+    return each * headcount.people + drawing_bytes(headcount, variables)
 
 
 def analysis_bytes(headcount: Headcount, models: Sequence[ModelAt], outcomes: int, design: Design) -> float:

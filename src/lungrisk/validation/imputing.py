@@ -1,6 +1,6 @@
 """Whether a study imputes, and its cohorts in one imputed set."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 
@@ -23,13 +23,7 @@ def imputed_sets(intakes: Sequence[Intake], design: Design, on_resample: OnResam
     imputer = imputer_if_needed(intakes, design)
     if imputer is None:
         yield list(intakes)
-    else:
-        yield from sets_drawn_by(imputer, intakes, design, on_resample)
-
-
-def sets_drawn_by(
-    imputer: Imputer, intakes: Sequence[Intake], design: Design, on_resample: OnResample | None
-) -> Generator[list[Intake], None, None]:
+        return
     numbers = range(1, design.imputations + 1)
     if imputer.size <= _MOST_PEOPLE_DRAWN_AHEAD:
         draws = in_threads(imputer.draw, numbers, ahead=1)

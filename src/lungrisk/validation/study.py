@@ -1,12 +1,8 @@
 """A whole study: each cohort, and their combination, in each population and for each outcome."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
-from itertools import count
-from operator import call
 
 import numpy as np
 
@@ -16,13 +12,11 @@ from lungrisk.cohorts.lost_outcomes import refuse_blank_non_cases
 from lungrisk.cohorts.sample import Sample
 from lungrisk.errors import InputError, UsageError
 from lungrisk.memory import return_freed_memory, reuse_freed_memory
-from lungrisk.threads import in_threads
 from lungrisk.validation.analysis import Scope, analyse
-from lungrisk.validation.budget import has_sets_side_by_side
 from lungrisk.validation.comparison import Comparison, OnResample
 from lungrisk.validation.design import StudyDesign
 from lungrisk.validation.findings import Analysis, Findings, Study
-from lungrisk.validation.imputing import imputer_if_needed, sets_drawn_by
+from lungrisk.validation.imputing import imputed_sets
 from lungrisk.validation.intake import Intake
 from lungrisk.validation.pooling import pooled_study
 from lungrisk.validation.populations import (
@@ -64,19 +58,14 @@ def run_study(
 ) -> Study:
     """`has_reference` says that the user named the models, so that the first is the one to hold the others against."""
     reuse_freed_memory()
-    imputer = imputer_if_needed(intakes, design)
-    if imputer is None:
-        return _study_of_one_set(intakes, design, has_reference, on_resample, is_first=True).with_cohorts_pooled()
-
-    def task_for(imputed_set: list[Intake], number: int) -> Callable[[], Study]:
-        progress = on_resample if number == 1 else None
-        return partial(_study_of_one_set, imputed_set, design, has_reference, progress, is_first=number == 1)
-
-    is_side_by_side = has_sets_side_by_side(imputer.size, design)
-    with closing(sets_drawn_by(imputer, intakes, design, on_resample)) as imputed_sets:
-        # A loop would keep one set in memory while the next is made.
-        tasks = map(task_for, imputed_sets, count(1))
-        by_set = list(in_threads(call, tasks) if is_side_by_side else map(call, tasks))
+    by_set = list[Study]()
+    for imputed_set in imputed_sets(intakes, design, on_resample):
+        is_first = not by_set
+        by_set.append(
+            _study_of_one_set(imputed_set, design, has_reference, on_resample if is_first else None, is_first=is_first)
+        )
+        # Otherwise two sets would be in memory at once.
+        del imputed_set
     if len(by_set) == 1:
         return by_set[0].with_cohorts_pooled()
     study = pooled_study(by_set)
