@@ -101,7 +101,9 @@ def against_r(folder: str) -> None:
     heading(f"{PEOPLE_FOR_R:,} people, six models, 20 imputations", "R, s", "lungrisk, s", "times as fast")
     lungrisk(f"simulate --preset ukb -n {PEOPLE_FOR_R} -o ukb.csv", folder)
     script = str(Path(__file__).with_name("validation.R").resolve())
-    in_r = measure(["Rscript", script, "ukb.csv", "20", sys.executable, *SIX.split()], folder)
+    # At the horizons that `validate` gives them.
+    models = "-m plcom2012,llpv2,llpv3,bach@6,lcrat@6,lcdrat@6 --assume reference"
+    in_r = measure(["Rscript", script, "ukb.csv", "20", sys.executable, *models.split()], folder)
     seconds_in_r = in_r.seconds - float(in_r.output)
     ours = lungrisk(f"validate ukb.csv {SIX} -o report", folder)
     aucs = pl.read_csv(Path(folder, "report/tables/ranking.csv")).join(
